@@ -1,0 +1,84 @@
+import * as z from "zod";
+import { environmentEditSchema, environmentScopeSchema } from "../schema/environment.ts";
+import { name } from "../schema/fields.ts";
+import { groupEditSchema, limitSize } from "../schema/group.ts";
+import type { Route } from "./route.ts";
+import * as views from "./views.ts";
+
+const params = z.object({ name });
+const removed = z.object({ removed: z.string() });
+
+export const queueRoutes = {
+  listGroups: {
+    method: "GET",
+    path: "/v1/groups",
+    summary: "List groups",
+    response: z.object({ groups: z.array(views.groupView) }),
+  },
+  getGroup: { method: "GET", path: "/v1/groups/{name}", summary: "Show a group", params, response: views.groupView },
+  setGroup: {
+    method: "PUT",
+    path: "/v1/groups/{name}",
+    summary: "Create a group, or change the given settings of one",
+    params,
+    body: groupEditSchema,
+    response: views.groupView,
+  },
+  pauseGroup: {
+    method: "POST",
+    path: "/v1/groups/{name}/pause",
+    summary: "Start nothing more in a group",
+    params,
+    response: views.groupView,
+  },
+  resumeGroup: {
+    method: "POST",
+    path: "/v1/groups/{name}/resume",
+    summary: "Let a paused group start runs",
+    params,
+    response: views.groupView,
+  },
+  removeGroup: {
+    method: "DELETE",
+    path: "/v1/groups/{name}",
+    summary: "Remove a group that no live run uses",
+    params,
+    response: removed,
+  },
+  listLimits: {
+    method: "GET",
+    path: "/v1/limits",
+    summary: "List limits",
+    response: z.object({ limits: z.array(views.limitView) }),
+  },
+  setLimit: {
+    method: "PUT",
+    path: "/v1/limits/{name}",
+    summary: "Create or resize a limit",
+    params,
+    body: z.strictObject({ size: limitSize }),
+    response: views.limitView,
+  },
+  removeLimit: {
+    method: "DELETE",
+    path: "/v1/limits/{name}",
+    summary: "Remove a limit that no live run uses",
+    params,
+    response: removed,
+  },
+  getEnvironment: {
+    method: "GET",
+    path: "/v1/env",
+    summary: "List the variables of a run, a group or all runs, with the layer that each comes from",
+    query: environmentScopeSchema,
+    response: views.environmentView,
+  },
+  editEnvironment: {
+    method: "PATCH",
+    path: "/v1/env",
+    summary: "Set or unset variables for a run, a sweep, a group or all runs",
+    body: environmentEditSchema,
+    response: views.environmentReport,
+  },
+  getInfo: { method: "GET", path: "/v1/info", summary: "Describe this scheduler", response: views.infoView },
+} as const satisfies Record<string, Route>;

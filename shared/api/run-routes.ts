@@ -1,0 +1,104 @@
+import * as z from "zod";
+import { bounds } from "../bounds.ts";
+import { changeRequestSchema, runEditSchema, statusFilter } from "../schema/change.ts";
+import { integer, matching, name, partKey, runId, toggle } from "../schema/fields.ts";
+import { specSchema } from "../schema/spec.ts";
+import { paging, type Route } from "./route.ts";
+import * as views from "./views.ts";
+
+const params = z.object({ id: runId });
+
+function verb(action: string, summary: string) {
+  return { method: "POST", path: `/v1/runs/{id}/${action}`, summary, params, response: views.changeView } as const;
+}
+
+export const runRoutes = {
+  submitRun: {
+    method: "POST",
+    path: "/v1/runs",
+    summary: "Submit a run, a sweep or a pipeline",
+    body: specSchema,
+    response: views.submission,
+  },
+  previewRun: {
+    method: "POST",
+    path: "/v1/runs/preview",
+    summary: "Check a spec without submitting it",
+    body: specSchema,
+    response: views.preview,
+  },
+  listRuns: {
+    method: "GET",
+    path: "/v1/runs",
+    summary: "List runs: the newest submission first, and its runs in order. A page may be short and have a cursor",
+    query: z
+      .strictObject({
+        id: runId.describe("Only the runs of this sweep or pipeline."),
+        group: name,
+        status: statusFilter,
+        fold: toggle.describe("One entry for a sweep or pipeline, if any of its runs matches."),
+        ...paging,
+      })
+      .partial(),
+    response: views.runPage,
+  },
+  getRun: {
+    method: "GET",
+    path: "/v1/runs/{id}",
+    summary: "Show a run, a sweep or a pipeline",
+    params,
+    query: z.strictObject({ fold: toggle.describe("Leave out `runs` and `steps`.") }).partial(),
+    response: z.discriminatedUnion("kind", [views.runView, views.setDetail]),
+  },
+  editRun: {
+    method: "PATCH",
+    path: "/v1/runs/{id}",
+    summary: "Edit runs that are not starting or running",
+    params,
+    body: runEditSchema,
+    response: views.changeView,
+  },
+  explainRun: {
+    method: "GET",
+    path: "/v1/runs/{id}/why",
+    summary: "Say what a run waits for, or why it failed",
+    params,
+    response: views.explanation,
+  },
+  getLogs: {
+    method: "GET",
+    path: "/v1/runs/{id}/logs",
+    summary: "Read a page of one job's log: by default the latest attempt's first job",
+    params,
+    query: z
+      .strictObject({
+        attempt: integer(1, 1_000_000),
+        party: partKey,
+        rank: integer(0, bounds.workers).describe("The replica or node."),
+        cursor: paging.cursor,
+      })
+      .partial(),
+    response: views.logPage,
+  },
+  cancelRun: verb("cancel", "Cancel a run, a sweep or a pipeline"),
+  holdRun: verb("hold", "Keep runs from starting"),
+  releaseRun: verb("release", "Let held runs start"),
+  rerunRun: {
+    ...verb("rerun", "Run again what did not succeed"),
+    body: z.strictObject({ force: changeRequestSchema.shape.force }),
+  },
+  changeRuns: {
+    method: "POST",
+    path: "/v1/changes",
+    summary: "Cancel, hold, release, rerun or clean a selection of runs",
+    body: changeRequestSchema,
+    response: views.changeView,
+  },
+  getChange: {
+    method: "GET",
+    path: "/v1/changes/{id}",
+    summary: "Follow a change to many runs",
+    params: z.object({ id: matching(/^\d{1,15}$/, "the id of a change") }),
+    response: views.changeView,
+  },
+} as const satisfies Record<string, Route>;

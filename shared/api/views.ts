@@ -1,0 +1,168 @@
+import * as z from "zod";
+import { groupDefaultsSchema } from "../schema/group.ts";
+import { specSchema } from "../schema/spec.ts";
+import { STATUSES } from "../schema/status.ts";
+
+// What the API answers with. Times are ISO 8601 in UTC, durations are seconds and sizes are MiB.
+
+const instant = z.string();
+const status = z.enum(STATUSES);
+const variables = z.record(z.string(), z.string());
+
+const outcome = {
+  status,
+  reason: z.string().nullable(),
+  exitCode: z.number().nullable(),
+  startedAt: instant.nullable(),
+  endedAt: instant.nullable(),
+};
+
+export const jobView = z.object({
+  ...outcome,
+  jobId: z.string().nullable(),
+  party: z.string().nullable(),
+  rank: z.number(),
+  slots: z.array(z.number()),
+});
+
+export const attemptView = z.object({
+  ...outcome,
+  number: z.number(),
+  group: z.string(),
+  slots: z.array(z.number()),
+  gpus: z.number().describe("GPUs asked for, over all jobs."),
+  spot: z.boolean(),
+  grantedAt: instant.describe("When it got its slots. It keeps them until `endedAt`."),
+  jobs: z.array(jobView),
+});
+
+const entry = {
+  id: z.string(),
+  name: z.string(),
+  group: z.string(),
+  taskId: z.string().nullable(),
+  schedule: z.string().nullable(),
+  scheduledTime: instant.nullable(),
+  submittedBy: z.string().nullable(),
+  createdAt: instant,
+  after: z.array(z.string()).describe("The ids it waits for."),
+};
+
+export const runView = z.object({
+  kind: z.literal("run"),
+  ...entry,
+  ...outcome,
+  index: z.number().nullable(),
+  seed: z.number().nullable(),
+  output: z.string().describe("The value of SLOTWISE_OUTPUT."),
+  spec: specSchema,
+  attempts: z.array(attemptView),
+});
+
+export const setView = z.object({
+  kind: z.enum(["sweep", "pipeline"]),
+  ...entry,
+  status,
+  reason: z.string().nullable(),
+  endedAt: instant.nullable(),
+  total: z.number().describe("Runs in a sweep, or steps in a pipeline."),
+  counts: z.partialRecord(status, z.number()).describe("`starting` and `stopping` count as `running`."),
+});
+
+export const entryView = z.discriminatedUnion("kind", [runView, setView]);
+
+export const runPage = z.object({ runs: z.array(entryView), cursor: z.string().nullable() });
+
+export const setDetail = setView.extend({
+  runs: z.array(runView).optional().describe("The first page of its runs; `GET /v1/runs?id=` gives the rest."),
+  cursor: z.string().nullable().optional(),
+  steps: z.array(entryView).optional().describe("A pipeline's steps, parents first, with sweeps folded."),
+});
+
+export const submission = z.object({ id: z.string(), warnings: z.array(z.string()).optional() });
+
+export const preview = z.object({ spec: specSchema, runs: z.number(), warnings: z.array(z.string()) });
+
+export const explanation = z.object({ id: z.string(), status, why: z.string() });
+
+export const logPage = z.object({
+  text: z.string(),
+  attempt: z.number().nullable().describe("null until the run has had an attempt."),
+  cursor: z.string().describe("Continues after this text, in the same attempt."),
+  more: z.boolean().describe("Whether to ask again at once."),
+  complete: z.boolean().describe("The attempt has ended and all of its log has been given."),
+});
+
+export const changeView = z.object({
+  id: z.string(),
+  done: z.boolean().describe("If false it goes on by itself; `GET /v1/changes/{id}` follows it."),
+  changed: z.number(),
+  unchanged: z.number(),
+  notes: z.array(z.object({ id: z.string(), reason: z.string() })).describe("The first few runs left alone, and why."),
+});
+
+export const LAYERS = ["caller", "all", "group", "slot", "run", "party", "secret", "slotwise"] as const;
+
+export const environmentView = z.object({
+  variables: z.array(
+    z.object({
+      name: z.string(),
+      value: z.string().nullable().describe("null where the run hides the name. A secret shows its reference."),
+      layer: z.enum(LAYERS),
+      slot: z.number().optional(),
+      party: z.string().optional(),
+      overrides: z.array(z.enum(LAYERS)).describe("The lower layers that also set it."),
+    }),
+  ),
+});
+
+export const environmentReport = z.object({
+  reached: z.number().describe("Runs that will start with the change."),
+  ownValue: z.number().describe("Runs that set one of the names themselves."),
+  running: z.number().describe("Runs that had already started."),
+  change: changeView.optional().describe("The rewriting of runs, where there is any."),
+});
+
+const holderView = z.object({ id: z.string(), slots: z.array(z.number()), weight: z.number() });
+
+export const groupView = groupDefaultsSchema.extend({
+  name: z.string(),
+  parallel: z.number(),
+  paused: z.boolean(),
+  used: z.number(),
+  holders: z.array(holderView),
+  env: variables,
+  slotEnv: z.record(z.string(), variables),
+});
+
+export const limitView = z.object({
+  name: z.string(),
+  size: z.number(),
+  used: z.number(),
+  holders: z.array(holderView),
+});
+
+export const infoView = z.object({
+  deployment: z.string(),
+  hostProcesses: z.boolean().describe("Whether jobs run on the caller's machine, with its folders and variables."),
+  classes: z.array(z.object({ name: z.string(), gpuType: z.string().nullable(), gpuMemory: z.number() })),
+});
+
+export type JobView = z.output<typeof jobView>;
+export type AttemptView = z.output<typeof attemptView>;
+export type RunView = z.output<typeof runView>;
+export type SetView = z.output<typeof setView>;
+export type SetDetail = z.output<typeof setDetail>;
+export type EntryView = z.output<typeof entryView>;
+export type RunPage = z.output<typeof runPage>;
+export type Submission = z.output<typeof submission>;
+export type Preview = z.output<typeof preview>;
+export type Explanation = z.output<typeof explanation>;
+export type LogPage = z.output<typeof logPage>;
+export type ChangeView = z.output<typeof changeView>;
+export type Layer = (typeof LAYERS)[number];
+export type EnvironmentView = z.output<typeof environmentView>;
+export type EnvironmentReport = z.output<typeof environmentReport>;
+export type GroupView = z.output<typeof groupView>;
+export type LimitView = z.output<typeof limitView>;
+export type InfoView = z.output<typeof infoView>;

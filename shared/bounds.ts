@@ -1,0 +1,27 @@
+/** The stated limits on input. `docs/limits.md` lists them for users. */
+export const bounds = {
+  bodyBytes: 1024 * 1024,
+  /** A spec is stored in one table item of at most 400 KB, beside a few other fields. */
+  specBytes: 300 * 1024,
+  /** What one run keeps of a spec: its item also has to hold its attempts. */
+  runSpecBytes: 96 * 1024,
+  nesting: 16,
+  runsPerSubmission: 10_000,
+  steps: 2_000,
+  parents: 2_000,
+  /** Also what `parallel: 0` stands for. */
+  holders: 1_000,
+  workers: 64,
+  nodes: 64,
+  retries: 100,
+  limitsPerRun: 8,
+  tags: 32,
+  labelCharacters: 256,
+  /** ECS refuses a command and environment longer than this, as JSON. */
+  overrideCharacters: 8_192,
+  /** An execution lives for a year at most. */
+  durationSeconds: 365 * 86_400,
+  idsPerChange: 10_000,
+  pageSize: 1_000,
+  uploadBytes: 512 * 1024 * 1024,
+} as const;

@@ -1,0 +1,85 @@
+// What the state machine, the handlers and a job's host say to each other. Running executions and jobs keep the
+// shapes that they started with, so fields may be added here but never changed or removed.
+
+/** The state that the driver goes to next. */
+export type Next = "wait-for-slot" | "submit" | "wait-for-jobs" | "succeeded" | "failed" | "done";
+
+/** All the data that passes between states: every step answers with one, and so does every task token. */
+export interface Directive {
+  runId: string | null;
+  next: Next;
+  /** For the coming wait, at least 1. When it runs out, the driver goes to Settle. */
+  timeoutSeconds: number;
+  /** The same, as an instant. */
+  until: number;
+  /** The execution's output, for `succeeded` and `done`. */
+  result: Record<string, unknown> | null;
+  /** The execution's error and cause, for `failed`. */
+  error: string;
+  cause: string;
+}
+
+/** `execution` is always the execution's name. */
+export type StepEvent =
+  | { step: "admit"; execution: string; input: unknown }
+  | { step: "submit" | "settle"; execution: string; directive: Directive }
+  | {
+      step: "wait-for-slot" | "wait-for-jobs";
+      execution: string;
+      directive: Directive;
+      token: string;
+      /** `$$.State.EnteredTime` and `$$.State.RetryCount`, which order one execution's tokens. */
+      enteredTime: string;
+      retryCount: number;
+    };
+
+/** The input of an execution that Slotwise starts itself. */
+export interface DriverInput {
+  drive: string;
+}
+
+/** Unfinished work that the reconciler can carry on. */
+export interface Work {
+  kind: "run" | "change" | "group" | "firing" | "schedule" | "backfill" | "event";
+  id: string;
+}
+
+/** The minute's tick has no `work`. */
+export interface ReconcilerEvent {
+  work?: Work;
+}
+
+/** `more` says that the pass stopped before the last marker, and the next one goes on from there. */
+export interface ReconcilerResult {
+  more: boolean;
+}
+
+/** The key in a job's `parameters` that names its run. */
+export const RUN_PARAMETER = "slotwiseRun";
+
+/** Every job's and job definition's name starts with this. */
+export function jobNamePrefix(deployment: string): string {
+  return `sw-${deployment}-`;
+}
+
+/** Variables that a job's host acts on or provides, where jobs are host processes. */
+export const HOST_VARIABLES = {
+  /** Also save stdout in `VALUE.out` and stderr in `VALUE.err`, appending; a node adds `.INDEX` before the ending. */
+  logPrefix: "SLOTWISE_LOG_PREFIX",
+  /** A free port, the same for all nodes of one job. */
+  masterPort: "SLOTWISE_MASTER_PORT",
+  /** A folder that the host creates before the job starts. */
+  output: "SLOTWISE_OUTPUT",
+} as const;
+
+/** The JSON in a notification: SNS's `default` message, and the stdin of a local notify command. */
+export interface Notification {
+  subject: string;
+  text: string;
+  kind: "run" | "sweep" | "pipeline" | "firing";
+  id: string;
+  name: string;
+  status: string;
+  reason: string | null;
+  counts?: Record<string, number>;
+}

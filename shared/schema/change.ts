@@ -1,0 +1,32 @@
+import * as z from "zod";
+import { bounds } from "../bounds.ts";
+import { duration, listOf, name, oneOf, runId, text, toggle } from "./fields.ts";
+import { specSchema } from "./spec.ts";
+import { STATUSES } from "./status.ts";
+
+const statusWords = [...STATUSES, "live", "ended"] as const;
+
+/** Statuses as a list or joined by commas. `live` and `ended` each stand for all of their kind. */
+export const statusFilter = z.preprocess(
+  (value: string | string[]) => (typeof value === "string" ? value.split(",") : value),
+  z.array(oneOf(statusWords)).max(statusWords.length),
+);
+
+/** Runs that match everything given. The id of a sweep or pipeline stands for all of its runs. */
+export const selectionSchema = z
+  .strictObject({ ids: listOf(runId, bounds.idsPerChange), group: name, status: statusFilter })
+  .partial();
+export type Selection = z.output<typeof selectionSchema>;
+
+export const changeRequestSchema = selectionSchema.extend({
+  action: oneOf(["cancel", "hold", "release", "rerun", "clean"]),
+  force: toggle.optional().describe("For `rerun`: also runs that succeeded or are live."),
+  olderThan: duration().optional().describe("For `clean`: only what ended at least this long ago."),
+});
+export type ChangeRequest = z.output<typeof changeRequestSchema>;
+
+export const runEditSchema = z.strictObject({
+  set: specSchema.optional().describe("Fields to lay over the run's spec. Maps are merged."),
+  unset: listOf(text, 100).optional().describe("Dotted paths to remove, such as `timeout` or `env.DEBUG`."),
+});
+export type RunEdit = z.output<typeof runEditSchema>;

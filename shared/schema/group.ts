@@ -1,0 +1,32 @@
+import * as z from "zod";
+import { bounds } from "../bounds.ts";
+import { integer, mapOf, text, toggle, variableKey } from "./fields.ts";
+import { specSchema } from "./spec.ts";
+
+export const DEFAULT_GROUP = "default";
+
+const { timeout, retries, image, gpus, gpuType } = specSchema.shape;
+
+/** The spec fields that a group gives its runs when they are submitted. */
+export const groupDefaultsSchema = z.strictObject({ timeout, retries, image, gpus, gpuType });
+export type GroupDefaults = z.output<typeof groupDefaultsSchema>;
+
+const environmentEdit = mapOf(variableKey, text.nullable());
+
+/** What is left out stays as it is, and null removes a default or a variable. */
+export const groupEditSchema = z
+  .strictObject({
+    parallel: integer(0, bounds.holders).describe(`The number of slots. 0 stands for the most, ${bounds.holders}.`),
+    paused: toggle,
+    env: environmentEdit,
+    slotEnv: mapOf(z.string().regex(/^(0|[1-9]\d{0,2})$/, "expected a slot id from 0 to 999"), environmentEdit),
+    timeout: timeout.nullable(),
+    retries: retries.nullable(),
+    image: image.nullable(),
+    gpus: gpus.nullable(),
+    gpuType: gpuType.nullable(),
+  })
+  .partial();
+export type GroupEdit = z.output<typeof groupEditSchema>;
+
+export const limitSize = integer(0, 1_000_000);

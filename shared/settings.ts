@@ -1,0 +1,69 @@
+/** The largest request that one kind of host can take: GPUs, CPUs and schedulable memory in MiB. */
+export type HostSize = [gpus: number, cpus: number, memory: number];
+
+/** One kind of capacity, with its Batch queues. Among classes that fit a job at the same price, the first wins. */
+export interface ComputeClass {
+  name: string;
+  /** What `gpuType` matches, besides `name`. */
+  gpuType?: string;
+  /** Nominal MiB per GPU; 0 for a class without GPUs. */
+  gpuMemory: number;
+  /** Smallest first. */
+  hosts: HostSize[];
+  /** MiB. */
+  disk: number;
+  /** On-Demand US dollars an hour, per GPU of the host (per CPU asked for, in a class without GPUs). */
+  hourlyPrice: number;
+  queue: string;
+  spotQueue?: string;
+  /** The Spot price ceiling, in percent of On-Demand. */
+  spotCeiling?: number;
+}
+
+/** What the handlers know about the deployment that they are part of. */
+export interface Settings {
+  /** Tells this deployment's jobs and executions from another's in the same account. */
+  deployment: string;
+  /** Completes the short forms of secret references. */
+  aws: { partition: string; region: string; account: string };
+  stateTable: string;
+  slotsTable: string;
+  stateMachineArn: string;
+  /** Invoked asynchronously with `ReconcilerEvent` for work that is too long for a request. */
+  reconcilerFunction: string;
+  /** The target of every schedule. */
+  resolverArn: string;
+  scheduleGroup: string;
+  schedulerRoleArn: string;
+  deadLetterArn: string;
+  topicArn: string;
+  jobRoleArn: string;
+  executionRoleArn: string;
+  jobLogGroup: string;
+  /** Holds uploads. */
+  bucket: string;
+  /** A run's `SLOTWISE_OUTPUT` is this, a slash and its id. */
+  outputRoot: string;
+  defaultImage: string;
+  /** The size of the group `default` until somebody sets it. */
+  defaultParallel: number;
+  classes: ComputeClass[];
+  /** Users' resolvers: the name that schedules use, and the function to invoke. */
+  resolvers: Record<string, string>;
+  /** How long a user's resolver may take. The Lambdas that call one must be allowed 30 s more. */
+  resolverTimeoutSeconds: number;
+  /** The shortest `every` that the timers can keep. */
+  shortestIntervalSeconds: number;
+  /** Ended runs and past firings are removed after this long; 0 keeps them. */
+  retentionSeconds: number;
+  /** Whether jobs are processes on the submitter's machine, which can use its folders, files and devices. */
+  hostProcesses: boolean;
+  /** Why multi-node jobs cannot run here, if they cannot. */
+  multiNodeObstacle?: string;
+}
+
+/** The one variable that a Lambda reads: its `Settings`, as JSON. */
+export const SETTINGS_VARIABLE = "SLOTWISE_SETTINGS";
+
+/** S3 calls address a file on the machine as this bucket, with the absolute path as the key. */
+export const HOST_FILES_BUCKET = "_host";
