@@ -1,0 +1,26 @@
+import type * as z from "zod";
+import { Refusal } from "../../shared/errors.ts";
+import { parse } from "../../shared/schema/parse.ts";
+import { readText } from "./read-text.ts";
+
+/**
+ * Reads a YAML or JSON file, or stdin for `-`, by a schema. Wherever the schema has the fields `secrets`, `cwd` or
+ * `logDir`, their paths are taken from the file's folder (the last two only with `hostProcesses`).
+ */
+export async function readDocument<T extends z.ZodType>(
+  path: string,
+  schema: T,
+  { hostProcesses = false } = {},
+): Promise<z.output<T>> {
+  const [{ name, folder, text }, { YamlReader }] = await Promise.all([readText(path), import("./yaml.ts")]);
+  const reader = new YamlReader(text, { folder, hostProcesses }, (line) => `${name}:${line}`);
+  const value = reader.read(schema);
+  if (value === undefined) throw new Refusal(`${name}: the file is empty`);
+  try {
+    return parse(schema, value);
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    const place = (problem: string) => `${reader.locate(problem.split(": ", 1).join()) ?? name}: ${problem}`;
+    throw new Refusal(error.message.split("\n").map(place).join("\n"));
+  }
+}

@@ -1,0 +1,77 @@
+import { Command } from "commander";
+import manifest from "../package.json" with { type: "json" };
+import { EXIT, reportError } from "./exit.ts";
+import { examples } from "./help.ts";
+import { type Invocation, invoke, type Surroundings } from "./invocation.ts";
+import { safeLines } from "./text.ts";
+
+/** Each verb is `commands/VERB.ts`. Help lists them in this order. */
+const SECTIONS = {
+  "Runs:": ["run", "status", "show", "why", "logs", "wait"],
+  "Changing runs:": ["hold", "release", "cancel", "rerun", "edit", "clean"],
+  "Queues:": ["group", "limit", "env"],
+  "Schedules:": ["task", "schedule", "apply"],
+  "The local scheduler:": ["serve", "stop"],
+};
+
+const LOCAL_ONLY = SECTIONS["The local scheduler:"];
+
+interface Verb {
+  register(program: Command): void;
+}
+
+/** Runs one command line, and gives its exit status. */
+export function runCli(args: string[], surroundings: Surroundings): Promise<number> {
+  const invocation: Invocation = { ...surroundings, args, json: false, exitStatus: EXIT.done };
+  return invoke(invocation, async () => {
+    try {
+      const program = await createProgram(invocation);
+      await program.parseAsync(args, { from: "user" });
+      return invocation.exitStatus;
+    } catch (error) {
+      return reportError(error);
+    }
+  });
+}
+
+async function createProgram(invocation: Invocation): Promise<Command> {
+  const { args, stdout, stderr } = invocation;
+  const program = new Command("slotwise")
+    .description(manifest.description)
+    .version(manifest.version)
+    .enablePositionalOptions()
+    .exitOverride()
+    .configureOutput({
+      writeOut: (text) => stdout.write(text),
+      writeErr: (text) => stderr.write(text),
+      outputError: (text, write) => write(safeLines(text)),
+    })
+    .addHelpText("after", examples("serve --detach", "run --gpus 1 -- python train.py", "status", "help run"))
+    .hook("preAction", (_, command) => {
+      const { json, url } = command.optsWithGlobals<{ json?: boolean; url?: string }>();
+      Object.assign(invocation, { json: json === true, url });
+    });
+
+  // Loading only the verb that is asked for keeps start-up short. Help and suggestions need them all.
+  const asked = args.find((arg, index) => !arg.startsWith("-") && args[index - 1] !== "--url") ?? "";
+  const known = Object.values(SECTIONS).flat().includes(asked);
+  for (const [heading, verbs] of Object.entries(SECTIONS)) {
+    program.commandsGroup(heading);
+    for (const verb of verbs.filter((verb) => !known || verb === asked)) {
+      const { register }: Verb = await import(`./commands/${verb}.ts`);
+      register(program);
+    }
+  }
+  addCommonFlags(program);
+  return program.commandsGroup("Help:").helpCommand("help [command]", "Show a command's flags and examples");
+}
+
+function addCommonFlags(command: Command): void {
+  const lacks = (flag: string) => !command.options.some(({ long }) => long === flag);
+  command.optionsGroup("Options:");
+  if (lacks("--json")) command.option("--json", "Print the result as JSON");
+  if (lacks("--url") && !LOCAL_ONLY.includes(command.name())) {
+    command.option("--url <url>", "A deployment's ApiUrl (default: $SLOTWISE_URL, or the local scheduler)");
+  }
+  for (const child of command.commands) addCommonFlags(child);
+}

@@ -1,0 +1,80 @@
+import stringWidth from "string-width";
+import { type Colour, colours, lineWidth } from "./output.ts";
+import { safe } from "./text.ts";
+
+export type Cell = string | number | null | undefined;
+
+export interface Column<Row> {
+  title: string;
+  cell: (row: Row) => Cell;
+  colour?: (row: Row) => Colour | undefined;
+  /** May be cut short, down to this width, so that the table fits the terminal. */
+  shrinkTo?: number;
+}
+
+const GAP = "  ";
+
+/** Rows under a heading. Cells are made safe, and a column that is empty in every row is left out. */
+export function table<Row>(rows: Row[], columns: Column<Row>[], room = lineWidth()): string {
+  const paint = colours();
+  const used = columns
+    .map((column) => {
+      const cells = rows.map((row) => safe(String(column.cell(row) ?? "")));
+      const width = cells.reduce((widest, cell) => Math.max(widest, widthOf(cell)), 0);
+      return { ...column, cells, empty: width === 0, width: Math.max(width, column.title.length) };
+    })
+    .filter((column) => !column.empty);
+  shrink(used, room);
+
+  const line = (text: (column: (typeof used)[number]) => [string, Colour | undefined]) =>
+    used
+      .map((column) => {
+        const [whole, colour] = text(column);
+        const cell = truncate(whole, column.width);
+        return (colour && cell ? paint[colour](cell) : cell) + " ".repeat(column.width - widthOf(cell));
+      })
+      .join(GAP)
+      .trimEnd();
+  const body = rows.map((row, index) => line((column) => [column.cells[index] ?? "", column.colour?.(row)]));
+  return rows.length === 0 ? "" : [line((column) => [column.title.toUpperCase(), "dim"]), ...body].join("\n");
+}
+
+/** Names beside their values, one a line. Values are made safe, and empty ones are left out. */
+export function details(pairs: [name: string, value: Cell, colour?: Colour][]): string {
+  const paint = colours();
+  const shown = pairs.filter(([, value]) => value !== undefined && value !== null && value !== "");
+  const width = Math.max(0, ...shown.map(([name]) => name.length));
+  return shown
+    .map(([name, value, colour]) => {
+      const text = safe(String(value));
+      return paint.dim(name.padEnd(width)) + GAP + (colour ? paint[colour](text) : text);
+    })
+    .join("\n");
+}
+
+/** Takes from the widest column that can give, until the line fits or none can. */
+function shrink(columns: { width: number; shrinkTo?: number }[], room: number): void {
+  for (const column of columns) if (column.shrinkTo) column.width = Math.min(column.width, room);
+  let excess = columns.reduce((total, { width }) => total + width + GAP.length, -GAP.length) - room;
+  for (; excess > 0; excess--) {
+    const [widest] = columns
+      .filter(({ width, shrinkTo }) => width > (shrinkTo ?? width))
+      .sort((a, b) => b.width - a.width);
+    if (!widest) return;
+    widest.width--;
+  }
+}
+
+function widthOf(text: string): number {
+  return /^[ -~]*$/.test(text) ? text.length : stringWidth(text);
+}
+
+export function truncate(text: string, width: number): string {
+  if (widthOf(text) <= width) return text;
+  let kept = "";
+  for (const character of text) {
+    if (widthOf(kept + character) >= width) break;
+    kept += character;
+  }
+  return `${kept}…`;
+}

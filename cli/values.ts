@@ -1,0 +1,41 @@
+import type * as z from "zod";
+import { Refusal } from "../shared/errors.ts";
+import { variableKey } from "../shared/schema/fields.ts";
+import { invocation } from "./invocation.ts";
+import { commandLine } from "./text.ts";
+
+/** A flag and its value as the user typed them, for a message. */
+export function asTyped(flag: string, value?: string): string {
+  if (value === undefined) return flag;
+  return `${flag} ${commandLine([value.length > 60 ? `${value.slice(0, 60)}…` : value])}`.trim();
+}
+
+/** Validates one value from the command line. A refusal starts with `label`. */
+export function checked<T extends z.ZodType>(label: string, schema: T, value: unknown): z.output<T> {
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+  const [issue] = result.error.issues;
+  throw new Refusal(`${label}: ${(issue?.code === "invalid_key" ? issue.issues[0] : issue)?.message}`);
+}
+
+/** A parser for a flag or argument, whose refusal names it. */
+export function parser<T extends z.ZodType>(flag: string, schema: T): (value: string) => z.output<T> {
+  return (value) => checked(asTyped(flag, value), schema, value);
+}
+
+/** The two sides of `NAME=VALUE`. */
+export function splitPair(flag: string, text: string, form = "NAME=VALUE"): [string, string] {
+  const at = text.indexOf("=");
+  if (at < 1) throw new Refusal(`${asTyped(flag, text)}: expected ${form}`);
+  const name = text.slice(0, at);
+  if (name.split(".").includes("__proto__")) throw new Refusal(`${flag}: "__proto__" cannot be used as a name`);
+  return [name, text.slice(at + 1)];
+}
+
+/** `NAME=VALUE`, or `NAME` for the caller's own value. */
+export function readVariable(flag: string, text: string): [string, string] {
+  const [name, value] = text.includes("=") ? splitPair(flag, text) : [text, invocation().env[text]];
+  checked(asTyped(flag, name), variableKey, name);
+  if (typeof value === "string") return [name, value];
+  throw new Refusal(`${asTyped(flag, name)}: ${name} is not set here. Give a value, as in ${name}=VALUE.`);
+}

@@ -1,0 +1,21 @@
+/**
+ * `refused`: the request will not work as given. `unreachable`: no usable answer came, so asking later may work.
+ * `failed`: the scheduler met a fault of its own.
+ */
+export type ErrorKind = "refused" | "unreachable" | "failed";
+
+/** What every call of the client rejects with. The message is fit to show to a user. */
+export class SlotwiseError extends Error {
+  override readonly name = "SlotwiseError";
+  /** The HTTP status, if there was an answer. */
+  readonly status: number | undefined;
+
+  constructor(
+    message: string,
+    readonly kind: ErrorKind,
+    details: { status?: number; cause?: unknown } = {},
+  ) {
+    super(message, { cause: details.cause });
+    this.status = details.status;
+  }
+}

@@ -1,0 +1,44 @@
+import { createCall } from "./call.ts";
+import { type NewPoller, Poller } from "./polling.ts";
+import { queueMethods } from "./queues.ts";
+import { runMethods } from "./runs.ts";
+import { scheduleMethods } from "./schedules.ts";
+import { type ClientOptions, createTransport } from "./transport.ts";
+
+export type {
+  AttemptView,
+  ChangeView,
+  EntryView,
+  GroupView,
+  JobView,
+  LimitView,
+  RunView,
+  SetDetail,
+  SetView,
+} from "../shared/api/views.ts";
+export type { Spec, SpecInput } from "../shared/schema/spec.ts";
+export type { Status } from "../shared/schema/status.ts";
+export type { Call } from "./call.ts";
+export { type ErrorKind, SlotwiseError } from "./errors.ts";
+export type { LogChunk, LogOptions } from "./logs.ts";
+export type * from "./resolver.ts";
+export type { RunFilter, RunSelection, WaitOptions } from "./runs.ts";
+export type { ClientOptions, RawRequest, RawResponse, Transport } from "./transport.ts";
+
+/** A client of the local scheduler, or of the deployment at `url`. It connects when it is first used. */
+export function createClient(options: ClientOptions = {}) {
+  const transport = createTransport(options);
+  const call = createCall(transport);
+  // Each request to a deployment is billed, so it is asked less often.
+  const newPoller: NewPoller = (polling) => new Poller(transport.local ? 500 : 5_000, polling);
+  return {
+    call,
+    transport,
+    info: () => call("getInfo"),
+    runs: runMethods(call, newPoller),
+    ...queueMethods(call, newPoller),
+    ...scheduleMethods(call),
+  };
+}
+
+export type Client = ReturnType<typeof createClient>;

@@ -1,0 +1,53 @@
+import { isEnded } from "../shared/schema/status.ts";
+import type { Call } from "./call.ts";
+import type { Poller, PollOptions } from "./polling.ts";
+
+export interface LogOptions extends PollOptions {
+  /** Only this attempt. Default: the latest. */
+  attempt?: number;
+  party?: string;
+  /** The replica or node. */
+  rank?: number;
+  /** Wait for the run to start, and go on through its retries until it has ended. */
+  follow?: boolean;
+}
+
+export interface LogChunk {
+  attempt: number;
+  text: string;
+}
+
+export async function* readLogs(call: Call, poller: Poller, id: string, options: LogOptions): AsyncGenerator<LogChunk> {
+  const { party, rank, follow } = options;
+  let attempt = options.attempt;
+  let cursor: string | undefined;
+  for (;;) {
+    const page = await poller.ask(() => call("getLogs", { params: { id }, query: { attempt, party, rank, cursor } }));
+    if (page.attempt !== null) {
+      attempt = page.attempt;
+      cursor = page.cursor || undefined;
+      if (page.text !== "") {
+        yield { attempt, text: page.text };
+        poller.quicken();
+      }
+    }
+    if (page.more) continue;
+    if (!follow || (page.complete && options.attempt !== undefined)) return;
+    if (page.attempt === null || page.complete) {
+      const next = await nextAttempt(call, poller, id, attempt ?? 0);
+      if (next === undefined) return;
+      attempt = next;
+      cursor = undefined;
+    } else await poller.rest();
+  }
+}
+
+/** Waits for an attempt later than `last`. undefined when the run ends without one. */
+async function nextAttempt(call: Call, poller: Poller, id: string, last: number): Promise<number | undefined> {
+  for (;;) {
+    const run = await poller.ask(() => call("getRun", { params: { id }, query: { fold: true } }));
+    const next = run.kind === "run" ? run.attempts.find(({ number }) => number > last) : undefined;
+    if (next || isEnded(run.status)) return next?.number;
+    await poller.rest();
+  }
+}

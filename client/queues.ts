@@ -1,0 +1,31 @@
+import type { EnvironmentReport } from "../shared/api/views.ts";
+import type { Call, Input } from "./call.ts";
+import type { NewPoller } from "./polling.ts";
+import { finishChange } from "./runs.ts";
+
+export function queueMethods(call: Call, newPoller: NewPoller) {
+  return {
+    groups: {
+      list: async () => (await call("listGroups")).groups,
+      get: (name: string) => call("getGroup", { params: { name } }),
+      /** Creates a group, or changes the given settings of one. */
+      set: (name: string, edit: Input<"setGroup">["body"] = {}) => call("setGroup", { params: { name }, body: edit }),
+      pause: (name: string) => call("pauseGroup", { params: { name } }),
+      resume: (name: string) => call("resumeGroup", { params: { name } }),
+      remove: (name: string) => call("removeGroup", { params: { name } }),
+    },
+    limits: {
+      list: async () => (await call("listLimits")).limits,
+      set: (name: string, size: number) => call("setLimit", { params: { name }, body: { size } }),
+      remove: (name: string) => call("removeLimit", { params: { name } }),
+    },
+    env: {
+      list: async (scope: Input<"getEnvironment">["query"]) =>
+        (await call("getEnvironment", { query: scope })).variables,
+      async edit(edit: Input<"editEnvironment">["body"]): Promise<EnvironmentReport> {
+        const report = await call("editEnvironment", { body: edit });
+        return report.change ? { ...report, change: await finishChange(call, newPoller, report.change) } : report;
+      },
+    },
+  };
+}

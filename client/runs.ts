@@ -1,0 +1,98 @@
+import type { ChangeView, EntryView, RunView, SetDetail } from "../shared/api/views.ts";
+import { bounds } from "../shared/bounds.ts";
+import type { SpecInput } from "../shared/schema/spec.ts";
+import { isEnded } from "../shared/schema/status.ts";
+import type { Call, Input } from "./call.ts";
+import { type LogOptions, readLogs } from "./logs.ts";
+import type { NewPoller, PollOptions } from "./polling.ts";
+
+export type RunFilter = Omit<Input<"listRuns">["query"], "cursor">;
+
+/** One id, or the runs that match everything given. */
+export type RunSelection = string | Pick<Input<"changeRuns">["body"], "ids" | "group" | "status">;
+
+export interface WaitOptions extends PollOptions {
+  /** Called with each answer, the last one too. */
+  onProgress?: (entry: EntryView) => void;
+}
+
+/** Follows a change to many runs until it is done. */
+export async function finishChange(call: Call, newPoller: NewPoller, first: ChangeView): Promise<ChangeView> {
+  const poller = newPoller();
+  let change = await poller.ask(async () => first);
+  while (!change.done) {
+    await poller.rest();
+    change = await poller.ask(() => call("getChange", { params: { id: first.id } }));
+  }
+  return change;
+}
+
+export function runMethods(call: Call, newPoller: NewPoller) {
+  const finish = (change: ChangeView) => finishChange(call, newPoller, change);
+
+  /** Every run that matches, newest submission first, fetched a page at a time. `limit` is the size of a page. */
+  async function* iterate(filter: RunFilter = {}, from?: string): AsyncGenerator<EntryView> {
+    let cursor = from;
+    do {
+      const page = await call("listRuns", { query: { limit: bounds.pageSize, ...filter, cursor } });
+      yield* page.runs;
+      cursor = page.cursor ?? undefined;
+    } while (cursor);
+  }
+
+  function change(action: "cancel" | "hold" | "release" | "rerun", selection: RunSelection, force?: boolean) {
+    if (typeof selection !== "string")
+      return call("changeRuns", { body: { ...selection, action, force } }).then(finish);
+    const params = { id: selection };
+    if (action === "rerun") return call("rerunRun", { params, body: { force } }).then(finish);
+    return call(`${action}Run`, { params }).then(finish);
+  }
+
+  return {
+    /** Submits a run, a sweep or a pipeline. The same `key` never submits twice. */
+    submit: (spec: SpecInput, options: { key?: string } = {}) => call("submitRun", { body: spec, key: options.key }),
+    /** Checks a spec as `submit` would, and submits nothing. */
+    preview: (spec: SpecInput) => call("previewRun", { body: spec }),
+    iterate,
+
+    /** The runs that match, newest submission first: all of them, or the first `limit`. */
+    async list({ limit, ...filter }: Omit<RunFilter, "limit"> & { limit?: number } = {}): Promise<EntryView[]> {
+      const found: EntryView[] = [];
+      for await (const entry of iterate({ ...filter, limit: Math.min(limit ?? Infinity, bounds.pageSize) })) {
+        if (found.push(entry) === limit) break;
+      }
+      return found;
+    },
+
+    /** A run, or a sweep or pipeline with all of its runs. `fold` leaves those out. */
+    async get(id: string, options: { fold?: boolean } = {}): Promise<RunView | SetDetail> {
+      const found = await call("getRun", { params: { id }, query: options });
+      if (found.kind === "run") return found;
+      const { cursor, ...set } = found;
+      if (cursor) for await (const run of iterate({ id }, cursor)) if (run.kind === "run") set.runs?.push(run);
+      return set;
+    },
+
+    /** Resolves when the run, sweep or pipeline has ended, however it ended. */
+    async wait(id: string, options: WaitOptions = {}): Promise<EntryView> {
+      const poller = newPoller(options);
+      for (;;) {
+        const entry = await poller.ask(() => call("getRun", { params: { id }, query: { fold: true } }));
+        options.onProgress?.(entry);
+        if (isEnded(entry.status)) return entry;
+        await poller.rest();
+      }
+    },
+
+    logs: (id: string, options: LogOptions = {}) => readLogs(call, newPoller(options), id, options),
+    why: (id: string) => call("explainRun", { params: { id } }),
+    edit: (id: string, edit: Input<"editRun">["body"]) => call("editRun", { params: { id }, body: edit }).then(finish),
+    cancel: (selection: RunSelection) => change("cancel", selection),
+    hold: (selection: RunSelection) => change("hold", selection),
+    release: (selection: RunSelection) => change("release", selection),
+    rerun: (selection: RunSelection, options: { force?: boolean } = {}) => change("rerun", selection, options.force),
+    /** Removes ended runs. */
+    clean: (selection: Omit<Input<"changeRuns">["body"], "action" | "force"> = {}) =>
+      call("changeRuns", { body: { ...selection, action: "clean" } }).then(finish),
+  };
+}

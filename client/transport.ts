@@ -1,0 +1,128 @@
+import { request as httpRequest, type IncomingHttpHeaders, type IncomingMessage } from "node:http";
+import { messageOf, quote } from "../shared/errors.ts";
+import { SlotwiseError } from "./errors.ts";
+import { defaultHome, readServerFile, type Variables } from "./home.ts";
+import type { Signer } from "./sign.ts";
+
+export interface ClientOptions {
+  /** A deployment's `ApiUrl`. Default: `SLOTWISE_URL`, or else the local scheduler. */
+  url?: string;
+  /** The bearer token of a local scheduler at `url`. Without one, requests to `url` are signed with SigV4. */
+  token?: string;
+  /** The local scheduler's home folder. Default: `SLOTWISE_HOME`, or else the XDG state folder. */
+  home?: string;
+  /** Where `SLOTWISE_*` and `AWS_REGION` are read from. Default: `process.env`. */
+  env?: Variables;
+}
+
+export type Headers = Record<string, string>;
+
+export interface RawRequest {
+  method: string;
+  /** From `/v1` on, with the query string. */
+  path: string;
+  headers?: Headers;
+  body?: string | Uint8Array;
+}
+
+export interface RawResponse {
+  status: number;
+  headers: IncomingHttpHeaders;
+  body: Buffer;
+}
+
+export interface Transport {
+  /** Whether requests go to the scheduler of the home folder. */
+  local: boolean;
+  /** Sends one authenticated request, once. Rejects only when no answer comes. */
+  send(request: RawRequest): Promise<RawResponse>;
+}
+
+/** API Gateway itself gives up after 30 s. */
+const SILENCE_MILLISECONDS = 40_000;
+
+export function createTransport(options: ClientOptions = {}): Transport {
+  const env = options.env ?? process.env;
+  const home = options.home ?? defaultHome(env, process.cwd());
+  const address = options.url ?? (options.home ? undefined : env.SLOTWISE_URL);
+  if (!address) return { local: true, send: (request) => sendLocally(home, request) };
+
+  const base = parseAddress(address);
+  const token = options.token ?? env.SLOTWISE_TOKEN;
+  let signer: Promise<Signer> | undefined;
+  return {
+    local: false,
+    async send(request) {
+      const url = locate(base, request.path);
+      const bearer = token || tokenFor(base, home);
+      if (bearer) return exchange(url, request, { ...request.headers, authorization: `Bearer ${bearer}` });
+      const region = regionOf(base, env);
+      signer ??= import("./sign.ts").then(({ createSigner }) => createSigner(region));
+      return exchange(url, request, await (await signer)(request.method, url, request.headers ?? {}, request.body));
+    },
+  };
+}
+
+/** The file is read for each request, because a restarted scheduler has a new port and token. */
+async function sendLocally(home: string, request: RawRequest): Promise<RawResponse> {
+  const absent = (cause?: unknown) =>
+    new SlotwiseError(
+      `no scheduler is running in ${home}.\nStart one with \`slotwise serve --detach\`, or name a deployment with --url.`,
+      "unreachable",
+      { cause },
+    );
+  const server = readServerFile(home);
+  if (!server) throw absent();
+  const headers = { ...request.headers, authorization: `Bearer ${server.token}` };
+  return exchange(locate(new URL(server.url), request.path), request, headers).catch((error: SlotwiseError) => {
+    throw (error.cause as NodeJS.ErrnoException).code === "ECONNREFUSED" ? absent(error.cause) : error;
+  });
+}
+
+function parseAddress(address: string): URL {
+  const url = URL.canParse(address.trim()) ? new URL(address.trim()) : undefined;
+  if (url?.protocol === "https:" || (url?.protocol === "http:" && isLoopback(url))) return url;
+  const expected = "https://ID.execute-api.REGION.amazonaws.com (http:// is only for this machine)";
+  throw new SlotwiseError(`the scheduler's URL must look like ${expected}, not ${quote(address)}`, "refused");
+}
+
+function isLoopback(url: URL): boolean {
+  return /^(localhost|127\.\d+\.\d+\.\d+|\[::1\])$/.test(url.hostname);
+}
+
+/** The local token goes only to the very address that it was written with. */
+function tokenFor(base: URL, home: string): string | undefined {
+  const server = isLoopback(base) ? readServerFile(home) : undefined;
+  return server && new URL(server.url).origin === base.origin ? server.token : undefined;
+}
+
+function regionOf(base: URL, env: Variables): string {
+  const region = /\.execute-api\.([a-z\d-]+)\./.exec(base.hostname)?.[1] || env.AWS_REGION || env.AWS_DEFAULT_REGION;
+  if (region) return region;
+  const advice = isLoopback(base) ? "SLOTWISE_TOKEN to the token in its server.json" : "AWS_REGION to its Region";
+  throw new SlotwiseError(`cannot sign in to ${base.origin}: set ${advice}`, "refused");
+}
+
+function locate(base: URL, path: string): URL {
+  // Anything else could change the host that the credentials go to.
+  if (!path.startsWith("/")) throw new SlotwiseError(`a path starts with "/", unlike ${quote(path)}`, "refused");
+  return new URL(base.origin + base.pathname.replace(/(\/v1)?\/*$/, "") + path);
+}
+
+// `node:http` rather than `fetch`, which takes longer to load than a whole local request.
+async function exchange(url: URL, { method, body }: RawRequest, headers: Headers): Promise<RawResponse> {
+  const open = url.protocol === "https:" ? (await import("node:https")).request : httpRequest;
+  try {
+    const response = await new Promise<IncomingMessage>((resolve, reject) => {
+      const request = open(url, { method, headers, timeout: SILENCE_MILLISECONDS }, resolve);
+      request.on("timeout", () => request.destroy(new Error("it did not answer in time")));
+      request.on("error", reject).end(body);
+    });
+    const chunks: Buffer[] = [];
+    for await (const chunk of response) chunks.push(chunk);
+    return { status: response.statusCode ?? 0, headers: response.headers, body: Buffer.concat(chunks) };
+  } catch (cause) {
+    const why = messageOf(cause) || (cause as NodeJS.ErrnoException).code;
+    throw new SlotwiseError(`cannot reach the scheduler at ${url.origin}: ${why}`, "unreachable", { cause });
+  }
+}
