@@ -3,6 +3,7 @@ import type { Variables } from "../client/home.ts";
 
 export interface Output {
   write(text: string): unknown;
+  once?(event: "drain", listener: () => void): unknown;
   isTTY?: boolean;
   columns?: number;
   rows?: number;

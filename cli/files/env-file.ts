@@ -29,6 +29,7 @@ export async function readEnvFile(path: string): Promise<Environment> {
     }
     const [fault] = variableKey.safeParse(name).error?.issues ?? [];
     if (fault) throw refuse(`${quote(name)}: ${fault.message}`);
+    if (name === "__proto__") throw refuse(`${quote(name)} cannot be used as a name`);
     if (rest === undefined || literal) variables.set(name, rest ?? copied ?? "");
     else if (/^\s*["']/.test(rest)) {
       const verbatim = /^\s*\$env:/i.test(line);

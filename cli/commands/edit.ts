@@ -1,0 +1,41 @@
+import type { Command } from "commander";
+import { Refusal } from "../../shared/errors.ts";
+import { connect, runsOnThisMachine } from "../connect.ts";
+import { collect, examples } from "../help.ts";
+import { invocation } from "../invocation.ts";
+import { report } from "../output.ts";
+import { readId } from "../selection.ts";
+import { addSpecFlags, namingFlags, specFromFlags } from "../spec/flags.ts";
+import { readPath } from "../spec/set-flag.ts";
+import { asTyped } from "../values.ts";
+import { describeChange } from "../views/change.ts";
+
+export function register(program: Command): void {
+  const command = program
+    .command("edit")
+    .description("Change runs that are not starting or running")
+    .usage("id [flags] [-- command [args...]]")
+    .argument("<id>", "A run, sweep or pipeline", readId)
+    .argument("[command...]", "A new program and its arguments")
+    .option("--unset <path>", "Remove a field, such as timeout or env.DEBUG (repeatable)", collect)
+    .addHelpText(
+      "after",
+      examples("edit 42 --priority 10", "edit 42 --memory 64GB --unset timeout", "edit 42 -- python train.py --resume"),
+    );
+  addSpecFlags(command).action(edit);
+}
+
+async function edit(id: string, words: string[], options: { unset?: string[] }, command: Command): Promise<void> {
+  // Otherwise `edit 42 43 --priority 1` would make "43" the command of run 42.
+  if (words.length > 0 && invocation().args.at(-words.length - 1) !== "--") {
+    throw new Refusal("edit takes one id. A new command goes after --, as in: slotwise edit 42 -- python train.py");
+  }
+  const client = connect();
+  const set = await specFromFlags(command, words, { hostProcesses: await runsOnThisMachine(client) });
+  const unset = options.unset?.map((path) => readPath(asTyped("--unset", path), path).keys.join("."));
+  if (Object.keys(set).length === 0 && !unset) {
+    throw new Refusal("there is nothing to change. Give spec flags, --unset, or a command after --.");
+  }
+  const change = await namingFlags(command, client.runs.edit(id, { set, unset }));
+  report(change, () => describeChange("Edited", change));
+}

@@ -1,0 +1,50 @@
+import type { Command } from "commander";
+import type { EntryView, LogOptions } from "../../client/index.ts";
+import { runRoutes } from "../../shared/api/run-routes.ts";
+import { isEnded } from "../../shared/schema/status.ts";
+import { connect } from "../connect.ts";
+import { logsOf, type RunLogChunk, writeLogs } from "../follow.ts";
+import { examples } from "../help.ts";
+import { invocation } from "../invocation.ts";
+import { note, print, printJson, safe, wantsJson } from "../output.ts";
+import { readId } from "../selection.ts";
+import { parser } from "../values.ts";
+
+export function register(program: Command): void {
+  const fields = runRoutes.getLogs.query.shape;
+  program
+    .command("logs")
+    .description("Print a run's output")
+    .argument("<id>", "A run, or a sweep or pipeline for each of its runs in turn", readId)
+    .option("-f, --follow", "Wait for it to start, and go on through its retries until it ends")
+    .option("--attempt <n>", "This attempt (default: the latest)", parser("--attempt", fields.attempt))
+    .option("--party <name>", "This party (default: the first)", parser("--party", fields.party))
+    .option("--rank <n>", "This replica or node (default: 0)", parser("--rank", fields.rank))
+    .addHelpText("after", examples("logs 42 --follow", "logs 42.train --attempt 1 --party host --rank 1"))
+    .action(async (id: string, { follow, attempt, party, rank }: LogOptions) => {
+      const client = connect();
+      const entry = await client.runs.get(id, { fold: true });
+      const chunks = logsOf(client, entry, { follow, attempt, party, rank });
+      if (!wantsJson()) {
+        tellOfNoLog(entry, follow);
+        await writeLogs(id, chunks, invocation().stdout);
+      } else if (follow) for await (const chunk of chunks) print(safe(JSON.stringify(chunk)));
+      else printJson(await gather(entry, chunks, attempt));
+    });
+}
+
+function tellOfNoLog(entry: EntryView, follow = false): void {
+  if (entry.kind !== "run" || entry.attempts.length > 0) return;
+  const { id, status } = entry;
+  if (isEnded(status)) note(`${id} ended as ${status} before it started, so it has no log.`);
+  else note(`${id} is ${status}. ${follow ? "Waiting for it to start." : "--follow waits for its log."}`);
+}
+
+async function gather(entry: EntryView, chunks: AsyncIterable<RunLogChunk>, attempt?: number): Promise<unknown> {
+  const logs = new Map<string, RunLogChunk>();
+  for await (const chunk of chunks)
+    logs.set(chunk.id, { ...chunk, text: (logs.get(chunk.id)?.text ?? "") + chunk.text });
+  const { id } = entry;
+  if (entry.kind !== "run") return { id, runs: [...logs.values()] };
+  return logs.get(id) ?? { id, attempt: attempt ?? entry.attempts.at(-1)?.number ?? null, text: "" };
+}

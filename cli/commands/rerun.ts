@@ -1,0 +1,17 @@
+import type { Command } from "commander";
+import { connect } from "../connect.ts";
+import { examples } from "../help.ts";
+import { report } from "../output.ts";
+import { addSelection, changeTarget, type Filters } from "../selection.ts";
+import { describeChange } from "../views/change.ts";
+
+export function register(program: Command): void {
+  addSelection(program.command("rerun"))
+    .description("Run again what did not succeed, under the same ids")
+    .option("--force", "Also runs that succeeded or are live, and everything after them")
+    .addHelpText("after", examples("rerun 42", "rerun --group a100 --status timed-out", "rerun 42.prepare --force"))
+    .action(async (ids: string[], options: Filters & { force?: boolean }) => {
+      const change = await connect().runs.rerun(changeTarget("rerun", ids, options), { force: options.force });
+      report(change, () => describeChange("Requeued", change));
+    });
+}

@@ -1,0 +1,97 @@
+import type { Command } from "commander";
+import type { Client, Spec } from "../../client/index.ts";
+import type { Preview, Submission } from "../../shared/api/views.ts";
+import { Refusal } from "../../shared/errors.ts";
+import { isFailure } from "../../shared/schema/status.ts";
+import { counted } from "../../shared/units.ts";
+import { connect, runsOnThisMachine } from "../connect.ts";
+import { logsOf, waitForAll, writeLogs } from "../follow.ts";
+import { examples } from "../help.ts";
+import { invocation } from "../invocation.ts";
+import { note, printJson, report, safe, safeLines, wantsJson, warn } from "../output.ts";
+import { commandWords } from "../spec/command-words.ts";
+import { addConcurrencyFlags, type ConcurrencyOptions, concurrencyLimit, withLimit } from "../spec/concurrency.ts";
+import { addSpecFlags, caller, namingFlags, specFromFlags } from "../spec/flags.ts";
+import { countsText } from "../views/entries.ts";
+
+interface Options extends ConcurrencyOptions {
+  wait?: boolean;
+  key?: string;
+  dryRun?: boolean;
+}
+
+export function register(program: Command): void {
+  const command = program
+    .command("run")
+    .description("Queue a command, a sweep or a pipeline, and print its id")
+    .usage("[flags] -- command [args...]")
+    .argument("[command...]", "The program and its arguments, passed on exactly")
+    .passThroughOptions()
+    .option("--wait", "Stream the logs, and exit 0 only if it succeeds")
+    .option("--key <key>", "Submit once only, however often this key is given")
+    .option("--dry-run", "Check and print the spec without submitting it")
+    .addHelpText(
+      "after",
+      examples(
+        "run --gpus 1 --timeout 2h -- python train.py --epochs 3",
+        "run --sweep lr=1e-3,1e-4 --seed -- python train.py --lr {{param.lr}}",
+        "run --wait --shell 'nvidia-smi | head'",
+        "run --file pipeline.yaml",
+      ),
+    );
+  addConcurrencyFlags(addSpecFlags(command)).action(run);
+}
+
+async function run(words: string[], options: Options, command: Command): Promise<void> {
+  const client = connect();
+  const hostProcesses = await runsOnThisMachine(client);
+  const typed = await specFromFlags(command, commandWords(command, words), { hostProcesses });
+  if (!(typed.command || typed.shell !== undefined || typed.task || typed.steps || typed.parties)) {
+    throw new Refusal("there is nothing to run. Give a command after --, or --shell, --task or a --file that has one.");
+  }
+  const spec = hostProcesses ? { ...typed, caller: caller() } : typed;
+  if (options.dryRun) return showPreview(await namingFlags(command, preview(client, spec, options)));
+
+  const submission = await namingFlags(command, submit(client, spec, options));
+  for (const warning of submission.warnings ?? []) warn(warning);
+  if (options.wait) await attend(client, submission.id);
+  else report({ id: submission.id }, () => submission.id);
+}
+
+async function preview(client: Client, spec: Spec, options: Options): Promise<Preview> {
+  const limit = concurrencyLimit(spec, options);
+  if (limit?.size === undefined) return client.runs.preview(limit ? withLimit(spec, limit.name) : spec);
+  const checked = await client.runs.preview(spec);
+  return { ...checked, spec: withLimit(checked.spec, limit.name) };
+}
+
+async function submit(client: Client, spec: Spec, options: Options): Promise<Submission> {
+  const limit = concurrencyLimit(spec, options);
+  if (limit?.size !== undefined) {
+    // A spec that will be refused must not resize the limit.
+    await client.runs.preview(spec);
+    await client.limits.set(limit.name, limit.size);
+  }
+  return client.runs.submit(limit ? withLimit(spec, limit.name) : spec, { key: options.key });
+}
+
+async function showPreview(checked: Preview): Promise<void> {
+  const { stringify } = await import("yaml");
+  const { caller: _, ...spec } = checked.spec;
+  report(checked, () => safeLines(stringify(spec)).trimEnd());
+  for (const warning of checked.warnings) warn(warning);
+  if (!wantsJson()) note(`This would submit ${counted(checked.runs, "run")}.`);
+}
+
+/** stdout gets only the logs, or under `--json` only the result. */
+async function attend(client: Client, id: string): Promise<void> {
+  const { stdout, stderr } = invocation();
+  note(`Queued ${id}. Ctrl-C stops the waiting; \`slotwise cancel ${id}\` stops the work.`);
+  const entry = await client.runs.get(id, { fold: true });
+  await writeLogs(id, logsOf(client, entry, { follow: true }), wantsJson() ? stderr : stdout);
+  for (const ended of await waitForAll(client, [entry])) {
+    const detail = ended.kind === "run" ? isFailure(ended.status) && ended.reason : countsText(ended.counts);
+    note(`${id} ${ended.status}${detail ? `: ${safe(detail)}` : "."}`);
+    if (wantsJson()) printJson(ended);
+  }
+}

@@ -1,0 +1,38 @@
+import type { Command } from "commander";
+import pMap from "p-map";
+import type { Client, EntryView } from "../../client/index.ts";
+import type { Selection } from "../../shared/schema/change.ts";
+import { isFailure } from "../../shared/schema/status.ts";
+import { connect } from "../connect.ts";
+import { REQUESTS_AT_ONCE, waitForAll } from "../follow.ts";
+import { examples } from "../help.ts";
+import { note, report, wantsJson } from "../output.ts";
+import { addSelection, type Filters, readSelection } from "../selection.ts";
+import { entryTable, oldestFirst } from "../views/entries.ts";
+
+export function register(program: Command): void {
+  addSelection(program.command("wait"))
+    .description("Wait for runs to end; exit 0 only if all succeeded or were skipped")
+    .addHelpText("after", examples("wait 42 43", "wait --group a100 --status live"))
+    .action(async (ids: string[], filters: Filters) => {
+      const client = connect();
+      const runs = await waitForAll(client, await select(client, readSelection("wait for", ids, filters)));
+      report({ runs }, () => entryTable(runs) || "No runs match.");
+      const failed = runs.find(({ status }) => isFailure(status));
+      if (failed && !wantsJson()) note(`To see what went wrong: slotwise why ${failed.id}`);
+    });
+}
+
+/** What matches now. A sweep stays folded where all of it matches, so that one question follows all its runs. */
+async function select(client: Client, { ids, group, status }: Selection): Promise<EntryView[]> {
+  const each = async <T>(items: T[], find: (item: T) => Promise<EntryView | EntryView[]>) =>
+    (await pMap(items, find, { concurrency: REQUESTS_AT_ONCE })).flat();
+  const entries = ids
+    ? await each(ids, (id) => client.runs.get(id, { fold: true }))
+    : oldestFirst(await client.runs.list({ group, status, fold: true }));
+  if (!group && !status) return entries;
+  return each(entries, async (entry) => {
+    const whole = entry.kind === "run" ? !ids : entry.kind === "sweep" && !status && entry.group === group;
+    return whole ? entry : client.runs.list({ id: entry.id, group, status });
+  });
+}

@@ -1,0 +1,17 @@
+import type { Command } from "commander";
+import { connect } from "../connect.ts";
+import { examples } from "../help.ts";
+import { report, safeLines } from "../output.ts";
+import { readId } from "../selection.ts";
+
+export function register(program: Command): void {
+  program
+    .command("why")
+    .description("Say what a run waits for, or why it failed")
+    .argument("<id>", "A run, sweep or pipeline", readId)
+    .addHelpText("after", examples("why 42", "why 42.7"))
+    .action(async (id: string) => {
+      const explanation = await connect().runs.why(id);
+      report(explanation, () => safeLines(explanation.why));
+    });
+}

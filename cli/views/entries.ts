@@ -1,0 +1,97 @@
+import type { EntryView, RunView, SetView } from "../../shared/api/views.ts";
+import type { Party } from "../../shared/schema/spec.ts";
+import { isActive, isEnded, STATUSES, type Status } from "../../shared/schema/status.ts";
+import { formatDuration, SECOND } from "../../shared/units.ts";
+import type { Colour } from "../output.ts";
+import { type Column, table } from "../table.ts";
+import { commandLine } from "../text.ts";
+
+export function statusColour(status: Status): Colour | undefined {
+  if (status === "succeeded") return "green";
+  if (status === "skipped" || status === "cancelled") return "dim";
+  if (isEnded(status)) return "red";
+  if (isActive(status)) return "cyan";
+  return status === "held" ? "yellow" : undefined;
+}
+
+/** The time between two instants, or since the first. */
+export function elapsed(from: string | null, to: string | null): string | undefined {
+  if (from === null) return undefined;
+  return formatDuration(Math.max(0, (to === null ? Date.now() : Date.parse(to)) - Date.parse(from)) / SECOND);
+}
+
+/** Slot ids, with runs of three or more as ranges: `0-3,6`. */
+export function slotList(slots: number[]): string {
+  const ranges: number[][] = [];
+  for (const slot of slots.toSorted((a, b) => a - b)) {
+    if (ranges.at(-1)?.at(-1) === slot - 1) ranges.at(-1)?.push(slot);
+    else ranges.push([slot]);
+  }
+  return ranges.map((range) => (range.length > 2 ? `${range[0]}-${range.at(-1)}` : range.join())).join();
+}
+
+export function pairs(map: Record<string, unknown> = {}): string {
+  return Object.entries(map)
+    .map(([name, value]) => `${name}=${value}`)
+    .join(" ");
+}
+
+export function whatRuns({ command, shell }: Pick<Party, "command" | "shell">): string | undefined {
+  return command ? commandLine(command) : shell;
+}
+
+const TROUBLE_FIRST: Status[] = ["failed", "timed-out", "running"];
+
+/** `2 failed, 4 running, 30 queued`: what matters most comes first, in case the line is cut. */
+export function countsText(counts: SetView["counts"]): string {
+  return [...new Set([...TROUBLE_FIRST, ...STATUSES])]
+    .filter((status) => counts[status])
+    .map((status) => `${counts[status]?.toLocaleString("en-US")} ${status}`)
+    .join(", ");
+}
+
+function runDetail(run: RunView): string | undefined {
+  const attempt = run.attempts.length > 1 ? `attempt ${run.attempts.length}` : "";
+  const detail = [pairs(run.spec.params), attempt, run.reason].filter(Boolean).join("; ");
+  const command = whatRuns(run.spec);
+  return detail || (command === run.name ? undefined : command);
+}
+
+function timeTaken(entry: EntryView): string | undefined {
+  if (entry.kind !== "run") return elapsed(entry.createdAt, entry.endedAt);
+  const attempt = entry.attempts.at(-1);
+  return attempt && elapsed(attempt.startedAt, attempt.endedAt);
+}
+
+function heldSlots(entry: EntryView): string | undefined {
+  return entry.kind === "run" && isActive(entry.status) ? slotList(entry.attempts.at(-1)?.slots ?? []) : undefined;
+}
+
+export const entryColumns = {
+  id: { title: "id", cell: ({ id }) => id },
+  status: { title: "status", cell: ({ status }) => status, colour: ({ status }) => statusColour(status) },
+  name: { title: "name", cell: ({ name }) => name, shrinkTo: 10 },
+  group: { title: "group", cell: ({ group }) => group, shrinkTo: 8 },
+  slot: { title: "slot", cell: heldSlots, shrinkTo: 5 },
+  time: { title: "time", cell: timeTaken },
+  detail: {
+    title: "detail",
+    cell: (entry) => (entry.kind === "run" ? runDetail(entry) : countsText(entry.counts)),
+    shrinkTo: 12,
+  },
+} satisfies Record<string, Column<EntryView>>;
+
+/** Runs, sweeps and pipelines, one a line. */
+export function entryTable(entries: EntryView[], without: (keyof typeof entryColumns)[] = []): string {
+  const hidden: string[] = entries.every(({ group }) => group === "default") ? [...without, "group"] : without;
+  const columns = Object.entries(entryColumns).filter(([name]) => !hidden.includes(name));
+  return table(
+    entries,
+    columns.map(([, column]) => column),
+  );
+}
+
+/** Oldest submission first. The sort is stable, so the runs of one submission keep their order. */
+export function oldestFirst<T extends { id: string }>(entries: T[]): T[] {
+  return entries.toSorted((a, b) => Number.parseInt(a.id, 10) - Number.parseInt(b.id, 10));
+}

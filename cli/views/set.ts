@@ -1,0 +1,44 @@
+import type { EntryView, SetDetail } from "../../shared/api/views.ts";
+import { isActive, isFailure } from "../../shared/schema/status.ts";
+import { details, table } from "../table.ts";
+import { countsText, entryColumns, entryTable, whatRuns } from "./entries.ts";
+import { drawGraph } from "./graph.ts";
+import { commonDetails, localTime } from "./run.ts";
+
+const MOST_RUNS_SHOWN = 50;
+
+export function describeSet(set: SetDetail): string {
+  const isPipeline = set.kind === "pipeline";
+  const summary = details([
+    ...commonDetails(set),
+    [isPipeline ? "steps" : "runs", `${set.total.toLocaleString("en-US")}: ${countsText(set.counts)}`],
+    ["first run", isPipeline ? undefined : whatRuns(set.runs?.[0]?.spec ?? {})],
+  ]);
+  return `${summary}\n\n${isPipeline ? stepTable(set.id, set.steps ?? []) : sweepTable(set)}`.trimEnd();
+}
+
+/** Of a large sweep, the runs that need a look are shown first. */
+function sweepTable({ id, runs = [], total }: SetDetail): string {
+  const notable = runs.filter(({ status }) => isFailure(status) || isActive(status));
+  const chosen = new Set([...new Set([...notable, ...runs])].slice(0, MOST_RUNS_SHOWN));
+  const rest = total - chosen.size;
+  const more = rest > 0 ? `\n… and ${rest.toLocaleString("en-US")} more: slotwise status ${id} --all` : "";
+  const shown = runs.filter((run) => chosen.has(run));
+  return entryTable(shown, ["name", "group"]) + more;
+}
+
+function stepTable(pipeline: string, steps: EntryView[]): string {
+  const stepName = (id: string) => (id.startsWith(`${pipeline}.`) ? id.slice(pipeline.length + 1) : id);
+  const graph = drawGraph(steps);
+  const labels = new Map(steps.map(({ id }, row) => [id, graph?.[row] ?? ""]));
+  const width = Math.max(0, ...(graph ?? []).map((row) => row.length + 1));
+  const { status, time, detail } = entryColumns;
+  return table<EntryView>(steps, [
+    { title: "step", cell: ({ id }) => labels.get(id)?.padEnd(width) + stepName(id) },
+    status,
+    { title: "started", cell: (step) => (step.kind === "run" ? localTime(step.startedAt)?.slice(11) : undefined) },
+    time,
+    { title: "after", cell: ({ after }) => after.map(stepName).join(", "), shrinkTo: 10 },
+    detail,
+  ]);
+}
