@@ -90,7 +90,7 @@ describe("a spec file", () => {
     ["env:\n\u00a0\u00a0A: 1", /^stdin:2: .*no-break space/],
     ["shell: ! grep x log", /^stdin:1: .*tag/],
     ["command: [ls, *.txt]", /^stdin:1: .*in quotes/],
-    ["command: python train.py", /^stdin:1: command: .*use `shell`/],
+    ["command: python train.py", /^stdin:1: command: expected a list/],
     ["name: a\n---\nname: b", /^stdin:2: a second document/],
     ["# nothing\n", /^stdin: the file is empty/],
     ["params: { __proto__: x }", /__proto__/],
