@@ -72,7 +72,7 @@ export function runWorkflow(scope: Construct, runStep: IFunction): sfn.IChainabl
     failed: new sfn.Fail(scope, "Failed", { errorPath: "$.error", causePath: "$.cause" }),
     done: new sfn.Succeed(scope, "Done", { comment: "This execution has nothing to drive", outputPath: "$.result" }),
   };
-  const next = new sfn.Choice(scope, "Next");
+  const next = new sfn.Choice(scope, "Choose next");
   for (const [name, state] of Object.entries(targets)) next.when(sfn.Condition.stringEquals("$.next", name), state);
 
   submit.next(waitForJobs);

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -28,6 +29,13 @@ const parts: Record<string, () => Promise<unknown>> = {
         ),
     ),
   cdk: () => bundle(at("infra/index.ts"), at("dist/cdk/index.js"), { external: ["aws-cdk-lib", "constructs"] }),
+  // Only emits: `npm run check` does the checking.
+  types: async () => {
+    const flags = "--ignoreConfig --noCheck --strict --module nodenext --types node --allowImportingTsExtensions";
+    const output = "--declaration --emitDeclarationOnly --rootDir . --outDir dist/types client/index.ts infra/index.ts";
+    const tsc = at("node_modules/typescript/bin/tsc");
+    execFileSync(process.execPath, [tsc, ...`${flags} ${output}`.split(" ")], { cwd: root, stdio: "inherit" });
+  },
 };
 
 const wanted = process.argv.slice(2);

@@ -1,0 +1,20 @@
+import middy from "@middy/core";
+import type { CdkCustomResourceEvent, CdkCustomResourceResponse } from "aws-lambda";
+import { applyDeclarations } from "../../shared/apply/apply.ts";
+import { foreground } from "../../shared/context.ts";
+import { applySchema } from "../../shared/schema/apply.ts";
+import { parse } from "../../shared/schema/parse.ts";
+import type { Services } from "../../shared/services.ts";
+
+type Event = CdkCustomResourceEvent<{ Declarations: string }>;
+
+/** Applies the construct's `groups`, `limits`, `tasks` and `schedules`. A refusal fails the deployment with its text. */
+export function createHandler(services: Services) {
+  return middy(async (event: Event): Promise<CdkCustomResourceResponse> => {
+    // As with `apply`, nothing is pruned: runs may still depend on what is no longer declared.
+    if (event.RequestType === "Delete") return {};
+    const declarations = parse(applySchema, JSON.parse(event.ResourceProperties.Declarations));
+    await applyDeclarations(foreground(services), declarations);
+    return { PhysicalResourceId: `declarations-${services.settings.deployment}` };
+  });
+}

@@ -1,0 +1,85 @@
+import type { IRole } from "aws-cdk-lib/aws-iam";
+import type { IBucket } from "aws-cdk-lib/aws-s3";
+import type { Settings } from "../shared/settings.ts";
+import type { FunctionName } from "./functions.ts";
+import { allow } from "./job-roles.ts";
+import type { Names } from "./names.ts";
+import type { Storage } from "./storage.ts";
+
+/** What there is to reach. */
+export interface Reach {
+  names: Names;
+  settings: Settings;
+  storage: Storage;
+  buckets: IBucket[];
+  resolverArns: string[];
+}
+
+type Duty = (role: IRole, reach: Reach) => void;
+
+/** Whoever frees a slot also hands it on, so every Lambda can move any run forward. */
+const advanceRuns: Duty = (role, { names, settings, storage }) => {
+  const calls = ["GetItem", "PutItem", "UpdateItem", "DeleteItem", "Query", "BatchGetItem", "BatchWriteItem"];
+  const tables = [storage.stateTable.tableArn, storage.slotsTable.tableArn];
+  allow(
+    role,
+    calls.map((call) => `dynamodb:${call}`),
+    tables,
+  );
+  allow(role, ["states:StartExecution", "states:SendTaskSuccess"], [names.stateMachineArn]);
+  allow(role, ["states:DescribeExecution"], [names.executionsArn]);
+  allow(role, ["batch:DescribeJobs", "batch:ListJobs"], ["*"]);
+  allow(role, ["batch:TerminateJob"], [names.arn("batch", "job/*")], {
+    StringEquals: { "aws:ResourceTag/slotwise:deployment": names.deployment },
+  });
+  allow(role, ["sns:Publish"], [settings.topicArn]);
+  allow(role, ["lambda:InvokeFunction"], [names.functionArn("reconciler"), names.functionArn("resolver")]);
+};
+
+const submitJobs: Duty = (role, { names, settings }) => {
+  const definitions = names.arn("batch", `job-definition/${names.prefix}*`);
+  const queues = names.arn("batch", `job-queue/${names.prefix}*`);
+  const jobs = names.arn("batch", "job/*");
+  allow(role, ["batch:SubmitJob"], [definitions, queues, jobs]);
+  allow(role, ["batch:TagResource"], [definitions, queues]);
+  allow(role, ["batch:TagResource"], [jobs], {
+    StringEquals: { "aws:RequestTag/slotwise:deployment": names.deployment },
+  });
+  allow(role, ["batch:RegisterJobDefinition"], [definitions]);
+  allow(role, ["batch:DescribeJobDefinitions"], ["*"]);
+  allow(role, ["iam:PassRole"], [settings.jobRoleArn, settings.executionRoleArn]);
+};
+
+const callResolvers: Duty = (role, { resolverArns }) => allow(role, ["lambda:InvokeFunction"], resolverArns);
+
+/** The end of a run can pause its schedule, so this too falls to every Lambda. */
+const keepSchedules: Duty = (role, { names, settings }) => {
+  const schedules = names.arn("scheduler", `schedule/${names.scheduleGroup}/*`);
+  allow(role, ["scheduler:CreateSchedule", "scheduler:UpdateSchedule", "scheduler:DeleteSchedule"], [schedules]);
+  allow(role, ["iam:PassRole"], [settings.schedulerRoleArn], {
+    StringEquals: { "iam:PassedToService": "scheduler.amazonaws.com" },
+  });
+};
+
+const readJobLogs: Duty = (role, { storage }) => void storage.jobLogs.grant(role, "logs:GetLogEvents");
+
+const saveJobLogs: Duty = (role, { storage, buckets }) => {
+  allow(role, ["s3:PutObject"], [storage.bucket.arnForObjects("logs/*"), storage.bucket.arnForObjects("outputs/*")]);
+  for (const bucket of buckets) {
+    allow(role, ["s3:PutObject"], [bucket.arnForObjects("*")]);
+    bucket.encryptionKey?.grantEncrypt(role);
+  }
+};
+
+const OWN_DUTIES: Record<FunctionName, Duty[]> = {
+  api: [callResolvers, readJobLogs],
+  resolver: [callResolvers],
+  "run-step": [callResolvers, submitJobs],
+  "job-events": [],
+  reconciler: [callResolvers, readJobLogs, saveJobLogs],
+  declarations: [],
+};
+
+export function grantDuties(name: FunctionName, role: IRole, reach: Reach): void {
+  for (const duty of [advanceRuns, keepSchedules, ...OWN_DUTIES[name]]) duty(role, reach);
+}

@@ -1,0 +1,72 @@
+import { Stack, Token } from "aws-cdk-lib";
+import { type IRole, PolicyStatement, Role, ServicePrincipal } from "aws-cdk-lib/aws-iam";
+import type { IBucket } from "aws-cdk-lib/aws-s3";
+import { Construct } from "constructs";
+import { acknowledge } from "./acknowledge.ts";
+import type { Names } from "./names.ts";
+import type { Storage } from "./storage.ts";
+
+const READ_OBJECTS = ["s3:GetObject"];
+const WRITE_OBJECTS = ["s3:PutObject", "s3:DeleteObject", "s3:AbortMultipartUpload", "s3:ListMultipartUploadParts"];
+
+export function allow(role: IRole, actions: string[], resources: string[], conditions?: Record<string, unknown>): void {
+  if (resources.length > 0) role.addToPrincipalPolicy(new PolicyStatement({ actions, resources, conditions }));
+}
+
+interface JobRolesProps {
+  names: Names;
+  storage: Storage;
+  buckets: IBucket[];
+  secrets: string[];
+}
+
+export class JobRoles extends Construct {
+  /** What a job's own code acts as. */
+  readonly job: Role;
+  /** What ECS acts as to start a job: it pulls the image, reads the secrets and ships the log. */
+  readonly execution: Role;
+
+  constructor(scope: Construct, id: string, { names, storage, buckets, secrets }: JobRolesProps) {
+    super(scope, id);
+    const { account, partition } = Stack.of(this);
+    const assumedBy = new ServicePrincipal("ecs-tasks.amazonaws.com", {
+      conditions: { StringEquals: { "aws:SourceAccount": account } },
+    });
+
+    this.job = new Role(this, "Job", { assumedBy });
+    const under = (prefix: string): string => storage.bucket.arnForObjects(`${prefix}/*`);
+    allow(this.job, ["s3:ListBucket", "s3:GetBucketLocation"], [storage.bucket.bucketArn]);
+    allow(this.job, READ_OBJECTS, [under("uploads")]);
+    allow(this.job, [...READ_OBJECTS, ...WRITE_OBJECTS], [under("outputs"), under("logs")]);
+    for (const bucket of buckets) bucket.grantReadWrite(this.job);
+    acknowledge(this.job, { IAM5: "Jobs choose their own object keys, within the prefixes and buckets given." });
+
+    this.execution = new Role(this, "Execution", { assumedBy });
+    storage.jobLogs.grantWrite(this.execution);
+    allow(this.execution, ["ecr:GetAuthorizationToken"], ["*"]);
+    allow(
+      this.execution,
+      ["ecr:BatchCheckLayerAvailability", "ecr:BatchGetImage", "ecr:GetDownloadUrlForLayer"],
+      [`arn:${partition}:ecr:*:*:repository/*`],
+    );
+    const arns = secrets.flatMap((reference) => secretArns(names, reference));
+    // An ARN that only CloudFormation will know may be of either kind.
+    const ofService = (service: string): string[] =>
+      arns.filter((arn) => !arn.startsWith("arn:") || arn.split(":")[2] === service);
+    allow(this.execution, ["secretsmanager:GetSecretValue"], ofService("secretsmanager"));
+    allow(this.execution, ["ssm:GetParameters"], ofService("ssm"));
+    acknowledge(this.execution, {
+      IAM5: "A run may name any image, AWS's own in other accounts too, and an ECR login has no resource.",
+    });
+  }
+}
+
+/** The ARNs that IAM checks when a job reads this reference. */
+function secretArns(names: Names, reference: string): string[] {
+  if (reference.startsWith("ssm:")) return [names.arn("ssm", `parameter/${reference.replace(/^ssm:\/?/, "")}`)];
+  const named = /^secretsmanager:([^:]+)/.exec(reference)?.[1];
+  if (named === undefined && (Token.isUnresolved(reference) || !reference.includes(":secret:"))) return [reference];
+  // A reference may go on to name a JSON key, and may lack the six characters that Secrets Manager adds to a name.
+  const arn = named ? names.arn("secretsmanager", `secret:${named}`) : reference.split(":").slice(0, 7).join(":");
+  return arn.endsWith("*") ? [arn] : [arn, `${arn}-??????`];
+}

@@ -1,0 +1,114 @@
+import { Duration, Stack } from "aws-cdk-lib";
+import type { IManagedPolicy, IRole } from "aws-cdk-lib/aws-iam";
+import type { FunctionOptions, IFunction } from "aws-cdk-lib/aws-lambda";
+import { SqsDestination } from "aws-cdk-lib/aws-lambda-destinations";
+import { Bucket, type IBucket } from "aws-cdk-lib/aws-s3";
+import type { ITopic } from "aws-cdk-lib/aws-sns";
+import type { IQueue } from "aws-cdk-lib/aws-sqs";
+import { DefinitionBody, type IStateMachine, StateMachine } from "aws-cdk-lib/aws-stepfunctions";
+import { Construct } from "constructs";
+import { acknowledge } from "./acknowledge.ts";
+import { planCapacity } from "./capacity.ts";
+import { Compute } from "./compute.ts";
+import { readConfig } from "./config.ts";
+import { Declared, declarationsOf } from "./declarations.ts";
+import { addOwnRules, addTriggerRules } from "./event-rules.ts";
+import { type FunctionName, Handler } from "./functions.ts";
+import { grantDuties } from "./grants.ts";
+import { Api } from "./http-api.ts";
+import { JobRoles } from "./job-roles.ts";
+import { Messaging } from "./messaging.ts";
+import { Names } from "./names.ts";
+import { Network } from "./network.ts";
+import type { SlotwiseProps } from "./props.ts";
+import { connectResolvers } from "./resolvers.ts";
+import { runWorkflow } from "./run-workflow.ts";
+import { settingsOf, settingsVariable } from "./settings-variable.ts";
+import { logRetention, Storage } from "./storage.ts";
+import { TeamPolicies } from "./team-policies.ts";
+
+/** A whole Slotwise deployment. With no props, nothing in it bills by the hour while idle. */
+export class Slotwise extends Construct {
+  /** What `SLOTWISE_URL` and `--url` take. */
+  readonly apiUrl: string;
+  readonly stateMachine: IStateMachine;
+  /** What jobs act as. Grant it whatever else they need. */
+  readonly jobRole: IRole;
+  /** What pulls a job's image and reads its secrets. */
+  readonly executionRole: IRole;
+  /** Holds `outputs/`, `uploads/` and `logs/`. */
+  readonly bucket: IBucket;
+  /** Gets the notifications. */
+  readonly topic: ITopic;
+  /** Firings that could not be delivered or handled. */
+  readonly deadLetterQueue: IQueue;
+  /** For teammates who submit and manage runs. */
+  readonly userPolicy: IManagedPolicy;
+  /** For teammates who only look. */
+  readonly readOnlyPolicy: IManagedPolicy;
+
+  constructor(scope: Construct, id: string, props: SlotwiseProps = {}) {
+    super(scope, id);
+    const config = readConfig(props);
+    const declarations = declarationsOf(config);
+    const capacities = planCapacity(config, Stack.of(this).region);
+    const names = new Names(this);
+    const retention = logRetention(config.retentionDays);
+
+    const storage = new Storage(this, "Storage", config);
+    const network = new Network(this, "Network", config);
+    const compute = new Compute(this, "Compute", { names, network, capacities });
+    const messaging = new Messaging(this, "Messaging", names, config.notifyEmail);
+    const buckets = config.buckets.map((name, index) => {
+      const given = props.buckets?.[index];
+      return typeof given === "object" ? given : Bucket.fromBucketName(this, `Bucket${index}`, name);
+    });
+    const roles = new JobRoles(this, "Roles", { names, storage, buckets, secrets: config.secrets });
+
+    const parts = { config, names, storage, network, compute, messaging, roles };
+    const settings = settingsOf(parts);
+    const defaults = { names, retention, environment: settingsVariable(parts, settings) };
+    const reach = { names, settings, storage, buckets, resolverArns: Object.values(config.resolvers) };
+    const lambda = (name: FunctionName, seconds: number, options?: FunctionOptions): IFunction => {
+      const handler = new Handler(this, name, defaults, seconds, options);
+      grantDuties(name, handler.role, reach);
+      return handler.function;
+    };
+
+    const resolving = settings.resolverTimeoutSeconds + 30;
+    const resolver = lambda("resolver", resolving, { onFailure: new SqsDestination(messaging.deadLetters) });
+    const reconciler = lambda("reconciler", 300, { retryAttempts: 0, maxEventAge: Duration.minutes(5) });
+    addOwnRules(this, names, lambda("job-events", 60), reconciler);
+
+    this.stateMachine = new StateMachine(this, "StateMachine", {
+      stateMachineName: names.stateMachine,
+      definitionBody: DefinitionBody.fromChainable(runWorkflow(this, lambda("run-step", resolving))),
+    });
+    acknowledge(this.stateMachine, {
+      SF1: "A standard workflow keeps its full history for 90 days, and the table keeps the run's.",
+      SF2: "A trace cannot follow a run across waits that last for days.",
+      IAM5: "It may invoke any version of the one run-step function.",
+    });
+
+    const api = new Api(this, "Api", names, lambda("api", resolving), retention);
+    connectResolvers(this, props.resolvers ?? {}, api);
+    const policies = new TeamPolicies(this, "Policies", names, api, storage.bucket);
+
+    this.apiUrl = api.url;
+    this.jobRole = roles.job;
+    this.executionRole = roles.execution;
+    this.bucket = storage.bucket;
+    this.topic = messaging.topic;
+    this.deadLetterQueue = messaging.deadLetters;
+    this.userPolicy = policies.user;
+    this.readOnlyPolicy = policies.readOnly;
+
+    if (declarations) {
+      addTriggerRules(this, declarations, resolver, messaging.deadLetters);
+      const handler = lambda("declarations", 300);
+      // A declared schedule may fire at once, so all the rest must be there first.
+      const rest = this.node.children;
+      new Declared(this, "Declared", declarations, handler, retention).node.addDependency(...rest);
+    }
+  }
+}

@@ -1,0 +1,49 @@
+import { Duration, RemovalPolicy } from "aws-cdk-lib";
+import { AttributeType, BillingMode, Table } from "aws-cdk-lib/aws-dynamodb";
+import { LogGroup, RetentionDays } from "aws-cdk-lib/aws-logs";
+import { BlockPublicAccess, Bucket, BucketEncryption } from "aws-cdk-lib/aws-s3";
+import { Construct } from "constructs";
+import { acknowledge } from "./acknowledge.ts";
+import type { Config } from "./config.ts";
+
+/** CloudWatch takes only certain periods. Logs must not expire before their runs, so this rounds up. */
+export function logRetention(days: number): RetentionDays {
+  const periods = Object.values(RetentionDays).filter((period) => typeof period === "number");
+  return days === 0 ? RetentionDays.INFINITE : Math.min(...periods.filter((period) => period >= days));
+}
+
+/** Everything that `retainData` keeps. */
+export class Storage extends Construct {
+  readonly stateTable: Table;
+  readonly slotsTable: Table;
+  readonly bucket: Bucket;
+  readonly jobLogs: LogGroup;
+
+  constructor(scope: Construct, id: string, config: Config) {
+    super(scope, id);
+    const removalPolicy = config.retainData ? RemovalPolicy.RETAIN : RemovalPolicy.DESTROY;
+    const table = (name: string): Table =>
+      new Table(this, name, {
+        partitionKey: { name: "pk", type: AttributeType.STRING },
+        sortKey: { name: "sk", type: AttributeType.STRING },
+        billingMode: BillingMode.PAY_PER_REQUEST,
+        pointInTimeRecoverySpecification: { pointInTimeRecoveryEnabled: true },
+        removalPolicy,
+      });
+    this.stateTable = table("State");
+    this.slotsTable = table("Slots");
+
+    this.bucket = new Bucket(this, "Bucket", {
+      blockPublicAccess: BlockPublicAccess.BLOCK_ALL,
+      encryption: BucketEncryption.S3_MANAGED,
+      enforceSSL: true,
+      // A host that is lost while it saves a checkpoint leaves parts that are billed but never listed.
+      lifecycleRules: [{ abortIncompleteMultipartUploadAfter: Duration.days(7) }],
+      autoDeleteObjects: !config.retainData,
+      removalPolicy,
+    });
+    acknowledge(this.bucket, { S1: "Only this deployment's roles and policies reach it; CloudTrail can record them." });
+
+    this.jobLogs = new LogGroup(this, "JobLogs", { retention: logRetention(config.retentionDays), removalPolicy });
+  }
+}

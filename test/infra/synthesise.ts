@@ -1,0 +1,91 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { App, Stack } from "aws-cdk-lib";
+import { Template } from "aws-cdk-lib/assertions";
+import { AwsSolutionsChecks } from "cdk-nag";
+import { afterAll } from "vitest";
+import { Slotwise } from "../../infra/index.ts";
+
+export const ACCOUNT = "123456789012";
+export const REGION = "us-east-1";
+
+const scratch = mkdtempSync(join(tmpdir(), "slotwise-cdk-"));
+afterAll(() => rmSync(scratch, { recursive: true, force: true }));
+
+export function newApp(context = {}) {
+  return new App({
+    outdir: mkdtempSync(join(scratch, "app-")),
+    stackTraces: false,
+    treeMetadata: false,
+    context: { "aws:cdk:disable-asset-staging": true, ...context },
+  });
+}
+
+export function construct(props, env: object = { region: REGION }) {
+  return new Slotwise(new Stack(newApp(), "Team", { env }), "Slotwise", props);
+}
+
+/** The template as CloudFormation would complete it. A resource's reference is its logical id, and `ID.ATTRIBUTE`. */
+export function deployed(stack) {
+  // This also refuses a template whose resources depend on each other in a circle.
+  const template = Template.fromStack(stack).toJSON();
+  const resources = Object.entries<any>(complete(template.Resources)).map(([id, { Properties, ...rest }]) => ({
+    id,
+    ...rest,
+    ...Properties,
+    Type: rest.Type,
+  }));
+  const all = (type) => resources.filter((resource) => resource.Type === `AWS::${type}` || resource.Type === type);
+  const lambda = (name) => all("Lambda::Function").find((fn) => fn.Description === `Slotwise ${name}`);
+  const statements = (roleArn) =>
+    all("IAM::Policy")
+      .filter((policy) => policy.Roles.some((role) => `${role}.Arn` === roleArn))
+      .flatMap((policy) => policy.PolicyDocument.Statement);
+  return {
+    template,
+    resources,
+    all,
+    lambda,
+    statements,
+    settings: JSON.parse(lambda("api").Environment.Variables.SLOTWISE_SETTINGS),
+  };
+}
+
+const PSEUDO = { "AWS::Partition": "aws", "AWS::Region": REGION, "AWS::AccountId": ACCOUNT };
+
+function complete(value) {
+  if (Array.isArray(value)) return value.map(complete);
+  if (typeof value !== "object" || value === null) return value;
+  if (value.Ref) return PSEUDO[value.Ref] ?? value.Ref;
+  if (value["Fn::GetAtt"]) return value["Fn::GetAtt"].join(".");
+  if (value["Fn::Join"]) return value["Fn::Join"][1].map(complete).join(value["Fn::Join"][0]);
+  return Object.fromEntries(Object.entries(value).map(([key, part]) => [key, complete(part)]));
+}
+
+/** Whether IAM statements allow a call. `keys` holds the request's condition keys. */
+export function allows(statements, action, resource, keys = {}) {
+  const matches = (patterns, value) =>
+    [patterns].flat().some((pattern) => {
+      const source = pattern.replace(/[.+^${}()|[\]\\]/g, "\\$&");
+      return new RegExp(`^${source.replaceAll("*", ".*").replaceAll("?", ".")}$`).test(value);
+    });
+  return statements.some(
+    ({ Effect, Action, Resource, Condition }) =>
+      Effect === "Allow" &&
+      matches(Action, action) &&
+      matches(Resource, resource) &&
+      Object.entries(Condition?.StringEquals ?? {}).every(([key, wanted]) => keys[key] === wanted),
+  );
+}
+
+export function arn(service, resource) {
+  return `arn:aws:${service}:${REGION}:${ACCOUNT}:${resource}`;
+}
+
+export const HANDLERS = ["api", "resolver", "run-step", "job-events", "reconciler"];
+
+export function nagFindings(scope) {
+  const { violations } = new AwsSolutionsChecks(scope.node.root).validateScope(scope);
+  return violations.map((each) => `${each.ruleName} ${each.violatingResources.map((r) => r.constructPath)}`);
+}
