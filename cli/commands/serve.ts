@@ -1,0 +1,171 @@
+import { spawn } from "node:child_process";
+import { closeSync, mkdirSync, openSync, renameSync, statSync } from "node:fs";
+import { join, resolve } from "node:path";
+import type { Command } from "commander";
+import type { Local } from "../../local/start.ts";
+import { messageOf, Refusal } from "../../shared/errors.ts";
+import { duration, integer } from "../../shared/schema/fields.ts";
+import type { Log } from "../../shared/services.ts";
+import { counted } from "../../shared/units.ts";
+import { examples } from "../help.ts";
+import { homeFolder } from "../home.ts";
+import { invocation } from "../invocation.ts";
+import { colours, note, print, safe } from "../output.ts";
+import { parser } from "../values.ts";
+
+interface Flags {
+  port?: number;
+  gpus?: string;
+  resolvers?: string;
+  apply?: string;
+  notifyCommand?: string;
+  retention?: number;
+  resolverTimeout?: number;
+  detach?: boolean;
+}
+
+interface Ready {
+  status: "ready";
+  url: string;
+  pid: number;
+  home: string;
+  gpus: number;
+}
+
+/** What a detached scheduler tells the command that started it. */
+type Report = Ready | { status: "refused" | "failed"; message: string };
+
+const DETACHED = "SLOTWISE_DETACHED";
+const LOG_BYTES_KEPT = 10 * 1024 ** 2;
+
+export function register(program: Command): void {
+  program
+    .command("serve")
+    .description("Run the scheduler on this machine")
+    .option("--port <port>", "On loopback (default: a free one)", parser("--port", integer(0, 65_535)))
+    .option("--gpus <list>", "INDEX:MEMORY[:TYPE],… or none (default: ask nvidia-smi)")
+    .option("--resolvers <file>", "An ES module whose named exports are resolvers")
+    .option("--resolver-timeout <duration>", "How long a resolver may take (default: 30s)", readResolverTimeout)
+    .option("--apply <file>", "Apply groups, limits, tasks and schedules at start-up")
+    .option("--notify-command <command>", "A shell command that gets each notification as JSON on stdin")
+    .option("--retention <duration>", "Keep ended runs and logs this long; 0 is for ever (default: 90d)", readRetention)
+    .option("--detach", "Run in the background, printing to serve.log in the home folder")
+    .addHelpText("after", examples("serve --detach", "serve --gpus 0:24GB,1:24GB --apply slotwise.yaml"))
+    .action(async (flags: Flags) => {
+      const detached = process.env[DETACHED] !== undefined && process.send !== undefined;
+      delete process.env[DETACHED];
+      if (flags.detach && !detached) return announce(await detach(homeFolder()));
+      const tell = (report: Report): void => void (detached && process.send?.(report, () => undefined));
+      try {
+        await serve(flags, tell);
+      } catch (error) {
+        const refused = error instanceof Refusal || (error as { kind?: string }).kind === "refused";
+        tell({ status: refused ? "refused" : "failed", message: messageOf(error) });
+        throw error;
+      }
+    });
+}
+
+const readRetention = parser("--retention", duration());
+const readResolverTimeout = parser(
+  "--resolver-timeout",
+  duration().refine((seconds) => seconds > 0 && seconds <= 870, "expected more than 0 and at most 14m30s"),
+);
+
+async function serve(flags: Flags, tell: (ready: Ready) => void): Promise<void> {
+  const { cwd } = invocation();
+  const home = homeFolder();
+  // Resolvers and the notify command must find this scheduler, from any folder.
+  process.env.SLOTWISE_HOME = home;
+  delete process.env.SLOTWISE_URL;
+  const { startLocal } = await import("../../local/start.ts");
+  const log = createLog();
+  const local = await startLocal({
+    home,
+    log,
+    port: flags.port,
+    gpus: flags.gpus,
+    resolvers: flags.resolvers && resolve(cwd, flags.resolvers),
+    notifyCommand: flags.notifyCommand,
+    retentionSeconds: flags.retention,
+    resolverTimeoutSeconds: flags.resolverTimeout,
+  });
+  // Only once: a second signal ends the process at once, which loses nothing.
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, local.close);
+  if (flags.apply !== undefined) await apply(local, flags.apply);
+  const ready: Ready = { status: "ready", url: local.url, pid: process.pid, home, gpus: local.machine.gpus.length };
+  announce(ready);
+  tell(ready);
+  await local.closed;
+  const jobs = local.runner.liveJobs().length;
+  log.info(jobs > 0 ? `stopped, leaving ${counted(jobs, "job")} to go on` : "stopped");
+  // A handler that was cut short may still hold a timer.
+  setTimeout(() => process.exit(), 500).unref();
+}
+
+async function apply({ url, token, close }: Local, file: string): Promise<void> {
+  try {
+    const [{ createClient }, { applyFile }] = await Promise.all([
+      import("../../client/index.ts"),
+      import("./apply.ts"),
+    ]);
+    await applyFile(createClient({ url, token }), file);
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+function announce(ready: Ready): void {
+  const { url, pid, home, gpus } = ready;
+  const text = `Slotwise is ready at ${url} (pid ${pid}, ${counted(gpus, "GPU")}, home ${home})`;
+  print(safe(invocation().json ? JSON.stringify(ready) : text));
+}
+
+/** Steps go to stdout and trouble to stderr, a line each. */
+function createLog(): Log {
+  const { stdout, stderr, json } = invocation();
+  const [plain, loud] = [colours(stdout), colours(stderr)];
+  const writer =
+    (level: keyof Log, label: string): Log["info"] =>
+    (message, fields) => {
+      const time = new Date();
+      const line = json
+        ? safe(JSON.stringify({ ...fields, time, level, message }))
+        : `${(label ? loud : plain).dim(time.toTimeString().slice(0, 8))} ${label}${safe(message)}`;
+      (level === "info" ? stdout : stderr).write(`${line}\n`);
+    };
+  return {
+    info: writer("info", ""),
+    warn: writer("warn", `${loud.yellow("warning:")} `),
+    error: writer("error", `${loud.red("error:")} `),
+  };
+}
+
+/** Runs this same command again in a session of its own, and waits for its report. */
+async function detach(home: string): Promise<Ready> {
+  const { args, env, cwd } = invocation();
+  const logFile = join(home, "serve.log");
+  mkdirSync(home, { recursive: true, mode: 0o700 });
+  const size = statSync(logFile, { throwIfNoEntry: false })?.size ?? 0;
+  if (size > LOG_BYTES_KEPT) renameSync(logFile, `${logFile}.old`);
+  const log = openSync(logFile, "a", 0o600);
+  const child = spawn(process.execPath, [...process.execArgv, process.argv[1] ?? "", ...args], {
+    cwd,
+    env: { ...env, [DETACHED]: "1" },
+    detached: true,
+    stdio: ["ignore", log, log, "ipc"],
+  });
+  closeSync(log);
+  const report = await new Promise<Report>((resolve, reject) => {
+    const message = `the scheduler ended before it was ready. See ${logFile}.`;
+    child.once("message", (sent) => resolve(sent as Report));
+    child.once("error", reject).once("disconnect", () => resolve({ status: "failed", message }));
+  });
+  if (child.connected) child.disconnect();
+  child.unref();
+  if (report.status !== "ready")
+    throw report.status === "refused" ? new Refusal(report.message) : new Error(report.message);
+  note(`It logs to ${safe(logFile)}. Stop it with \`slotwise stop\`.`);
+  return report;
+}

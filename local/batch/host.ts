@@ -1,0 +1,168 @@
+import { messageOf } from "../../shared/errors.ts";
+import type { Log } from "../../shared/services.ts";
+import type { NodeEnd, Stop } from "./job.ts";
+import { hasSurvivors, isRunning, type Leader, signalAll } from "./processes.ts";
+import { type Claim, type Launch, readClaim, spawnWrapper, voidClaim } from "./wrapper.ts";
+
+export interface HostOptions {
+  claimFile: string;
+  graceMilliseconds: number;
+  log: Log;
+  prepare(): Launch;
+  stopRequest(): Stop | undefined;
+  /** Whether the kernel has killed anything for memory since the job started. */
+  memoryRanOut(): boolean;
+  /** Called once nothing of the node is left; and again later, if it throws. */
+  ended(end: NodeEnd): void;
+}
+
+const KILLED = 137;
+const POLL_MILLISECONDS = 200;
+/** A wrapper writes its claim as it creates it, so one that stays empty this long has no wrapper. */
+const CLAIM_MILLISECONDS = 5_000;
+/** File times come from a coarser clock than `Date.now()`. */
+const FILE_CLOCK_LAG_MILLISECONDS = 20;
+const LOST = "Host EC2 (this machine) terminated: the job's process is gone and left no exit code.";
+
+/**
+ * Watches one node from launch to end. It judges only from the claim file and the process table, so it treats a
+ * wrapper that it spawned and one that an earlier `serve` left behind alike.
+ */
+export class Host {
+  private wrapper: "unspawned" | "child" | "gone" = "unspawned";
+  private copiesLogs = false;
+  private failure?: string;
+  /** The wrapper exits with the job's code, which helps when a full disk kept it out of the claim. */
+  private wrapperExit?: { pid?: number; code: number; at: number };
+  private signalled?: { signal: NodeJS.Signals; at: number };
+  private quickLooks = 0;
+  private timer?: NodeJS.Timeout;
+  private closed = false;
+
+  constructor(private readonly options: HostOptions) {}
+
+  /** Does whatever is due, and arranges the next look. */
+  examine(): void {
+    clearTimeout(this.timer);
+    if (this.closed) return;
+    let delay: number | undefined;
+    try {
+      delay = this.step();
+    } catch (error) {
+      this.options.log.error(`cannot follow the job in ${this.options.claimFile}: ${messageOf(error)}`);
+      delay = 5_000;
+    }
+    if (delay !== undefined && !this.closed) this.timer = setTimeout(() => this.examine(), delay);
+  }
+
+  /** Stops watching. The job goes on. */
+  close(): void {
+    this.closed = true;
+    clearTimeout(this.timer);
+  }
+
+  /** Returns the milliseconds to the next look, or nothing when the wrapper's exit will prompt it. */
+  private step(): number | undefined {
+    const claim = readClaim(this.options.claimFile);
+    const stop = this.options.stopRequest();
+    if (claim.state === "taken") return this.follow(claim, stop);
+    if (claim.state === "half-written" && Date.now() - claim.at < CLAIM_MILLISECONDS) return this.soon();
+    if (claim.state === "open") {
+      if (!stop && this.wrapper === "unspawned") return this.launch();
+      if (!stop && this.wrapper === "child") return this.soon();
+      if (!voidClaim(this.options.claimFile)) return this.soon();
+    }
+    const statusReason = stop?.reason ?? (this.failure ? "Task failed to start" : LOST);
+    return this.end({
+      at: Date.now(),
+      succeeded: stop?.succeeded ?? false,
+      statusReason,
+      containerReason: this.failure,
+    });
+  }
+
+  private launch(): number | undefined {
+    this.wrapper = "gone";
+    let stage = "ResourceInitializationError";
+    try {
+      const launch = this.options.prepare();
+      stage = "CannotStartContainerError";
+      const child = spawnWrapper(launch);
+      this.wrapper = "child";
+      this.copiesLogs = Boolean(launch.copyTo);
+      child.once("error", (error) => {
+        this.failure = `${stage}: ${error.message}`;
+        this.wrapper = "gone";
+        this.examine();
+      });
+      child.once("exit", (code) => {
+        if (code !== null && !this.copiesLogs) this.wrapperExit = { pid: child.pid, code, at: Date.now() };
+        this.wrapper = "gone";
+        this.examine();
+      });
+      return this.copiesLogs ? POLL_MILLISECONDS : undefined;
+    } catch (error) {
+      this.failure = `${stage}: ${messageOf(error)}`;
+      return 0;
+    }
+  }
+
+  private follow(claim: Claim & { state: "taken" }, stop: Stop | undefined): number | undefined {
+    const { leader } = claim;
+    let exit = claim.exit ?? (this.wrapperExit?.pid === leader.pid ? this.wrapperExit : undefined);
+    if (!exit && isRunning(leader)) {
+      if (stop) return this.press(leader, stop.at, true);
+      // A wrapper that copies logs lingers while anything holds its pipes, so its exit is no sign of the job's.
+      return this.wrapper === "child" && !this.copiesLogs ? undefined : POLL_MILLISECONDS;
+    }
+    if (!exit) {
+      // It may have finished between the two looks.
+      const latest = readClaim(this.options.claimFile);
+      if (latest.state === "taken") exit = latest.exit;
+    }
+    if (hasSurvivors(leader, stop !== undefined || exit?.code !== 0)) {
+      const since = Math.min(stop?.at ?? Infinity, exit?.at ?? this.signalled?.at ?? Date.now());
+      // After an exit the wrapper has sent its group SIGTERM, and a second one could cut a checkpoint short.
+      return this.press(leader, since, !exit || !hasSurvivors(leader, false));
+    }
+    return this.end(this.outcome(exit, stop));
+  }
+
+  /** SIGTERM once, then SIGKILL when the grace has run out. */
+  private press(leader: Leader, since: number, terminate: boolean): number {
+    const now = Date.now();
+    const left = since + this.options.graceMilliseconds - now;
+    if (left <= 0 || (terminate && !this.signalled)) {
+      this.signalled = { signal: left <= 0 ? "SIGKILL" : "SIGTERM", at: this.signalled?.at ?? now };
+      signalAll(leader, this.signalled.signal);
+    }
+    return this.soon();
+  }
+
+  private outcome(exit: { code: number; at: number } | undefined, stop: Stop | undefined): NodeEnd {
+    const at = exit?.at ?? Date.now();
+    // A job that had finished before it was told to stop keeps its own result.
+    if (stop && !(exit && exit.at < stop.at - FILE_CLOCK_LAG_MILLISECONDS)) {
+      const exitCode = exit?.code ?? (this.signalled?.signal === "SIGKILL" ? KILLED : undefined);
+      return { at: Math.max(at, stop.at), succeeded: stop.succeeded ?? false, statusReason: stop.reason, exitCode };
+    }
+    if (!exit) return { at, succeeded: false, statusReason: LOST };
+    const outOfMemory = exit.code === KILLED && this.options.memoryRanOut();
+    return {
+      at,
+      succeeded: exit.code === 0,
+      statusReason: "Essential container in task exited",
+      exitCode: exit.code,
+      containerReason: outOfMemory ? "OutOfMemoryError: Container killed due to memory usage" : undefined,
+    };
+  }
+
+  private end(end: NodeEnd): undefined {
+    this.options.ended(end);
+    this.close();
+  }
+
+  private soon(): number {
+    return Math.min(1.5 ** ++this.quickLooks, POLL_MILLISECONDS);
+  }
+}

@@ -1,0 +1,66 @@
+import { quote } from "../../shared/errors.ts";
+import { counted, formatSize } from "../../shared/units.ts";
+import type { Machine } from "../capacity.ts";
+import { type Gpu, namesGpu } from "../gpus.ts";
+import { amountOf, type Container } from "./job.ts";
+import { refusal } from "./requests.ts";
+
+/** Turns a container's own `CUDA_VISIBLE_DEVICES` into a request for exactly those GPUs. */
+export function pinDevices(container: Container, gpus: Gpu[]): Container {
+  const value = container.environment.find(({ name }) => name === "CUDA_VISIBLE_DEVICES")?.value;
+  if (value === undefined) return container;
+  const names = /^\s*(-1)?\s*$/.test(value) ? [] : value.split(",").filter((name) => name.trim() !== "");
+  const pinned = names.map((name) => {
+    const gpu = gpus.find((candidate) => namesGpu(name, candidate));
+    if (gpu) return gpu.index;
+    const known = gpus.length > 0 ? `Its GPUs are ${gpus.map(({ index }) => index).join(",")}.` : "It has none.";
+    throw refusal(`CUDA_VISIBLE_DEVICES=${quote(value)}: this machine has no GPU ${quote(name.trim())}. ${known}`);
+  });
+  return { ...container, pinned: [...new Set(pinned)] };
+}
+
+function unpinnedGpus(container: Container): number {
+  return container.pinned ? 0 : amountOf(container, "GPU");
+}
+
+/** Why these containers could not start even on an idle machine. */
+export function obstacleTo(containers: Container[], candidates: Gpu[], machine: Machine): string | undefined {
+  const wanted = containers.reduce((sum, container) => sum + unpinnedGpus(container), 0);
+  const cpus = Math.max(...containers.map((container) => amountOf(container, "VCPU")));
+  const memory = Math.max(...containers.map((container) => amountOf(container, "MEMORY")));
+  const pinned = new Set(containers.flatMap((container) => container.pinned ?? []));
+  const missing = [...pinned].find((index) => !machine.gpus.some((gpu) => gpu.index === index));
+  const usable = candidates.filter((gpu) => !pinned.has(gpu.index)).length;
+  if (missing !== undefined) return `it needs GPU ${missing}, which this machine no longer has`;
+  if (wanted > usable) return `it needs ${counted(wanted, "GPU")} at once, and this machine has ${usable} that fit`;
+  if (cpus > machine.cpus) return `it needs ${cpus} CPUs, and this machine has ${machine.cpus}`;
+  if (memory > machine.memory)
+    return `it needs ${formatSize(memory)}, and this machine has ${formatSize(machine.memory)}`;
+  return undefined;
+}
+
+export type Placement = { devices: number[][] } | { waitsFor: string; reserves: number[] };
+
+/**
+ * GPUs for all nodes at once, smallest first. A job that has to wait reserves every GPU that it could use, so that
+ * younger and narrower jobs cannot starve it.
+ */
+export function place(containers: Container[], candidates: Gpu[], taken: ReadonlySet<number>): Placement {
+  const pinned = [...new Set(containers.flatMap((container) => container.pinned ?? []))];
+  const wanted = containers.reduce((sum, container) => sum + unpinnedGpus(container), 0);
+  const usable = wanted > 0 ? candidates.map((gpu) => gpu.index).filter((index) => !pinned.includes(index)) : [];
+  const free = usable.filter((index) => !taken.has(index));
+  if (free.length >= wanted && !pinned.some((index) => taken.has(index))) {
+    return {
+      devices: containers.map((container) => container.pinned ?? ascending(free.splice(0, unpinnedGpus(container)))),
+    };
+  }
+  const reserves = [...pinned, ...usable];
+  const listed = `GPU${reserves.length > 1 ? "s" : ""} ${ascending(reserves).join(",")}`;
+  const which = wanted === usable.length ? listed : `${wanted + pinned.length} of ${listed}`;
+  return { waitsFor: `Waiting for ${which}, which other jobs hold or asked for first`, reserves };
+}
+
+function ascending(indexes: number[]): number[] {
+  return indexes.toSorted((a, b) => a - b);
+}

@@ -1,0 +1,250 @@
+import { join } from "node:path";
+import type * as Batch from "@aws-sdk/client-batch";
+import { messageOf, quote } from "../../shared/errors.ts";
+import type { BatchService, Log } from "../../shared/services.ts";
+import { SECOND } from "../../shared/units.ts";
+import { type AwsEvent, awsEvent, localArn } from "../aws-event.ts";
+import { type Machine, queuesOf } from "../capacity.ts";
+import { systemClock } from "../clock.ts";
+import type { Gpu } from "../gpus.ts";
+import { Definitions } from "./definitions.ts";
+import { describeJob, hasEnded, type Job, type Plan } from "./job.ts";
+import { JobFiles } from "./job-files.ts";
+import { nodeFiles } from "./launch.ts";
+import { LiveJob, type Surroundings } from "./live-job.ts";
+import { obstacleTo, pinDevices, place } from "./placement.ts";
+import { freePort } from "./ports.ts";
+import { countOomKills, type Leader } from "./processes.ts";
+import { containersOf, oversizedOverrides, refusal } from "./requests.ts";
+import { readClaim } from "./wrapper.ts";
+
+export interface RunnerOptions {
+  home: string;
+  machine: Machine;
+  log: Log;
+  /** Must not reject. */
+  emit(event: AwsEvent<Batch.JobDetail>): Promise<void>;
+  /** Between SIGTERM and SIGKILL; 30 by default. */
+  graceSeconds?: number;
+  countOomKills?(): number | undefined;
+}
+
+const PAGE = 100;
+
+/** AWS Batch for one machine, where a job is a process. It keeps real time, as its processes do. */
+export class Runner implements BatchService {
+  private readonly files: JobFiles;
+  private readonly definitions: Definitions;
+  private readonly queues: Map<string, Gpu[]>;
+  private readonly around: Surroundings;
+  /** Oldest first. */
+  private readonly live = new Map<string, LiveJob>();
+  private readonly ports = new Set<number>();
+  private placing?: NodeJS.Timeout;
+  private closed = false;
+
+  constructor(private readonly options: RunnerOptions) {
+    const { home, machine, log, graceSeconds = 30 } = options;
+    this.files = new JobFiles(join(home, "jobs"));
+    this.definitions = new Definitions(join(home, "jobs", "definitions"));
+    this.queues = new Map(queuesOf(machine).map(({ computeClass, gpus }) => [computeClass.queue, gpus]));
+    this.around = {
+      files: this.files,
+      log,
+      graceMilliseconds: graceSeconds * SECOND,
+      machineHasGpus: machine.gpus.length > 0,
+      countOomKills: options.countOomKills ?? countOomKills,
+      emit: (detail) => options.emit(awsEvent(systemClock, "aws.batch", "Batch Job State Change", detail)),
+      release: ({ plan }) => {
+        this.live.delete(plan.id);
+        if (plan.multiNode) this.ports.delete(plan.multiNode.port);
+        if (this.waiting().length > 0) this.placeLater(0);
+      },
+    };
+  }
+
+  /** Takes over the jobs that an earlier runner left. Call it before anything else. */
+  adopt(): void {
+    const jobs: Job[] = [];
+    for (const id of this.files.liveIds()) {
+      const job = this.files.read(id);
+      // Without a record it was never accepted, and nothing was spawned.
+      if (job) jobs.push(job);
+      else this.files.discard(id);
+    }
+    const adopted = jobs.sort((a, b) => a.plan.createdAt - b.plan.createdAt).map((job) => this.admit(job));
+    for (const job of adopted) if (job.started || hasEnded(job)) job.watch();
+    this.placeWaiting();
+  }
+
+  submitJob = async (request: Batch.SubmitJobRequest): Promise<Batch.SubmitJobResponse> => {
+    const { jobName: name = "", jobQueue: queue = "" } = request;
+    const definition = this.definitions.find(request.jobDefinition);
+    if (!definition) throw refusal(`JobDefinition ${quote(request.jobDefinition)} does not exist`);
+    if (!this.queues.has(queue)) throw refusal(`JobQueue ${quote(queue)} does not exist`);
+    const containers = containersOf(request, definition).map((one) => pinDevices(one, this.options.machine.gpus));
+    const multiNode = definition.nodeProperties && {
+      mainNode: definition.nodeProperties.mainNode ?? 0,
+      port: await freePort((port) => this.ports.has(port) || !this.ports.add(port)),
+    };
+    this.checkOpen();
+    const plan: Plan = {
+      id: this.files.idsNamed(name).free,
+      name,
+      queue,
+      definition: definition.jobDefinitionArn ?? "",
+      parameters: { ...definition.parameters, ...request.parameters },
+      tags: request.tags,
+      timeoutSeconds: (request.timeout ?? definition.timeout)?.attemptDurationSeconds,
+      createdAt: Date.now(),
+      containers,
+      multiNode,
+    };
+    const record = { plan, progress: { nodes: containers.map(() => ({ devices: [] })) } };
+    this.files.create(record);
+    const job = this.admit(record);
+    const oversized = oversizedOverrides(request);
+    if (oversized) job.fail(oversized);
+    else this.placeWaiting();
+    return { jobId: plan.id, jobName: name, jobArn: localArn("batch", `job/${plan.id}`) };
+  };
+
+  describeJobs = async ({ jobs = [] }: Batch.DescribeJobsRequest): Promise<Batch.DescribeJobsResponse> => {
+    if (jobs.length > PAGE) throw refusal(`DescribeJobs takes at most ${PAGE} ids`);
+    return { jobs: jobs.flatMap((id) => this.describe(id) ?? []) };
+  };
+
+  listJobs = async (request: Batch.ListJobsRequest): Promise<Batch.ListJobsResponse> => {
+    const found = this.select(request).sort((a, b) => (b.createdAt ?? 0) - (a.createdAt ?? 0));
+    const from = Number(request.nextToken ?? 0);
+    const to = from + Math.min(request.maxResults ?? PAGE, PAGE);
+    const jobSummaryList = found.slice(from, to).map((job) => {
+      const { jobId, jobArn, jobName, jobDefinition, status, statusReason, createdAt, startedAt, stoppedAt } = job;
+      const container = job.container && { exitCode: job.container.exitCode, reason: job.container.reason };
+      return {
+        jobId,
+        jobArn,
+        jobName,
+        jobDefinition,
+        status,
+        statusReason,
+        createdAt,
+        startedAt,
+        stoppedAt,
+        container,
+      };
+    });
+    return { jobSummaryList, nextToken: to < found.length ? String(to) : undefined };
+  };
+
+  terminateJob = async ({ jobId = "", reason }: Batch.TerminateJobRequest): Promise<object> => {
+    if (!reason) throw refusal("TerminateJob needs a reason");
+    this.checkOpen();
+    this.live.get(jobId.replace(/#\d+$/, ""))?.terminate(reason);
+    return {};
+  };
+
+  registerJobDefinition: BatchService["registerJobDefinition"] = async (request) => this.definitions.register(request);
+
+  describeJobDefinitions: BatchService["describeJobDefinitions"] = async (request) =>
+    this.definitions.describe(request);
+
+  /** The file behind a log stream's name, and whether it can still grow. */
+  logStream(name: string): { file: string; ended: boolean } | undefined {
+    const [, id = "", index] = /^(.+)\/(\d+)$/.exec(name) ?? [];
+    const folder = this.files.folderOf(id);
+    if (!folder) return undefined;
+    const node = this.live.get(id)?.progress.nodes[Number(index)];
+    return { file: nodeFiles(folder, Number(index)).logFile, ended: !node || node.end !== undefined };
+  }
+
+  /** The wrappers that are running: each is a node's host, and leads its process group. */
+  hosts(): { job: Batch.JobDetail; node: number; leader: Leader }[] {
+    return [...this.live.values()].flatMap((job) =>
+      job.progress.nodes.flatMap(({ end }, node) => {
+        const claim = readClaim(nodeFiles(this.files.liveFolder(job.plan.id), node).claimFile);
+        return !end && claim.state === "taken" ? { job: describeJob(job), node, leader: claim.leader } : [];
+      }),
+    );
+  }
+
+  liveJobs(): Batch.JobDetail[] {
+    return [...this.live.values()].map((job) => describeJob(job));
+  }
+
+  expire(before: number): Promise<void> {
+    return this.files.expire(before);
+  }
+
+  /** Lets go of the jobs, which keep running. */
+  close(): void {
+    this.closed = true;
+    clearTimeout(this.placing);
+    for (const job of this.live.values()) job.close();
+  }
+
+  private checkOpen(): void {
+    if (this.closed) throw new Error("the scheduler is stopping");
+  }
+
+  private admit(record: Job): LiveJob {
+    const job = new LiveJob(record, this.around);
+    this.live.set(job.plan.id, job);
+    if (job.plan.multiNode) this.ports.add(job.plan.multiNode.port);
+    return job;
+  }
+
+  private waiting(): LiveJob[] {
+    return [...this.live.values()].filter((job) => !job.started);
+  }
+
+  private placeLater(milliseconds: number): void {
+    clearTimeout(this.placing);
+    this.placing = setTimeout(() => this.placeWaiting(), milliseconds);
+  }
+
+  private placeWaiting(): void {
+    const taken = new Set([...this.live.values()].flatMap((job) => job.progress.nodes.flatMap((node) => node.devices)));
+    try {
+      for (const job of this.waiting()) {
+        const candidates = this.queues.get(job.plan.queue) ?? [];
+        const obstacle = obstacleTo(job.plan.containers, candidates, this.options.machine);
+        if (obstacle) {
+          job.fail(`MISCONFIGURATION:JOB_RESOURCE_REQUIREMENT - ${obstacle}`);
+          continue;
+        }
+        const placement = place(job.plan.containers, candidates, taken);
+        if ("devices" in placement) job.start(placement.devices);
+        else job.hold(placement.waitsFor);
+        for (const index of "devices" in placement ? placement.devices.flat() : placement.reserves) taken.add(index);
+      }
+    } catch (error) {
+      this.options.log.error(`cannot start jobs: ${messageOf(error)}`);
+      this.placeLater(5 * SECOND);
+    }
+  }
+
+  private describe(reference: string): Batch.JobDetail | undefined {
+    const [, id = "", node] = /^([^#]+)(?:#(\d+))?$/.exec(reference) ?? [];
+    const job = this.live.get(id) ?? this.files.read(id);
+    if (!job || node === undefined) return job && describeJob(job);
+    return job.plan.multiNode && job.plan.containers[Number(node)] && describeJob(job, Number(node));
+  }
+
+  private select({ jobQueue, jobStatus = "RUNNING", filters = [] }: Batch.ListJobsRequest): Batch.JobDetail[] {
+    if (!jobQueue) throw refusal("ListJobs needs a jobQueue");
+    const [filter] = filters;
+    if (filters.length > 1 || (filter && filter.name !== "JOB_NAME")) throw refusal("The one filter is JOB_NAME");
+    const name = filter?.values?.[0]?.toLowerCase();
+    const prefix = name?.endsWith("*") ? name.slice(0, -1) : undefined;
+    const needsEnded = prefix !== undefined || jobStatus === "SUCCEEDED" || jobStatus === "FAILED";
+    const ids =
+      name !== undefined && prefix === undefined
+        ? this.files.idsNamed(name).taken
+        : [...this.live.keys(), ...(needsEnded ? this.files.endedIds() : [])];
+    return ids
+      .flatMap((id) => this.describe(id) ?? [])
+      .filter((job) => job.jobQueue === jobQueue)
+      .filter((job) => (filter ? job.jobName?.toLowerCase().startsWith(prefix ?? "") : job.status === jobStatus));
+  }
+}

@@ -1,0 +1,48 @@
+import { join } from "node:path";
+import type { Settings } from "../shared/settings.ts";
+import { LOCAL_AWS, localArn } from "./aws-event.ts";
+import { type Machine, queuesOf } from "./capacity.ts";
+import { TABLE_NAMES } from "./tables/tables.ts";
+
+export interface SettingsOptions {
+  home: string;
+  machine: Machine;
+  resolverNames?: string[];
+  resolverTimeoutSeconds?: number;
+  retentionSeconds?: number;
+}
+
+export const DEFAULT_RESOLVER_TIMEOUT_SECONDS = 30;
+const DEFAULT_RETENTION_SECONDS = 90 * 86_400;
+
+/** A user's resolver is the function of this name followed by its own. */
+export const USER_RESOLVER_PREFIX = "user-resolver:";
+
+export function localSettings(options: SettingsOptions): Settings {
+  const { home, machine, resolverNames = [] } = options;
+  return {
+    deployment: "local",
+    aws: LOCAL_AWS,
+    ...TABLE_NAMES,
+    stateMachineArn: localArn("states", "stateMachine:slotwise"),
+    reconcilerFunction: localArn("lambda", "function:reconciler"),
+    resolverArn: localArn("lambda", "function:resolver"),
+    scheduleGroup: "slotwise",
+    schedulerRoleArn: localArn("iam", "role/scheduler"),
+    deadLetterArn: localArn("sqs", "dead-letters"),
+    topicArn: localArn("sns", "notifications"),
+    jobRoleArn: localArn("iam", "role/job"),
+    executionRoleArn: localArn("iam", "role/execution"),
+    jobLogGroup: "jobs",
+    bucket: "files",
+    outputRoot: join(home, "output"),
+    defaultImage: "host",
+    defaultParallel: Math.max(1, machine.gpus.length),
+    classes: queuesOf(machine).map((queue) => queue.computeClass),
+    resolvers: Object.fromEntries(resolverNames.map((name) => [name, USER_RESOLVER_PREFIX + name])),
+    resolverTimeoutSeconds: options.resolverTimeoutSeconds ?? DEFAULT_RESOLVER_TIMEOUT_SECONDS,
+    shortestIntervalSeconds: 1,
+    retentionSeconds: options.retentionSeconds ?? DEFAULT_RETENTION_SECONDS,
+    hostProcesses: true,
+  };
+}

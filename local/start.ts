@@ -1,0 +1,203 @@
+import { randomBytes } from "node:crypto";
+import { statfsSync } from "node:fs";
+import { availableParallelism, totalmem } from "node:os";
+import { resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import definition from "#state-machine" with { type: "json" };
+import { messageOf } from "../shared/errors.ts";
+import type { Clock, Log, Services } from "../shared/services.ts";
+import { HOUR, MINUTE, SECOND } from "../shared/units.ts";
+import { Runner } from "./batch/runner.ts";
+import type { Machine } from "./capacity.ts";
+import { systemClock } from "./clock.ts";
+import type { Definition } from "./executions/definition.ts";
+import { createStepFunctions, type StepFunctions } from "./executions/step-functions.ts";
+import { createFunctions, type Handlers } from "./functions.ts";
+import { problem, startGateway } from "./gateway.ts";
+import { detectGpus, parseGpus } from "./gpus.ts";
+import { openHome, removeServerFile, writeServerFile } from "./home.ts";
+import { createLogs } from "./log-events.ts";
+import { createNotifications } from "./notifications.ts";
+import { createObjects } from "./objects.ts";
+import { loadResolvers } from "./schedules/resolvers.ts";
+import { createTimers } from "./schedules/timers.ts";
+import { DEFAULT_RESOLVER_TIMEOUT_SECONDS, localSettings } from "./settings.ts";
+import { STOP_PATH } from "./stop-path.ts";
+
+export interface LocalOptions {
+  home: string;
+  log: Log;
+  /** 0, the default, picks a free one. */
+  port?: number;
+  /** As `--gpus` takes them. By default `nvidia-smi` is asked. */
+  gpus?: string;
+  /** The path of a module of resolvers. */
+  resolvers?: string;
+  notifyCommand?: string;
+  retentionSeconds?: number;
+  resolverTimeoutSeconds?: number;
+  /** Between SIGTERM and SIGKILL. */
+  graceSeconds?: number;
+  /** For the handlers and timers. Jobs and waits keep real time. */
+  clock?: Clock;
+  /** Changes the services that the handlers get. */
+  wrap?(services: Services): Services;
+  /** Decides whether a Batch or Step Functions event reaches its handler. */
+  passEvent?(event: { source: string; detail: unknown }): boolean;
+}
+
+export interface Local {
+  url: string;
+  token: string;
+  machine: Machine;
+  services: Services;
+  handlers: Handlers;
+  runner: Runner;
+  executions: StepFunctions;
+  /** Settles when the pass at start-up is over. */
+  recovered: Promise<void>;
+  /** Runs the reconciler until it has seen everything. */
+  reconcile(): Promise<void>;
+  /** Resolves once no handler or notify command is running. */
+  idle(): Promise<void>;
+  /** Stops the scheduler. Jobs keep running. */
+  close(): Promise<void>;
+  /** Settles when the scheduler has stopped, by `close` or by `slotwise stop`. */
+  closed: Promise<void>;
+}
+
+/** Whatever is cut short after this is carried on at the next start, as after a crash. */
+const DRAIN_MILLISECONDS = 3 * SECOND;
+const MEBIBYTE = 1024 ** 2;
+
+/** The whole scheduler in this process: the deployed handlers and state machine, on stand-ins for AWS. */
+export async function startLocal(options: LocalOptions): Promise<Local> {
+  const { log, clock = systemClock, passEvent = () => true } = options;
+  const home = resolve(options.home);
+  const gpus = options.gpus === undefined ? await detectGpus(log) : parseGpus(options.gpus);
+  const token = randomBytes(32).toString("base64url");
+
+  /** Run last to first. */
+  const cleanups: (() => unknown)[] = [() => removeServerFile(home, token)];
+  let closing: Promise<void> | undefined;
+  let announceClosed: (closing: Promise<void>) => void;
+  const closed = new Promise<void>((resolve) => {
+    announceClosed = resolve;
+  });
+  const close = (): Promise<void> => {
+    closing ??= cleanUp(cleanups, log);
+    announceClosed(closing);
+    return closing;
+  };
+
+  try {
+    const tables = await openHome(home);
+    cleanups.push(tables.close);
+    const timeoutSeconds = options.resolverTimeoutSeconds ?? DEFAULT_RESOLVER_TIMEOUT_SECONDS;
+    const resolvers = options.resolvers ? await loadResolvers(options.resolvers, { timeoutSeconds, log }) : undefined;
+    cleanups.push(() => resolvers?.close());
+
+    const { blocks, bsize } = statfsSync(home);
+    const [memory, disk] = [Math.floor(totalmem() / MEBIBYTE), Math.floor((blocks * bsize) / MEBIBYTE)];
+    const machine: Machine = { cpus: availableParallelism(), memory, disk, gpus };
+    const settings = localSettings({ ...options, home, machine, resolverNames: resolvers?.names });
+    const functions = createFunctions({
+      settings,
+      clock,
+      log,
+      services: () => services,
+      invokeResolver: resolvers && ((name, payload) => resolvers.invoke(name, payload)),
+    });
+    const { handlers, deliver } = functions;
+    const emit = async (event: { source: string; detail: unknown }): Promise<void> => {
+      if (passEvent(event)) await deliver("jobEvents", event);
+    };
+    const runner = new Runner({ home, machine, log, emit, graceSeconds: options.graceSeconds });
+    const executions = createStepFunctions({
+      definition: definition as Definition,
+      stateMachineArn: settings.stateMachineArn,
+      clock,
+      invoke: handlers.runStep,
+      emit,
+    });
+    const timers = createTimers({ home, clock, log, deliver: (event) => deliver("resolver", event) });
+    const notifications = createNotifications(options.notifyCommand, log);
+    const plain: Services = {
+      settings,
+      dynamo: tables.dynamo,
+      batch: runner,
+      sfn: executions,
+      scheduler: timers,
+      lambda: functions.lambda,
+      logs: createLogs((stream) => runner.logStream(stream)),
+      sns: notifications,
+      s3: createObjects(home),
+      clock,
+      random: Math.random,
+      log,
+      // Metrics feed CloudWatch's alarms, which have no counterpart here.
+      count: () => undefined,
+    };
+    const services: Services = options.wrap?.(plain) ?? plain;
+    const idle = async (): Promise<void> => void (await functions.idle().then(notifications.idle));
+
+    const gateway = await startGateway({
+      port: options.port ?? 0,
+      token,
+      log,
+      async handle(event) {
+        if (closing) return problem(503, "The scheduler is stopping.");
+        if (event.rawPath === STOP_PATH && event.requestContext.http.method === "POST") {
+          setImmediate(close);
+          return { statusCode: 202, body: JSON.stringify({ pid: process.pid, jobs: runner.liveJobs().length }) };
+        }
+        const reply = await handlers.api(event);
+        const failure = (reply.statusCode ?? 200) >= 500 && tables.failure();
+        return failure ? problem(507, failure) : reply;
+      },
+    });
+    cleanups.push(
+      () => executions.close(),
+      () => runner.close(),
+      () => gateway.close(Promise.race([idle(), sleep(DRAIN_MILLISECONDS, undefined, { ref: false })])),
+      () => functions.close(),
+      () => timers.close(),
+    );
+
+    const reconcile = async (): Promise<void> => {
+      while (!closing && (await handlers.reconciler({})).more) await new Promise(setImmediate);
+    };
+    const repeat = (what: string, every: number, first: () => Promise<unknown>, later = first): Promise<void> => {
+      let timer: NodeJS.Timeout | undefined;
+      cleanups.push(() => clearTimeout(timer));
+      const run = async (work: () => Promise<unknown>): Promise<void> => {
+        await work().catch((error) => closing || log.error(`${what} failed: ${messageOf(error)}`));
+        if (!closing) timer = setTimeout(run, every, later);
+      };
+      return run(first);
+    };
+
+    const url = gateway.url;
+    writeServerFile(home, { url, token, pid: process.pid });
+    runner.adopt();
+    await timers.start();
+    const recovered = repeat("the reconciler", MINUTE, reconcile, () => handlers.reconciler({}));
+    const { retentionSeconds } = settings;
+    if (retentionSeconds > 0)
+      void repeat("expiring logs", HOUR, () => runner.expire(Date.now() - retentionSeconds * SECOND));
+    return { url, token, machine, services, handlers, runner, executions, recovered, reconcile, idle, close, closed };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+async function cleanUp(cleanups: (() => unknown)[], log: Log): Promise<void> {
+  for (const cleanup of cleanups.toReversed()) {
+    try {
+      await cleanup();
+    } catch (error) {
+      log.warn(`while stopping: ${messageOf(error)}`);
+    }
+  }
+}
