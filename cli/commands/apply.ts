@@ -1,0 +1,48 @@
+import type { Command } from "commander";
+import type { Client } from "../../client/index.ts";
+import type { ApplyReport } from "../../shared/api/schedule-views.ts";
+import { applySchema } from "../../shared/schema/apply.ts";
+import { connect, runsOnThisMachine } from "../connect.ts";
+import { readDocument } from "../files/document.ts";
+import { examples } from "../help.ts";
+import { note, report, wantsJson } from "../output.ts";
+import { caller } from "../spec/caller.ts";
+import { table } from "../table.ts";
+
+export function register(program: Command): void {
+  program
+    .command("apply")
+    .description("Create or update the groups, limits, tasks and schedules in a file")
+    .argument("<file>", "YAML or JSON (- for stdin)")
+    .option("--dry-run", "Check the file and say what would change")
+    .addHelpText("after", examples("apply slotwise.yaml --dry-run", "apply slotwise.yaml"))
+    .action(async (file: string, { dryRun }: { dryRun?: boolean }) => {
+      const applied = await applyFile(connect(), file, { dryRun });
+      report(applied, () => changeTable(applied));
+      if (!wantsJson() && dryRun) note("This was a dry run: nothing was changed.");
+    });
+}
+
+export async function applyFile(
+  client: Client,
+  file: string,
+  options: { dryRun?: boolean } = {},
+): Promise<ApplyReport> {
+  const hostProcesses = await runsOnThisMachine(client);
+  const declarations = await readDocument(file, applySchema, { hostProcesses });
+  if (hostProcesses) for (const task of Object.values(declarations.tasks ?? {})) task.caller ??= caller();
+  return client.apply(declarations, options);
+}
+
+function changeTable({ changes }: ApplyReport): string {
+  return table(changes, [
+    { title: "kind", cell: ({ kind }) => kind },
+    { title: "name", cell: ({ name }) => name, shrinkTo: 16 },
+    { title: "id", cell: ({ id }) => id },
+    {
+      title: "outcome",
+      cell: ({ outcome }) => outcome,
+      colour: ({ outcome }) => (outcome === "unchanged" ? "dim" : "green"),
+    },
+  ]);
+}

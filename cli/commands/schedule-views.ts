@@ -1,0 +1,68 @@
+import type { FiringView, ScheduleDetail, ScheduleView } from "../../shared/api/schedule-views.ts";
+import { overridesOf, type ScheduleDefinition } from "../../shared/schema/schedule.ts";
+import { formatDuration } from "../../shared/units.ts";
+import type { Colour } from "../output.ts";
+import { details, table } from "../table.ts";
+
+const COLOURS: Record<FiringView["status"], Colour> = {
+  pending: "cyan",
+  buffered: "yellow",
+  started: "green",
+  skipped: "dim",
+  failed: "red",
+};
+
+function sourceOf({ task, resolver, latestProject, latestTag = [] }: ScheduleDefinition): string {
+  if (task !== undefined) return task;
+  if (resolver !== undefined) return `resolver ${resolver}`;
+  const tagged = latestTag.length > 0 ? ` tagged ${latestTag.join(" and ")}` : "";
+  return `latest${latestProject === undefined ? "" : ` in ${latestProject}`}${tagged}`;
+}
+
+export function scheduleTable(schedules: ScheduleView[]): string {
+  return table(schedules, [
+    { title: "name", cell: ({ name }) => name },
+    { title: "when", cell: ({ description }) => description, shrinkTo: 16 },
+    { title: "task", cell: ({ definition }) => sourceOf(definition), shrinkTo: 12 },
+    { title: "overlap", cell: ({ definition }) => definition.overlap },
+    {
+      title: "next",
+      cell: ({ paused, nextTimes }) => (paused ? "paused" : nextTimes[0]),
+      colour: ({ paused }) => (paused ? "yellow" : undefined),
+    },
+  ]);
+}
+
+export function scheduleDetails(schedule: ScheduleDetail): string {
+  const { definition, counts, failuresInARow } = schedule;
+  const overrides = JSON.stringify(overridesOf(definition));
+  const head = details([
+    ["name", schedule.name],
+    ["paused", schedule.pauseReason, "yellow"],
+    ["when", schedule.description],
+    ["cron", definition.cron],
+    ["task", sourceOf(definition)],
+    ["overrides", overrides === "{}" ? null : overrides],
+    ["overlap", schedule.overlap],
+    ["catch-up", definition.catchUp && formatDuration(definition.catchUp)],
+    ...schedule.nextTimes.map((time, index): [string, string] => [index === 0 ? "next" : "", time]),
+    ["firings", `${counts.started} started, ${counts.skipped} skipped, ${counts.failed} failed`],
+    ["failures", failuresInARow > 0 ? `${failuresInARow} in a row` : null, "red"],
+  ]);
+  const firings = table(schedule.firings, [
+    { title: "scheduled", cell: ({ scheduledTime }) => scheduledTime },
+    { title: "by", cell: ({ source }) => source },
+    { title: "status", cell: ({ status }) => status, colour: ({ status }) => COLOURS[status] },
+    { title: "task", cell: ({ taskId }) => taskId },
+    { title: "run", cell: ({ runId, runStatus }) => [runId, runStatus].join(" ").trim() },
+    { title: "reason", cell: ({ reason }) => reason },
+  ]);
+  return `${head}\n\n${firings}`.trimEnd();
+}
+
+export function firingSentence({ status, taskId, runId, reason }: FiringView): string {
+  if (status === "started") return `Started run ${runId} of task ${taskId}.`;
+  if (status === "skipped") return `Skipped: ${reason}`;
+  if (status === "failed") return `Failed: ${reason}`;
+  return "Buffered: it starts when the run before it has ended.";
+}

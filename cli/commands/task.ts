@@ -1,0 +1,108 @@
+import type { Command } from "commander";
+import type { TaskSummary, TaskView } from "../../shared/api/task-routes.ts";
+import { Refusal } from "../../shared/errors.ts";
+import { taskName } from "../../shared/schema/task.ts";
+import { connect, runsOnThisMachine } from "../connect.ts";
+import { collect, examples } from "../help.ts";
+import { note, report, safeLines, wantsJson } from "../output.ts";
+import { addSpecFlags, caller, namingFlags, specFromFlags } from "../spec/flags.ts";
+import { details, table } from "../table.ts";
+import { parser } from "../values.ts";
+
+export function register(program: Command): void {
+  const task = program
+    .command("task")
+    .description("Manage tasks: saved specs that schedules and runs start from")
+    .addHelpText(
+      "after",
+      examples("task add train --project vision --tag prod -- python train.py", "run --task train"),
+    );
+  const withTask = (verb: string, description: string) =>
+    task.command(verb).description(description).argument("<id>", "A task's id, or the name of the newest so named");
+
+  const add = task
+    .command("add")
+    .description("Save a task, and print its id")
+    .usage("<name> [flags] -- command [args...]")
+    .argument("<name>", "Its name; a newer task may have the same", parser("name", taskName))
+    .argument("[command...]", "The program and its arguments, passed on exactly")
+    .option("--from <id>", "Copy this task, without its tags, and lay the flags over it")
+    .option("--key <key>", "Save once only, however often this key is given")
+    .addHelpText("after", examples("task add train --gpus 1 -- python train.py", "task add big --from train --gpus 4"));
+  addSpecFlags(add, { except: ["--name", "--task"] }).action(addTask);
+
+  task
+    .command("list")
+    .description("List tasks, newest first")
+    .option("--name <name>", "Only those so named")
+    .option("--project <name>", "Only those in this project")
+    .option("--tag <tag>", "Only those with this tag (repeatable)", collect)
+    .option("--all", "Archived ones too")
+    .action(async ({ name, project, tag, all }: { name?: string; project?: string; tag?: string[]; all?: boolean }) => {
+      const tasks = await connect().tasks.list({ name, project, tags: tag, archived: all });
+      report({ tasks }, () => taskTable(tasks));
+      if (tasks.length === 0 && !wantsJson()) note("No tasks.");
+    });
+  withTask("show", "Show a task and its spec").action(async (id: string) => showTask(await connect().tasks.get(id)));
+  withTask("tag", "Add tags to a task")
+    .argument("<tag...>")
+    .action(async (id: string, tags: string[]) => showSummary(await connect().tasks.tag(id, tags)));
+  withTask("untag", "Remove tags from a task")
+    .argument("<tag...>")
+    .action(async (id: string, tags: string[]) => showSummary(await connect().tasks.untag(id, tags)));
+  withTask("archive", "Hide a task from lists, names and --latest-*").action(async (id: string) =>
+    showSummary(await connect().tasks.archive(id)),
+  );
+  withTask("restore", "Bring an archived task back").action(async (id: string) =>
+    showSummary(await connect().tasks.restore(id)),
+  );
+}
+
+async function addTask(
+  name: string,
+  words: string[],
+  options: { from?: string; key?: string },
+  command: Command,
+): Promise<void> {
+  const client = connect();
+  const hostProcesses = await runsOnThisMachine(client);
+  const typed = await specFromFlags(command, words, { hostProcesses });
+  const spec = { ...typed, task: options.from ?? typed.task, ...(hostProcesses && { caller: caller() }) };
+  if (!(spec.command || spec.shell !== undefined || spec.task || spec.steps || spec.parties)) {
+    throw new Refusal(
+      "there is nothing to save. Give a command after --, or --shell, --from or a --file that has one.",
+    );
+  }
+  const saved = await namingFlags(command, client.tasks.add(name, spec, { key: options.key }));
+  report(saved, () => saved.id);
+}
+
+function showSummary(task: TaskSummary): void {
+  report(task, () => taskTable([task]));
+}
+
+async function showTask(task: TaskView): Promise<void> {
+  const { stringify } = await import("yaml");
+  const { caller: from, ...spec } = task.spec;
+  const head = details([
+    ["id", task.id],
+    ["name", task.name],
+    ["project", task.project],
+    ["tags", task.tags.join(", ")],
+    ["saved", task.createdAt],
+    ["saved in", from?.cwd],
+    ["state", task.archived ? "archived" : null, "yellow"],
+  ]);
+  report(task, () => `${head}\n\n${safeLines(stringify(spec)).trimEnd()}`);
+}
+
+function taskTable(tasks: TaskSummary[]): string {
+  return table(tasks, [
+    { title: "id", cell: ({ id }) => id },
+    { title: "name", cell: ({ name }) => name, shrinkTo: 12 },
+    { title: "project", cell: ({ project }) => project, shrinkTo: 12 },
+    { title: "tags", cell: ({ tags }) => tags.join(", "), shrinkTo: 12 },
+    { title: "saved", cell: ({ createdAt }) => `${createdAt.slice(0, 19)}Z` },
+    { title: "state", cell: ({ archived }) => (archived ? "archived" : null), colour: () => "yellow" },
+  ]);
+}

@@ -1,0 +1,63 @@
+import type { scheduleRoutes } from "../../shared/api/schedule-routes.ts";
+import type { ScheduleView } from "../../shared/api/schedule-views.ts";
+import type { taskRoutes } from "../../shared/api/task-routes.ts";
+import { applyDeclarations } from "../../shared/apply/apply.ts";
+import type { Context } from "../../shared/context.ts";
+import { showBackfill, startBackfill } from "../../shared/schedules/backfill.ts";
+import { checkPatternIsDeployed, checkSchedule, removeSchedule, saveSchedule } from "../../shared/schedules/define.ts";
+import { postEvent } from "../../shared/schedules/events.ts";
+import { fireByHand } from "../../shared/schedules/fire.ts";
+import { findFiring, viewOfFiring } from "../../shared/schedules/firing.ts";
+import { pauseSchedule, resumeSchedule } from "../../shared/schedules/pause.ts";
+import { findSchedule } from "../../shared/schedules/schedule.ts";
+import { listFirings, listSchedules, showSchedule, viewOfSchedule } from "../../shared/schedules/show.ts";
+import { editTask } from "../../shared/tasks/edit.ts";
+import { listTasks, showTask } from "../../shared/tasks/find.ts";
+import { addTask } from "../../shared/tasks/save.ts";
+import type { Operations } from "./operation.ts";
+
+async function current(context: Context, name: string): Promise<ScheduleView> {
+  return viewOfSchedule(await findSchedule(context, name), context.clock.now());
+}
+
+export const scheduleOperations: Operations<typeof taskRoutes & typeof scheduleRoutes> = {
+  addTask: (context, { body, key }) => addTask(context, body, key),
+  listTasks: (context, { query }) => listTasks(context, query),
+  getTask: (context, { params }) => showTask(context, params.id),
+  editTask: (context, { params, body }) => editTask(context, params.id, body),
+
+  listSchedules: (context, { query }) => listSchedules(context, query),
+  getSchedule: (context, { params }) => showSchedule(context, params.name),
+  async setSchedule(context, { params: { name }, body }) {
+    await checkSchedule(context, name, body);
+    await checkPatternIsDeployed(context, name, body);
+    const outcome = await saveSchedule(context, name, body);
+    return { ...(await current(context, name)), outcome };
+  },
+  async removeSchedule(context, { params: { name } }) {
+    await removeSchedule(context, name);
+    return { removed: name };
+  },
+  async pauseSchedule(context, { params: { name }, caller }) {
+    await pauseSchedule(context, name, caller ? `asked for by ${caller}` : "asked for");
+    return current(context, name);
+  },
+  async resumeSchedule(context, { params: { name } }) {
+    await resumeSchedule(context, name);
+    return current(context, name);
+  },
+
+  fireSchedule: (context, { params, body, key }) => fireByHand(context, params.name, body.at, key),
+  listFirings: (context, { params, query }) => listFirings(context, params.name, query),
+  getFiring: async (context, { params }) => viewOfFiring((await findFiring(context, params.id)).value),
+  backfillSchedule: (context, { params, body, key }) => startBackfill(context, params.name, body, key),
+  getBackfill: (context, { params }) => showBackfill(context, params.id),
+  postEvent: (context, { body, key }) => postEvent(context, body, key),
+
+  async apply(context, { query, body }) {
+    for (const [name, definition] of Object.entries(body.schedules ?? {})) {
+      await checkPatternIsDeployed(context, name, definition);
+    }
+    return applyDeclarations(context, body, query);
+  },
+};

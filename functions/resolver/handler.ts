@@ -1,0 +1,34 @@
+import middy from "@middy/core";
+import * as z from "zod";
+import type { FiringView } from "../../shared/api/schedule-views.ts";
+import { foreground } from "../../shared/context.ts";
+import { advanceFiring } from "../../shared/schedules/advance.ts";
+import { fireFromPattern, fireFromTimer } from "../../shared/schedules/fire.ts";
+import { findFiring, viewOfFiring } from "../../shared/schedules/firing.ts";
+import { name } from "../../shared/schema/fields.ts";
+import type { Services } from "../../shared/services.ts";
+
+const eventSchema = z.union([
+  /** From EventBridge Scheduler. */
+  z.object({ schedule: name, scheduledTime: z.string(), rule: z.string().optional() }),
+  /** From an EventBridge rule. */
+  z.object({
+    schedule: name,
+    event: z.looseObject({ id: z.string(), detail: z.record(z.string(), z.unknown()).optional() }),
+  }),
+  /** From another Lambda, which has stored the firing but cannot wait for a user's resolver. */
+  z.object({ firing: z.string() }),
+]);
+
+export type ResolverEvent = z.input<typeof eventSchema>;
+
+/** A firing that fails is an outcome. Only a fault of Slotwise's own throws, and Lambda then delivers again. */
+export function createHandler(services: Services) {
+  return middy(async (input: ResolverEvent): Promise<FiringView | undefined> => {
+    const context = foreground(services);
+    const event = eventSchema.parse(input);
+    if ("scheduledTime" in event) return fireFromTimer(context, event);
+    if ("event" in event) return fireFromPattern(context, event.schedule, event.event);
+    return viewOfFiring(await advanceFiring(context, await findFiring(context, event.firing), { patient: true }));
+  });
+}

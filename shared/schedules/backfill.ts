@@ -1,0 +1,112 @@
+import type { BackfillView } from "../api/schedule-views.ts";
+import { type Context, randomToken } from "../context.ts";
+import { quote, Refusal } from "../errors.ts";
+import { handOver } from "../hand-over.ts";
+import { hashOf } from "../hash.ts";
+import type { Work } from "../protocol.ts";
+import { type BackfillRequest, type Overlap, scheduleBounds } from "../schema/schedule.ts";
+import { mark, unmark } from "../store/markers.ts";
+import { type Key, Table } from "../store/table.ts";
+import { SECOND } from "../units.ts";
+import { advanceFiring, awaitFiring } from "./advance.ts";
+import { storeFiring } from "./deliver.ts";
+import { gateKey, gates } from "./gate.ts";
+import { nextTime, nextTimes, type Rule } from "./rule.ts";
+import { findSchedule, readSchedule } from "./schedule.ts";
+import { readTime } from "./zones.ts";
+
+export interface Backfill extends BackfillView {
+  /** As it was when the backfill was asked for. */
+  rule: Rule;
+  overlap: Overlap;
+  createdAt: number;
+  /** Every time up to this one has been delivered. */
+  cursor: number;
+}
+
+export const BACKFILLS = "backfills";
+export const backfills = new Table<Backfill>();
+
+/** Leaves most of the buffer to the schedule's own firings. */
+const MOST_BUFFERED = 100;
+
+function backfillKey(id: string): Key {
+  return { pk: BACKFILLS, sk: id };
+}
+
+export function isOver({ status }: Backfill): boolean {
+  return status === "done" || status === "stopped";
+}
+
+function viewOf({ id, schedule, total, delivered, status }: Backfill): BackfillView {
+  return { id, schedule, total, delivered, status };
+}
+
+export async function startBackfill(
+  context: Context,
+  name: string,
+  request: BackfillRequest,
+  key?: string,
+): Promise<BackfillView> {
+  const { rule, definition } = await findSchedule(context, name);
+  if (rule.kind === "event") throw new Refusal(`schedule ${name} fires on events, so it has no times to backfill`);
+  const now = context.clock.now();
+  const from = readTime("from", request.from, rule.zone);
+  const to = request.to.trim().toLowerCase() === "now" ? now : readTime("to", request.to, rule.zone);
+  if (to < from) throw new Refusal(`to: ${quote(request.to)} is before from, ${quote(request.from)}`);
+  const total = nextTimes(rule, from - 1, scheduleBounds.backfill + 1, to).length;
+  if (total > scheduleBounds.backfill) {
+    throw new Refusal(`that range holds more than ${scheduleBounds.backfill} times; backfill it in parts`, "too-large");
+  }
+  // Under the schedule's own `skip` or `cancel-other`, all but one of the times would be lost.
+  const overlap = request.overlap ?? ((definition.overlap ?? "allow") === "allow" ? "allow" : "buffer-all");
+  const id = hashOf([name, request, key ?? randomToken(context)], 16);
+  const work: Work = { kind: "backfill", id };
+  const progress = { total, delivered: 0, cursor: from - 1, status: "running" } as const;
+  await mark(context, work);
+  const stored = await backfills.putIfAbsent(context, backfillKey(id), {
+    id,
+    schedule: name,
+    rule,
+    overlap,
+    createdAt: now,
+    ...progress,
+  });
+  await handOver(context, work);
+  return viewOf(stored.value);
+}
+
+export async function showBackfill(context: Context, id: string): Promise<BackfillView> {
+  const stored = await backfills.get(context, backfillKey(id));
+  if (!stored) throw new Refusal(`unknown backfill ${quote(id)}`, "not-found");
+  return viewOf(stored.value);
+}
+
+/** Delivers times in order from the stored cursor while the budget lasts. False if there is no such backfill. */
+export async function continueBackfill(context: Context, id: string): Promise<boolean> {
+  let stored = await backfills.get(context, backfillKey(id));
+  if (!stored) return false;
+  while (!isOver(stored.value)) {
+    if (!context.budget.spend(2)) return true;
+    const moved = await deliverNext(context, stored.value);
+    const written: typeof stored | undefined = await backfills.write(context, stored.key, moved, stored);
+    // Whoever wrote first carries on.
+    if (!written || moved.status === "waiting") return true;
+    stored = written;
+  }
+  await unmark(context, { kind: "backfill", id });
+  return true;
+}
+
+async function deliverNext(context: Context, backfill: Backfill): Promise<Backfill> {
+  const { id, schedule, rule, overlap, total, delivered } = backfill;
+  const time = nextTime(rule, backfill.cursor);
+  if (time === undefined || delivered === total) return { ...backfill, status: "done" };
+  if (!(await readSchedule(context, schedule))) return { ...backfill, status: "stopped" };
+  const buffered = (await gates.get(context, gateKey(schedule)))?.value.waiting.length ?? 0;
+  if (buffered >= MOST_BUFFERED) return { ...backfill, status: "waiting" };
+  const stored = await storeFiring(context, { schedule, source: "backfill", time, backfill: { id, overlap } });
+  // Waiting keeps the runs in order, and a user's resolver from being called thousands of times at once.
+  await awaitFiring(context, await advanceFiring(context, stored), 5 * SECOND);
+  return { ...backfill, cursor: time, delivered: delivered + 1, status: "running" };
+}

@@ -1,0 +1,51 @@
+import type { Context } from "../context.ts";
+import { notify } from "../notify.ts";
+import type { Stored } from "../store/table.ts";
+import { counted } from "../units.ts";
+import { type Firing, firings } from "./firing.ts";
+import { type Gate, gateKey, gates, nextInLine, OPEN_GATE, withCounted, without } from "./gate.ts";
+import { cancelReplaced } from "./overlap.ts";
+import { pauseSchedule } from "./pause.ts";
+import { readSchedule } from "./schedule.ts";
+
+/** Does what follows from a firing's end, and returns the firing that can move next. */
+export async function closeFiring(context: Context, stored: Stored<Firing>): Promise<string | undefined> {
+  const { id, schedule, life, progress } = stored.value;
+  const stage = progress.stage as keyof Gate["counts"];
+  const outcome = `${id}#${life}`;
+  const { before, after } = await gates.update(context, gateKey(schedule), (read = OPEN_GATE) => {
+    if (read.counted.includes(outcome)) return undefined;
+    return {
+      ...withCounted(stage === "started" ? read : without(read, [id]), outcome),
+      counts: { ...read.counts, [stage]: read.counts[stage] + 1 },
+      failuresInARow: read.failuresInARow + (stage === "failed" ? 1 : 0),
+    };
+  });
+  const gate = after?.value ?? OPEN_GATE;
+  if (progress.stage === "started") await cancelReplaced(context, gate);
+  if (progress.stage === "failed") {
+    if (before !== after) await report(context, stored.value, progress.reason);
+    await pauseIfFailing(context, schedule, gate, id);
+  }
+  await firings.write(context, stored.key, { ...stored.value, closed: true }, stored);
+  return nextInLine(gate);
+}
+
+function report(context: Context, { id, schedule }: Firing, reason: string): Promise<void> {
+  context.count("FiringsFailed", 1);
+  const subject = `Schedule ${schedule} could not start a run`;
+  const text = `Firing ${id} failed: ${reason}`;
+  return notify(context, { subject, text, kind: "firing", id, name: schedule, status: "failed", reason });
+}
+
+export async function pauseIfFailing(context: Context, name: string, gate: Gate, firing: string): Promise<void> {
+  if (gate.failuresInARow === 0) return;
+  const most = (await readSchedule(context, name))?.definition.pauseAfterFailures;
+  if (most === undefined || gate.failuresInARow < most) return;
+  const reason = `${counted(gate.failuresInARow, "failure")} in a row`;
+  if (!(await pauseSchedule(context, name, reason))) return;
+  const subject = `Schedule ${name} is paused`;
+  const text = `Schedule ${name} was paused after ${reason}. \`slotwise schedule resume ${name}\` starts it again.`;
+  context.log.warn(text, { schedule: name });
+  await notify(context, { subject, text, kind: "firing", id: firing, name, status: "paused", reason });
+}

@@ -1,0 +1,37 @@
+import type { Context } from "../context.ts";
+import type { Work } from "../protocol.ts";
+import { dropIfAbandoned, type Marker, unmark } from "../store/markers.ts";
+import { emptyOutbox } from "../tasks/write.ts";
+import { MINUTE } from "../units.ts";
+import { advanceFiring } from "./advance.ts";
+import { continueBackfill } from "./backfill.ts";
+import { firingKey, firings } from "./firing.ts";
+import { syncSchedule } from "./write.ts";
+
+export { expireFirings } from "./expire.ts";
+
+/** A writer puts its marker and its schedule in two calls straight after each other. */
+const SCHEDULE_WRITTEN_WITHIN = 2 * MINUTE;
+
+/** Finishes what a crash left behind, or what was handed over. */
+export async function tendScheduleWork(context: Context, work: Work | Marker): Promise<void> {
+  const marker = "markedAt" in work ? work : undefined;
+  if (work.kind === "schedule") {
+    const schedule = await syncSchedule(context, work.id);
+    if (!marker) return;
+    const written = schedule?.change === marker.life || context.clock.now() - marker.markedAt > SCHEDULE_WRITTEN_WITHIN;
+    if (written) await unmark(context, marker, marker.life);
+    return;
+  }
+  if (!(await carryOn(context, work, marker?.life)) && marker) await dropIfAbandoned(context, marker);
+}
+
+/** False if the work is not stored. */
+async function carryOn(context: Context, work: Work, life: number | undefined): Promise<boolean> {
+  if (work.kind === "backfill") return continueBackfill(context, work.id);
+  if (work.kind === "event") return emptyOutbox(context, work);
+  const stored = await firings.get(context, firingKey(work.id));
+  if (!stored || stored.value.life !== (life ?? stored.value.life)) return false;
+  await advanceFiring(context, stored);
+  return true;
+}

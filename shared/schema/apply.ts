@@ -1,0 +1,32 @@
+import * as z from "zod";
+import { bounds } from "../bounds.ts";
+import { mapOf, nameKey } from "./fields.ts";
+import { groupEditSchema, limitSize } from "./group.ts";
+import { scheduleSchema } from "./schedule.ts";
+import { TASK_ID, taskSpecSchema } from "./task.ts";
+
+/** Keeps one request within the API's 30 seconds. */
+export const MOST_DECLARATIONS = 200;
+
+const taskKey = z
+  .string()
+  .max(bounds.labelCharacters, `expected a name of at most ${bounds.labelCharacters} characters`)
+  .refine((name) => name.trim() !== "" && !name.includes("\0"), "expected a name")
+  .refine((name) => !TASK_ID.test(name), "expected a name that cannot pass for a task id");
+
+/** YAML reads a key with nothing after it as null. */
+function mayBeBlank<T extends z.ZodType>(map: T) {
+  return z.preprocess((value: z.input<T> | null) => value ?? {}, map);
+}
+
+export const applySchema = z
+  .strictObject({
+    groups: mayBeBlank(mapOf(nameKey, mayBeBlank(groupEditSchema))),
+    limits: mayBeBlank(mapOf(nameKey, limitSize)),
+    tasks: mayBeBlank(mapOf(taskKey, taskSpecSchema)),
+    schedules: mayBeBlank(mapOf(nameKey, scheduleSchema)),
+  })
+  .partial();
+
+export type Declarations = z.output<typeof applySchema>;
+export type DeclarationsInput = z.input<typeof applySchema>;
