@@ -10,6 +10,7 @@ export default defineConfig({
       AWS_ACCESS_KEY_ID: "dummy",
       AWS_SECRET_ACCESS_KEY: "dummy",
       AWS_REGION: "us-east-1",
+      AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: "true",
       CDK_DISABLE_CLI_TELEMETRY: "true",
     },
   },

@@ -12,19 +12,14 @@ export interface Capacity {
   disk: number;
   hourlyPrice: number;
   maxvCpus: number;
-  /** Undefined for a class without Spot. */
+  spot: boolean;
   spotCeiling?: number;
 }
 
 const GIB = 1024;
 
-/** The sizes with the most memory in Batch's `default_x86_64`, which picks families that the Region sells. */
-const CPU_HOSTS: NominalHost[] = [
-  [0, 2, 16],
-  [0, 8, 64],
-  [0, 32, 256],
-  [0, 64, 512],
-];
+/** From Batch's `default_x86_64`, which picks general families that the Region sells. */
+const CPU_HOSTS = [2, 4, 8, 16, 32, 64].map((cpus): NominalHost => [0, cpus, 8 * cpus]);
 
 /** The CPU class, then the GPU classes. */
 export function planCapacity(config: Config, region: string): Capacity[] {
@@ -80,17 +75,24 @@ function scaling(
   field: string,
   given: Config["cpuClass"],
   nominal: NominalHost[],
-): Pick<Capacity, "maxvCpus" | "hosts" | "spotCeiling"> {
+): Pick<Capacity, "maxvCpus" | "hosts" | "spot" | "spotCeiling"> {
   const fewestCpus = Math.min(...nominal.map(([, cpus]) => cpus));
   const maxvCpus = given.maxvCpus ?? Math.max(256, 4 * fewestCpus);
   if (maxvCpus < fewestCpus) {
     throw settingError(`${field}.maxvCpus: expected at least ${fewestCpus}, the smallest host, not ${maxvCpus}`);
   }
-  const hosts = [...new Map(nominal.map((host) => [host.join(), host])).values()]
-    .filter(([, cpus]) => cpus <= maxvCpus)
-    .map(([gpus, cpus, gibibytes]): HostSize => [gpus, cpus, schedulable(gibibytes * GIB)])
-    .sort((a, b) => a[0] - b[0] || a[1] - b[1] || a[2] - b[2]);
-  return { maxvCpus, hosts, spotCeiling: given.spot === false ? undefined : (given.spotCeiling ?? 100) };
+  const hosts = largestOf(nominal.filter(([, cpus]) => cpus <= maxvCpus)).map(
+    ([gpus, cpus, gibibytes]): HostSize => [gpus, cpus, schedulable(gibibytes * GIB)],
+  );
+  return { maxvCpus, hosts, spot: given.spot ?? true, spotCeiling: given.spotCeiling };
+}
+
+/** Smallest first, without those that a larger host with as many GPUs covers. Batch picks the actual size. */
+function largestOf(hosts: NominalHost[]): NominalHost[] {
+  const sorted = hosts.toSorted((a, b) => a[0] - b[0] || a[1] - b[1] || a[2] - b[2]);
+  return sorted.filter(
+    ([gpus, , memory], index) => !sorted.slice(index + 1).some((later) => later[0] === gpus && later[2] >= memory),
+  );
 }
 
 /** The kernel and the ECS agent keep some memory, and a job that asks for more than is left never starts. */

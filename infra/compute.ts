@@ -51,7 +51,7 @@ export class Compute extends Construct {
   }
 
   private addClass(capacity: Capacity): ComputeClass {
-    const { instanceTypes: _types, maxvCpus: _most, ...described } = capacity;
+    const { instanceTypes: _types, maxvCpus: _most, spot, ...described } = capacity;
     const scope = new Construct(this, capacity.name);
     const ebs = { volumeSize: Math.ceil(capacity.disk / 1024) + SYSTEM_GIB, volumeType: "gp3", throughput: 250 };
     const template = new CfnLaunchTemplate(scope, "Host", {
@@ -61,7 +61,7 @@ export class Compute extends Construct {
       },
     });
     const queue = this.addQueue(new Construct(scope, "OnDemand"), capacity, template, false);
-    if (capacity.spotCeiling === undefined) return { ...described, queue };
+    if (!spot) return { ...described, queue };
     return { ...described, queue, spotQueue: this.addQueue(new Construct(scope, "Spot"), capacity, template, true) };
   }
 

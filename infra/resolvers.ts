@@ -4,17 +4,29 @@ import { type IFunction, Function as LambdaFunction } from "aws-cdk-lib/aws-lamb
 import type { Construct } from "constructs";
 import type { Api } from "./http-api.ts";
 
+type Resolvers = Record<string, IFunction | string>;
+
+function isInStackOf(scope: Construct, resolver: IFunction | string): resolver is LambdaFunction {
+  return resolver instanceof LambdaFunction && Stack.of(resolver) === Stack.of(scope);
+}
+
+/** The resolvers that a function's name is enough for. It takes half the room of an ARN. */
+export function functionNames(scope: Construct, resolvers: Resolvers): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(resolvers).flatMap(([name, fn]) => (isInStackOf(scope, fn) ? [[name, fn.functionName]] : [])),
+  );
+}
+
 /** Lets users' resolvers call the API, to find, copy and archive tasks. */
-export function connectResolvers(scope: Construct, resolvers: Record<string, IFunction | string>, api: Api): void {
+export function connectResolvers(scope: Construct, resolvers: Resolvers, api: Api): void {
   for (const [name, resolver] of Object.entries(resolvers)) {
-    if (typeof resolver === "string") continue;
     // From another stack, references in both directions would be a cycle.
-    if (resolver instanceof LambdaFunction && Stack.of(resolver) === Stack.of(scope)) {
+    if (isInStackOf(scope, resolver)) {
       resolver.addEnvironment("SLOTWISE_URL", api.url);
       Grant.addToPrincipal({ grantee: resolver, actions: ["execute-api:Invoke"], resourceArns: [api.routesArn("*")] });
-    } else {
+    } else if (typeof resolver !== "string") {
       Annotations.of(scope).addInfo(
-        `The resolver ${name} is not a function of this stack. If it calls the API, give it SLOTWISE_URL and the user policy.`,
+        `The resolver ${name} is not a function of this stack. To call the API, it needs SLOTWISE_URL and the user policy.`,
       );
     }
   }

@@ -15,7 +15,7 @@ export const TOKEN = /\$\{Token\[[^\]]*\]\}/g;
 const MOST_BYTES = 4_096;
 
 /** In characters. `other` is a function's ARN, or an image. */
-const LONGEST = { partition: 10, region: 14, account: 12, bucket: 63, roleArn: 102, other: 120 };
+const LONGEST = { partition: 10, region: 14, account: 12, bucket: 63, functionName: 64, roleArn: 102, other: 120 };
 
 interface Parts {
   config: Config;
@@ -25,9 +25,11 @@ interface Parts {
   compute: Compute;
   messaging: Messaging;
   roles: JobRoles;
+  resolverNames: Record<string, string>;
 }
 
-export function settingsOf({ config, names, storage, network, compute, messaging, roles }: Parts): Settings {
+export function settingsOf(parts: Parts): Settings {
+  const { config, names, storage, network, compute, messaging, roles, resolverNames } = parts;
   const { partition, region, account } = Stack.of(storage);
   return {
     deployment: names.deployment,
@@ -49,7 +51,7 @@ export function settingsOf({ config, names, storage, network, compute, messaging
     defaultImage: config.defaultImage,
     defaultParallel: 1,
     classes: compute.classes,
-    resolvers: config.resolvers,
+    resolvers: { ...config.resolvers, ...resolverNames },
     resolverTimeoutSeconds: config.resolverTimeout,
     shortestIntervalSeconds: 60,
     retentionSeconds: config.retentionDays * 86_400,
@@ -59,7 +61,7 @@ export function settingsOf({ config, names, storage, network, compute, messaging
 }
 
 /** The Lambdas' variables. Too much would only fail half-way through a deployment, so it is refused here. */
-export function settingsVariable({ storage }: Parts, settings: Settings): Record<string, string> {
+export function settingsVariable({ storage, resolverNames }: Parts, settings: Settings): Record<string, string> {
   const stack = Stack.of(storage);
   // CloudFormation joins the stack's name, the logical id (the path and 8 characters) and 13 random ones.
   const generatedName = ({ node }: IConstruct): number =>
@@ -75,6 +77,7 @@ export function settingsVariable({ storage }: Parts, settings: Settings): Record
     [settings.stateTable, generatedName(storage.stateTable)],
     [settings.slotsTable, generatedName(storage.slotsTable)],
     [settings.jobLogGroup, generatedName(storage.jobLogs)],
+    ...Object.values(resolverNames).map((name) => [name, LONGEST.functionName] as const),
   ]);
   const filled = JSON.stringify(settings).replace(TOKEN, (token) => "x".repeat(lengths.get(token) ?? LONGEST.other));
   // Lambda measures the variables as JSON, in which each of our quotes is escaped.

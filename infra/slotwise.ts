@@ -21,7 +21,7 @@ import { Messaging } from "./messaging.ts";
 import { Names } from "./names.ts";
 import { Network } from "./network.ts";
 import type { SlotwiseProps } from "./props.ts";
-import { connectResolvers } from "./resolvers.ts";
+import { connectResolvers, functionNames } from "./resolvers.ts";
 import { runWorkflow } from "./run-workflow.ts";
 import { settingsOf, settingsVariable } from "./settings-variable.ts";
 import { logRetention, Storage } from "./storage.ts";
@@ -65,7 +65,8 @@ export class Slotwise extends Construct {
     });
     const roles = new JobRoles(this, "Roles", { names, storage, buckets, secrets: config.secrets });
 
-    const parts = { config, names, storage, network, compute, messaging, roles };
+    const resolverNames = functionNames(this, props.resolvers ?? {});
+    const parts = { config, names, storage, network, compute, messaging, roles, resolverNames };
     const settings = settingsOf(parts);
     const defaults = { names, retention, environment: settingsVariable(parts, settings) };
     const reach = { names, settings, storage, buckets, resolverArns: Object.values(config.resolvers) };

@@ -111,7 +111,11 @@ describe("a deployment with no settings", () => {
         .find((each) => each.id === ComputeResources.LaunchTemplate.LaunchTemplateId);
       expect(host.LaunchTemplateData.BlockDeviceMappings[0].Ebs.VolumeSize * 1024).toBeGreaterThan(a10g.disk);
     }
-    expect(a10g.hosts[0]).toEqual([1, 4, 14_981]);
+    expect(a10g.hosts).toEqual([
+      [1, 64, 243_537],
+      [4, 96, 365_434],
+      [8, 192, 731_125],
+    ]);
   });
 
   it("serves every route behind IAM", () => {

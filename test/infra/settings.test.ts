@@ -58,9 +58,11 @@ describe("a deployment with every setting", () => {
     expect(newest.Environment.Variables).toEqual({ SLOTWISE_URL: `${api.id}.ApiEndpoint` });
     const route = arn("execute-api", `${api.id}/$default/POST/v1/tasks`);
     expect(allows(aws.statements(newest.Role), "execute-api:Invoke", route)).toBe(true);
+    const elsewhere = arn("lambda", "function:elsewhere");
+    expect(aws.settings.resolvers).toEqual({ newest: newest.id, elsewhere });
     for (const caller of ["api", "resolver", "run-step", "reconciler"].map(aws.lambda)) {
       expect(caller.Timeout).toBeGreaterThanOrEqual(150);
-      for (const target of Object.values(aws.settings.resolvers)) {
+      for (const target of [`${newest.id}.Arn`, elsewhere]) {
         expect(allows(aws.statements(caller.Role), "lambda:InvokeFunction", target)).toBe(true);
       }
     }
