@@ -53,7 +53,6 @@ export function spawnWrapper({ command, environment, claimFile, logFile, copyTo 
   const log = openSync(logFile, "a");
   try {
     const child = spawn("/bin/sh", ["-c", SCRIPT, "slotwise", claimFile, copyTo, ...command], {
-      cwd: "/",
       env: environment,
       detached: true,
       stdio: ["ignore", log, "ignore"],

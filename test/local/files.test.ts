@@ -1,0 +1,105 @@
+import { appendFileSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, it, onTestFinished } from "vitest";
+import { openHome } from "../../local/home.ts";
+import { createLogs } from "../../local/log-events.ts";
+import { createNotifications } from "../../local/notifications.ts";
+import { createObjects } from "../../local/objects.ts";
+import { HOST_FILES_BUCKET } from "../../shared/settings.ts";
+import { recordingLog, temporaryFolder } from "../support/jobs.ts";
+
+describe("logs", () => {
+  function stream(text) {
+    const state = { file: join(temporaryFolder(), "log"), ended: false };
+    writeFileSync(state.file, text);
+    const logs = createLogs((name) => (name === "s" ? state : undefined));
+    let nextToken: string | undefined;
+    return {
+      state,
+      logs,
+      /** Reads until the token repeats. */
+      async drain() {
+        const messages = [];
+        for (;;) {
+          const page = await logs.getLogEvents({ logStreamName: "s", startFromHead: true, nextToken });
+          messages.push(...page.events.map((event) => event.message));
+          if (page.nextForwardToken === nextToken) return messages;
+          nextToken = page.nextForwardToken;
+        }
+      },
+    };
+  }
+
+  it("gives whole lines, and an unfinished one only once the job has ended", async () => {
+    const { state, drain } = stream("one\n\ntw");
+    expect(await drain()).toEqual(["one", ""]);
+    appendFileSync(state.file, "o\nthree");
+    expect(await drain()).toEqual(["two"]);
+    state.ended = true;
+    expect(await drain()).toEqual(["three"]);
+  });
+
+  it("keeps up with a progress bar", async () => {
+    const { state, drain } = stream("\r10%\r20%");
+    expect(await drain()).toEqual(["\r10%"]);
+    appendFileSync(state.file, "\r30%\r");
+    expect(await drain()).toEqual(["20%"]);
+  });
+
+  it.each([0, 1, 2, 3])("cuts a very long line between characters (offset %i)", async (offset) => {
+    const line = "x".repeat(offset) + "😀".repeat(200_000);
+    const pieces = await stream(`${line}\n`).drain();
+    expect(pieces.length).toBeGreaterThan(1);
+    expect(pieces.join("") === line).toBe(true);
+  });
+
+  it("pages a long log without losing a line, and can start from its end", async () => {
+    const lines = Array.from({ length: 60_000 }, (_, index) => `é ${index}`);
+    const { drain, logs } = stream(`${lines.join("\n")}\n`);
+    expect((await drain()).join() === lines.join()).toBe(true);
+    const tail = await logs.getLogEvents({ logStreamName: "s", limit: 2 });
+    expect(tail.events.map((event) => event.message)).toEqual(lines.slice(-2));
+    const before = await logs.getLogEvents({ logStreamName: "s", limit: 1, nextToken: tail.nextBackwardToken });
+    expect(before.events[0].message).toBe(lines.at(-3));
+  });
+
+  it("refuses unknown streams and tokens", async () => {
+    const { logs } = stream("");
+    await expect(logs.getLogEvents({ logStreamName: "t" })).rejects.toMatchObject({
+      name: "ResourceNotFoundException",
+    });
+    await expect(logs.getLogEvents({ logStreamName: "s", nextToken: "f/-1" })).rejects.toThrow(/nextToken/);
+  });
+});
+
+it("gives the notify command each notification on stdin, and reports its failure", async () => {
+  const file = join(temporaryFolder(), "got");
+  const { log, lines } = recordingLog();
+  const sns = createNotifications(`cat >'${file}'; echo no mail server >&2; exit 3`, log);
+  const notification = { subject: "$(reboot) 'failed'" };
+  await sns.publish({ MessageStructure: "json", Message: JSON.stringify({ default: JSON.stringify(notification) }) });
+  await sns.idle();
+  expect(JSON.parse(readFileSync(file, "utf8"))).toEqual(notification);
+  expect(lines[0].message).toBe("the notify command failed: (exit 3) no mail server");
+});
+
+it("keeps objects inside the home folder, except for the host's own files", async () => {
+  const home = temporaryFolder();
+  const s3 = createObjects(home);
+  await s3.putObject({ Bucket: "files", Key: "a/b", Body: "inside" });
+  await s3.putObject({ Bucket: HOST_FILES_BUCKET, Key: join(home, "logs/1.log"), Body: "outside" });
+  expect(["objects/files/a/b", "logs/1.log"].map((path) => readFileSync(join(home, path), "utf8"))).toEqual([
+    "inside",
+    "outside",
+  ]);
+  await expect(s3.putObject({ Bucket: "files", Key: "../../x", Body: "" })).rejects.toThrow(/is no key/);
+});
+
+it("makes a private home folder, and refuses one from a later release", async () => {
+  const home = temporaryFolder();
+  onTestFinished((await openHome(join(home, "new"))).close);
+  expect(statSync(join(home, "new")).mode & 0o777).toBe(0o700);
+  writeFileSync(join(home, "format.json"), '{"format":2}');
+  await expect(openHome(home)).rejects.toThrow(/has format 2.*Upgrade/);
+  await expect(openHome(join(home, "format.json/x"))).rejects.toThrow(/cannot use the home folder/);
+});
