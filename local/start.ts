@@ -120,7 +120,7 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
       invoke: handlers.runStep,
       emit,
     });
-    const timers = createTimers({ home, clock, log, deliver: (event) => deliver("resolver", event) });
+    const timers = createTimers({ home, clock, log, deliver: handlers.resolver });
     const notifications = createNotifications(options.notifyCommand, log);
     const plain: Services = {
       settings,

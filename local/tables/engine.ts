@@ -9,7 +9,7 @@ interface Level {
   open(): Promise<void>;
   close(): Promise<void>;
   getSync(key: string): unknown;
-  values(range: object): AsyncIterable<unknown>;
+  values(range: object): { nextv(most: number): Promise<unknown[]>; close(): Promise<void> };
   get(key: string, done: Callback): void;
   createValueStream(range: object): Readable;
 }
@@ -44,7 +44,7 @@ export async function openEngine(tables: string[], folder?: string): Promise<Eng
       .then(db.getSync.bind(db))
       .then((item) => done(null, item), done);
   // dynalite's own stream never closes its iterator, so each query would keep memory and a snapshot for good.
-  db.createValueStream = (range) => Readable.from(db.values(range));
+  db.createValueStream = (range) => Readable.from(valuesIn(db, range));
   for (const name of tables) await promised((done) => store.tableDb.put(name, describeTable(name), done));
 
   const operations = new Map<string, (request: unknown, done: Callback) => void>();
@@ -73,6 +73,15 @@ export async function openEngine(tables: string[], folder?: string): Promise<Eng
     },
     close: () => db.close(),
   };
+}
+
+async function* valuesIn(db: Level, range: object): AsyncGenerator<unknown> {
+  const iterator = db.values(range);
+  try {
+    for (let batch = await iterator.nextv(1_000); batch.length > 0; batch = await iterator.nextv(1_000)) yield* batch;
+  } finally {
+    await iterator.close();
+  }
 }
 
 /** What CreateTable would store, without its timer. */
