@@ -14,19 +14,22 @@ import { Worker } from "node:worker_threads";
 const [url, parent] = process.argv.slice(1);
 const watchdog = "setInterval(() => process.ppid === " + parent + " || process.kill(-process.pid, 'SIGKILL'), 500)";
 new Worker(watchdog, { eval: true, execArgv: [] });
+// Libraries send messages of their own to a parent that seems to listen.
+const send = process.send.bind(process);
+Object.assign(process, { send: undefined, execArgv: [] });
 const failure = (error) => ({ error: String(error?.message ?? error) });
-process.on("uncaughtException", (error) => process.send({ ...failure(error), broken: true }));
+process.on("uncaughtException", (error) => send({ ...failure(error), broken: true }));
 const resolvers = await import(url);
 process.on("message", async ({ name, payload }) => {
   try {
     const firing = JSON.parse(payload);
     process.env.SLOTWISE_FIRING_ID = firing.id;
-    process.send({ payload: JSON.stringify(await resolvers[name](firing)) ?? "null" });
+    send({ payload: JSON.stringify(await resolvers[name](firing)) ?? "null" });
   } catch (error) {
-    process.send(failure(error));
+    send(failure(error));
   }
 });
-process.send({ names: Object.keys(resolvers).filter((name) => name !== "default" && typeof resolvers[name] === "function") });
+send({ names: Object.keys(resolvers).filter((name) => name !== "default" && typeof resolvers[name] === "function") });
 `;
 
 /** A process that has imported the resolvers' module and, like a Lambda's, answers one call at a time. */

@@ -72,7 +72,7 @@ export async function loadResolvers(path: string, { timeoutSeconds, log, home }:
       calls.set(name, busy + 1);
       const reply = await call(name, payload).finally(() => calls.set(name, (calls.get(name) ?? 1) - 1));
       if ("payload" in reply) return { StatusCode: 200, Payload: Buffer.from(reply.payload) };
-      const errorMessage = "error" in reply ? reply.error : "it sent a message of its own in place of an answer";
+      const errorMessage = "error" in reply ? reply.error : "it gave no answer";
       return { StatusCode: 200, FunctionError: "Unhandled", Payload: Buffer.from(JSON.stringify({ errorMessage })) };
     },
     async close() {

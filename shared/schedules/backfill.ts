@@ -54,7 +54,10 @@ export async function startBackfill(
   const from = readTime("from", request.from, rule.zone);
   const to = request.to.trim().toLowerCase() === "now" ? now : readTime("to", request.to, rule.zone);
   if (to < from) throw new Refusal(`to: ${quote(request.to)} is before from, ${quote(request.from)}`);
-  const total = nextTimes(rule, from - 1, scheduleBounds.backfill + 1, to).length;
+  if (from > now)
+    throw new Refusal(`from: ${quote(request.from)} is in the future, and only past times are backfilled`);
+  // Firing a future time now would keep it from firing when it comes.
+  const total = nextTimes(rule, from - 1, scheduleBounds.backfill + 1, Math.min(to, now)).length;
   if (total > scheduleBounds.backfill) {
     throw new Refusal(`that range holds more than ${scheduleBounds.backfill} times; backfill it in parts`, "too-large");
   }
@@ -105,7 +108,13 @@ async function deliverNext(context: Context, backfill: Backfill): Promise<Backfi
   if (!(await readSchedule(context, schedule))) return { ...backfill, status: "stopped" };
   const buffered = (await gates.get(context, gateKey(schedule)))?.value.waiting.length ?? 0;
   if (buffered >= MOST_BUFFERED) return { ...backfill, status: "waiting" };
-  const stored = await storeFiring(context, { schedule, source: "backfill", time, backfill: { id, overlap } });
+  const delivery = { schedule, source: "backfill", time, backfill: { id, overlap } } as const;
+  let stored = await storeFiring(context, delivery);
+  if (stored.value.backfill?.id !== id && !stored.value.closed) {
+    // An earlier delivery of this time is unfinished. If it ends as skipped, this one revives it.
+    await advanceFiring(context, stored);
+    stored = await storeFiring(context, delivery);
+  }
   // Waiting keeps the runs in order, and a user's resolver from being called thousands of times at once.
   await awaitFiring(context, await advanceFiring(context, stored), 5 * SECOND);
   return { ...backfill, cursor: time, delivered: delivered + 1, status: "running" };

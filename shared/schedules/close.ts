@@ -28,7 +28,8 @@ export async function closeFiring(context: Context, stored: Stored<Firing>): Pro
     await pauseIfFailing(context, schedule, gate, id);
   }
   await firings.write(context, stored.key, { ...stored.value, closed: true }, stored);
-  return nextInLine(gate);
+  // What stopped this firing, such as a pause, may stop the next as well.
+  return progress.stage === "started" ? nextInLine(gate) : gate.waiting[0]?.id;
 }
 
 function report(context: Context, { id, schedule }: Firing, reason: string): Promise<void> {

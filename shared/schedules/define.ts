@@ -2,6 +2,7 @@ import type { Outcome } from "../api/schedule-views.ts";
 import type { Context } from "../context.ts";
 import { Refusal } from "../errors.ts";
 import { hashOf } from "../hash.ts";
+import { previewRun } from "../runs/submit.ts";
 import { overridesOf, type ScheduleDefinition, scheduleBounds } from "../schema/schedule.ts";
 import type { Spec } from "../schema/spec.ts";
 import { mergeSpecs } from "../spec/merge.ts";
@@ -65,7 +66,8 @@ export async function checkSchedule(
     throw new Refusal("{{event.…}} is filled only in the params of a schedule with `on`; use {{param.NAME}} elsewhere");
   }
   const base = (task !== undefined && upcoming?.tasks.get(task)) || (await likelySpec(context, definition));
-  await checkRunnable(context, mergeSpecs(base, overrides), upcoming);
+  // With a fixed task, nothing is left that could give a missing parameter.
+  await (task === undefined ? checkRunnable : previewRun)(context, mergeSpecs(base, overrides), upcoming);
   return outcomeOf(definition, existing);
 }
 

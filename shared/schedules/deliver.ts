@@ -44,7 +44,8 @@ async function identify(context: Context, delivery: Delivery): Promise<{ id: str
 }
 
 /** A backfill gives a time that was skipped another chance, if no resolver was asked about it. */
-function revives({ backfill }: Delivery, { progress, backfill: earlier }: Firing): boolean {
+function revives({ backfill }: Delivery, { progress, closed, backfill: earlier }: Firing): boolean {
+  if (!closed) return false;
   return backfill !== undefined && backfill.id !== earlier?.id && progress.stage === "skipped" && !!progress.revivable;
 }
 

@@ -23,7 +23,7 @@ export async function takeTurn(
     progress = undefined;
     // Read after the gate, so that a worker that stalled cannot let in a firing that is long over.
     if ((await firings.get(context, stored.key))?.revision !== stored.revision) return undefined;
-    if (read.forgotten && firing.progress.stage === "new" && firing.life === 0) {
+    if (read.forgotten && firing.progress.stage === "new") {
       const { from, to } = read.forgotten;
       if (firing.scheduledTime >= from && firing.scheduledTime <= to) {
         progress = {
