@@ -52,6 +52,8 @@ export interface Settings {
   resolvers: Record<string, string>;
   /** How long a user's resolver may take. The Lambdas that call one must be allowed 30 s more. */
   resolverTimeoutSeconds: number;
+  /** How long after a submit its job may still turn up, when the reply was lost. The default is 180. */
+  submitWindowSeconds?: number;
   /** The shortest `every` that the timers can keep. */
   shortestIntervalSeconds: number;
   /** Ended runs and past firings are removed after this long; 0 keeps them. */

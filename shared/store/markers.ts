@@ -41,9 +41,9 @@ export function unmark(store: Store, work: Work, life = 0): Promise<void> {
 }
 
 /** For a marker whose work was never stored: deletes it once its writer can no longer be on the way. */
-export async function dropIfAbandoned(store: Store, marker: Marker): Promise<void> {
-  if (store.clock.now() - marker.markedAt < ABANDONED_AFTER) return;
+export async function dropIfAbandoned(store: Store, marker: Marker): Promise<boolean> {
+  if (store.clock.now() - marker.markedAt < ABANDONED_AFTER) return false;
   const stored = await markers.get(store, markerKey(marker, marker.life));
   // A second writer may have put it again since it was read.
-  if (stored?.value.markedAt === marker.markedAt) await markers.deleteIfUnchanged(store, stored);
+  return stored?.value.markedAt === marker.markedAt && markers.deleteIfUnchanged(store, stored);
 }

@@ -83,6 +83,8 @@ export class Table<T> {
 
   /** The items that exist, in the order of their keys, which must differ. */
   async getMany(store: Store, keys: Key[]): Promise<Stored<T>[]> {
+    const [only] = keys;
+    if (only && keys.length === 1) return [await this.get(store, only)].filter((item) => item !== undefined);
     const table = this.name(store);
     const found = new Map<string, Stored<T>>();
     await this.inBatches(store, keys.map(keyItem), 100, async (Keys) => {

@@ -1,0 +1,27 @@
+export interface TemplateValues {
+  index: number;
+  seed?: number;
+  slot?: number;
+  params: Record<string, string>;
+}
+
+const PLACEHOLDER = /\{\{(index|seed|slot|param\.[^{}\s]{1,200})\}\}/g;
+
+function lookUp(name: string, values: TemplateValues): string | undefined {
+  if (name === "index" || name === "seed" || name === "slot") return values[name]?.toString();
+  const param = name.slice("param.".length);
+  return Object.hasOwn(values.params, param) ? values.params[param] : undefined;
+}
+
+/** Fills the placeholders once. What a value brings in, and any other braces, stay as they are. */
+export function fill(text: string, values: TemplateValues): string {
+  return text.replace(PLACEHOLDER, (whole, name: string) => lookUp(name, values) ?? whole);
+}
+
+export function firstUnfilled(text: string, values: TemplateValues): string | undefined {
+  return [...text.matchAll(PLACEHOLDER)].find(([, name = ""]) => lookUp(name, values) === undefined)?.[0];
+}
+
+export function paramVariable(param: string): string {
+  return `SLOTWISE_PARAM_${param.toUpperCase().replace(/\W/g, "_")}`;
+}
