@@ -1,0 +1,102 @@
+import type { Context } from "../context.ts";
+import { Refusal } from "../errors.ts";
+import { commitSet } from "../runs/commit.ts";
+import { stop } from "../runs/decide.ts";
+import { rootOf } from "../runs/id.ts";
+import { reviewDraft, revive } from "../runs/review.ts";
+import { openAttempt, type Rerun, type Run } from "../runs/run.ts";
+import { isEnded, isSuccess } from "../schema/status.ts";
+import { readGate } from "../sets/gate.ts";
+import { beginWalk } from "../sets/sync.ts";
+import type { Change } from "./change.ts";
+import { editorFor, removePath } from "./edit.ts";
+
+/**
+ * Applies a change to one run, and may be given the same run again. It answers with the reason if it leaves the run
+ * alone, and with null if the run is none of its business.
+ */
+export type Act = (run: Run, now: number) => Promise<string | null | undefined>;
+
+export function actFor(context: Context, { action, number }: Change): Act {
+  switch (action.kind) {
+    case "cancel":
+      return async (run, now) => {
+        if (isEnded(run.status)) return `it has already ended as ${run.status}`;
+        stop(run, "cancelled", "it was cancelled", now);
+        return undefined;
+      };
+    case "hold":
+      return async (run) => {
+        if (isEnded(run.status) || openAttempt(run))
+          return `it is ${run.status}, and only a run that waits can be held`;
+        run.held = true;
+        return undefined;
+      };
+    case "release":
+      return async (run) => {
+        if (!run.held) return `it is ${run.status}, not held`;
+        run.held = false;
+        return undefined;
+      };
+    case "rerun":
+      return (run, now) => rerun(context, run, { number, force: action.force }, now);
+    case "edit": {
+      const edit = editorFor(context, action);
+      return async (run, now) => {
+        if (openAttempt(run)) return `it is already ${run.status}, so the change did not reach it`;
+        return edit(run, now).then(
+          () => undefined,
+          (error: unknown) => (error instanceof Refusal ? error.message : Promise.reject(error)),
+        );
+      };
+    }
+    case "inherit":
+      return async (run) => {
+        if (openAttempt(run) || isSuccess(run.status)) return null;
+        const before = JSON.stringify(run.given);
+        for (const { env, secrets } of [run.given, ...Object.values(run.given.parties ?? {})]) {
+          for (const name of action.names) for (const variables of [env, secrets]) removePath(variables, name);
+        }
+        return JSON.stringify(run.given) === before ? null : undefined;
+      };
+    case "clean":
+      return async () => "only a whole submission can be cleaned";
+  }
+}
+
+async function rerun(context: Context, run: Run, request: Rerun, now: number): Promise<string | undefined> {
+  // This rerun may have reached it already, through a parent.
+  if ((run.rerun?.number ?? 0) >= request.number) return undefined;
+  if (openAttempt(run) && request.force) {
+    await resumePipeline(context, run, request);
+    const gate = await readGate(context, run.id);
+    const rerun = { ...request, spreading: run.rerun?.spreading };
+    Object.assign(run, { afterStop: "restart", endedBy: undefined, rerun, revivedAt: now, cancelsSeen: gate.cancels });
+    return undefined;
+  }
+  if (!isEnded(run.status))
+    return `it is ${run.status}${openAttempt(run) ? "; `--force` stops it and runs it again" : ""}`;
+  if (isSuccess(run.status) && !request.force)
+    return `it ${run.status === "skipped" ? "was skipped" : "succeeded"}; \`--force\` runs it again`;
+
+  const gate = { ...(await readGate(context, run.id)), failure: undefined };
+  if (gate.removing) return "it is being cleaned";
+  const revived = structuredClone(run);
+  revive(revived, request, gate, now);
+  await reviewDraft(context, revived, { gate }, now);
+  if (isEnded(revived.status)) return `${revived.reason}; rerun that one`;
+  await resumePipeline(context, run, request);
+  Object.assign(run, revived);
+  return undefined;
+}
+
+/** Lifts a failed step's bar before anything is revived. The walk that this begins revives the steps that it blocked. */
+async function resumePipeline(context: Context, run: Run, { number }: Rerun): Promise<void> {
+  if (run.path.length === 0) return;
+  await commitSet(context, rootOf(run.id), (pipeline, { now }) => {
+    if (!pipeline.failFast || (pipeline.resumed?.number ?? 0) >= number) return;
+    pipeline.resumed = { number, force: false, at: now };
+    if (pipeline.failure) beginWalk(pipeline);
+    pipeline.failure = undefined;
+  });
+}

@@ -1,0 +1,103 @@
+import type { ChangeView } from "../api/views.ts";
+import type { Context } from "../context.ts";
+import { messageOf, Refusal } from "../errors.ts";
+import { requireGroup } from "../groups/groups.ts";
+import { handOver } from "../hand-over.ts";
+import { commitSet } from "../runs/commit.ts";
+import { findEntries } from "../runs/find.ts";
+import { rootOf, setsAround } from "../runs/id.ts";
+import { type Entry, openAttempt } from "../runs/run.ts";
+import { runsOf } from "../runs/traverse.ts";
+import type { ChangeRequest, RunEdit, Selection } from "../schema/change.ts";
+import { within } from "../spec/check.ts";
+import { drawNumber } from "../store/counters.ts";
+import { mark } from "../store/markers.ts";
+import { SECOND } from "../units.ts";
+import { type Action, type Change, changeKey, changes, changeView } from "./change.ts";
+import { checkEditedFields, editorFor } from "./edit.ts";
+import { workOff } from "./work.ts";
+
+export function startChange(context: Context, request: ChangeRequest): Promise<ChangeView> {
+  const { action: kind, force = false, olderThan = 0, ...selection } = request;
+  if (kind === "clean") {
+    const member = selection.ids?.find((id) => id !== rootOf(id));
+    if (member)
+      throw new Refusal(`ids: only a whole submission can be cleaned, such as ${rootOf(member)}, not ${member}`);
+    return applyChange(context, selection, { kind, endedBefore: context.clock.now() - olderThan * SECOND });
+  }
+  if (!selection.ids && !selection.group && !selection.status) {
+    throw new Refusal(`say which runs to ${kind}: give ids, a group or a status`);
+  }
+  return applyChange(context, selection, kind === "rerun" ? { kind, force } : { kind });
+}
+
+/** Checks and stores a change, does as much of it as a request may, and leaves the rest to the reconciler. */
+export async function applyChange(
+  context: Context,
+  { ids, ...filters }: Selection,
+  action: Action,
+): Promise<ChangeView> {
+  const selection = { ...filters, ids: ids && [...new Set(ids)] };
+  if (selection.group !== undefined) await requireGroup(context, selection.group);
+  const named = await findEntries(context, selection.ids ?? []);
+  if (action.kind === "edit") for (const entry of named) await prepareEdit(context, entry, action);
+
+  const number = await drawNumber(context, "changes");
+  const work = { kind: "change", id: String(number) } as const;
+  const change: Change = {
+    number,
+    createdAt: context.clock.now(),
+    selection,
+    action,
+    done: false,
+    changed: 0,
+    unchanged: 0,
+    notes: [],
+  };
+  await mark(context, work);
+  const stored = await changes.putIfAbsent(context, changeKey(number), change);
+  const result = await workOff(context, stored).catch((error: unknown) => {
+    context.log.warn(`change ${number}: the reconciler takes over: ${messageOf(error)}`);
+    return change;
+  });
+  if (!result.done) await handOver(context, work);
+
+  // Asking to cancel or rerun what is already so is no error. A hold or an edit that came too late is.
+  const [note] = result.notes;
+  if (note && named.length === 1 && named[0]?.kind === "run" && (action.kind === "hold" || action.kind === "edit")) {
+    throw new Refusal(`run ${note.id}: ${note.reason}`, "conflict");
+  }
+  return changeView(result);
+}
+
+/** Tries the edit on every run that it would reach, so that a bad one changes nothing. Then tells the sets. */
+async function prepareEdit(context: Context, entry: Entry, edit: RunEdit): Promise<void> {
+  checkEditedFields(edit);
+  const editor = editorFor(context, edit);
+  for await (const { run } of runsOf(context, entry)) {
+    if (openAttempt(run)) continue;
+    await editor(structuredClone(run), context.clock.now()).catch((error: unknown) =>
+      within(entry.kind === "run" ? undefined : `run ${run.id}`, () => {
+        throw error;
+      }),
+    );
+  }
+
+  const { group, name, notify, project, tags } = edit.set ?? {};
+  const inner = entry.kind === "run" ? [] : entry.sweepSteps.map((step) => `${entry.id}.${step}`);
+  for (const id of group === undefined ? [] : [...setsAround(entry.id), ...inner]) {
+    await commitSet(context, id, (set) => Object.assign(set, { groups: [...new Set([...set.groups, group])] }));
+  }
+  if (entry.kind === "run") return;
+  await commitSet(context, entry.id, (set) => {
+    if (group !== undefined) set.groups = [...new Set([group, ...set.groups])];
+    Object.assign(set, { name: name ?? set.name, project: project ?? set.project, tags: tags ?? set.tags });
+    set.notify = edit.unset?.includes("notify") ? undefined : (notify ?? set.notify);
+  });
+}
+
+export async function showChange(context: Context, id: string): Promise<ChangeView> {
+  const stored = await changes.get(context, changeKey(id));
+  if (!stored) throw new Refusal(`there is no change ${id}. A finished change is kept for a day.`, "not-found");
+  return changeView(stored.value);
+}

@@ -1,0 +1,143 @@
+import pMap from "p-map";
+import type { Context } from "../context.ts";
+import { commitRun, type Transition, wasWritten } from "../runs/commit.ts";
+import { createEntries } from "../runs/create.ts";
+import { followUp } from "../runs/follow-up.ts";
+import { rootOf } from "../runs/id.ts";
+import type { Entry, RunSet } from "../runs/run.ts";
+import { isSet, readEntries } from "../runs/store.ts";
+import { type Found, matchesStatus, mayBeInGroup } from "../runs/traverse.ts";
+import { isEnded } from "../schema/status.ts";
+import { cancelSet } from "../sets/cancel.ts";
+import { readGate } from "../sets/gate.ts";
+import { readStatuses } from "../sets/tally.ts";
+import { PAGE, PARALLEL_WRITES, walkOrHandOver, walkSet } from "../sets/walk.ts";
+import { unmark } from "../store/markers.ts";
+import type { Stored } from "../store/table.ts";
+import { actFor } from "./actions.ts";
+import { type Change, type Cursor, changes } from "./change.ts";
+import { reasonToKeep, removeSubmission } from "./clean.ts";
+import { targetsOf } from "./targets.ts";
+
+const MOST_NOTES = 20;
+
+function leaveAlone(progress: Change, id: string, reason: string): void {
+  progress.unchanged++;
+  if (progress.notes.length < MOST_NOTES) progress.notes.push({ id, reason });
+}
+
+/** Works a change off from its cursor for as long as the budget lasts, and gives it as it then stands. */
+export async function workOff(context: Context, start: Stored<Change>): Promise<Change> {
+  let stored = start;
+  const progress = structuredClone(start.value);
+  /** False means that another worker has got further, and this one should stop. */
+  const save = async (cursor: Cursor | undefined): Promise<boolean> => {
+    const saved = await changes.write(
+      context,
+      stored.key,
+      { ...structuredClone(progress), cursor, done: !cursor },
+      stored,
+    );
+    stored = saved ?? stored;
+    return saved !== undefined;
+  };
+  let page: Found[] = [];
+  let unsaved = 0;
+  const finishPage = async (next: Cursor | undefined): Promise<boolean> => {
+    if (page.length > 0 && !context.budget.spend(page.length)) return false;
+    await changeRuns(context, progress, page);
+    page = [];
+    unsaved = 0;
+    return save(next);
+  };
+
+  for await (const target of start.value.done ? [] : targetsOf(context, start.value)) {
+    const isWhole = "whole" in target;
+    if (unsaved >= PAGE || (isWhole && page.length > 0)) {
+      if (!(await finishPage(target.cursor)) || !context.budget.spend()) return stored.value;
+    }
+    unsaved++;
+    if ("run" in target) page.push(target);
+    if (!isWhole) continue;
+    const { whole, cursor } = target;
+    const isFinished =
+      progress.action.kind === "cancel" && isSet(whole)
+        ? await cancelWhole(context, progress, whole, cursor, save)
+        : await cleanWhole(context, progress, whole);
+    if (!isFinished) {
+      await save(cursor);
+      return stored.value;
+    }
+  }
+  if (start.value.done || (await finishPage(undefined)))
+    await unmark(context, { kind: "change", id: String(progress.number) });
+  return stored.value;
+}
+
+async function changeRuns(context: Context, progress: Change, page: Found[]): Promise<void> {
+  const { selection, action } = progress;
+  const act = actFor(context, progress);
+  const isSelected = (run: Entry): boolean =>
+    matchesStatus(run.status, selection.status) && mayBeInGroup(run, selection.group);
+  // A selection by group alone means the runs that the action can apply to.
+  const isNamed = selection.ids !== undefined || selection.status !== undefined;
+  const transitions: Transition[] = [];
+
+  const changeRun = async ({ run, stored }: Found): Promise<void> => {
+    if (!stored) await followUp(context, await createEntries(context, [run], await readGate(context, run.id)));
+    let answer: string | null | undefined = null;
+    const committed = await commitRun(context, stored ?? run.id, async (draft, { now }) => {
+      // A rerun of a parent may have revived it, and so changed its status, since the page was read.
+      const wasReached = action.kind === "rerun" && draft.rerun?.number === progress.number;
+      answer = wasReached || isSelected(draft) ? await act(draft, now) : null;
+    });
+    if (committed && wasWritten(committed)) transitions.push(committed);
+    if (answer === undefined) progress.changed++;
+    else if (answer !== null && isNamed) leaveAlone(progress, run.id, answer);
+  };
+  // A rerun has to find a run's parents revived already.
+  const isOrdered = action.kind === "rerun" && page.some(({ run }) => run.after.length > 0);
+  const wanted = page.filter(({ run }) => action.kind === "rerun" || isSelected(run));
+  await pMap(wanted, changeRun, { concurrency: isOrdered ? 1 : PARALLEL_WRITES });
+  await followUp(context, transitions);
+
+  if (action.kind !== "rerun") return;
+  const roots = transitions.flatMap(({ after }) => (after.path.length > 0 ? [rootOf(after.id)] : []));
+  for (const resumed of (await readEntries(context, roots)).filter(isSet)) {
+    if (resumed.value.cursor !== undefined) await walkOrHandOver(context, resumed);
+  }
+}
+
+async function cancelWhole(
+  context: Context,
+  progress: Change,
+  set: Stored<RunSet>,
+  cursor: Cursor,
+  save: (cursor: Cursor) => Promise<boolean>,
+): Promise<boolean> {
+  const live = cursor.barred ? 0 : (await readStatuses(context, set.value)).filter((status) => !isEnded(status)).length;
+  const cancelled = await cancelSet(context, set, progress.number);
+  if (!cursor.barred) {
+    progress.changed += live;
+    if (live === 0) leaveAlone(progress, set.value.id, `it has already ended as ${set.value.status}`);
+    cursor.barred = true;
+    if (!(await save(cursor))) return false;
+  }
+  return !cancelled || walkSet(context, cancelled);
+}
+
+async function cleanWhole(context: Context, progress: Change, submission: Stored<Entry>): Promise<boolean> {
+  const { action, selection } = progress;
+  const entry = submission.value;
+  if (action.kind !== "clean" || !matchesStatus(entry.status, selection.status)) return true;
+  const isDue = isEnded(entry.status) && (entry.endedAt ?? 0) <= action.endedBefore;
+  if (!isDue && !selection.ids) return true;
+  if (!context.budget.spend()) return false;
+
+  const tooSoon = isEnded(entry.status) ? "it ended too recently" : "it has not ended";
+  const reason = isDue ? await reasonToKeep(context, entry) : tooSoon;
+  const result = reason ? undefined : await removeSubmission(context, submission, action.expire ?? false);
+  if (result === "removed") progress.changed++;
+  else if (result !== "unfinished") leaveAlone(progress, entry.id, reason ?? "it is being rerun");
+  return result !== "unfinished";
+}

@@ -1,0 +1,37 @@
+import type { JobDetail } from "@aws-sdk/client-batch";
+import type { Context } from "../context.ts";
+import { jobNamePrefix, RUN_PARAMETER } from "../protocol.ts";
+import { advance } from "../runs/follow-up.ts";
+import { readRun } from "../runs/store.ts";
+import { RUN_ID } from "../schema/fields.ts";
+import { applyLook, lookAtJobs } from "./look.ts";
+import { adopt, findJob, hasEnded, observe } from "./observe.ts";
+import { terminate } from "./terminate.ts";
+
+/** Handles a "Batch Job State Change". Events may be late, repeated and out of order. */
+export async function onJobEvent(context: Context, detail: JobDetail): Promise<void> {
+  const runId = detail.parameters?.[RUN_PARAMETER] ?? "";
+  const [jobId] = detail.jobId?.split("#") ?? [];
+  if (!jobId || !RUN_ID.test(runId) || !detail.jobName?.startsWith(jobNamePrefix(context.settings.deployment))) return;
+
+  const stored = await readRun(context, runId);
+  const job = stored && findJob(stored.value, detail.jobName);
+  if (stored && job && stored.value.given.nodes !== undefined && hasEnded(detail)) {
+    // One node's end means nothing without the others': Batch stops the children when the main node has finished.
+    const seen = structuredClone(stored.value);
+    adopt(findJob(seen, job.name) ?? job, jobId);
+    const look = await lookAtJobs(context, [seen]);
+    await advance(context, stored, (draft, { now }) => {
+      const open = findJob(draft, job.name);
+      if (open) adopt(open, jobId);
+      applyLook(draft, look, now);
+    });
+    return;
+  }
+
+  const run =
+    stored && job ? await advance(context, stored, (draft, { now }) => observe(draft, detail, now)) : stored?.value;
+  const isKnown = run?.attempts.some(({ jobs }) => jobs.some(({ copies }) => copies.some(({ id }) => id === jobId)));
+  // A twin that turns up after its attempt has ended has no slot.
+  if (!isKnown && !hasEnded(detail)) await terminate(context, jobId, "its attempt is over");
+}

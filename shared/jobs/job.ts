@@ -1,0 +1,49 @@
+import type { Attempt, BatchJob, Job, Outcome, Run } from "../runs/run.ts";
+
+/** A submit whose job has not been seen yet, and which counts as a live job meanwhile. */
+export function hasOpenIntent(job: Job): boolean {
+  return job.intentUntil !== undefined && job.copies.length < job.sent;
+}
+
+export function isLive(job: Job): boolean {
+  return hasOpenIntent(job) || job.copies.some((copy) => !copy.outcome);
+}
+
+export function jobsToSubmit(attempt: Attempt): Job[] {
+  if (attempt.verdict) return [];
+  return attempt.jobs.filter((job) => job.copies.length === 0 && !job.refusal && !hasOpenIntent(job));
+}
+
+/** The ids of live Batch jobs that should not be: twins, and everything once the verdict is known. */
+export function unwantedJobIds(run: Run | undefined): string[] {
+  const attempt = run?.attempts.at(-1);
+  if (!attempt) return [];
+  const unwanted = attempt.jobs.flatMap((job) => job.copies.slice(attempt.verdict ? 0 : 1));
+  return unwanted.filter((copy) => !copy.outcome).map((copy) => copy.id);
+}
+
+export function startOf(attempt: Attempt): number | undefined {
+  const starts = attempt.jobs.flatMap((job) => job.copies[0]?.startedAt ?? []);
+  return starts.length > 0 ? Math.min(...starts) : undefined;
+}
+
+/** How the job ended, as soon as that is certain. A multi-node job may still have nodes to stop. */
+export function outcomeOf(job: Job): Outcome | undefined {
+  if (job.refusal) return { status: "failed", cause: "refused", reason: job.refusal };
+  const [copy] = job.copies;
+  return copy && (nodeFailure(copy) ?? copy.nodes?.[0]?.outcome ?? copy.outcome);
+}
+
+/** Batch lets a job go on when a child node dies, and stops the children itself when the main node ends. */
+function nodeFailure({ nodes = {} }: BatchJob): Outcome | undefined {
+  const mainEndedAt = nodes[0]?.endedAt ?? Number.POSITIVE_INFINITY;
+  const failures = Object.entries(nodes).flatMap(([index, { outcome, endedAt = 0 }]) => {
+    const diedFirst = outcome?.status === "failed" && (index === "0" || endedAt < mainEndedAt);
+    return diedFirst ? [{ ...outcome, endedAt, index }] : [];
+  });
+  failures.sort((a, b) => a.endedAt - b.endedAt);
+  const worst = failures.find((failure) => failure.cause === "lost-host") ?? failures[0];
+  if (!worst) return undefined;
+  const { endedAt, index, ...outcome } = worst;
+  return { ...outcome, reason: `node ${index}: ${outcome.reason}` };
+}

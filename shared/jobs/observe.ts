@@ -1,0 +1,48 @@
+import type { JobDetail } from "@aws-sdk/client-batch";
+import { type BatchJob, type Job, openAttempt, type Run, type Sighting } from "../runs/run.ts";
+import { mergeSpecs } from "../spec/merge.ts";
+import { readOutcome } from "./outcome.ts";
+
+export function hasEnded(detail: Pick<JobDetail, "status">): boolean {
+  return detail.status === "SUCCEEDED" || detail.status === "FAILED";
+}
+
+export function findJob(run: Run, name: string | undefined): Job | undefined {
+  return openAttempt(run)?.jobs.find((job) => job.name === name);
+}
+
+export function adopt(job: Job, id: string): BatchJob {
+  const known = job.copies.find((copy) => copy.id === id);
+  if (known) return known;
+  const copy = { id };
+  job.copies.push(copy);
+  return copy;
+}
+
+/**
+ * Records what Batch says about one of the open attempt's jobs, from an event or a look. Facts are only ever added, so
+ * records may come late, twice and in any order. One about an earlier attempt changes nothing.
+ */
+export function observe(run: Run, detail: JobDetail, now: number): void {
+  const job = findJob(run, detail.jobName);
+  const [id, node] = detail.jobId?.split("#") ?? [];
+  if (!job || !id) return;
+  const copy = adopt(job, id);
+  delete copy.missingSince;
+  let sighting: Sighting = copy;
+  if (node !== undefined) {
+    sighting = copy.nodes?.[Number(node)] ?? {};
+    copy.nodes = { ...copy.nodes, [Number(node)]: sighting };
+  }
+  if (sighting.outcome) return;
+
+  if (detail.status === "RUNNING" || hasEnded(detail)) {
+    sighting.startedAt ??= detail.startedAt ?? (detail.status === "RUNNING" ? now : undefined);
+    sighting.logStream ??= detail.container?.logStreamName ?? detail.attempts?.at(-1)?.container?.logStreamName;
+    copy.startedAt ??= sighting.startedAt;
+  }
+  if (hasEnded(detail)) {
+    sighting.endedAt = detail.stoppedAt ?? now;
+    sighting.outcome = readOutcome(detail, mergeSpecs(run.given, run.given.parties?.[job.party ?? ""]));
+  }
+}

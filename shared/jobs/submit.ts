@@ -1,0 +1,183 @@
+import type { SubmitJobRequest } from "@aws-sdk/client-batch";
+import type { Context } from "../context.ts";
+import { isNamed, messageOf, Refusal } from "../errors.ts";
+import { readInherited } from "../groups/store.ts";
+import { RUN_PARAMETER } from "../protocol.ts";
+import { commitRun } from "../runs/commit.ts";
+import { followUp } from "../runs/follow-up.ts";
+import { type Attempt, type Job, openAttempt, type Run } from "../runs/run.ts";
+import { workersOf } from "../spec/effective.ts";
+import { type Launch, overridesOf } from "../spec/launch.ts";
+import { place } from "../spec/placement.ts";
+import type { Stored } from "../store/table.ts";
+import { SECOND } from "../units.ts";
+import { ensureDefinition, forgetDefinition } from "./definition.ts";
+import { jobsToSubmit } from "./job.ts";
+import { adopt, findJob } from "./observe.ts";
+import { terminate } from "./terminate.ts";
+
+const SUBMIT_WINDOW_SECONDS = 180;
+/** Batch's own timeout is only a backstop, so it comes after the driver's. It cannot be under 60 s. */
+const BACKSTOP_SECONDS = 60;
+
+/** Submits the jobs that the run's attempt lacks, one by one, for as long as `driver` is its driver. */
+export async function submitJobs(context: Context, start: Stored<Run>, driver: string): Promise<Run> {
+  let run = start;
+  for (;;) {
+    const attempt = openAttempt(run.value);
+    const [job] = attempt && run.value.driver?.name === driver ? jobsToSubmit(attempt) : [];
+    if (!attempt || !job) return run.value;
+    const inherited = attempt.inherited ?? (await readInherited(context, attempt.group, attempt.slots));
+    const next = await submitJob(context, run, { ...attempt, inherited }, job, driver);
+    if (!next) return run.value;
+    run = next;
+  }
+}
+
+async function submitJob(
+  context: Context,
+  run: Stored<Run>,
+  attempt: Attempt,
+  { name, ...planned }: Job,
+  driver: string,
+): Promise<Stored<Run> | undefined> {
+  const record = async (from: Stored<Run>, edit: (job: Job, draft: Run) => void): Promise<Stored<Run> | undefined> => {
+    const committed = await commitRun(context, from, (draft) => {
+      const job = findJob(draft, name);
+      if (job) edit(job, draft);
+    });
+    if (committed) await followUp(context, [committed]);
+    return committed?.stored;
+  };
+
+  let prepared: Prepared;
+  try {
+    prepared = await prepare(context, run.value, attempt, { name, ...planned });
+  } catch (error) {
+    if (!(error instanceof Refusal) && !isRefusedByBatch(error)) throw error;
+    return record(run, (job) => {
+      if (job.sent === planned.sent) job.refusal = `it could not be submitted: ${messageOf(error)}`;
+    });
+  }
+
+  // Batch has no idempotent submit, so only the writer of this intent may call it, and only once.
+  const window = (context.settings.submitWindowSeconds ?? SUBMIT_WINDOW_SECONDS) * SECOND;
+  const intentUntil = context.clock.now() + window;
+  let isOurs = false;
+  const intended = await commitRun(context, run, (draft) => {
+    const open = openAttempt(draft);
+    const job = open && jobsToSubmit(open).find((each) => each.name === name);
+    isOurs = job !== undefined && draft.driver?.name === driver;
+    if (!open || !job || !isOurs) return;
+    open.inherited ??= attempt.inherited;
+    Object.assign(job, {
+      sent: job.sent + 1,
+      intentUntil,
+      queue: prepared.request.jobQueue,
+      spot: prepared.spot || undefined,
+    });
+  });
+  if (!intended) return undefined;
+  await followUp(context, [intended]);
+  if (!isOurs) return intended.stored;
+
+  const withdraw = (refusal?: string): Promise<Stored<Run> | undefined> =>
+    record(intended.stored, (job) => {
+      if (job.intentUntil === intentUntil) Object.assign(job, { sent: job.sent - 1, intentUntil: undefined, refusal });
+    });
+  // After a stall the intent may be about to be written off, and its slot given away.
+  if (intended.after.status === "stopping" || context.clock.now() > intentUntil - window / 2) return withdraw();
+
+  let jobId: string | undefined;
+  try {
+    ({ jobId } = await context.batch.submitJob(prepared.request));
+  } catch (error) {
+    if (isThrottled(error) || (isRefusedByBatch(error) && isStaleDefinition(context, prepared, error))) {
+      await withdraw();
+      throw error;
+    }
+    if (isRefusedByBatch(error)) return withdraw(`Batch refused it: ${messageOf(error)}`);
+    // The job may exist. Its first event or a look by name adopts it; otherwise the intent runs out.
+    context.log.warn(`run ${run.value.id}: no reply to its submit: ${messageOf(error)}`, { runId: run.value.id });
+  }
+  if (jobId === undefined) return intended.stored;
+
+  const id = jobId;
+  const recorded = await record(intended.stored, (job) => {
+    adopt(job, id);
+    if (job.intentUntil === intentUntil) job.intentUntil = undefined;
+  });
+  const isKnown = recorded?.value.attempts.some(({ jobs }) =>
+    jobs.some(({ copies }) => copies.some((copy) => copy.id === id)),
+  );
+  if (!isKnown) await terminate(context, id, "its attempt is over");
+  return recorded;
+}
+
+interface Prepared {
+  request: SubmitJobRequest;
+  spot: boolean;
+}
+
+export function launchOf(
+  run: Run,
+  attempt: Pick<Attempt, "number" | "inherited">,
+  job: Pick<Job, "party" | "rank" | "slots">,
+): Launch {
+  const worker = workersOf(run.given, run.defaults).find(({ party, rank }) => party === job.party && rank === job.rank);
+  if (!worker) throw new Refusal(`the run has no party ${job.party}`);
+  return {
+    runId: run.id,
+    attempt: attempt.number,
+    worker,
+    slots: job.slots,
+    inherited: attempt.inherited ?? { all: {}, group: {}, slots: {} },
+    taskId: run.taskId,
+    scheduledTime: run.origin?.scheduledTime,
+    index: run.index,
+    seed: run.seed,
+  };
+}
+
+async function prepare(context: Context, run: Run, attempt: Attempt, job: Job): Promise<Prepared> {
+  const { settings } = context;
+  const launch = launchOf(run, attempt, job);
+  const given = launch.worker.spec;
+  const spec = { ...given, memory: given.retryMemory?.[run.spent.memorySteps - 1] ?? given.memory };
+  const placement = place(
+    settings.classes,
+    spec,
+    spec.spot === true && run.spent.interruptions < (spec.spotAttempts ?? 0),
+  );
+  const containerOverrides = overridesOf(settings, launch, placement.memory);
+  const request: SubmitJobRequest = {
+    jobName: job.name,
+    jobQueue: placement.queue,
+    jobDefinition: await ensureDefinition(context, spec, placement),
+    parameters: { [RUN_PARAMETER]: run.id },
+    ...(spec.nodes === undefined
+      ? { containerOverrides }
+      : { nodeOverrides: { nodePropertyOverrides: [{ targetNodes: "0:", containerOverrides }] } }),
+    timeout: { attemptDurationSeconds: Math.ceil(spec.timeout) + BACKSTOP_SECONDS },
+    // Retries are the run's own: a retry inside Batch would multiply them and hide a lost host.
+    retryStrategy: { attempts: 1 },
+    tags: { "slotwise:deployment": settings.deployment, "slotwise:group": attempt.group, "slotwise:run": run.id },
+    propagateTags: true,
+  };
+  return { request, spot: placement.spot };
+}
+
+function isThrottled(error: unknown): boolean {
+  const status = (error as { $metadata?: { httpStatusCode?: number } } | undefined)?.$metadata?.httpStatusCode;
+  return status === 429 || isNamed(error, "TooManyRequestsException", "ThrottlingException");
+}
+
+/** Batch answered, and the answer was no: there is no job, and asking again would not help. */
+function isRefusedByBatch(error: unknown): boolean {
+  return isNamed(error, "ClientException", "AccessDeniedException") && !isThrottled(error);
+}
+
+function isStaleDefinition(context: Context, { request }: Prepared, error: unknown): boolean {
+  const isMissing = /job ?definition.*(not found|does not exist|not in ACTIVE)/i.test(messageOf(error));
+  return isMissing && forgetDefinition(context, request.jobDefinition ?? "");
+}

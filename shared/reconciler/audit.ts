@@ -1,0 +1,73 @@
+import pMap from "p-map";
+import type { Context } from "../context.ts";
+import { messageOf } from "../errors.ts";
+import { groupNames, limitNames } from "../groups/store.ts";
+import { jobsToSubmit } from "../jobs/job.ts";
+import { lookAtJobs } from "../jobs/look.ts";
+import { checkDriver } from "../runs/driver.ts";
+import { openAttempt } from "../runs/run.ts";
+import { isRun, readEntries } from "../runs/store.ts";
+import { dispatch, endTicket } from "../slots/dispatch.ts";
+import { type OpenLedger, readLedgers } from "../slots/ledger.ts";
+import { isTicketOver, removeHolders } from "../slots/release.ts";
+import { MINUTE } from "../units.ts";
+import { refreshRun } from "./tend-run.ts";
+
+const STUCK_AFTER = 30 * MINUTE;
+
+/** Checks every holder against its run and every running job against Batch, then dispatches every group. */
+export async function auditSlots(context: Context): Promise<void> {
+  const groups = await groupNames(context);
+  const groupLedgers = [...(await readLedgers(context, "group", groups)).values()];
+  const limitLedgers = [...(await readLedgers(context, "limit", await limitNames(context))).values()];
+  const failed = (error: unknown): void =>
+    context.log.error(`the reconciler's audit met an error: ${messageOf(error)}`);
+
+  for (const ledger of [...limitLedgers, ...groupLedgers]) await auditLedger(context, ledger).catch(failed);
+
+  const holderIds = groupLedgers.flatMap(({ holders }) => holders.map(({ id }) => id));
+  const runs = (await readEntries(context, holderIds)).filter(isRun).filter(({ value }) => openAttempt(value));
+  const look = await lookAtJobs(
+    context,
+    runs.map(({ value }) => value),
+  );
+  await pMap(
+    runs,
+    async (stored) => {
+      try {
+        const run = await refreshRun(context, stored, look);
+        const attempt = run && openAttempt(run);
+        // DescribeExecution is scarce, so here it is spent only where a slot stands idle for want of a driver.
+        if (attempt && jobsToSubmit(attempt).length > 0) await checkDriver(context, run);
+      } catch (error) {
+        failed(error);
+      }
+    },
+    { concurrency: 8 },
+  );
+  const stuck = [...look.details.values()].filter(
+    (job) => job?.status === "RUNNABLE" && look.at - (job.createdAt ?? look.at) > STUCK_AFTER,
+  );
+  context.count("JobsStuck", stuck.length);
+
+  for (const group of groups) await dispatch(context, [group]).catch(failed);
+}
+
+/** Removes the holders whose tickets are over, after undoing any grant that was left half-made. */
+export async function auditLedger(context: Context, { kind, name, holders }: OpenLedger): Promise<void> {
+  const found = await readEntries(
+    context,
+    holders.map(({ id }) => id),
+  );
+  const runs = new Map(found.filter(isRun).map(({ value }) => [value.id, value]));
+  const toDispatch = new Set<string>();
+  const over = [];
+  for (const holder of holders) {
+    const run = runs.get(holder.id);
+    const isOver =
+      isTicketOver(run, holder.ticket) || (run?.status === "queued" && (await endTicket(context, holder, toDispatch)));
+    if (isOver) over.push(holder);
+  }
+  if (over.length > 0) for (const group of await removeHolders(context, kind, name, over)) toDispatch.add(group);
+  await dispatch(context, toDispatch);
+}

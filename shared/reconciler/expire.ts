@@ -1,0 +1,31 @@
+import { CHANGES, changes } from "../changes/change.ts";
+import { applyChange } from "../changes/start.ts";
+import type { Context } from "../context.ts";
+import { entries, SUBMISSIONS } from "../runs/store.ts";
+import { expireFirings } from "../schedules/tend.ts";
+import { Table } from "../store/table.ts";
+import { DAY, HOUR, SECOND } from "../units.ts";
+
+const lastExpiry = new Table<{ at: number }>();
+
+/** Once an hour at most, removes finished changes and whatever has outlived the retention. */
+export async function expire(context: Context): Promise<void> {
+  const now = context.clock.now();
+  const retention = context.settings.retentionSeconds * SECOND;
+  const interval = Math.min(HOUR, retention || HOUR);
+  const { before, after } = await lastExpiry.update(context, { pk: "reconciler", sk: "expiry" }, (last) =>
+    last && Math.abs(now - last.at) < interval ? undefined : { at: now },
+  );
+  if (before === after) return;
+
+  for await (const { key, value } of changes.each(context, CHANGES, { limit: 25 })) {
+    if (value.createdAt > now - DAY || !context.budget.spend()) break;
+    if (value.done) await changes.delete(context, key);
+  }
+  if (retention === 0) return;
+  const endedBefore = now - retention;
+  const [oldest] = (await entries.page(context, SUBMISSIONS, { limit: 1 })).items;
+  if (oldest && oldest.value.createdAt <= endedBefore)
+    await applyChange(context, {}, { kind: "clean", endedBefore, expire: true });
+  await expireFirings(context, endedBefore);
+}

@@ -1,0 +1,72 @@
+import pMap from "p-map";
+import { changeKey, changes } from "../changes/change.ts";
+import { workOff } from "../changes/work.ts";
+import type { Context } from "../context.ts";
+import { messageOf } from "../errors.ts";
+import type { ReconcilerResult, Work } from "../protocol.ts";
+import { tendScheduleWork } from "../schedules/tend.ts";
+import { dispatch } from "../slots/dispatch.ts";
+import { dropIfAbandoned, MARKER_PARTITIONS, type Marker, markers } from "../store/markers.ts";
+import { Table } from "../store/table.ts";
+import { auditSlots } from "./audit.ts";
+import { expire } from "./expire.ts";
+import { tendEntry } from "./tend-run.ts";
+
+/** Each marker may cost a DescribeExecution, of which AWS allows a burst of 250 and then 10 a second. */
+const MARKERS_PER_PASS = 100;
+
+const cursors = new Table<{ after?: string }>();
+
+/** The minute's pass. Events do the work; this makes it certain. It fails at the end if any part of it did. */
+export async function reconcile(context: Context): Promise<ReconcilerResult> {
+  const failures: unknown[] = [];
+  const attempt = <T>(part: Promise<T>): Promise<T | undefined> =>
+    part.catch((error: unknown) => {
+      context.log.error(`the reconciler met an error: ${messageOf(error)}`);
+      failures.push(error);
+      return undefined;
+    });
+
+  await attempt(auditSlots(context));
+  const toDispatch = new Set<string>();
+  const more = await Promise.all(
+    Object.values(MARKER_PARTITIONS).map(async (partition) => {
+      const page = (await attempt(nextMarkers(context, partition))) ?? { markers: [], more: false };
+      await pMap(page.markers, (marker) => attempt(tend(context, marker, toDispatch)), { concurrency: 4 });
+      return page.more;
+    }),
+  );
+  await attempt(dispatch(context, toDispatch));
+  await attempt(expire(context));
+  if (failures.length > 0)
+    throw new AggregateError(failures, `${failures.length} parts of the pass failed: ${messageOf(failures[0])}`);
+  return { more: more.includes(true) };
+}
+
+/** The cursor moves before the work is done, so that a marker which always fails cannot hold up the others. */
+async function nextMarkers(context: Context, partition: string): Promise<{ markers: Marker[]; more: boolean }> {
+  const key = { pk: "reconciler", sk: partition };
+  const after = (await cursors.get(context, key))?.value.after;
+  const page = await markers.page(context, partition, { after, limit: MARKERS_PER_PASS });
+  if (page.next !== after) await cursors.put(context, key, { after: page.next });
+  return { markers: page.items.map(({ value }) => value), more: page.next !== undefined };
+}
+
+/** Carries on with work that was handed over. */
+export async function carryOn(context: Context, work: Work): Promise<void> {
+  const toDispatch = new Set<string>();
+  await tend(context, work, toDispatch);
+  await dispatch(context, toDispatch);
+}
+
+async function tend(context: Context, work: Work | Marker, toDispatch: Set<string>): Promise<void> {
+  const marker = "markedAt" in work ? work : undefined;
+  if (work.kind === "group") toDispatch.add(work.id);
+  else if (work.kind === "run") await tendEntry(context, work.id, marker, toDispatch);
+  else if (work.kind !== "change") await tendScheduleWork(context, work);
+  else {
+    const change = await changes.get(context, changeKey(work.id));
+    if (change) await workOff(context, change);
+    else if (marker) await dropIfAbandoned(context, marker);
+  }
+}

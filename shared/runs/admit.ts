@@ -1,0 +1,89 @@
+import { bounds } from "../bounds.ts";
+import type { Context } from "../context.ts";
+import { quote, Refusal } from "../errors.ts";
+import { readSurroundings, type Upcoming } from "../groups/surroundings.ts";
+import type { GroupDefaults } from "../schema/group.ts";
+import type { Spec } from "../schema/spec.ts";
+import { groupOf } from "../sets/plan.ts";
+import { checkRunSpec, within } from "../spec/check.ts";
+import { mergeSpecs } from "../spec/merge.ts";
+import { orderSteps, stepSpec } from "../spec/steps.ts";
+import { isSeeded, isSweep, largestMember, sweepSize } from "../spec/sweep.ts";
+import { findTask } from "../tasks/find.ts";
+import { findEntries } from "./find.ts";
+
+/** A spec that has passed every check, with its task laid under it. */
+export interface Admitted {
+  spec: Spec;
+  taskId?: string;
+  steps: string[];
+  defaults: Record<string, GroupDefaults>;
+  runs: number;
+  warnings: string[];
+}
+
+/** Checks a whole submission before anything of it is stored. */
+export async function admit(
+  context: Context,
+  { task: taskName, ...request }: Spec,
+  upcoming?: Upcoming,
+): Promise<Admitted> {
+  const task = taskName === undefined ? undefined : await findTask(context, taskName);
+  const fromTask =
+    task &&
+    mergeSpecs({ name: task.name, project: task.project }, task.tags.length > 0 ? { tags: task.tags } : {}, task.spec);
+  const spec = mergeSpecs(fromTask, request);
+  checkBytes("the spec", spec, bounds.specBytes);
+  const steps = spec.steps ? orderSteps(spec) : [];
+  if (!spec.steps && spec.failFast !== undefined) throw new Refusal("failFast: only a pipeline has it. Give `steps`.");
+
+  const parts = spec.steps
+    ? steps.map((step) => ({ part: `steps.${step}`, spec: stepSpec(spec, step) }))
+    : [{ part: undefined, spec }];
+  const runs = parts.reduce((sum, each) => sum + within(each.part, () => sweepSize(each.spec)), 0);
+  if (runs > bounds.runsPerSubmission) {
+    throw new Refusal(
+      `this would make ${runs} runs, and one submission makes at most ${bounds.runsPerSubmission}`,
+      "too-large",
+    );
+  }
+  const surroundingsOf = await readSurroundings(
+    context,
+    parts.map((each) => each.spec),
+    upcoming,
+  );
+  const defaults = new Map<string, GroupDefaults>();
+  for (const each of parts) {
+    const { after, ...largest } = isSweep(each.spec) ? largestMember(each.spec) : each.spec;
+    within(each.part, () => {
+      checkBytes("one run's spec", largest, bounds.runSpecBytes);
+      checkRunSpec(context.settings, largest, surroundingsOf(largest));
+    });
+    defaults.set(groupOf(largest), surroundingsOf(largest).defaults);
+  }
+  await checkAfter(context, spec.after ?? []);
+  const warnings = [...new Set(parts.flatMap((each) => warningsAbout(each.spec)))];
+  return { spec, taskId: task?.id, steps, defaults: Object.fromEntries(defaults), runs, warnings };
+}
+
+export function checkBytes(what: string, spec: Spec, most: number): void {
+  const bytes = Buffer.byteLength(JSON.stringify(spec));
+  if (bytes > most) throw new Refusal(`${what} takes ${bytes} bytes, over the size limit of ${most}`, "too-large");
+}
+
+async function checkAfter(context: Context, parents: string[]): Promise<void> {
+  try {
+    await findEntries(context, parents);
+  } catch (error) {
+    throw error instanceof Refusal ? new Refusal(`after: ${error.message}`) : error;
+  }
+}
+
+function warningsAbout(spec: Spec): string[] {
+  const { count = 1, command = [], env = {}, name } = spec;
+  const usesIndex = JSON.stringify([command, env, spec.shell]).match(/\{\{index\}\}|SLOTWISE_INDEX/);
+  if (count < 2 || isSeeded(spec) || usesIndex) return [];
+  return [
+    `${count} runs${name ? ` of ${quote(name)}` : ""} get the same arguments and no seed; \`--seed\` gives each its own`,
+  ];
+}

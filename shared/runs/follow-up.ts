@@ -1,0 +1,166 @@
+import pMap from "p-map";
+import type { Context } from "../context.ts";
+import { messageOf } from "../errors.ts";
+import { handOver } from "../hand-over.ts";
+import { terminateUnwanted } from "../jobs/terminate.ts";
+import { isEnded, isFailure } from "../schema/status.ts";
+import { blockPipeline, syncSet } from "../sets/sync.ts";
+import { recordStatuses, talliedStatus } from "../sets/tally.ts";
+import { PARALLEL_WRITES, walkOrHandOver } from "../sets/walk.ts";
+import { dispatch } from "../slots/dispatch.ts";
+import { queueEntries, queueEntryOf } from "../slots/queue.ts";
+import { release } from "../slots/release.ts";
+import { markerKey, markers } from "../store/markers.ts";
+import type { Stored } from "../store/table.ts";
+import { announceEnd } from "./announce.ts";
+import { commitRun, type Edit, type Transition, wasWritten } from "./commit.ts";
+import { spreadRerun, tellChildren } from "./dependents.ts";
+import { mayHaveChildren } from "./edges.ts";
+import { isStep, setOf } from "./id.ts";
+import { narrate } from "./narrate.ts";
+import { type Entry, openAttempt, type Run } from "./run.ts";
+import { wake } from "./wake.ts";
+
+/** The one way forward: record a fact, decide, write, and do what follows from the write. */
+export async function advance(
+  context: Context,
+  run: string | Stored<Run>,
+  edit?: Edit<Run>,
+  toDispatch?: Set<string>,
+): Promise<Run | undefined> {
+  const committed = await commitRun(context, run, edit);
+  if (committed && wasWritten(committed)) await followUp(context, [committed], toDispatch);
+  return committed?.after;
+}
+
+/**
+ * Does what follows from writes that have been made. Every part can be repeated, and an entry's marker stays until all
+ * are done, so a failure here is logged and left to the reconciler. A dispatcher passes its own `toDispatch`, and then
+ * dispatches those groups itself.
+ */
+export async function followUp(context: Context, transitions: Transition[], toDispatch?: Set<string>): Promise<void> {
+  if (transitions.length === 0) return;
+  for (const transition of transitions) narrate(context, transition);
+  const unfinished = new Set<string>();
+  const giveUpOn = (some: Transition[], error: unknown): void => {
+    for (const { after } of some) unfinished.add(after.id);
+    context.log.warn(`run ${some[0]?.after.id}: the reconciler takes over: ${messageOf(error)}`, {
+      runId: some[0]?.after.id,
+    });
+  };
+  const each: Each = async (some, act) => {
+    await pMap(some, (one) => act(one).catch((error) => giveUpOn([one], error)), { concurrency: PARALLEL_WRITES });
+  };
+
+  const live = transitions.filter(({ after }) => !isEnded(after.status));
+  await each(live, (one) => Promise.all([terminateUnwanted(context, one), wake(context, one)]));
+  try {
+    await carryOn(context, transitions, each, unfinished, toDispatch);
+  } catch (error) {
+    giveUpOn(transitions, error);
+  }
+  for (const id of unfinished) await handOver(context, { kind: "run", id });
+}
+
+type Each = (some: Transition[], act: (one: Transition) => Promise<unknown>) => Promise<void>;
+
+async function carryOn(
+  context: Context,
+  transitions: Transition[],
+  each: Each,
+  unfinished: Set<string>,
+  toDispatch: Set<string> | undefined,
+): Promise<void> {
+  // A failed step has to bar the other steps before its slot can go to one of them.
+  const blocked = await pMap(transitions.filter(failsPipeline), ({ after }) => blockPipeline(context, after));
+  const groups = toDispatch ?? new Set<string>();
+  await each(transitions, (one) => releaseSlots(context, one, groups));
+  await updateQueues(context, transitions, groups);
+  await updateSets(context, transitions);
+
+  const ended: Transition[] = [];
+  for (const transition of transitions) {
+    const { rerun } = transition.after;
+    const after = rerun?.spreading ? await spreadRerun(context, transition.after, rerun) : transition.after;
+    if (!after) unfinished.add(transition.after.id);
+    else if (isEnded(after.status) && (rerun?.spreading || hasJustEnded(transition)))
+      ended.push({ ...transition, after });
+  }
+  // Children join the queue before the slot is given away, since they may be older than what waits there.
+  for (const parent of await mayHaveChildren(context, entriesOf(ended))) {
+    if (!(await tellChildren(context, parent, groups))) unfinished.add(parent.id);
+  }
+  if (!toDispatch) await dispatch(context, groups);
+
+  const isFinished = ({ after }: Transition): boolean => !unfinished.has(after.id);
+  await each(ended, (one) => wake(context, one));
+  await each(
+    ended.filter(isFinished),
+    async ({ after }) => (await announceEnd(context, after)) || unfinished.add(after.id),
+  );
+  await markers.deleteMany(
+    context,
+    entriesOf(ended.filter(isFinished)).map(({ id, life }) => markerKey({ kind: "run", id }, life)),
+  );
+  for (const pipeline of blocked) if (pipeline) await walkOrHandOver(context, pipeline);
+}
+
+function entriesOf(transitions: Transition[]): Entry[] {
+  return transitions.map(({ after }) => after);
+}
+
+function hasJustEnded({ before, after }: Transition): boolean {
+  return isEnded(after.status) && (!before || !isEnded(before.status) || before.life !== after.life);
+}
+
+function failsPipeline(transition: Transition): boolean {
+  const { after } = transition;
+  const forItsOwnSake = after.status !== "upstream-failed" && !(after.kind === "run" && after.endedBy);
+  return isStep(after.id) && hasJustEnded(transition) && isFailure(after.status) && forItsOwnSake;
+}
+
+function asRun(entry: Entry | undefined): Run | undefined {
+  return entry?.kind === "run" ? entry : undefined;
+}
+
+async function releaseSlots(context: Context, { before, after }: Transition, groups: Set<string>): Promise<void> {
+  const attempt = asRun(after)?.attempts.at(-1);
+  const earlier = asRun(before);
+  if (attempt?.endedAt === undefined || (earlier && !openAttempt(earlier))) return;
+  for (const group of await release(context, after.id, attempt)) groups.add(group);
+}
+
+async function updateQueues(context: Context, transitions: Transition[], groups: Set<string>): Promise<void> {
+  const queuedAs = (entry: Entry | undefined): Run | undefined =>
+    entry?.status === "queued" ? asRun(entry) : undefined;
+  const joined: ReturnType<typeof queueEntryOf>[] = [];
+  const left: ReturnType<typeof queueEntryOf>[] = [];
+  for (const { before, after } of transitions) {
+    const [was, is] = [queuedAs(before), queuedAs(after)];
+    if (was?.ticket === is?.ticket) continue;
+    if (is) joined.push(queueEntryOf(is));
+    if (was) left.push(queueEntryOf(was));
+  }
+  await queueEntries.putMany(context, joined);
+  await queueEntries.deleteMany(
+    context,
+    left.map(({ key }) => key),
+  );
+  // A run that leaves may have been the head that others waited behind.
+  for (const { value } of [...joined, ...left]) groups.add(value.group);
+}
+
+async function updateSets(context: Context, transitions: Transition[]): Promise<void> {
+  const bySet = new Map<string, Transition[]>();
+  for (const transition of transitions) {
+    const { before, after } = transition;
+    const set = setOf(after.id);
+    if (set === undefined || (before && talliedStatus(before) === talliedStatus(after))) continue;
+    bySet.set(set, [...(bySet.get(set) ?? []), transition]);
+  }
+  for (const [set, members] of bySet) {
+    const mightHaveEnded = await recordStatuses(context, set, entriesOf(members));
+    const mightHaveReopened = members.some(({ before, after }) => after.life > (before?.life ?? 0));
+    if (mightHaveEnded || mightHaveReopened) await syncSet(context, set);
+  }
+}

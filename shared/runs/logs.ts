@@ -1,0 +1,106 @@
+import type { LogPage } from "../api/views.ts";
+import type { Context } from "../context.ts";
+import { isNamed, Refusal, unknownName } from "../errors.ts";
+import { isEnded } from "../schema/status.ts";
+import { counted, SECOND } from "../units.ts";
+import { findEntry } from "./find.ts";
+import type { Attempt, Job, Run } from "./run.ts";
+import { allAttempts } from "./store.ts";
+
+export interface LogRequest {
+  attempt?: number;
+  party?: string;
+  rank?: number;
+  cursor?: string;
+}
+
+/** A job's last lines reach CloudWatch a few seconds after it ends. A host's files have no such lag. */
+const CLOUDWATCH_LAG = 6 * SECOND;
+
+export function streamOf(job: Job, node: number): string | undefined {
+  const [copy] = job.copies;
+  return copy?.nodes ? copy.nodes[node]?.logStream : copy?.logStream;
+}
+
+/** One page. CloudWatch may give an empty page in mid-stream, so only a repeated token means the end. */
+export async function readStream(
+  context: Context,
+  stream: string,
+  token: string | undefined,
+): Promise<{ text: string; token: string | undefined; more: boolean }> {
+  try {
+    const { events = [], nextForwardToken = token } = await context.logs.getLogEvents({
+      logGroupName: context.settings.jobLogGroup,
+      logStreamName: stream,
+      startFromHead: true,
+      nextToken: token,
+    });
+    const text = events.map((event) => `${event.message}\n`).join("");
+    return { text, token: nextForwardToken, more: nextForwardToken !== token };
+  } catch (error) {
+    if (isNamed(error, "InvalidParameterException")) throw new Refusal("cursor: this is not a cursor of that log");
+    // The stream is made with the job's first line, and goes when the log expires.
+    if (isNamed(error, "ResourceNotFoundException")) return { text: "", token, more: false };
+    throw error;
+  }
+}
+
+export async function readLogs(context: Context, id: string, request: LogRequest): Promise<LogPage> {
+  const run = await findEntry(context, id);
+  if (run.kind !== "run") {
+    const example = run.kind === "sweep" ? `${id}.0` : `${id}.STEP`;
+    throw new Refusal(`${id} is a ${run.kind}. Name one of its runs, such as ${example}; \`show ${id}\` lists them.`);
+  }
+  // A cursor is "attempt:job:token". A replaced worker's log goes on in its replacement's.
+  const [, number, position = "0", token] = /^(\d+):(\d+):(.*)$/s.exec(request.cursor ?? "") ?? [];
+  const attempt = await findAttempt(context, run, number ? Number(number) : request.attempt);
+  const jobs = attempt && jobsOf(run, attempt, request);
+  const job = jobs?.[Number(position)];
+  if (!attempt || !job) return { text: "", attempt: null, cursor: "", more: false, complete: isEnded(run.status) };
+
+  const stream = streamOf(job, request.rank ?? 0);
+  const page = stream ? await readStream(context, stream, token || undefined) : { text: "", token, more: false };
+  const movesOn = !page.more && job.replaced === true;
+  const lag = context.settings.hostProcesses || !stream ? 0 : CLOUDWATCH_LAG;
+  const isOver = attempt.endedAt !== undefined && context.clock.now() >= attempt.endedAt + lag;
+  return {
+    text: page.text,
+    attempt: attempt.number,
+    cursor: `${attempt.number}:${movesOn ? `${Number(position) + 1}:` : `${position}:${page.token ?? ""}`}`,
+    more: page.more || movesOn,
+    complete: isOver && !page.more && !movesOn,
+  };
+}
+
+async function findAttempt(context: Context, run: Run, number: number | undefined): Promise<Attempt | undefined> {
+  if (number === undefined) return run.attempts.at(-1);
+  const attempts = number > run.archived ? run.attempts : await allAttempts(context, run);
+  const attempt = attempts.find((each) => each.number === number);
+  const made = run.archived + run.attempts.length;
+  // The next attempt of a live run may be waited for.
+  if (attempt || (number === made + 1 && !isEnded(run.status))) return attempt;
+  throw new Refusal(
+    `attempt: run ${run.id} has had ${counted(made, "attempt")}, so there is no attempt ${number}`,
+    "not-found",
+  );
+}
+
+function jobsOf(run: Run, attempt: Attempt, { party = attempt.jobs[0]?.party, rank = 0 }: LogRequest): Job[] {
+  const ofParty = attempt.jobs.filter((job) => job.party === party);
+  if (ofParty.length === 0) throw unknownName("party name", party ?? "", Object.keys(run.given.parties ?? {}));
+  const ranks = run.given.nodes ?? Math.max(...ofParty.map((job) => job.rank)) + 1;
+  if (rank >= ranks) throw new Refusal(`rank: expected a number from 0 to ${ranks - 1}, not ${rank}`);
+  return run.given.nodes ? ofParty : ofParty.filter((job) => job.rank === rank);
+}
+
+/** The last line that a job wrote, for a one-sentence explanation. It is optional, so a failure gives nothing. */
+export async function lastLine(context: Context, job: Job): Promise<string | undefined> {
+  const logStreamName = streamOf(job, 0);
+  if (!logStreamName) return undefined;
+  const request = { logGroupName: context.settings.jobLogGroup, logStreamName, startFromHead: false, limit: 5 };
+  const reply = await context.logs.getLogEvents(request).catch(() => undefined);
+  return reply?.events
+    ?.findLast((event) => event.message?.trim())
+    ?.message?.trim()
+    .slice(-200);
+}

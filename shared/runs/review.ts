@@ -1,0 +1,89 @@
+import type { Context } from "../context.ts";
+import { isEnded, isFailure, isSuccess } from "../schema/status.ts";
+import { applyGate, type Gate, isCancelled } from "../sets/gate.ts";
+import type { Stored } from "../store/table.ts";
+import { type Committed, commitRun } from "./commit.ts";
+import { stop } from "./decide.ts";
+import { rootOf } from "./id.ts";
+import { type Entry, nothingSpent, openAttempt, type Rerun, type Run } from "./run.ts";
+import { readEntries, readEntry } from "./store.ts";
+
+interface News {
+  gate: Gate;
+  /** The parent that has just ended. Without one, all parents are read. */
+  parent?: string;
+}
+
+/** Brings a run up to date with its parents, the sets around it and the clock. The caller follows the result up. */
+export function review(context: Context, run: Stored<Run>, news: News): Promise<Committed<Run> | undefined> {
+  return commitRun(context, run, async (draft, { now }) => {
+    const { gate } = news;
+    const { resumed } = gate;
+    const mayResume = draft.endedBy === "fail-fast" && !gate.failure && !isCancelled(draft, gate);
+    if (mayResume && resumed && resumed.number > (draft.rerun?.number ?? 0)) revive(draft, resumed, gate, now);
+    await reviewDraft(context, draft, news, now);
+  });
+}
+
+export async function reviewDraft(context: Context, run: Run, { gate, parent }: News, now: number): Promise<void> {
+  // What is cancelled with its set is cancelled, although its parents did not succeed either.
+  if (!isCancelled(run, gate)) await checkParents(context, run, parent, now);
+  applyGate(run, gate, now);
+}
+
+/** Gives an ended run a new life, with its budgets as new. Its attempts stay. */
+export function revive(run: Run, { number, force }: Rerun, gate: Gate, now: number): void {
+  Object.assign(run, {
+    status: "waiting",
+    reason: undefined,
+    endedAt: undefined,
+    endedBy: undefined,
+    driver: undefined,
+    life: run.life + 1,
+    spent: nothingSpent(),
+    rerun: { number, force, spreading: true },
+    revivedAt: now,
+    cancelsSeen: gate.cancels,
+  } satisfies Partial<Run>);
+}
+
+export function waitsForParents(run: Run): boolean {
+  return !isEnded(run.status) && !openAttempt(run) && run.cleared < run.after.length;
+}
+
+/** Moves `cleared` past the parents that have succeeded, so that a wide fan-in reads each parent about twice. */
+async function checkParents(context: Context, run: Run, ended: string | undefined, now: number): Promise<void> {
+  if (!waitsForParents(run)) return;
+  const left = run.after.slice(run.cleared);
+  const known = new Map<string, Entry | undefined>();
+  const read = async (ids: string[]): Promise<void> => {
+    for (const id of ids) known.set(id, undefined);
+    for (const { value } of await readEntries(context, ids)) known.set(value.id, value);
+  };
+  await read(ended === undefined ? left : [...left.slice(0, 1), ...(left.includes(ended) ? [ended] : [])]);
+  for (const [offset, id] of left.entries()) {
+    if (!known.has(id)) await read(left.slice(offset, 2 * offset + 1));
+    if (!satisfies(known.get(id))) break;
+    run.cleared++;
+  }
+  const obstacle = await firstObstacle(context, run, known);
+  if (obstacle) stop(run, "upstream-failed", obstacle, now);
+}
+
+function satisfies(parent: Entry | undefined): boolean {
+  return parent !== undefined && isSuccess(parent.status) && !parent.rerun?.spreading;
+}
+
+async function firstObstacle(
+  context: Context,
+  run: Run,
+  parents: Map<string, Entry | undefined>,
+): Promise<string | undefined> {
+  for (const [id, parent] of parents) {
+    if (parent && isFailure(parent.status)) return `${id}, which it comes after, ended as ${parent.status}`;
+    // A member that is missing from a stored set has yet to be created.
+    if (parent || rootOf(id) === rootOf(run.id) || (await readEntry(context, rootOf(id)))) continue;
+    return `${id}, which it comes after, no longer exists`;
+  }
+  return undefined;
+}

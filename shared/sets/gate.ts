@@ -1,0 +1,52 @@
+import { stop } from "../runs/decide.ts";
+import { setsAround } from "../runs/id.ts";
+import { type Entry, openAttempt, type Run, type RunSet } from "../runs/run.ts";
+import { isSet, readEntries } from "../runs/store.ts";
+import { isEnded } from "../schema/status.ts";
+import type { Store, Stored } from "../store/table.ts";
+
+/** What the sets around a run say about it. One write to a set bars all its runs, before any of them is touched. */
+export interface Gate {
+  cancels: number;
+  failure?: RunSet["failure"];
+  resumed?: RunSet["resumed"];
+  /** A walk is carrying this to the runs. */
+  walking: boolean;
+  removing: boolean;
+}
+
+export function gateOf(id: string, known: Stored<Entry>[]): Gate {
+  const around = setsAround(id);
+  const sets = known.filter(isSet).flatMap(({ value }) => (around.includes(value.id) ? [value] : []));
+  return {
+    cancels: sets.reduce((sum, set) => sum + set.cancels, 0),
+    failure: sets.find((set) => set.failure)?.failure,
+    resumed: sets.find((set) => set.resumed)?.resumed,
+    walking: sets.some((set) => set.cursor !== undefined),
+    removing: sets.some((set) => set.removing),
+  };
+}
+
+export async function readGate(store: Store, id: string): Promise<Gate> {
+  return gateOf(id, await readEntries(store, setsAround(id)));
+}
+
+export function isCancelled(run: Run, gate: Gate): boolean {
+  return gate.cancels > run.cancelsSeen;
+}
+
+export function isBarred(run: Run, gate: Gate): boolean {
+  return isCancelled(run, gate) || (gate.failure !== undefined && gate.failure.at >= (run.revivedAt ?? 0));
+}
+
+/** A cancel stops everything. A failed step only blocks new starts. */
+export function applyGate(run: Run, gate: Gate, now: number): void {
+  if (isEnded(run.status) || !isBarred(run, gate)) return;
+  if (isCancelled(run, gate)) {
+    run.endedBy = "cancel";
+    stop(run, "cancelled", "it was cancelled", now);
+  } else if (!openAttempt(run)) {
+    run.endedBy = "fail-fast";
+    stop(run, "cancelled", `step ${gate.failure?.step} did not succeed, and failFast blocks new starts`, now);
+  }
+}

@@ -1,0 +1,83 @@
+import type { Entry, RunSet } from "../runs/run.ts";
+import { partOf } from "../runs/store.ts";
+import { isActive, isEnded, STATUSES, type Status } from "../schema/status.ts";
+import { sortable } from "../store/counters.ts";
+import { type Store, Table } from "../store/table.ts";
+
+// A set's tally holds each member's status in a few bytes, so that a sweep of 10,000 is summed up from 100 small items.
+// Each cell carries the member's version: nothing is counted up or down, and a late write changes nothing.
+
+const PAGE_SIZE = 100;
+const STATUS_BASE = 32;
+
+/** By position in the page: version × 32 + the index of the status in `STATUSES`, or 0 before any news. */
+type TallyPage = { page: number; cells: number[] };
+
+const tally = new Table<TallyPage>();
+
+export type Counts = Partial<Record<Status, number>>;
+
+export function talliedStatus(entry: Entry): Status {
+  return isActive(entry.status) ? "running" : entry.status;
+}
+
+function statusIn(cell: number | undefined): Status | undefined {
+  return cell ? STATUSES[cell % STATUS_BASE] : undefined;
+}
+
+/** Records members' statuses, and says whether the set might have ended. */
+export async function recordStatuses(store: Store, setId: string, members: Entry[]): Promise<boolean> {
+  const positionOf = (member: Entry): number => member.path.at(-1) ?? 0;
+  const pages = new Set(members.map((member) => Math.floor(positionOf(member) / PAGE_SIZE)));
+  let mightHaveEnded = false;
+  for (const page of pages) {
+    const key = { pk: partOf("tally", setId), sk: `${setId}#${sortable(page, 3)}` };
+    const { after } = await tally.update(store, key, (stored) => {
+      const cells = [...(stored?.cells ?? [])];
+      for (const member of members.filter((each) => Math.floor(positionOf(each) / PAGE_SIZE) === page)) {
+        const cell = member.version * STATUS_BASE + STATUSES.indexOf(talliedStatus(member));
+        const offset = positionOf(member) % PAGE_SIZE;
+        while (cells.length <= offset) cells.push(0);
+        cells[offset] = Math.max(cells[offset] ?? 0, cell);
+      }
+      return String(cells) === String(stored?.cells) ? undefined : { page, cells };
+    });
+    mightHaveEnded ||= after?.value.cells.every((cell) => isEnded(statusIn(cell) ?? "waiting")) ?? false;
+  }
+  return mightHaveEnded;
+}
+
+/** Every member's status, by position. */
+export async function readStatuses(store: Store, set: RunSet): Promise<Status[]> {
+  const statuses = new Array<Status>(set.total).fill(set.initial);
+  for await (const { value } of tally.each(store, partOf("tally", set.id), { prefix: `${set.id}#` })) {
+    value.cells.forEach((cell, offset) => {
+      statuses[value.page * PAGE_SIZE + offset] = statusIn(cell) ?? set.initial;
+    });
+  }
+  return statuses;
+}
+
+export function countStatuses(statuses: Status[]): Counts {
+  const counts: Counts = {};
+  for (const status of statuses) counts[status] = (counts[status] ?? 0) + 1;
+  return counts;
+}
+
+const MOST_TELLING_FIRST = [
+  "running",
+  "queued",
+  "held",
+  "waiting",
+  "failed",
+  "timed-out",
+  "cancelled",
+  "upstream-failed",
+  "succeeded",
+] as const;
+
+/** The status that stands for a whole set. It is live while any member is. */
+export function overallStatus(set: RunSet, counts: Counts): Status {
+  const status = MOST_TELLING_FIRST.find((each) => counts[each]) ?? "skipped";
+  return isEnded(status) && set.cancelledBy !== undefined && counts.cancelled ? "cancelled" : status;
+}

@@ -1,0 +1,77 @@
+import type { Context } from "../context.ts";
+import { quote } from "../errors.ts";
+import { type Edit, momentOf } from "../runs/commit.ts";
+import { deadlineOf, stop } from "../runs/decide.ts";
+import { advance } from "../runs/follow-up.ts";
+import { setsAround } from "../runs/id.ts";
+import type { Run } from "../runs/run.ts";
+import { isRun, readEntries } from "../runs/store.ts";
+import { applyGate, gateOf, isBarred } from "../sets/gate.ts";
+import type { Stored } from "../store/table.ts";
+import { type OpenLedger, readLedgers, writeLedger } from "./ledger.ts";
+import { laneHeads, type QueueEntry, queueEntries, queueEntryOf } from "./queue.ts";
+
+export interface Heads {
+  entries: QueueEntry[];
+  runs: Map<string, Stored<Run>>;
+  limits: Map<string, OpenLedger>;
+}
+
+/**
+ * The heads of a group's lanes, each checked against its run, with the limits that they need.
+ * Undefined means that something had to be put right first, and the caller should ask again.
+ */
+export async function readHeads(
+  context: Context,
+  group: string,
+  groupExists: boolean,
+  toDispatch: Set<string>,
+): Promise<Heads | undefined> {
+  const hints = await laneHeads(context, group);
+  const limitNames = hints.flatMap(({ value }) => Object.keys(value.limits));
+  const [found, limits] = await Promise.all([
+    readEntries(
+      context,
+      hints.flatMap(({ value }) => [value.id, ...setsAround(value.id)]),
+    ),
+    readLedgers(context, "limit", limitNames),
+  ]);
+  const runs = new Map(found.filter(isRun).map((stored) => [stored.value.id, stored]));
+  const entries: QueueEntry[] = [];
+
+  for (const { key, value: entry } of hints) {
+    const stored = runs.get(entry.id);
+    if (stored?.value.status !== "queued" || stored.value.ticket !== entry.ticket) {
+      // The writer of the newer ticket may have died before it put its entry.
+      if (stored?.value.status === "queued") {
+        const current = queueEntryOf(stored.value);
+        await queueEntries.put(context, current.key, current.value);
+        toDispatch.add(current.value.group);
+      }
+      await queueEntries.delete(context, key);
+      return undefined;
+    }
+    const gate = gateOf(entry.id, found);
+    const barred = isBarred(stored.value, gate);
+    // The set's own walk is ending these runs, and dispatches when it is through.
+    if (barred && gate.walking) continue;
+
+    const goneLimit = Object.keys(entry.limits).find((name) => !limits.has(name));
+    const gone = groupExists ? goneLimit && `limit ${quote(goneLimit)}` : `group ${quote(group)}`;
+    if (gone || barred || momentOf(context).now >= (deadlineOf(stored.value) ?? Number.POSITIVE_INFINITY)) {
+      const edit: Edit<Run> = (run, { now }) => {
+        if (run.status !== "queued" || run.ticket !== entry.ticket) return;
+        if (gone) stop(run, "failed", `its ${gone} has been removed`, now);
+        else applyGate(run, gate, now);
+      };
+      await advance(context, stored, edit, toDispatch);
+      return undefined;
+    }
+    entries.push(entry);
+  }
+
+  // Whoever frees a limit dispatches the groups that it lists, so be listed before relying on that.
+  const unlisted = [...limits.values()].filter((limit) => !limit.groups.includes(group));
+  await Promise.all(unlisted.map((limit) => writeLedger(context, limit, { groups: [...limit.groups, group] })));
+  return unlisted.length > 0 ? undefined : { entries, runs, limits };
+}

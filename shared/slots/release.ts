@@ -1,0 +1,31 @@
+import type { Claim, Run } from "../runs/run.ts";
+import { isActive } from "../schema/status.ts";
+import type { Store } from "../store/table.ts";
+import { isSameTicket, type LedgerKind, ledgerKey, ledgers, type Ticket } from "./ledger.ts";
+
+/**
+ * The only licence to remove a holder. A ticket that is over can never be granted again, since a run that returns to
+ * the queue takes a new one. That a run is no longer queued is not enough: it may have just been granted.
+ */
+export function isTicketOver(run: Run | undefined, ticket: number): boolean {
+  if (!run || run.ticket > ticket) return true;
+  return run.status !== "queued" && !isActive(run.status);
+}
+
+/** Removes holders whose tickets are over from one ledger, and gives the groups that may now have room. */
+export async function removeHolders(store: Store, kind: LedgerKind, name: string, over: Ticket[]): Promise<string[]> {
+  const { after } = await ledgers.update(store, ledgerKey(kind, name), (ledger) => {
+    const holders = ledger?.holders.filter((holder) => !over.some((ticket) => isSameTicket(holder, ticket))) ?? [];
+    return ledger && holders.length < ledger.holders.length ? { ...ledger, holders } : undefined;
+  });
+  return kind === "group" ? [name] : (after?.value.groups ?? []);
+}
+
+/** Frees all that a ticket which is over may hold. */
+export async function release(store: Store, id: string, { ticket, group, limits }: Claim): Promise<string[]> {
+  // Limits first: a dispatcher that saw a free slot and a full limit would give the slot to a later run.
+  const freed = await Promise.all(
+    Object.keys(limits).map((name) => removeHolders(store, "limit", name, [{ id, ticket }])),
+  );
+  return [...(await removeHolders(store, "group", group, [{ id, ticket }])), ...freed.flat()];
+}
