@@ -1,0 +1,44 @@
+import { STATUS_CODES } from "node:http";
+import middy from "@middy/core";
+import type { APIGatewayProxyStructuredResultV2 as ApiResult } from "aws-lambda";
+import type { Problem } from "../../shared/api/route.ts";
+import type { Routes } from "../../shared/api/routes.ts";
+import { type Context, foreground } from "../../shared/context.ts";
+import { isNamed, messageOf, Refusal, type RefusalKind } from "../../shared/errors.ts";
+import type { Services } from "../../shared/services.ts";
+import type { Operations } from "./operation.ts";
+import { queueOperations } from "./queue-operations.ts";
+import { type ApiEvent, type ApiRequest, readRequest } from "./request.ts";
+import { runOperations } from "./run-operations.ts";
+import { scheduleOperations } from "./schedule-operations.ts";
+
+const operations: Operations<Routes> = { ...runOperations, ...queueOperations, ...scheduleOperations };
+
+const STATUS_OF: Record<RefusalKind, number> = { invalid: 400, "not-found": 404, conflict: 409, "too-large": 413 };
+const BUSY = ["Contention", "ThrottlingException", "ProvisionedThroughputExceededException", "RequestLimitExceeded"];
+
+export function createHandler(services: Services): middy.MiddyfiedHandler<ApiEvent, ApiResult> {
+  return middy(async (event: ApiEvent): Promise<ApiResult> => {
+    const { name, request } = readRequest(event);
+    // `readRequest` has validated the request with the schemas of this very route.
+    const operation = operations[name] as (context: Context, request: ApiRequest) => Promise<unknown>;
+    return respond(200, "application/json", await operation(foreground(services), request));
+  }).onError((request) => {
+    request.response = problemOf(services, request.error);
+  });
+}
+
+function problemOf({ log }: Services, error: unknown): ApiResult {
+  const status = error instanceof Refusal ? STATUS_OF[error.kind] : isNamed(error, ...BUSY) ? 503 : 500;
+  if (status >= 500) log.error(`a request failed: ${messageOf(error)}`, { error });
+  const problem: Problem = { type: "about:blank", title: STATUS_CODES[status] ?? "", status, detail: messageOf(error) };
+  return respond(status, "application/problem+json", problem);
+}
+
+function respond(statusCode: number, contentType: string, body: unknown): ApiResult {
+  return {
+    statusCode,
+    headers: { "content-type": contentType, "cache-control": "no-store" },
+    body: JSON.stringify(body),
+  };
+}

@@ -1,0 +1,16 @@
+import type { Route, RouteRequest, RouteResponse } from "../../shared/api/route.ts";
+import type { Context } from "../../shared/context.ts";
+
+/** Who asked, and under which Idempotency-Key. */
+export interface Caller {
+  caller: string | undefined;
+  key: string | undefined;
+}
+
+/** One function for each of these routes. */
+export type Operations<Routes extends Record<string, Route>> = {
+  [Name in keyof Routes]: (
+    context: Context,
+    request: RouteRequest<Routes[Name]> & Caller,
+  ) => Promise<RouteResponse<Routes[Name]>>;
+};

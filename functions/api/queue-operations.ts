@@ -1,0 +1,24 @@
+import type { queueRoutes } from "../../shared/api/queue-routes.ts";
+import { editEnvironment, listEnvironment } from "../../shared/groups/environment.ts";
+import { listGroups, pauseGroup, removeGroup, setGroup, showGroup } from "../../shared/groups/groups.ts";
+import { listLimits, removeLimit, setLimit } from "../../shared/groups/limits.ts";
+import type { Operations } from "./operation.ts";
+
+export const queueOperations: Operations<typeof queueRoutes> = {
+  listGroups: async (context) => ({ groups: await listGroups(context) }),
+  getGroup: (context, { params }) => showGroup(context, params.name),
+  setGroup: (context, { params, body }) => setGroup(context, params.name, body),
+  pauseGroup: (context, { params }) => pauseGroup(context, params.name, true),
+  resumeGroup: (context, { params }) => pauseGroup(context, params.name, false),
+  removeGroup: (context, { params }) => removeGroup(context, params.name).then(() => ({ removed: params.name })),
+  listLimits: async (context) => ({ limits: await listLimits(context) }),
+  setLimit: (context, { params, body }) => setLimit(context, params.name, body.size),
+  removeLimit: (context, { params }) => removeLimit(context, params.name).then(() => ({ removed: params.name })),
+  getEnvironment: (context, { query }) => listEnvironment(context, query),
+  editEnvironment: (context, { body }) => editEnvironment(context, body),
+  getInfo: async ({ settings: { deployment, hostProcesses, classes } }) => ({
+    deployment,
+    hostProcesses,
+    classes: classes.map(({ name, gpuType = null, gpuMemory }) => ({ name, gpuType, gpuMemory })),
+  }),
+};

@@ -1,0 +1,82 @@
+import type { APIGatewayProxyEventV2WithIAMAuthorizer } from "aws-lambda";
+import type { Route } from "../../shared/api/route.ts";
+import { type RouteName, routes } from "../../shared/api/routes.ts";
+import { bounds } from "../../shared/bounds.ts";
+import { messageOf, quote, Refusal } from "../../shared/errors.ts";
+import { parse } from "../../shared/schema/parse.ts";
+import type { Caller } from "./operation.ts";
+
+export type ApiEvent = APIGatewayProxyEventV2WithIAMAuthorizer;
+
+export interface ApiRequest extends Caller {
+  params?: unknown;
+  query?: unknown;
+  body?: unknown;
+}
+
+const patterns = Object.entries<Route>(routes).map(([name, route]) => ({
+  name: name as RouteName,
+  route,
+  pattern: new RegExp(`^${route.path.replaceAll(".", "\\.").replace(/\{(\w+)\}/g, "(?<$1>[^/]+)")}/?$`),
+}));
+
+/** Finds the route that an event is for, and validates the event against its schemas. */
+export function readRequest(event: ApiEvent): { name: RouteName; request: ApiRequest } {
+  const { method } = event.requestContext.http;
+  const onPath = patterns.filter(({ pattern }) => pattern.test(event.rawPath));
+  // A fixed word wins over a parameter in the same place.
+  const [match] = onPath
+    .filter(({ route }) => route.method === method)
+    .sort((a, b) => Number(a.route.path.includes("{")) - Number(b.route.path.includes("{")));
+  if (!match) {
+    const others =
+      onPath.length > 0 ? ` It takes ${[...new Set(onPath.map(({ route }) => route.method))].join(", ")}.` : "";
+    throw new Refusal(`there is no route ${method} ${quote(event.rawPath)}.${others}`, "not-found");
+  }
+  const { name, route, pattern } = match;
+  const params = Object.entries(pattern.exec(event.rawPath)?.groups ?? {}).map(([key, value]) => [key, decode(value)]);
+  const key = event.headers["idempotency-key"];
+  if (key !== undefined && (key === "" || key.length > 1024))
+    throw new Refusal("Idempotency-Key: expected 1 to 1024 characters");
+  const request = {
+    params: route.params && parse(route.params, Object.fromEntries(params)),
+    query: route.query && parse(route.query, queryOf(event.rawQueryString)),
+    body: route.body && parse(route.body, bodyOf(event)),
+    caller: event.requestContext.authorizer?.iam?.userArn,
+    key,
+  };
+  return { name, request };
+}
+
+function decode(segment: string): string {
+  try {
+    return decodeURIComponent(segment);
+  } catch {
+    throw new Refusal(`${quote(segment)} in the path is not valid percent-encoding`);
+  }
+}
+
+/** A repeated key gives a list. */
+function queryOf(rawQueryString: string): Record<string, string | string[]> {
+  const query = new URLSearchParams(rawQueryString);
+  return Object.fromEntries(
+    [...new Set(query.keys())].map((key) => {
+      const values = query.getAll(key);
+      return [key, values.length > 1 ? values : (values[0] ?? "")];
+    }),
+  );
+}
+
+function bodyOf({ body = "", isBase64Encoded }: ApiEvent): unknown {
+  const bytes = Buffer.from(body, isBase64Encoded ? "base64" : "utf8");
+  if (bytes.length > bounds.bodyBytes) {
+    throw new Refusal(`the body has ${bytes.length} bytes, over the size limit of ${bounds.bodyBytes}`, "too-large");
+  }
+  try {
+    // TextDecoder also drops a byte order mark.
+    const text = new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+    return text.trim() === "" ? {} : JSON.parse(text);
+  } catch (error) {
+    throw new Refusal(`the body is not JSON in UTF-8: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,27 @@
+import type { runRoutes } from "../../shared/api/run-routes.ts";
+import { applyChange, showChange, startChange } from "../../shared/changes/start.ts";
+import { listRuns } from "../../shared/runs/list.ts";
+import { readLogs } from "../../shared/runs/logs.ts";
+import { showRun } from "../../shared/runs/show.ts";
+import { previewRun, submitRun } from "../../shared/runs/submit.ts";
+import { explain } from "../../shared/runs/why.ts";
+import type { Operations } from "./operation.ts";
+
+export const runOperations: Operations<typeof runRoutes> = {
+  submitRun: async (context, { body, key, caller }) => {
+    const { id, warnings } = await submitRun(context, body, { key, submittedBy: caller });
+    return warnings.length > 0 ? { id, warnings } : { id };
+  },
+  previewRun: (context, { body }) => previewRun(context, body),
+  listRuns: (context, { query }) => listRuns(context, query),
+  getRun: (context, { params, query }) => showRun(context, params.id, query.fold),
+  editRun: (context, { params, body }) => applyChange(context, { ids: [params.id] }, { kind: "edit", ...body }),
+  explainRun: (context, { params }) => explain(context, params.id),
+  getLogs: (context, { params, query }) => readLogs(context, params.id, query),
+  cancelRun: (context, { params }) => startChange(context, { action: "cancel", ids: [params.id] }),
+  holdRun: (context, { params }) => startChange(context, { action: "hold", ids: [params.id] }),
+  releaseRun: (context, { params }) => startChange(context, { action: "release", ids: [params.id] }),
+  rerunRun: (context, { params, body }) => startChange(context, { action: "rerun", ids: [params.id], ...body }),
+  changeRuns: (context, { body }) => startChange(context, body),
+  getChange: (context, { params }) => showChange(context, params.id),
+};
