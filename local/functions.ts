@@ -46,6 +46,7 @@ export interface Functions {
 }
 
 const RETRY_DELAYS = [SECOND, 2 * SECOND];
+const TIMEOUT_SECONDS = 300;
 
 export function createFunctions({ settings, clock, log, services, invokeResolver }: FunctionsOptions): Functions {
   const inProgress = new Set<Promise<unknown>>();
@@ -56,7 +57,7 @@ export function createFunctions({ settings, clock, log, services, invokeResolver
     return async (event: unknown): Promise<Result> => {
       if (closed) throw serviceError("ServiceException", "the scheduler is stopping");
       handler ??= create(services());
-      const context = lambdaContext(name, clock, settings.resolverTimeoutSeconds + 60);
+      const context = lambdaContext(name, clock, Math.max(TIMEOUT_SECONDS, settings.resolverTimeoutSeconds + 30));
       const result = Promise.resolve(handler(throughJson(event) as never, context));
       inProgress.add(result);
       return throughJson(await result.finally(() => inProgress.delete(result))) as Result;
