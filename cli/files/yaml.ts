@@ -167,6 +167,7 @@ export class YamlReader {
     if (code === "BAD_DQ_ESCAPE") return `${message}. Between double quotes, write a backslash as \\\\.`;
     if (/[“”„‘’]/.test(source)) return 'this line has curly quotes. Use straight ones (").';
     if (source.includes("\u00a0")) return "this line has a no-break space. Use plain spaces.";
+    if (/^\s*```/.test(source)) return "this line is a Markdown fence. Remove it, and the one that closes it.";
     if (/^\s*\/[/*]/.test(source)) return "a comment starts with #, not with // or /*.";
     const needsQuotes = source.includes("{{") || code === "BLOCK_AS_IMPLICIT_KEY";
     return needsQuotes ? `${message}. Check the indentation, and put text that has "{{" or ": " in quotes.` : message;

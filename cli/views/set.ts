@@ -11,8 +11,8 @@ export function describeSet(set: SetDetail): string {
   const isPipeline = set.kind === "pipeline";
   const summary = details([
     ...commonDetails(set),
-    [isPipeline ? "steps" : "runs", `${set.total.toLocaleString("en-US")}: ${countsText(set.counts)}`],
-    ["first run", isPipeline ? undefined : whatRuns(set.runs?.[0]?.spec ?? {})],
+    [isPipeline ? "steps" : "runs", countsText(set.counts)],
+    ["command", isPipeline ? undefined : whatRuns(set.runs?.[0]?.spec ?? {})],
   ]);
   return `${summary}\n\n${isPipeline ? stepTable(set.id, set.steps ?? []) : sweepTable(set)}`.trimEnd();
 }

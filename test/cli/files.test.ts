@@ -92,6 +92,7 @@ describe("a spec file", () => {
     ["command: [ls, *.txt]", /^stdin:1: .*in quotes/],
     ["command: python train.py", /^stdin:1: command: expected a list/],
     ["name: a\n---\nname: b", /^stdin:2: a second document/],
+    ["```yaml\nname: a\n```", /^stdin:1: .*Markdown fence/],
     ["# nothing\n", /^stdin: the file is empty/],
     ["params: { __proto__: x }", /__proto__/],
     ["metadata: &a { b: *a }", /nested more than 16/],
