@@ -13,6 +13,7 @@ import { SECOND } from "../shared/units.ts";
 import { localArn } from "./aws-event.ts";
 import { serviceError } from "./service-error.ts";
 import { USER_RESOLVER_PREFIX } from "./settings.ts";
+import { createTurns } from "./turns.ts";
 
 type Handler<Result = unknown> = (event: unknown) => Promise<Result>;
 
@@ -31,6 +32,8 @@ export interface FunctionsOptions {
   log: Log;
   /** Asked for at the first call, because the services in turn need these functions. */
   services(): Services;
+  /** Whether steps and job events run one at a time, which is faster, or overlap as they do on AWS. */
+  takeTurns?: boolean;
   invokeResolver?(name: string, payload: string): ReturnType<LambdaService["invoke"]>;
 }
 
@@ -48,7 +51,8 @@ export interface Functions {
 const RETRY_DELAYS = [SECOND, 2 * SECOND];
 const TIMEOUT_SECONDS = 300;
 
-export function createFunctions({ settings, clock, log, services, invokeResolver }: FunctionsOptions): Functions {
+export function createFunctions(options: FunctionsOptions): Functions {
+  const { settings, clock, log, services, invokeResolver, takeTurns } = options;
   const inProgress = new Set<Promise<unknown>>();
   let closed = false;
 
@@ -64,10 +68,12 @@ export function createFunctions({ settings, clock, log, services, invokeResolver
     };
   }
 
+  const inTurn = takeTurns ? createTurns() : <T>(work: () => Promise<T>) => work();
+  const [runStep, jobEvents] = [host("run-step", createRunStep), host("job-events", createJobEvents)];
   const handlers: Handlers = {
     api: host("api", createApi),
-    runStep: host("run-step", createRunStep),
-    jobEvents: host("job-events", createJobEvents),
+    runStep: (event) => inTurn(() => runStep(event)),
+    jobEvents: (event) => inTurn(() => jobEvents(event)),
     reconciler: host("reconciler", createReconciler),
     resolver: host("resolver", createResolver),
   };

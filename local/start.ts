@@ -40,6 +40,8 @@ export interface LocalOptions {
   graceSeconds?: number;
   /** For the handlers and timers. Jobs and waits keep real time. */
   clock?: Clock;
+  /** False lets steps and job events overlap as they do on AWS, which is slower. */
+  takeTurns?: boolean;
   /** Changes the services that the handlers get. */
   wrap?(services: Services): Services;
   /** Decides whether a Batch or Step Functions event reaches its handler. */
@@ -106,6 +108,7 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
       clock,
       log,
       services: () => services,
+      takeTurns: options.takeTurns ?? true,
       invokeResolver: resolvers && ((name, payload) => resolvers.invoke(name, payload)),
     });
     const { handlers, deliver } = functions;

@@ -28,7 +28,15 @@ export async function startHarness(options: Partial<LocalOptions> = {}) {
   const home = options.home ?? join(scratch, "home");
   const { log, lines, until } = recordingLog(options.log);
   const start = async (changes: Partial<LocalOptions>): Promise<Local> => {
-    const started = await startLocal({ gpus: "none", graceSeconds: 2, ...options, ...changes, home, log });
+    const started = await startLocal({
+      gpus: "none",
+      graceSeconds: 2,
+      takeTurns: false,
+      ...options,
+      ...changes,
+      home,
+      log,
+    });
     await started.recovered;
     return started;
   };
