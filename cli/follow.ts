@@ -1,5 +1,6 @@
 import pMap from "p-map";
 import type { Client, EntryView, LogChunk, LogOptions } from "../client/index.ts";
+import { unknownName } from "../shared/errors.ts";
 import { isEnded, isFailure } from "../shared/schema/status.ts";
 import { markFailed } from "./exit.ts";
 import { invocation, type Output } from "./invocation.ts";
@@ -52,8 +53,10 @@ export interface RunLogChunk extends LogChunk {
 /** A run's log, or those of a sweep's or pipeline's runs, one whole log after another. */
 export async function* logsOf(client: Client, entry: EntryView, options: LogOptions): AsyncGenerator<RunLogChunk> {
   const { party } = options;
+  const parties = new Set<string>();
   for await (const run of entry.kind === "run" ? [entry] : client.runs.iterate({ id: entry.id })) {
     if (run.kind !== "run") continue;
+    for (const name of Object.keys(run.spec.parties ?? {})) parties.add(name);
     const mayStart = options.follow && !isEnded(run.status);
     const hasLog = run.attempts.length >= (options.attempt ?? 1) || (mayStart && options.attempt === undefined);
     if (run !== entry && (!hasLog || (party && !run.spec.parties?.[party]))) continue;
@@ -61,6 +64,7 @@ export async function* logsOf(client: Client, entry: EntryView, options: LogOpti
       yield { id: run.id, ...chunk };
     }
   }
+  if (party && !parties.has(party)) throw unknownName("party name", party, [...parties]);
 }
 
 /** Writes logs exactly, or to a terminal safely. Where another run or attempt begins is said on stderr. */

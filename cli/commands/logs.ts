@@ -27,6 +27,7 @@ export function register(program: Command): void {
       const chunks = logsOf(client, entry, { follow, attempt, party, rank });
       if (!wantsJson()) {
         tellOfNoLog(entry, follow);
+        if (party === undefined && rank === undefined) tellOfOtherJobs(entry);
         await writeLogs(id, chunks, invocation().stdout);
       } else if (follow) for await (const chunk of chunks) print(safe(JSON.stringify(chunk)));
       else printJson(await gather(entry, chunks, attempt));
@@ -38,6 +39,11 @@ function tellOfNoLog(entry: EntryView, follow = false): void {
   const { id, status } = entry;
   if (isEnded(status)) note(`${id} ended as ${status} before it started, so it has no log.`);
   else note(`${id} is ${status}. ${follow ? "Waiting for it to start." : "--follow waits for its log."}`);
+}
+
+function tellOfOtherJobs(entry: EntryView): void {
+  const jobs = entry.kind === "run" ? (entry.attempts.at(-1)?.jobs.length ?? 0) : 0;
+  if (jobs > 1) note(`This is the first of ${jobs} jobs; --party and --rank pick another.`);
 }
 
 async function gather(entry: EntryView, chunks: AsyncIterable<RunLogChunk>, attempt?: number): Promise<unknown> {

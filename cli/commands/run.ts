@@ -8,7 +8,7 @@ import { connect, runsOnThisMachine } from "../connect.ts";
 import { logsOf, waitForAll, writeLogs } from "../follow.ts";
 import { examples } from "../help.ts";
 import { invocation } from "../invocation.ts";
-import { note, printJson, report, safe, safeLines, wantsJson, warn } from "../output.ts";
+import { note, printJson, report, safe, wantsJson, warn } from "../output.ts";
 import { commandWords } from "../spec/command-words.ts";
 import { addConcurrencyFlags, type ConcurrencyOptions, concurrencyLimit, withLimit } from "../spec/concurrency.ts";
 import { addSpecFlags, caller, namingFlags, specFromFlags } from "../spec/flags.ts";
@@ -76,9 +76,8 @@ async function submit(client: Client, spec: Spec, options: Options): Promise<Sub
 }
 
 async function showPreview(checked: Preview): Promise<void> {
-  const { stringify } = await import("yaml");
-  const { caller: _, ...spec } = checked.spec;
-  report(checked, () => safeLines(stringify(spec)).trimEnd());
+  const { describePreview } = await import("../views/preview.ts");
+  report(checked, () => describePreview(checked));
   for (const warning of checked.warnings) warn(warning);
   if (!wantsJson()) note(`This would submit ${counted(checked.runs, "run")}.`);
 }

@@ -1,5 +1,6 @@
+import { Refusal } from "../../shared/errors.ts";
 import type { Spec } from "../../shared/schema/spec.ts";
-import { readVariable, splitPair } from "../values.ts";
+import { asTyped, readVariable, splitPair } from "../values.ts";
 
 export interface SpecFlag {
   /** As commander takes it, such as `--gpus <n>`. */
@@ -28,6 +29,8 @@ function limit(text: string): unknown {
 
 function sweep(text: string, flag: string): unknown {
   const [name, values] = splitPair(flag, text, "NAME=VALUE1,VALUE2");
+  // A stray comma would otherwise add runs.
+  if (list(values).includes("")) throw new Refusal(`${asTyped(flag, text)}: one of the values is empty`);
   return { [name]: list(values) };
 }
 

@@ -66,6 +66,7 @@ it.each([
   ["run --secret KEY=hunter2 -- true", /^error: --secret KEY: expected a reference/],
   ["run --set colour=red -- true", /metadata\.colour/],
   ["run --sweep lr -- true", /^error: --sweep lr: expected NAME=VALUE1,VALUE2/],
+  ["run --sweep lr=1,2, -- true", /one of the values is empty/],
   ["run --shell a -- b", /not both/],
   ["run --gpu 1 -- true", /Did you mean --gpus/],
   ["run python train.py --gpus 1", /--gpus comes after the command/],

@@ -90,6 +90,7 @@ it("draws a pipeline, and reads one party's log", async () => {
   expect(await text("show 1")).toMatch(/^● prepare +succeeded .*\n● train +succeeded .* prepare/m);
   expect(await text("logs 1.train --party host --rank 1")).toMatch(/^host \d$/);
   expect(await text("logs 1 --party guest")).toBe("guest");
+  await expect(text("logs 1 --party gest")).rejects.toThrow(/Did you mean "guest"/);
 });
 
 it("holds, edits, cancels and cleans by id and by selection", async () => {
