@@ -6,7 +6,7 @@ import { parse } from "../shared/schema/parse.ts";
 import { parseDuration } from "../shared/units.ts";
 import type { SlotwiseProps } from "./props.ts";
 
-/** The reconciler must be able to call a resolver late in a pass and still end in time. */
+/** A resolver only picks a task, and this keeps run-step's timeout well inside the state machine's. */
 const LONGEST_RESOLVER_SECONDS = 120;
 
 /** Text that matches, or a value that only CloudFormation will know. */
