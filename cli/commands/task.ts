@@ -4,6 +4,7 @@ import { Refusal } from "../../shared/errors.ts";
 import { taskName } from "../../shared/schema/task.ts";
 import { connect, runsOnThisMachine } from "../connect.ts";
 import { collect, examples } from "../help.ts";
+import { invocation } from "../invocation.ts";
 import { note, report, safeLines, wantsJson } from "../output.ts";
 import { addSpecFlags, caller, namingFlags, specFromFlags } from "../spec/flags.ts";
 import { details, table } from "../table.ts";
@@ -64,6 +65,10 @@ async function addTask(
   options: { from?: string; key?: string },
   command: Command,
 ): Promise<void> {
+  // Without `--`, a flag among the command's words has been taken as this verb's own.
+  if (words.some((word, index) => invocation().args.at(index - words.length) !== word)) {
+    throw new Refusal("a flag after the command could be meant for either. Write: task add NAME [FLAGS] -- COMMAND");
+  }
   const client = connect();
   const hostProcesses = await runsOnThisMachine(client);
   const typed = await specFromFlags(command, words, { hostProcesses });
@@ -82,7 +87,7 @@ function showSummary(task: TaskSummary): void {
 }
 
 async function showTask(task: TaskView): Promise<void> {
-  const { stringify } = await import("yaml");
+  const { default: yaml } = await import("yaml");
   const { caller: from, ...spec } = task.spec;
   const head = details([
     ["id", task.id],
@@ -93,7 +98,7 @@ async function showTask(task: TaskView): Promise<void> {
     ["saved in", from?.cwd],
     ["state", task.archived ? "archived" : null, "yellow"],
   ]);
-  report(task, () => `${head}\n\n${safeLines(stringify(spec)).trimEnd()}`);
+  report(task, () => `${head}\n\n${safeLines(yaml.stringify(spec)).trimEnd()}`);
 }
 
 function taskTable(tasks: TaskSummary[]): string {

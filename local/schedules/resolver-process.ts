@@ -44,7 +44,7 @@ export class ResolverProcess {
     // Its own process group, so that whatever it starts can be stopped with it.
     this.child = spawn(process.execPath, args, { env, detached: true, stdio: ["ignore", "pipe", "pipe", "ipc"] });
     for (const input of [this.child.stdout, this.child.stderr]) {
-      if (input) createInterface({ input }).on("line", (line) => log.info(`A resolver says: ${line.slice(0, 2_000)}`));
+      if (input) createInterface({ input }).on("line", (line) => log.info(`a resolver says: ${line.slice(0, 2_000)}`));
     }
     this.child.on("message", (reply: Reply) => this.receive(reply));
     this.ended = new Promise((resolve) => {

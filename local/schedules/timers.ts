@@ -71,7 +71,7 @@ export function createTimers({ home, clock, log, deliver }: TimerOptions): Timer
         .then(() => {
           for (const { name, timer } of own) keep(name, timer);
         })
-        .catch((error) => log.error(`A timer's firing for ${formatTime(time)} failed: ${messageOf(error)}`, { input }));
+        .catch((error) => log.error(`a timer's firing for ${formatTime(time)} failed: ${messageOf(error)}`, { input }));
     }
   }
 

@@ -74,7 +74,7 @@ async function record(
   const written = await firings.write(context, stored.key, { ...stored.value, progress }, stored);
   const news = written && describe(progress);
   if (news)
-    context.log[progress.stage === "failed" ? "warn" : "info"](`Firing ${id} ${news}.`, { firing: id, schedule });
+    context.log[progress.stage === "failed" ? "warn" : "info"](`firing ${id} ${news}`, { firing: id, schedule });
   return written;
 }
 
@@ -91,7 +91,7 @@ function describe(progress: Progress): string | undefined {
     case "skipped":
       return `was skipped: ${progress.reason}`;
     case "failed":
-      return `failed: ${progress.reason.replace(/\.$/, "")}`;
+      return `failed: ${progress.reason}`;
     default:
       return undefined;
   }
@@ -106,7 +106,7 @@ export async function passToResolver(context: Context, id: string): Promise<void
       Payload: JSON.stringify({ firing: id }),
     });
   } catch (error) {
-    context.log.warn(`Firing ${id} waits for the reconciler's next pass: ${messageOf(error)}`, { firing: id });
+    context.log.warn(`firing ${id} waits for the reconciler's next pass: ${messageOf(error)}`, { firing: id });
   }
 }
 

@@ -47,6 +47,6 @@ export async function pauseIfFailing(context: Context, name: string, gate: Gate,
   if (!(await pauseSchedule(context, name, reason))) return;
   const subject = `Schedule ${name} is paused`;
   const text = `Schedule ${name} was paused after ${reason}. \`slotwise schedule resume ${name}\` starts it again.`;
-  context.log.warn(text, { schedule: name });
+  context.log.warn(`schedule ${name} is paused after ${reason}`, { schedule: name });
   await notify(context, { subject, text, kind: "firing", id: firing, name, status: "paused", reason });
 }

@@ -31,7 +31,7 @@ export async function storeFiring(context: Context, delivery: Delivery): Promise
   const written = await firings.write(context, key, firing, read);
   if (!written) return storeFiring(context, delivery);
   const cause = event ? `on the event ${event.type}` : `for ${formatTime(scheduledTime)}`;
-  context.log.info(`Schedule ${schedule} fires ${cause}.`, { firing: id, schedule });
+  context.log.info(`schedule ${schedule} fires ${cause}`, { firing: id, schedule });
   return written;
 }
 

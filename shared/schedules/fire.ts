@@ -29,9 +29,7 @@ export async function fireFromTimer(
   const schedule = await readSchedule(context, name);
   const replaced = schedule && rule !== undefined && rule !== fingerprintOf(schedule.rule) && time > schedule.armedAt;
   if (schedule && !replaced) return carryOut(context, { schedule: name, source: "timer", time });
-  context.log.info(
-    `Schedule ${name} was ${schedule ? "edited" : "removed"}, so it does not fire for ${scheduledTime}.`,
-  );
+  context.log.info(`schedule ${name} was ${schedule ? "edited" : "removed"}, so it does not fire for ${scheduledTime}`);
   return undefined;
 }
 
@@ -41,7 +39,7 @@ export async function fireFromPattern(
   raw: { id: string; detail?: TriggerEvent["detail"] },
 ): Promise<FiringView | undefined> {
   if (!(await readSchedule(context, name))?.definition.on) {
-    context.log.info(`No schedule ${name} waits for events, so the event ${raw.id} fires nothing.`);
+    context.log.info(`no schedule ${name} waits for events, so the event ${raw.id} fires nothing`);
     return undefined;
   }
   const event = { detail: {}, ...raw, type: "eventbridge" };

@@ -75,7 +75,7 @@ export async function cancelReplaced(context: Context, gate: Gate): Promise<void
   for (const { value: firing } of await firings.getMany(context, gate.active.map(firingKey))) {
     const run = await liveRunOf(context, firing);
     if (!run || run.status === "stopping") continue;
-    context.log.info(`Firing ${successor.id} cancels run ${run.id}.`, { firing: successor.id, runId: run.id });
+    context.log.info(`firing ${successor.id} cancels run ${run.id}`, { firing: successor.id, runId: run.id });
     await startChange(context, { action: "cancel", ids: [run.id] });
   }
 }

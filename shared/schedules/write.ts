@@ -50,7 +50,7 @@ export async function writeSchedule(
           : schedules.deleteIfUnchanged(context, written));
       await handOver(context, work);
       if (refused) throw new Refusal(`EventBridge Scheduler refused schedule ${name}: ${messageOf(error)}`);
-      context.log.warn(`Schedule ${name} is saved, and the reconciler will set its timers: ${messageOf(error)}`);
+      context.log.warn(`schedule ${name} is saved, and the reconciler will set its timers: ${messageOf(error)}`);
     }
     return true;
   }

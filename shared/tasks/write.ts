@@ -38,7 +38,7 @@ export async function writeTask(
   try {
     if (marked && !(await emptyOutbox(context, work))) await unmark(context, work);
   } catch (error) {
-    context.log.warn(`The triggers of task ${id} are left to the reconciler: ${messageOf(error)}`);
+    context.log.warn(`the triggers of task ${id} are left to the reconciler: ${messageOf(error)}`);
     await handOver(context, work);
   }
   return after.value;

@@ -30,7 +30,7 @@ it("fails only the firing whose resolver throws, hangs, spins or exits", async (
   expect(await Promise.all(["hangs", "spins"].map(fire))).toMatchObject([failed("timed out"), failed("timed out")]);
   expect(await fire("works")).toMatchObject({ status: "started" });
   expect(await runIds()).toHaveLength(2);
-  expect(h.lines.map(({ message }) => message)).toContain("A resolver says: picking");
+  expect(h.lines.map(({ message }) => message)).toContain("a resolver says: picking");
 });
 
 it("refuses a module that is missing, broken or empty", async () => {

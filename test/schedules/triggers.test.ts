@@ -20,7 +20,7 @@ it("makes one firing of a custom event, and fills parameters from it as text", a
   const [{ runId }] = await untilFirings(1, "started");
   expect((await untilFirings(1, "failed"))[0].reason).toContain("params.key needs {{event.detail.file.key}}");
   await h.ended(runId);
-  expect((await cli("logs", runId)).stdout).toBe(`${key}/7`);
+  expect((await cli("logs", runId)).stdout).toBe(`${key}/7\n`);
   expect(await runIds()).toEqual([runId]);
   await expect(events.post({ type: "run.failed" })).rejects.toThrow("reserved");
 });

@@ -1,5 +1,6 @@
 import { expect, it } from "vitest";
 import { useSchedules } from "../schedules/support.ts";
+import { spawnCli } from "../support/cli.ts";
 
 it("saves a task and runs it by id or name, with later flags winning", async () => {
   const { h, cli, json } = await useSchedules();
@@ -18,13 +19,13 @@ it("saves a task and runs it by id or name, with later flags winning", async () 
     "{{param.x}}",
   );
   expect(added).toMatchObject({ status: 0, stdout: "t-1\n" });
-  expect((await cli("run", "--wait", "--task", "say", "--param", "x=1")).stdout).toBe("a b,1,");
+  expect((await cli("run", "--wait", "--task", "say", "--param", "x=1")).stdout).toBe("a b,1,\n");
   const { id } = await json("run", "--task", "t-1", "--param", "x=2");
   expect(await h.ended(id)).toMatchObject({ taskId: "t-1", name: "say", spec: { project: "p", tags: ["a"] } });
 });
 
 it("copies a task under a new id, with its project but not its tags, and leaves the original as it was", async () => {
-  const { tasks, json } = await useSchedules();
+  const { h, tasks, json } = await useSchedules();
   const original = await tasks.add("a", { command: ["true"], project: "p", tags: "prod", env: { A: "1" } });
   const copy = await json("task", "add", "b", "--from", original.id, "--env", "B=2");
   expect(copy).toMatchObject({
@@ -34,6 +35,7 @@ it("copies a task under a new id, with its project but not its tags, and leaves 
     spec: { command: ["true"], env: { A: "1", B: "2" } },
   });
   expect(await tasks.get(original.id)).toEqual(original);
+  expect((await spawnCli(["task", "show", "b"], { home: h.home })).stdout).toMatch(/^id +t-2$.*^ {2}B: "2"$/ms);
 });
 
 it("lists by project and tags, newest first, and follows tagging and archiving", async () => {
@@ -67,6 +69,7 @@ it("refuses a task that could never run, and an unknown one", async () => {
   const { cli, tasks } = await useSchedules();
   const faults = [
     ["add a", "nothing to save"],
+    ["add a python train.py --seed", "could be meant for either"],
     ["add t-7 -- true", "cannot pass for a task id"],
     ["add a --group nope -- true", 'unknown group "nope"'],
     ["add a --from t-9", 'unknown task "t-9"'],
