@@ -41,6 +41,8 @@ export function localSettings(options: SettingsOptions): Settings {
     classes: queuesOf(machine).map((queue) => queue.computeClass),
     resolvers: Object.fromEntries(resolverNames.map((name) => [name, USER_RESOLVER_PREFIX + name])),
     resolverTimeoutSeconds: options.resolverTimeoutSeconds ?? DEFAULT_RESOLVER_TIMEOUT_SECONDS,
+    // The runner has a job on disk before it answers, so none turns up late.
+    submitWindowSeconds: 3,
     shortestIntervalSeconds: 1,
     retentionSeconds: options.retentionSeconds ?? DEFAULT_RETENTION_SECONDS,
     hostProcesses: true,

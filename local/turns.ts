@@ -1,5 +1,5 @@
 /** How long one piece of work can keep the next waiting. */
-const TURN_MILLISECONDS = 100;
+const TURN_MILLISECONDS = 1_000;
 
 /**
  * Runs work one piece at a time, in order. In one process, handlers that overlap gain nothing and lose their

@@ -43,10 +43,11 @@ export async function openTables(folder?: string): Promise<Tables> {
 
   // The SDK is bundled, so its notice about future releases and Node 20 is nothing that a user could act on.
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
+  const endpoint = { url: new URL("http://tables.invalid") };
   // With every setting given, the SDK reads no profile and looks nothing up.
   const client = new DynamoDB({
     region: "local",
-    endpoint: "http://tables.invalid",
+    endpointProvider: () => endpoint,
     credentials: { accessKeyId: "local", secretAccessKey: "local" },
     defaultsMode: "standard",
     useFipsEndpoint: false,
