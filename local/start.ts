@@ -23,6 +23,7 @@ import { loadResolvers } from "./schedules/resolvers.ts";
 import { createTimers } from "./schedules/timers.ts";
 import { DEFAULT_RESOLVER_TIMEOUT_SECONDS, localSettings } from "./settings.ts";
 import { STOP_PATH } from "./stop-path.ts";
+import { sweepMarkers } from "./sweep-markers.ts";
 
 export interface LocalOptions {
   home: string;
@@ -167,9 +168,7 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
       () => timers.close(),
     );
 
-    const reconcile = async (): Promise<void> => {
-      while (!closing && (await handlers.reconciler({})).more) await new Promise(setImmediate);
-    };
+    const reconcile = (): Promise<void> => sweepMarkers(plain, () => handlers.reconciler({}));
     const repeat = (what: string, every: number, first: () => Promise<unknown>, later = first): Promise<void> => {
       let timer: NodeJS.Timeout | undefined;
       cleanups.push(() => clearTimeout(timer));

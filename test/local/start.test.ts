@@ -2,6 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { createTurns } from "../../local/turns.ts";
+import { markers, newMarker } from "../../shared/store/markers.ts";
 import { temporaryFolder, useLocal } from "../support/local.ts";
 
 it("starts a run again when a node's host is lost after a restart", async () => {
@@ -41,4 +42,19 @@ it("takes work in turn, and overtakes work that fails or hangs", async () => {
   expect(last).not.toHaveBeenCalled();
   await vi.advanceTimersByTimeAsync(1);
   expect(await result).toBe("done");
+});
+
+it("finishes reconciling wherever earlier passes had stopped", async () => {
+  const { services, handlers, local } = await useLocal();
+  const mark = (idOf) =>
+    markers.putMany(
+      services,
+      Array.from({ length: 110 }, (_, n) => newMarker(services, { kind: "run", id: idOf(n + 1) })),
+    );
+  await mark((n) => `${n}`);
+  expect(await handlers.reconciler({})).toEqual({ more: true });
+  await mark((n) => `1.${n}`);
+  const passes = vi.spyOn(handlers, "reconciler");
+  await local.reconcile();
+  expect(passes).toHaveBeenCalledTimes(2);
 });
