@@ -1,4 +1,4 @@
-import stringWidth from "string-width";
+import { eastAsianWidth } from "get-east-asian-width";
 import { type Colour, colours, lineWidth } from "./output.ts";
 import { safe } from "./text.ts";
 
@@ -65,8 +65,20 @@ function shrink(columns: { width: number; shrinkTo?: number }[], room: number): 
   }
 }
 
+/**
+ * The columns that text takes, too many for joined emoji. `string-width` is exact, but loading it would be a third of
+ * a command's running time.
+ */
 function widthOf(text: string): number {
-  return /^[ -~]*$/.test(text) ? text.length : stringWidth(text);
+  if (/^[ -~]*$/.test(text)) return text.length;
+  let width = 0;
+  for (const character of text) {
+    // U+FE0F is a mark too, but it makes the character before it wide.
+    if (character === "\ufe0f" || !/[\p{Mn}\p{Me}\p{Cf}]/u.test(character)) {
+      width += eastAsianWidth(character.codePointAt(0) ?? 0);
+    }
+  }
+  return width;
 }
 
 export function truncate(text: string, width: number): string {

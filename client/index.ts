@@ -1,9 +1,10 @@
 import { createCall } from "./call.ts";
+import { type ChangeOptions, changeFinisher } from "./changes.ts";
 import { type NewPoller, Poller } from "./polling.ts";
 import { queueMethods } from "./queues.ts";
 import { runMethods } from "./runs.ts";
 import { scheduleMethods } from "./schedules.ts";
-import { type ClientOptions, createTransport } from "./transport.ts";
+import { createTransport, type TransportOptions } from "./transport.ts";
 
 export type {
   AttemptView,
@@ -23,7 +24,9 @@ export { type ErrorKind, SlotwiseError } from "./errors.ts";
 export type { LogChunk, LogOptions } from "./logs.ts";
 export type * from "./resolver.ts";
 export type { RunFilter, RunSelection, WaitOptions } from "./runs.ts";
-export type { ClientOptions, RawRequest, RawResponse, Transport } from "./transport.ts";
+export type { RawRequest, RawResponse, Transport } from "./transport.ts";
+
+export interface ClientOptions extends TransportOptions, ChangeOptions {}
 
 /** A client of the local scheduler, or of the deployment at `url`. It connects when it is first used. */
 export function createClient(options: ClientOptions = {}) {
@@ -31,12 +34,13 @@ export function createClient(options: ClientOptions = {}) {
   const call = createCall(transport);
   // Each request to a deployment is billed, so it is asked less often.
   const newPoller: NewPoller = (polling) => new Poller(transport.local ? 500 : 5_000, polling);
+  const finish = changeFinisher(call, newPoller, options);
   return {
     call,
     transport,
     info: () => call("getInfo"),
-    runs: runMethods(call, newPoller),
-    ...queueMethods(call, newPoller),
+    runs: runMethods(call, newPoller, finish),
+    ...queueMethods(call, finish),
     ...scheduleMethods(call),
   };
 }

@@ -1,9 +1,8 @@
 import type { EnvironmentReport } from "../shared/api/views.ts";
 import type { Call, Input } from "./call.ts";
-import type { NewPoller } from "./polling.ts";
-import { finishChange } from "./runs.ts";
+import type { FinishChange } from "./changes.ts";
 
-export function queueMethods(call: Call, newPoller: NewPoller) {
+export function queueMethods(call: Call, finish: FinishChange) {
   return {
     groups: {
       list: async () => (await call("listGroups")).groups,
@@ -24,7 +23,7 @@ export function queueMethods(call: Call, newPoller: NewPoller) {
         (await call("getEnvironment", { query: scope })).variables,
       async edit(edit: Input<"editEnvironment">["body"]): Promise<EnvironmentReport> {
         const report = await call("editEnvironment", { body: edit });
-        return report.change ? { ...report, change: await finishChange(call, newPoller, report.change) } : report;
+        return report.change ? { ...report, change: await finish(report.change) } : report;
       },
     },
   };

@@ -1,8 +1,9 @@
-import type { ChangeView, EntryView, RunView, SetDetail } from "../shared/api/views.ts";
+import type { EntryView, RunView, SetDetail } from "../shared/api/views.ts";
 import { bounds } from "../shared/bounds.ts";
 import type { SpecInput } from "../shared/schema/spec.ts";
 import { isEnded } from "../shared/schema/status.ts";
 import type { Call, Input } from "./call.ts";
+import type { FinishChange } from "./changes.ts";
 import { type LogOptions, readLogs } from "./logs.ts";
 import type { NewPoller, PollOptions } from "./polling.ts";
 
@@ -16,20 +17,7 @@ export interface WaitOptions extends PollOptions {
   onProgress?: (entry: EntryView) => void;
 }
 
-/** Follows a change to many runs until it is done. */
-export async function finishChange(call: Call, newPoller: NewPoller, first: ChangeView): Promise<ChangeView> {
-  const poller = newPoller();
-  let change = await poller.ask(async () => first);
-  while (!change.done) {
-    await poller.rest();
-    change = await poller.ask(() => call("getChange", { params: { id: first.id } }));
-  }
-  return change;
-}
-
-export function runMethods(call: Call, newPoller: NewPoller) {
-  const finish = (change: ChangeView) => finishChange(call, newPoller, change);
-
+export function runMethods(call: Call, newPoller: NewPoller, finish: FinishChange) {
   /** Every run that matches, newest submission first, fetched a page at a time. `limit` is the size of a page. */
   async function* iterate(filter: RunFilter = {}, from?: string): AsyncGenerator<EntryView> {
     let cursor = from;

@@ -4,7 +4,7 @@ import { SlotwiseError } from "./errors.ts";
 import { defaultHome, readServerFile, type Variables } from "./home.ts";
 import type { Signer } from "./sign.ts";
 
-export interface ClientOptions {
+export interface TransportOptions {
   /** A deployment's `ApiUrl`. Default: `SLOTWISE_URL`, or else the local scheduler. */
   url?: string;
   /** The bearer token of a local scheduler at `url`. Without one, requests to `url` are signed with SigV4. */
@@ -41,7 +41,7 @@ export interface Transport {
 /** API Gateway itself gives up after 30 s. */
 const SILENCE_MILLISECONDS = 40_000;
 
-export function createTransport(options: ClientOptions = {}): Transport {
+export function createTransport(options: TransportOptions = {}): Transport {
   const env = options.env ?? process.env;
   const home = options.home ?? defaultHome(env, process.cwd());
   const address = options.url ?? (options.home ? undefined : env.SLOTWISE_URL);

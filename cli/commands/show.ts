@@ -1,10 +1,14 @@
 import type { Command } from "commander";
+import type { Client, EntryView, SetDetail, Status } from "../../client/index.ts";
 import { connect } from "../connect.ts";
 import { examples } from "../help.ts";
-import { report } from "../output.ts";
+import { print, printJson, wantsJson } from "../output.ts";
 import { readId } from "../selection.ts";
 import { describeRun } from "../views/run.ts";
 import { describeSet } from "../views/set.ts";
+
+const MOST_RUNS_SHOWN = 50;
+const NOTABLE: Status[] = ["failed", "timed-out", "running"];
 
 export function register(program: Command): void {
   program
@@ -13,7 +17,18 @@ export function register(program: Command): void {
     .argument("<id>", "A run, sweep or pipeline", readId)
     .addHelpText("after", examples("show 42", "show 42.train --json"))
     .action(async (id: string) => {
-      const found = await connect().runs.get(id);
-      report(found, () => (found.kind === "run" ? describeRun(found) : describeSet(found)));
+      const client = connect();
+      if (wantsJson()) return printJson(await client.runs.get(id));
+      const found = await client.call("getRun", { params: { id } });
+      print(found.kind === "run" ? describeRun(found) : describeSet(found, await runsToShow(client, found)));
     });
+}
+
+/** Of a large sweep, the runs that need a look come before the first ones. */
+async function runsToShow(client: Client, { id, kind, total, counts, runs = [] }: SetDetail): Promise<EntryView[]> {
+  if (kind !== "sweep" || total <= MOST_RUNS_SHOWN) return runs;
+  const status = NOTABLE.filter((status) => counts[status]);
+  const notable = status.length > 0 ? await client.runs.list({ id, status, limit: MOST_RUNS_SHOWN }) : [];
+  const chosen = [...new Map([...notable, ...runs].map((run) => [run.id, run])).values()].slice(0, MOST_RUNS_SHOWN);
+  return chosen.sort((a, b) => a.id.localeCompare(b.id, "en", { numeric: true }));
 }

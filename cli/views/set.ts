@@ -1,29 +1,23 @@
 import type { EntryView, SetDetail } from "../../shared/api/views.ts";
-import { isActive, isFailure } from "../../shared/schema/status.ts";
 import { details, table } from "../table.ts";
 import { countsText, entryColumns, entryTable, whatRuns } from "./entries.ts";
 import { drawGraph } from "./graph.ts";
 import { commonDetails, localTime } from "./run.ts";
 
-const MOST_RUNS_SHOWN = 50;
-
-export function describeSet(set: SetDetail): string {
+/** A pipeline with its steps, or a sweep with the `shown` ones of its runs. */
+export function describeSet(set: SetDetail, shown: EntryView[]): string {
   const isPipeline = set.kind === "pipeline";
   const summary = details([
     ...commonDetails(set),
     [isPipeline ? "steps" : "runs", countsText(set.counts)],
     ["command", isPipeline ? undefined : whatRuns(set.runs?.[0]?.spec ?? {})],
   ]);
-  return `${summary}\n\n${isPipeline ? stepTable(set.id, set.steps ?? []) : sweepTable(set)}`.trimEnd();
+  return `${summary}\n\n${isPipeline ? stepTable(set.id, set.steps ?? []) : sweepTable(set, shown)}`.trimEnd();
 }
 
-/** Of a large sweep, the runs that need a look are shown first. */
-function sweepTable({ id, runs = [], total }: SetDetail): string {
-  const notable = runs.filter(({ status }) => isFailure(status) || isActive(status));
-  const chosen = new Set([...new Set([...notable, ...runs])].slice(0, MOST_RUNS_SHOWN));
-  const rest = total - chosen.size;
+function sweepTable({ id, total }: SetDetail, shown: EntryView[]): string {
+  const rest = total - shown.length;
   const more = rest > 0 ? `\n… and ${rest.toLocaleString("en-US")} more: slotwise status ${id} --all` : "";
-  const shown = runs.filter((run) => chosen.has(run));
   return entryTable(shown, ["name", "group"]) + more;
 }
 

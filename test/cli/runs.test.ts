@@ -72,6 +72,7 @@ it("pages in every run of a large sweep, and says when a list is cut short", asy
   const { text, json } = await useShell();
   const id = await text("run --hold --count 1010 -- true");
   expect(new Set((await json(`show ${id}`)).runs.map((run) => run.id)).size).toBe(1010);
+  expect(await text(`show ${id}`)).toMatch(/^1\.49 .*\n… and 960 more/m);
   expect(await text(`status ${id}`)).toMatch(/^1\.49 .*\nMore runs match; --all lists them\.$/m);
 });
 
