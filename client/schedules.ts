@@ -18,7 +18,7 @@ export interface TaskFilter {
 export interface WriteOptions {
   /** The same key never does the work twice. */
   key?: string;
-  /** The firing or run that does this, so that a chain of triggers counts on from it. A job and a local resolver need not say. */
+  /** The firing or run that does this, so that a chain of triggers counts on from it. Jobs and resolvers need not say. */
   cause?: string;
 }
 

@@ -5,6 +5,7 @@ import { applyDeclarations } from "../../shared/apply/apply.ts";
 import type { Context } from "../../shared/context.ts";
 import { showBackfill, startBackfill } from "../../shared/schedules/backfill.ts";
 import { checkPatternIsDeployed, checkSchedule, removeSchedule, saveSchedule } from "../../shared/schedules/define.ts";
+import { causeBehind } from "../../shared/schedules/depth.ts";
 import { postEvent } from "../../shared/schedules/events.ts";
 import { fireByHand } from "../../shared/schedules/fire.ts";
 import { findFiring, viewOfFiring } from "../../shared/schedules/firing.ts";
@@ -20,11 +21,18 @@ async function current(context: Context, name: string): Promise<ScheduleView> {
   return viewOfSchedule(await findSchedule(context, name), context.clock.now());
 }
 
+async function withCause<T extends { cause?: string }>(
+  context: Context,
+  { body, caller }: { body: T; caller?: string },
+): Promise<T> {
+  return { ...body, cause: body.cause ?? (await causeBehind(context, caller)) };
+}
+
 export const scheduleOperations: Operations<typeof taskRoutes & typeof scheduleRoutes> = {
-  addTask: (context, { body, key }) => addTask(context, body, key),
+  addTask: async (context, request) => addTask(context, await withCause(context, request), request.key),
   listTasks: (context, { query }) => listTasks(context, query),
   getTask: (context, { params }) => showTask(context, params.id),
-  editTask: (context, { params, body }) => editTask(context, params.id, body),
+  editTask: async (context, request) => editTask(context, request.params.id, await withCause(context, request)),
 
   listSchedules: (context, { query }) => listSchedules(context, query),
   getSchedule: (context, { params }) => showSchedule(context, params.name),
@@ -52,7 +60,7 @@ export const scheduleOperations: Operations<typeof taskRoutes & typeof scheduleR
   getFiring: async (context, { params }) => viewOfFiring((await findFiring(context, params.id)).value),
   backfillSchedule: (context, { params, body, key }) => startBackfill(context, params.name, body, key),
   getBackfill: (context, { params }) => showBackfill(context, params.id),
-  postEvent: (context, { body, key }) => postEvent(context, body, key),
+  postEvent: async (context, request) => postEvent(context, await withCause(context, request), request.key),
 
   async apply(context, { query, body }) {
     for (const [name, definition] of Object.entries(body.schedules ?? {})) {

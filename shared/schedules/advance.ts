@@ -4,6 +4,7 @@ import { unmark } from "../store/markers.ts";
 import type { Stored } from "../store/table.ts";
 import { SECOND } from "../units.ts";
 import { closeFiring } from "./close.ts";
+import { noteCall } from "./depth.ts";
 import { type Firing, findFiring, firingKey, firings, hasEnded, type Progress } from "./firing.ts";
 import { nextStep } from "./steps.ts";
 import { callResolver } from "./user-resolver.ts";
@@ -54,8 +55,11 @@ async function advanceOne(
 
     let written = step.progress && (await record(context, stored, step.progress));
     if (written?.value.progress.stage === "resolving") {
-      const outcome = await callResolver(context, written.value.progress.resolver, firing);
+      const { resolver, deadline } = written.value.progress;
+      const endNote = await noteCall(context, resolver, firing, deadline);
+      const outcome = await callResolver(context, resolver, firing);
       written = await record(context, written, outcome);
+      await endNote();
       if (outcome.stage === "admitted") return { firing, next };
     }
     stored = written ?? (await findFiring(context, firing.id));

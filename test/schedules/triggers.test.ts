@@ -1,4 +1,5 @@
 import { expect, it } from "vitest";
+import { scheduleOperations } from "../../functions/api/schedule-operations.ts";
 import { applyDeclarations } from "../../shared/apply/apply.ts";
 import { foreground } from "../../shared/context.ts";
 import { useSchedules } from "./support.ts";
@@ -75,6 +76,17 @@ it("stops a trigger that feeds itself through its runs at a depth of 8, and says
   await h.local.idle();
   expect(await runIds()).toHaveLength(9);
   expect(world.notifications).toHaveLength(1);
+});
+
+it("follows a chain through a Lambda resolver by its role's session", async () => {
+  const { h, world, schedules, events, untilFirings } = await useSchedules();
+  const caller = "arn:aws:sts::123456789012:assumed-role/PickRole/pick";
+  const request = { body: { type: "ping" }, caller, key: undefined };
+  world.pick = () => scheduleOperations.postEvent(foreground(h.services), request).then(() => null);
+  await schedules.set("s", { on: "ping", resolver: "pick" });
+  await events.post({ type: "ping" });
+  expect((await untilFirings(1, "failed"))[0].reason).toContain("depth of 8");
+  expect(world.calls).toHaveLength(8);
 });
 
 it("makes one firing of an EventBridge event, for a pattern that the construct declared", async () => {
