@@ -3,7 +3,7 @@ import { Refusal } from "../errors.ts";
 import { commitSet } from "../runs/commit.ts";
 import { stop } from "../runs/decide.ts";
 import { rootOf } from "../runs/id.ts";
-import { reviewDraft, revive } from "../runs/review.ts";
+import { revive } from "../runs/review.ts";
 import { openAttempt, type Rerun, type Run } from "../runs/run.ts";
 import { isEnded, isSuccess } from "../schema/status.ts";
 import { readGate } from "../sets/gate.ts";
@@ -81,12 +81,9 @@ async function rerun(context: Context, run: Run, request: Rerun, now: number): P
 
   const gate = { ...(await readGate(context, run.id)), failure: undefined };
   if (gate.removing) return "it is being cleaned";
-  const revived = structuredClone(run);
-  revive(revived, request, gate, now);
-  await reviewDraft(context, revived, { gate }, now);
-  if (isEnded(revived.status)) return `${revived.reason}; rerun that one`;
+  const obstacle = await revive(context, run, request, gate, now);
+  if (obstacle) return `${obstacle}; rerun that one`;
   await resumePipeline(context, run, request);
-  Object.assign(run, revived);
   return undefined;
 }
 

@@ -9,7 +9,7 @@ import { type Committed, commit, commitRun, wasWritten } from "./commit.ts";
 import { childrenOf } from "./edges.ts";
 import { followUp } from "./follow-up.ts";
 import { setOf, setsAround } from "./id.ts";
-import { review, reviewDraft, revive, waitsForParents } from "./review.ts";
+import { review, revive, waitsForParents } from "./review.ts";
 import { type Entry, openAttempt, type Rerun, type Run } from "./run.ts";
 import { isRun, readEntries, readEntry } from "./store.ts";
 
@@ -92,10 +92,6 @@ async function resetChild(context: Context, child: Run, rerun: Rerun, gate: Gate
     return;
   }
   if (!rerun.force && child.status !== "upstream-failed" && !child.endedBy) return;
-  const revived = structuredClone(child);
-  revive(revived, rerun, gate, now);
-  revived.cleared = 0;
-  await reviewDraft(context, revived, { gate }, now);
-  // With another parent still failed it would only end again. That parent's rerun comes back for it.
-  if (!isEnded(revived.status) || child.status !== revived.status) Object.assign(child, revived);
+  child.cleared = 0;
+  await revive(context, child, rerun, gate, now);
 }

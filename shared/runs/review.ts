@@ -20,20 +20,33 @@ export function review(context: Context, run: Stored<Run>, news: News): Promise<
     const { gate } = news;
     const { resumed } = gate;
     const mayResume = draft.endedBy === "fail-fast" && !gate.failure && !isCancelled(draft, gate);
-    if (mayResume && resumed && resumed.number > (draft.rerun?.number ?? 0)) revive(draft, resumed, gate, now);
-    await reviewDraft(context, draft, news, now);
+    if (mayResume && resumed && resumed.number > (draft.rerun?.number ?? 0)) {
+      await revive(context, draft, resumed, gate, now);
+    } else {
+      await reviewDraft(context, draft, news, now);
+    }
   });
 }
 
-export async function reviewDraft(context: Context, run: Run, { gate, parent }: News, now: number): Promise<void> {
+async function reviewDraft(context: Context, run: Run, { gate, parent }: News, now: number): Promise<void> {
   // What is cancelled with its set is cancelled, although its parents did not succeed either.
   if (!isCancelled(run, gate)) await checkParents(context, run, parent, now);
   applyGate(run, gate, now);
 }
 
-/** Gives an ended run a new life, with its budgets as new. Its attempts stay. */
-export function revive(run: Run, { number, force }: Rerun, gate: Gate, now: number): void {
-  Object.assign(run, {
+/**
+ * Gives an ended run a new life, with its budgets as new and its attempts kept. One that would only end again is left
+ * as it is, for the rerun of its failed parent to come back to, and the answer says what stood in the way.
+ */
+export async function revive(
+  context: Context,
+  run: Run,
+  { number, force }: Rerun,
+  gate: Gate,
+  now: number,
+): Promise<string | undefined> {
+  const revived: Run = {
+    ...run,
     status: "waiting",
     reason: undefined,
     endedAt: undefined,
@@ -44,7 +57,11 @@ export function revive(run: Run, { number, force }: Rerun, gate: Gate, now: numb
     rerun: { number, force, spreading: true },
     revivedAt: now,
     cancelsSeen: gate.cancels,
-  } satisfies Partial<Run>);
+  };
+  await reviewDraft(context, revived, { gate }, now);
+  if (isEnded(revived.status)) return revived.reason;
+  Object.assign(run, revived);
+  return undefined;
 }
 
 export function waitsForParents(run: Run): boolean {
