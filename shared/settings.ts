@@ -42,7 +42,7 @@ export interface Settings {
   jobLogGroup: string;
   /** Holds uploads. */
   bucket: string;
-  /** A run's `SLOTWISE_OUTPUT` is this, a slash and its id. */
+  /** A run's `SLOTWISE_OUTPUT` lies under this. */
   outputRoot: string;
   defaultImage: string;
   /** The size of the group `default` until somebody sets it. */

@@ -38,7 +38,9 @@ function describe(issue: z.core.$ZodIssue): string {
   const message =
     issue.code === "invalid_type" ? `expected ${TYPE_WORDS[issue.expected] ?? issue.expected}` : issue.message;
   if (issue.input === undefined) return `${prefix}${message}, but it is missing`;
-  return message.startsWith("expected") ? `${prefix}${message}, not ${quote(issue.input)}` : prefix + message;
+  // What stands in place of a reference may be the secret itself.
+  const showsValue = message.startsWith("expected") && !issue.path.includes("secrets");
+  return showsValue ? `${prefix}${message}, not ${quote(issue.input)}` : prefix + message;
 }
 
 const TYPE_WORDS: Record<string, string> = { object: "a map", record: "a map", array: "a list", string: "text" };

@@ -61,7 +61,7 @@ export function within<T>(part: string | undefined, check: () => T): T {
 /** Stands in for what is only known at the start, with room to spare. */
 function largestLaunch(worker: Worker, inherited: Inherited): Launch {
   return {
-    runId: "x".repeat(32),
+    runId: `999999.${"x".repeat(24)}`,
     attempt: 999,
     worker,
     slots: Array.from({ length: worker.spec.slots }, () => 999),

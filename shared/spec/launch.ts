@@ -34,8 +34,9 @@ export type Layers = [Layer, Record<string, string | null>][];
 /** Room for the variables that Batch adds to the same overrides. */
 const BATCH_OWN_CHARACTERS = 500;
 
+/** Outputs nest as ids do, so a sweep's or pipeline's holds those of its runs. */
 export function outputOf(settings: Settings, runId: string): string {
-  return `${settings.outputRoot}/${runId}`;
+  return `${settings.outputRoot}/${runId.replaceAll(".", "/")}`;
 }
 
 /** Where one job's files go in a log folder, without their endings. */
@@ -67,6 +68,7 @@ export function layersOf(settings: Settings, launch: Launch): Layers {
 function ownVariables(settings: Settings, launch: Launch): Environment {
   const { spec, party, rank, replicas } = launch.worker;
   const logDir = spec.logDir?.startsWith("/") ? spec.logDir : undefined;
+  const pipeline = /^(\d+)\.[A-Za-z]/.exec(launch.runId)?.[1];
   const variables = {
     SLOTWISE_RUN_ID: launch.runId,
     SLOTWISE_ATTEMPT: launch.attempt,
@@ -74,6 +76,7 @@ function ownVariables(settings: Settings, launch: Launch): Environment {
     SLOTWISE_SLOT: launch.slots[0],
     SLOTWISE_SLOTS: launch.slots.join(",") || undefined,
     [HOST_VARIABLES.output]: outputOf(settings, launch.runId),
+    SLOTWISE_PIPELINE_OUTPUT: pipeline && outputOf(settings, pipeline),
     SLOTWISE_TASK_ID: launch.taskId,
     SLOTWISE_SCHEDULED_TIME: launch.scheduledTime,
     SLOTWISE_INDEX: launch.index,

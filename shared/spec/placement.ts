@@ -13,7 +13,7 @@ export interface Placement {
   spot: boolean;
   /** MiB. */
   memory: number;
-  /** The most that the host can cost, in US dollars an hour. */
+  /** US dollars an hour for the smallest host that fits, at the class's stated price and Spot ceiling. */
   hourlyCeiling: number;
 }
 
