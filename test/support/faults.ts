@@ -1,0 +1,38 @@
+import type { Services } from "../../shared/services.ts";
+
+type ServiceName = "dynamo" | "batch" | "sfn" | "logs" | "sns" | "s3" | "lambda";
+export type Intercept = (input: any, call: (input: any) => Promise<any>) => Promise<any>;
+
+/** A `wrap` for the local scheduler that sends the named calls, such as "batch.submitJob", through a function. */
+export function intercepting(intercepts: Record<string, Intercept>, settings: Partial<Services["settings"]> = {}) {
+  return (services: Services): Services => {
+    const wrapped: any = { ...services, settings: { ...services.settings, ...settings } };
+    for (const name of new Set(Object.keys(intercepts).map((key) => key.split(".")[0] as ServiceName))) {
+      wrapped[name] = new Proxy(services[name], {
+        get: (service: any, method: string) => (input: unknown) => {
+          const call = (changed: unknown) => service[method](changed);
+          return (intercepts[`${name}.${method}`] ?? intercepts[`${name}.*`])?.(input, call) ?? call(input);
+        },
+      });
+    }
+    return wrapped;
+  };
+}
+
+export function awsError(name: string, message = name): Error {
+  return Object.assign(new Error(message), { name });
+}
+
+/** Applies to the first `times` calls only. */
+export function first(times: number, intercept: Intercept): Intercept {
+  let calls = 0;
+  return (input, call) => (calls++ < times ? intercept(input, call) : call(input));
+}
+
+export function signal() {
+  let fire = () => {};
+  const fired = new Promise<void>((resolve) => {
+    fire = resolve;
+  });
+  return { fire, fired };
+}
