@@ -6,7 +6,6 @@ import { createHandler as createReconciler } from "../functions/reconciler/handl
 import { createHandler as createResolver } from "../functions/resolver/handler.ts";
 import { createHandler as createRunStep } from "../functions/run-step/handler.ts";
 import { messageOf } from "../shared/errors.ts";
-import type { ReconcilerResult } from "../shared/protocol.ts";
 import type { Clock, LambdaService, Log, Services } from "../shared/services.ts";
 import type { Settings } from "../shared/settings.ts";
 import { SECOND } from "../shared/units.ts";
@@ -22,7 +21,7 @@ export interface Handlers {
   api: Handler<APIGatewayProxyStructuredResultV2>;
   runStep: Handler;
   jobEvents: Handler;
-  reconciler: Handler<ReconcilerResult>;
+  reconciler: Handler;
   resolver: Handler;
 }
 
@@ -34,6 +33,8 @@ export interface FunctionsOptions {
   services(): Services;
   /** Whether steps and job events run one at a time, which is faster, or overlap as they do on AWS. */
   takeTurns?: boolean;
+  /** Is told of each invocation, for counting. */
+  onInvoke?(name: string, event: unknown): void;
   invokeResolver?(name: string, payload: string): ReturnType<LambdaService["invoke"]>;
 }
 
@@ -60,6 +61,7 @@ export function createFunctions(options: FunctionsOptions): Functions {
     let handler: ReturnType<typeof create> | undefined;
     return async (event: unknown): Promise<Result> => {
       if (closed) throw serviceError("ServiceException", "the scheduler is stopping");
+      options.onInvoke?.(name, event);
       handler ??= create(services());
       const context = lambdaContext(name, clock, Math.max(TIMEOUT_SECONDS, settings.resolverTimeoutSeconds + 30));
       const result = Promise.resolve(handler(throughJson(event) as never, context));

@@ -12,7 +12,7 @@ import type { Machine } from "./capacity.ts";
 import { systemClock } from "./clock.ts";
 import type { Definition } from "./executions/definition.ts";
 import { createStepFunctions, type StepFunctions } from "./executions/step-functions.ts";
-import { createFunctions, type Handlers } from "./functions.ts";
+import { createFunctions, type FunctionsOptions, type Handlers } from "./functions.ts";
 import { problem, startGateway } from "./gateway.ts";
 import { detectGpus, parseGpus } from "./gpus.ts";
 import { openHome, removeServerFile, writeServerFile } from "./home.ts";
@@ -23,7 +23,6 @@ import { loadResolvers } from "./schedules/resolvers.ts";
 import { createTimers } from "./schedules/timers.ts";
 import { DEFAULT_RESOLVER_TIMEOUT_SECONDS, localSettings } from "./settings.ts";
 import { STOP_PATH } from "./stop-path.ts";
-import { sweepMarkers } from "./sweep-markers.ts";
 
 export interface LocalOptions {
   home: string;
@@ -43,6 +42,7 @@ export interface LocalOptions {
   clock?: Clock;
   /** False lets steps and job events overlap as they do on AWS, which is slower. */
   takeTurns?: boolean;
+  onInvoke?: FunctionsOptions["onInvoke"];
   /** Changes the services that the handlers get. */
   wrap?(services: Services): Services;
   /** Decides whether a Batch or Step Functions event reaches its handler. */
@@ -97,7 +97,9 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
     const tables = await openHome(home);
     cleanups.push(tables.close);
     const timeoutSeconds = options.resolverTimeoutSeconds ?? DEFAULT_RESOLVER_TIMEOUT_SECONDS;
-    const resolvers = options.resolvers ? await loadResolvers(options.resolvers, { timeoutSeconds, log }) : undefined;
+    const resolvers = options.resolvers
+      ? await loadResolvers(options.resolvers, { timeoutSeconds, log, home })
+      : undefined;
     cleanups.push(() => resolvers?.close());
 
     const { blocks, bsize } = statfsSync(home);
@@ -109,6 +111,7 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
       clock,
       log,
       services: () => services,
+      onInvoke: options.onInvoke,
       takeTurns: options.takeTurns ?? true,
       invokeResolver: resolvers && ((name, payload) => resolvers.invoke(name, payload)),
     });
@@ -168,7 +171,7 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
       () => timers.close(),
     );
 
-    const reconcile = (): Promise<void> => sweepMarkers(plain, () => handlers.reconciler({}));
+    const reconcile = async (): Promise<void> => void (await handlers.reconciler({ everything: true }));
     const repeat = (what: string, every: number, first: () => Promise<unknown>, later = first): Promise<void> => {
       let timer: NodeJS.Timeout | undefined;
       cleanups.push(() => clearTimeout(timer));

@@ -44,14 +44,10 @@ export interface Work {
   id: string;
 }
 
-/** The minute's tick has no `work`. */
+/** The minute's tick has neither field. `everything` asks for a pass over all markers, as after a restart. */
 export interface ReconcilerEvent {
   work?: Work;
-}
-
-/** `more` says that the pass stopped before the last marker, and the next one goes on from there. */
-export interface ReconcilerResult {
-  more: boolean;
+  everything?: boolean;
 }
 
 /** The key in a job's `parameters` that names its run. */

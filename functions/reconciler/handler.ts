@@ -1,6 +1,6 @@
 import middy from "@middy/core";
 import { background } from "../../shared/context.ts";
-import type { ReconcilerEvent, ReconcilerResult } from "../../shared/protocol.ts";
+import type { ReconcilerEvent } from "../../shared/protocol.ts";
 import { carryOn, reconcile } from "../../shared/reconciler/reconcile.ts";
 import type { Services } from "../../shared/services.ts";
 import { MINUTE, SECOND } from "../../shared/units.ts";
@@ -9,10 +9,9 @@ import { MINUTE, SECOND } from "../../shared/units.ts";
 const PASS_TIME = 50 * SECOND;
 const WORK_TIME = 4 * MINUTE;
 
-export function createHandler(services: Services): middy.MiddyfiedHandler<ReconcilerEvent, ReconcilerResult> {
-  return middy(async ({ work }: ReconcilerEvent): Promise<ReconcilerResult> => {
-    if (!work) return reconcile(background(services, PASS_TIME));
-    await carryOn(background(services, WORK_TIME), work);
-    return { more: false };
+export function createHandler(services: Services): middy.MiddyfiedHandler<ReconcilerEvent, void> {
+  return middy(({ work, everything }: ReconcilerEvent) => {
+    const context = background(services, work || everything ? WORK_TIME : PASS_TIME);
+    return work ? carryOn(context, work) : reconcile(context, everything);
   });
 }

@@ -137,7 +137,7 @@ async function cleanWhole(context: Context, progress: Change, submission: Stored
   const tooSoon = isEnded(entry.status) ? "it ended too recently" : "it has not ended";
   const reason = isDue ? await reasonToKeep(context, entry) : tooSoon;
   const result = reason ? undefined : await removeSubmission(context, submission, action.expire ?? false);
-  if (result === "removed") progress.changed++;
+  if (result === "removed") progress.changed += entry.kind === "run" ? 1 : entry.total;
   else if (result !== "unfinished") leaveAlone(progress, entry.id, reason ?? "it is being rerun");
   return result !== "unfinished";
 }

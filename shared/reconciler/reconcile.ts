@@ -3,11 +3,11 @@ import { changeKey, changes } from "../changes/change.ts";
 import { workOff } from "../changes/work.ts";
 import type { Context } from "../context.ts";
 import { messageOf } from "../errors.ts";
-import type { ReconcilerResult, Work } from "../protocol.ts";
+import type { Work } from "../protocol.ts";
 import { tendScheduleWork } from "../schedules/tend.ts";
 import { dispatch } from "../slots/dispatch.ts";
 import { dropIfAbandoned, MARKER_PARTITIONS, type Marker, markers } from "../store/markers.ts";
-import { Table } from "../store/table.ts";
+import { type Page, Table } from "../store/table.ts";
 import { auditSlots } from "./audit.ts";
 import { expire } from "./expire.ts";
 import { tendEntry } from "./tend-run.ts";
@@ -18,7 +18,7 @@ const MARKERS_PER_PASS = 100;
 const cursors = new Table<{ after?: string }>();
 
 /** The minute's pass. Events do the work; this makes it certain. It fails at the end if any part of it did. */
-export async function reconcile(context: Context): Promise<ReconcilerResult> {
+export async function reconcile(context: Context, everything = false): Promise<void> {
   const failures: unknown[] = [];
   const attempt = <T>(part: Promise<T>): Promise<T | undefined> =>
     part.catch((error: unknown) => {
@@ -28,28 +28,34 @@ export async function reconcile(context: Context): Promise<ReconcilerResult> {
     });
 
   await attempt(auditSlots(context));
-  const toDispatch = new Set<string>();
-  const more = await Promise.all(
+  await Promise.all(
     Object.values(MARKER_PARTITIONS).map(async (partition) => {
-      const page = (await attempt(nextMarkers(context, partition))) ?? { markers: [], more: false };
-      await pMap(page.markers, (marker) => attempt(tend(context, marker, toDispatch)), { concurrency: 4 });
-      return page.more;
+      let after: string | undefined;
+      do {
+        const page = await attempt(
+          everything
+            ? markers.page(context, partition, { after, limit: MARKERS_PER_PASS })
+            : nextMarkers(context, partition),
+        );
+        const toDispatch = new Set<string>();
+        await pMap(page?.items ?? [], ({ value }) => attempt(tend(context, value, toDispatch)), { concurrency: 4 });
+        await attempt(dispatch(context, toDispatch));
+        after = page?.next;
+      } while (everything && after);
     }),
   );
-  await attempt(dispatch(context, toDispatch));
   await attempt(expire(context));
   if (failures.length > 0)
     throw new AggregateError(failures, `${failures.length} parts of the pass failed: ${messageOf(failures[0])}`);
-  return { more: more.includes(true) };
 }
 
 /** The cursor moves before the work is done, so that a marker which always fails cannot hold up the others. */
-async function nextMarkers(context: Context, partition: string): Promise<{ markers: Marker[]; more: boolean }> {
+async function nextMarkers(context: Context, partition: string): Promise<Page<Marker>> {
   const key = { pk: "reconciler", sk: partition };
   const after = (await cursors.get(context, key))?.value.after;
   const page = await markers.page(context, partition, { after, limit: MARKERS_PER_PASS });
   if (page.next !== after) await cursors.put(context, key, { after: page.next });
-  return { markers: page.items.map(({ value }) => value), more: page.next !== undefined };
+  return page;
 }
 
 /** Carries on with work that was handed over. */

@@ -7,7 +7,7 @@ const MOST_PROBLEMS_SHOWN = 5;
 /** Validates input, or refuses it with the field, the value and what would be accepted. */
 export function parse<T extends z.ZodType>(schema: T, input: unknown): z.output<T> {
   checkShape(input, 0);
-  const result = schema.safeParse(input, { reportInput: true, error: withKnownFields });
+  const result = schema.safeParse(input, { reportInput: true, error: inOurWords });
   if (result.success) return result.data;
   const problems = result.error.issues.map(describe);
   const more = problems.length - MOST_PROBLEMS_SHOWN;
@@ -22,7 +22,8 @@ function checkShape(value: unknown, depth: number): void {
   for (const child of Object.values(value)) checkShape(child, depth + 1);
 }
 
-function withKnownFields(issue: z.core.$ZodRawIssue): string | undefined {
+function inOurWords(issue: z.core.$ZodRawIssue): string | undefined {
+  if (issue.code === "invalid_type") return `expected ${TYPE_WORDS[issue.expected] ?? issue.expected}`;
   if (issue.code !== "unrecognized_keys") return undefined;
   const known = Object.keys((issue.inst as z.ZodObject).shape);
   const [first = ""] = issue.keys;
@@ -35,8 +36,7 @@ function describe(issue: z.core.$ZodIssue): string {
   const prefix = field === "" ? "" : `${field}: `;
   if (issue.code === "invalid_key") return prefix + (issue.issues[0]?.message ?? issue.message);
   if (issue.code === "unrecognized_keys") return prefix + issue.message;
-  const message =
-    issue.code === "invalid_type" ? `expected ${TYPE_WORDS[issue.expected] ?? issue.expected}` : issue.message;
+  const { message } = issue;
   if (issue.input === undefined) return `${prefix}${message}, but it is missing`;
   // What stands in place of a reference may be the secret itself.
   const showsValue = message.startsWith("expected") && !issue.path.includes("secrets");

@@ -1,7 +1,8 @@
 import type { Context } from "../context.ts";
 import { handOver } from "../hand-over.ts";
 import { beginAttempt } from "../runs/attempt.ts";
-import { advance } from "../runs/follow-up.ts";
+import { commitRun, wasWritten } from "../runs/commit.ts";
+import { advance, followUp } from "../runs/follow-up.ts";
 import { backOff } from "../store/table.ts";
 import { chooseGrant } from "./choose.ts";
 import { type Heads, readHeads } from "./heads.ts";
@@ -38,14 +39,15 @@ async function dispatchGroup(context: Context, name: string, toDispatch: Set<str
       continue;
     }
     if (Object.keys(choice.head.limits).length > 0) begun.set(choice.head.id, choice.head);
-    const written = await grant(context, group, heads, choice.head, choice.slots, toDispatch);
-    if (!written) {
+    if (await grant(context, group, heads, choice.head, choice.slots, toDispatch)) {
+      begun.delete(choice.head.id);
+      conflicts = 0;
+    } else if (begun.size === 0) {
+      // Whoever wrote the group's ledger or the run in between dispatches after that write, so leave it to them.
+      return true;
+    } else {
       await backOff(context, conflicts++);
-      continue;
     }
-    begun.delete(choice.head.id);
-    conflicts = 0;
-    if (begun.size === 0 && written.isFull) return true;
   }
   await undoAll(context, begun, toDispatch);
   return false;
@@ -53,7 +55,7 @@ async function dispatchGroup(context: Context, name: string, toDispatch: Set<str
 
 const NO_HEADS: Heads = { entries: [], runs: new Map(), limits: new Map() };
 
-/** Takes each limit, then the slots, then tells the run. Undefined means that a ledger had changed. */
+/** Takes each limit, then the slots, then tells the run. False means that another writer got in between. */
 async function grant(
   context: Context,
   group: OpenLedger,
@@ -61,23 +63,23 @@ async function grant(
   head: QueueEntry,
   slots: number[],
   toDispatch: Set<string>,
-): Promise<{ isFull: boolean } | undefined> {
+): Promise<boolean> {
   for (const [name, weight] of Object.entries(head.limits).sort(([a], [b]) => (a < b ? -1 : 1))) {
     const limit = limits.get(name);
-    if (!limit || !(await hold(context, limit, head, [], weight))) return undefined;
+    if (!limit || !(await hold(context, limit, head, [], weight))) return false;
   }
-  const held = await hold(context, group, head, slots, slots.length);
-  if (!held) return undefined;
+  if (!(await hold(context, group, head, slots, slots.length))) return false;
 
-  const run = await advance(
+  const told = await commitRun(
     context,
     runs.get(head.id) ?? head.id,
     (draft, moment) => draft.status === "queued" && draft.ticket === head.ticket && beginAttempt(draft, slots, moment),
-    toDispatch,
   );
-  if (!isTicketOver(run, head.ticket)) return { isFull: usedOf(held) >= held.capacity };
+  const isOurs = told !== undefined && wasWritten(told);
+  if (isOurs) await followUp(context, [told], toDispatch);
+  if (!isTicketOver(told?.after, head.ticket)) return isOurs;
   for (const freed of await release(context, head.id, head)) toDispatch.add(freed);
-  return { isFull: false };
+  return true;
 }
 
 /** A ledger that already lists the ticket counts as done, so any dispatcher can finish another's grant. */
@@ -87,9 +89,11 @@ async function hold(
   { id, ticket }: Ticket,
   slots: number[],
   weight: number,
-): Promise<OpenLedger | undefined> {
-  if (ledger.holders.some((holder) => isSameTicket(holder, { id, ticket }))) return ledger;
-  return writeLedger(context, ledger, { holders: [...ledger.holders, { id, ticket, slots, weight }] });
+): Promise<boolean> {
+  if (ledger.holders.some((holder) => isSameTicket(holder, { id, ticket }))) return true;
+  return (
+    (await writeLedger(context, ledger, { holders: [...ledger.holders, { id, ticket, slots, weight }] })) !== undefined
+  );
 }
 
 /** Gives back the limits of grants that this dispatcher began and that lost their slot to another run. */

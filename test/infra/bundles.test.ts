@@ -70,5 +70,5 @@ it("runs each bundled Lambda on its own, through the SDK", async () => {
   const answers = JSON.parse(stdout.trim().split("\n").at(-1));
   expect(JSON.parse(answers.api.body)).toMatchObject({ name: "train", parallel: 3 });
   expect(answers["run-step"]).toMatchObject({ next: "failed", cause: expect.stringContaining('Did you mean "train"') });
-  expect(answers).toMatchObject({ resolver: null, "job-events": null, reconciler: { more: false } });
+  expect(answers).toMatchObject({ resolver: null, "job-events": null, reconciler: null });
 });

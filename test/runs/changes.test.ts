@@ -98,7 +98,7 @@ it("cleans ended submissions whole, keeps live ones and their parents, and never
   await h.local.idle();
   expect((await h.client.runs.clean({ olderThan: "1h" })).changed).toBe(0);
   expect(await h.client.runs.clean()).toMatchObject({
-    changed: 1,
+    changed: 3,
     notes: [{ id: parent, reason: `run ${held} comes after it` }],
   });
   await expect(h.run(`${sweep}.1`)).rejects.toThrow("there is no run");
