@@ -27,14 +27,16 @@ const advanceRuns: Duty = (role, { names, settings, storage }) => {
     tables,
   );
   allow(role, ["states:StartExecution", "states:SendTaskSuccess"], [names.stateMachineArn]);
-  allow(role, ["states:DescribeExecution"], [names.executionsArn]);
-  allow(role, ["batch:DescribeJobs", "batch:ListJobs"], ["*"]);
   allow(role, ["batch:TerminateJob"], [names.arn("batch", "job/*")], {
     StringEquals: { "aws:ResourceTag/slotwise:deployment": names.deployment },
   });
   allow(role, ["sns:Publish"], [settings.topicArn]);
   allow(role, ["lambda:InvokeFunction"], [names.functionArn("reconciler"), names.functionArn("resolver")]);
 };
+
+const lookAtJobs: Duty = (role) => allow(role, ["batch:DescribeJobs", "batch:ListJobs"], ["*"]);
+
+const checkDrivers: Duty = (role, { names }) => allow(role, ["states:DescribeExecution"], [names.executionsArn]);
 
 const submitJobs: Duty = (role, { names, settings }) => {
   const definitions = names.arn("batch", `job-definition/${names.prefix}*`);
@@ -50,6 +52,7 @@ const submitJobs: Duty = (role, { names, settings }) => {
   allow(role, ["iam:PassRole"], [settings.jobRoleArn, settings.executionRoleArn]);
 };
 
+/** For timers and events, and for executions started by hand. The other Lambdas pass a firing on. */
 const callResolvers: Duty = (role, { resolverArns }) => allow(role, ["lambda:InvokeFunction"], resolverArns);
 
 /** The end of a run can pause its schedule, so this too falls to every Lambda. */
@@ -72,11 +75,11 @@ const saveJobLogs: Duty = (role, { storage, buckets }) => {
 };
 
 const OWN_DUTIES: Record<FunctionName, Duty[]> = {
-  api: [callResolvers, readJobLogs],
+  api: [lookAtJobs, readJobLogs],
   resolver: [callResolvers],
-  "run-step": [callResolvers, submitJobs],
-  "job-events": [],
-  reconciler: [callResolvers, readJobLogs, saveJobLogs],
+  "run-step": [callResolvers, lookAtJobs, submitJobs],
+  "job-events": [lookAtJobs],
+  reconciler: [lookAtJobs, checkDrivers, readJobLogs, saveJobLogs],
   declarations: [],
 };
 

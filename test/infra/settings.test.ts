@@ -60,7 +60,7 @@ describe("a deployment with every setting", () => {
     expect(allows(aws.statements(newest.Role), "execute-api:Invoke", route)).toBe(true);
     const elsewhere = arn("lambda", "function:elsewhere");
     expect(aws.settings.resolvers).toEqual({ newest: newest.id, elsewhere });
-    for (const caller of ["api", "resolver", "run-step", "reconciler"].map(aws.lambda)) {
+    for (const caller of ["resolver", "run-step"].map(aws.lambda)) {
       expect(caller.Timeout).toBeGreaterThanOrEqual(150);
       for (const target of [`${newest.id}.Arn`, elsewhere]) {
         expect(allows(aws.statements(caller.Role), "lambda:InvokeFunction", target)).toBe(true);

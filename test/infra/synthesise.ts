@@ -26,11 +26,15 @@ export function construct(props, env: object = { region: REGION }) {
   return new Slotwise(new Stack(newApp(), "Team", { env }), "Slotwise", props);
 }
 
-/** The template as CloudFormation would complete it. A resource's reference is its logical id, and `ID.ATTRIBUTE`. */
-export function deployed(stack) {
+/**
+ * The template as CloudFormation would complete it. A resource's reference is its logical id, and `ID.ATTRIBUTE`,
+ * unless `nameOf` has a better one.
+ */
+export function deployed(stack, nameOf = (_resource, _id, _attribute?): string | undefined => undefined) {
   // This also refuses a template whose resources depend on each other in a circle.
   const template = Template.fromStack(stack).toJSON();
-  const resources = Object.entries<any>(complete(template.Resources)).map(([id, { Properties, ...rest }]) => ({
+  const refer = (...path) => nameOf(template.Resources[path[0]] ?? {}, path[0], path[1]) ?? path.join(".");
+  const resources = Object.entries<any>(complete(template.Resources, refer)).map(([id, { Properties, ...rest }]) => ({
     id,
     ...rest,
     ...Properties,
@@ -40,7 +44,7 @@ export function deployed(stack) {
   const lambda = (name) => all("Lambda::Function").find((fn) => fn.Description === `Slotwise ${name}`);
   const statements = (roleArn) =>
     all("IAM::Policy")
-      .filter((policy) => policy.Roles.some((role) => `${role}.Arn` === roleArn))
+      .filter((policy) => policy.Roles.some((role) => refer(role, "Arn") === roleArn))
       .flatMap((policy) => policy.PolicyDocument.Statement);
   return {
     template,
@@ -54,13 +58,14 @@ export function deployed(stack) {
 
 const PSEUDO = { "AWS::Partition": "aws", "AWS::Region": REGION, "AWS::AccountId": ACCOUNT };
 
-function complete(value) {
-  if (Array.isArray(value)) return value.map(complete);
+function complete(value, refer) {
+  const inner = (part) => complete(part, refer);
+  if (Array.isArray(value)) return value.map(inner);
   if (typeof value !== "object" || value === null) return value;
-  if (value.Ref) return PSEUDO[value.Ref] ?? value.Ref;
-  if (value["Fn::GetAtt"]) return value["Fn::GetAtt"].join(".");
-  if (value["Fn::Join"]) return value["Fn::Join"][1].map(complete).join(value["Fn::Join"][0]);
-  return Object.fromEntries(Object.entries(value).map(([key, part]) => [key, complete(part)]));
+  if (value.Ref) return PSEUDO[value.Ref] ?? refer(value.Ref);
+  if (value["Fn::GetAtt"]) return refer(...value["Fn::GetAtt"]);
+  if (value["Fn::Join"]) return value["Fn::Join"][1].map(inner).join(value["Fn::Join"][0]);
+  return Object.fromEntries(Object.entries(value).map(([key, part]) => [key, inner(part)]));
 }
 
 /** Whether IAM statements allow a call. `keys` holds the request's condition keys. */
@@ -70,13 +75,11 @@ export function allows(statements, action, resource, keys = {}) {
       const source = pattern.replace(/[.+^${}()|[\]\\]/g, "\\$&");
       return new RegExp(`^${source.replaceAll("*", ".*").replaceAll("?", ".")}$`).test(value);
     });
-  return statements.some(
-    ({ Effect, Action, Resource, Condition }) =>
-      Effect === "Allow" &&
-      matches(Action, action) &&
-      matches(Resource, resource) &&
-      Object.entries(Condition?.StringEquals ?? {}).every(([key, wanted]) => keys[key] === wanted),
-  );
+  return statements.some(({ Effect, Action, Resource, Condition: { StringEquals = {}, ...others } = {} }) => {
+    if (Effect !== "Allow" || Object.keys(others).length > 0) throw new Error(`cannot judge a statement on ${Action}`);
+    const conditionsHold = Object.entries(StringEquals).every(([key, wanted]) => keys[key] === wanted);
+    return matches(Action, action) && matches(Resource, resource) && conditionsHold;
+  });
 }
 
 export function arn(service, resource) {
