@@ -54,7 +54,7 @@ async function overview(client: Client, group: string | undefined, mostRows: num
   const live = await folded("live", mostRows + 1);
   // The list starts at the newest, so a long queue would hide what is running.
   const active = live.length > mostRows ? await folded("starting,running,stopping", mostRows) : [];
-  const ended = await folded("ended", LATEST_ENDED + 1);
+  const ended = await client.runs.list({ group, order: "ended", limit: LATEST_ENDED + 1, fold: true });
   const shown = [...live.slice(0, mostRows), ...active, ...ended.slice(0, LATEST_ENDED)];
   const older = ended.length > LATEST_ENDED ? "Older runs are left out" : undefined;
   return {

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { bounds } from "../bounds.ts";
 import { changeRequestSchema, runEditSchema, statusFilter } from "../schema/change.ts";
-import { integer, matching, name, partKey, runId, toggle } from "../schema/fields.ts";
+import { integer, matching, name, oneOf, partKey, runId, toggle } from "../schema/fields.ts";
 import { specSchema } from "../schema/spec.ts";
 import { paging, type Route } from "./route.ts";
 import * as views from "./views.ts";
@@ -37,6 +37,7 @@ export const runRoutes = {
         group: name,
         status: statusFilter,
         fold: toggle.describe("One entry for a sweep or pipeline, if any of its runs matches."),
+        order: oneOf(["submitted", "ended"]).describe("`ended` lists only ended submissions, the latest end first."),
         ...paging,
       })
       .partial(),

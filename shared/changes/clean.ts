@@ -1,6 +1,7 @@
 import type { Context } from "../context.ts";
 import { commit } from "../runs/commit.ts";
 import { outsideChildrenOf } from "../runs/edges.ts";
+import { unlistEnd } from "../runs/ends.ts";
 import { forgetKey, spendKey } from "../runs/keys.ts";
 import type { Entry } from "../runs/run.ts";
 import { entries, PARTS, partOf, readEntries } from "../runs/store.ts";
@@ -52,6 +53,7 @@ export async function removeSubmission(
     sets.map((id) => ledgerKey("limit", setLimitName(id))),
   );
   if (entry.key) await (expire ? forgetKey(context, entry.key) : spendKey(context, entry.key));
+  await unlistEnd(context, entry);
   await entries.delete(context, submission.key);
   return "removed";
 }

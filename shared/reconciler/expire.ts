@@ -1,6 +1,7 @@
 import { CHANGES, changes } from "../changes/change.ts";
 import { applyChange } from "../changes/start.ts";
 import type { Context } from "../context.ts";
+import { expireEnds } from "../runs/ends.ts";
 import { entries, SUBMISSIONS } from "../runs/store.ts";
 import { expireFirings } from "../schedules/tend.ts";
 import { Table } from "../store/table.ts";
@@ -27,5 +28,6 @@ export async function expire(context: Context): Promise<void> {
   const [oldest] = (await entries.page(context, SUBMISSIONS, { limit: 1 })).items;
   if (oldest && oldest.value.createdAt <= endedBefore)
     await applyChange(context, {}, { kind: "clean", endedBefore, expire: true });
+  await expireEnds(context, endedBefore);
   await expireFirings(context, endedBefore);
 }

@@ -2,6 +2,7 @@ import type { Services } from "../services.ts";
 import { mark } from "../store/markers.ts";
 import type { Stored } from "../store/table.ts";
 import { decide } from "./decide.ts";
+import { listEnd } from "./ends.ts";
 import type { Entry, Moment, Run, RunSet } from "./run.ts";
 import { archiveAttempts, entries, entryKey } from "./store.ts";
 
@@ -61,6 +62,7 @@ export async function commit<T extends Entry>(
     await edit(draft);
     if (JSON.stringify(draft) === json) return undefined;
     if (draft.life > current.life) await mark(services, { kind: "run", id: draft.id }, draft.life);
+    if (draft.endedAt !== current.endedAt) await listEnd(services, draft);
     draft.version++;
     return draft;
   };

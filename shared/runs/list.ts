@@ -2,10 +2,14 @@ import type { EntryView, RunPage, SetView } from "../api/views.ts";
 import type { Context } from "../context.ts";
 import { Refusal } from "../errors.ts";
 import { requireGroup } from "../groups/groups.ts";
-import { STATUSES } from "../schema/status.ts";
+import { groupNames } from "../groups/store.ts";
+import { isActive, STATUSES } from "../schema/status.ts";
+import { readLedgers } from "../slots/ledger.ts";
+import { latestEnded } from "./ends.ts";
 import { findEntry } from "./find.ts";
 import { rootOf } from "./id.ts";
 import type { Entry } from "./run.ts";
+import { readEntries } from "./store.ts";
 import {
   isLiveOnly,
   matchesStatus,
@@ -22,6 +26,7 @@ export interface ListRequest {
   group?: string;
   status?: StatusFilter;
   fold?: boolean;
+  order?: "submitted" | "ended";
   cursor?: string;
   limit?: number;
 }
@@ -36,9 +41,9 @@ export async function listRuns(context: Context, request: ListRequest): Promise<
   const runs: EntryView[] = [];
   let read = 0;
   let bytes = 0;
-  for await (const entry of candidates(context, request)) {
+  for await (const { entry, root } of candidates(context, request)) {
     if (runs.length >= (request.limit ?? DEFAULT_LIMIT) || read++ >= MOST_READ || bytes >= MOST_BYTES) {
-      return { runs, cursor: [rootOf(entry.id), ...entry.path].join("-") };
+      return { runs, cursor: [rootOf(root.id), root.endedAt ?? 0, ...entry.path].join("-") };
     }
     if (!mayBeInGroup(entry, request.group)) continue;
     if (entry.kind === "run" && !matchesStatus(entry.status, request.status)) continue;
@@ -56,29 +61,39 @@ function setMatches({ status, counts }: SetView, filter: StatusFilter): boolean 
   return matchesStatus(status, filter) || STATUSES.some((each) => counts[each] && mayMatchStatus(each, named));
 }
 
-async function* candidates(
-  context: Context,
-  { id, group, status, fold, cursor, limit }: ListRequest,
-): AsyncGenerator<Entry> {
-  if (cursor !== undefined && !/^[1-9]\d{0,11}(-\d{1,5}){0,2}$/.test(cursor))
+async function* candidates(context: Context, request: ListRequest): AsyncGenerator<{ entry: Entry; root: Entry }> {
+  const { group, status, fold, cursor } = request;
+  if (cursor !== undefined && !/^[1-9]\d{0,11}-\d{1,15}(-\d{1,5}){0,2}$/.test(cursor)) {
     throw new Refusal("cursor: this is not a cursor of this list");
-  const [from, ...path] = cursor?.split("-") ?? [];
-  const pageSize = (limit ?? DEFAULT_LIMIT) + 1;
-  const roots =
-    id === undefined
-      ? submissions(context, {
-          liveOnly: isLiveOnly(status),
-          newestFirst: true,
-          from,
-          pageSize: Math.max(pageSize, 25),
-        })
-      : [{ value: await findEntry(context, id) }];
-  for await (const { value: root } of roots) {
+  }
+  const [from, endedAt, ...path] = cursor?.split("-") ?? [];
+  for await (const root of rootsOf(context, request, from ? { id: from, endedAt: Number(endedAt) } : undefined)) {
     if (fold || root.kind === "run" || !mayBeInGroup(root, group)) {
-      yield root;
+      yield { entry: root, root };
       continue;
     }
     const range = { status, from: rootOf(root.id) === from ? path.map(Number) : undefined };
-    for await (const { run } of runsOf(context, root, range)) yield run;
+    for await (const { run } of runsOf(context, root, range)) yield { entry: run, root };
   }
+}
+
+/** The submissions to look in, by the narrowest index that is sure to hold every match. */
+async function* rootsOf(
+  context: Context,
+  { id, group, status, order, limit = DEFAULT_LIMIT }: ListRequest,
+  from: { id: string; endedAt: number } | undefined,
+): AsyncGenerator<Entry> {
+  const pageSize = Math.max(limit + 1, 25);
+  if (id !== undefined) return yield findEntry(context, id);
+  if (order === "ended") return yield* latestEnded(context, pageSize, from);
+  if (status?.every((word) => word !== "live" && word !== "ended" && isActive(word))) {
+    const ledgers = await readLedgers(context, "group", group === undefined ? await groupNames(context) : [group]);
+    const holders = [...ledgers.values()].flatMap((ledger) =>
+      ledger.holders.map((holder) => Number(rootOf(holder.id))),
+    );
+    const ids = holders.filter((each) => !from || each <= Number(from.id)).sort((a, b) => b - a);
+    return yield* (await readEntries(context, ids.map(String))).map(({ value }) => value);
+  }
+  const range = { liveOnly: isLiveOnly(status), newestFirst: true, from: from?.id, pageSize };
+  for await (const { value } of submissions(context, range)) yield value;
 }

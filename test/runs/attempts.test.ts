@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it } from "vitest";
 import { useLocal } from "../support/local.ts";
 import { logsOf, setGroup, slotsFree } from "../support/runs.ts";
@@ -97,7 +98,7 @@ it("starts a delayed run by itself, and not early", async () => {
 
 it("reports the real exit code of a job that ended in time while the scheduler was away past its timeout", async () => {
   let skew = 0;
-  const h = await useLocal({ clock: { now: () => Date.now() + skew, sleep: async () => {} } });
+  const h = await useLocal({ clock: { now: () => Date.now() + skew, sleep } });
   const gate = h.gate();
   const id = await h.submit({ command: gate.command, timeout: "1h" });
   await h.untilStatus(id, "running");

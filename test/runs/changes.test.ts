@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it } from "vitest";
 import { intercepting } from "../support/faults.ts";
 import { useLocal } from "../support/local.ts";
@@ -109,7 +110,7 @@ it("removes runs that have outlived the retention", async () => {
   let skew = 0;
   const h = await useLocal({
     retentionSeconds: 86_400,
-    clock: { now: () => Date.now() + skew, sleep: async () => {} },
+    clock: { now: () => Date.now() + skew, sleep },
   });
   await h.ended(await h.submit({ command: ["true"] }));
   const held = await h.submit({ command: ["true"], hold: true });
@@ -157,4 +158,16 @@ it("saves output, errors and history in the log folder, and keeps SLOTWISE_OUTPU
   expect([read("out"), read("err")]).toEqual(["saved\n", "oops\noops\n"]);
   expect(read("log")).toMatch(/attempt 1 failed: exit code 4\n.*attempt 2 succeeded\n/s);
   expect(await logsOf(h, id)).toContain("saved");
+});
+
+it("lists ended submissions by their latest end, each once", async () => {
+  const h = await useLocal();
+  const first = await h.submit({ command: ["false"] });
+  await h.ended(await h.submit({ command: ["true"], count: 2 }));
+  await h.submit({ command: ["true"], hold: true });
+  await h.client.runs.rerun(first);
+  await h.ended(first);
+  const ids: string[] = [];
+  for await (const run of h.client.runs.iterate({ order: "ended", limit: 1 })) ids.push(run.id);
+  expect(ids).toEqual(["1", "2.0", "2.1"]);
 });

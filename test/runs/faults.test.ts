@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it } from "vitest";
 import { awsError, first, intercepting, signal } from "../support/faults.ts";
 import { useLocal } from "../support/local.ts";
@@ -78,7 +79,7 @@ it("does not take a throttled or empty look for a failed job, until Batch has fo
   let skew = 0;
   let answer: (() => Promise<unknown>) | undefined;
   const h = await useLocal({
-    clock: { now: () => Date.now() + skew, sleep: async () => {} },
+    clock: { now: () => Date.now() + skew, sleep },
     wrap: intercepting({ "batch.describeJobs": (input, call) => answer?.() ?? call(input) }),
   });
   const id = await h.submit({ command: h.gate().command, lostHostRetries: 0 });

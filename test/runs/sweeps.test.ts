@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it } from "vitest";
 import { intercepting, signal } from "../support/faults.ts";
 import { useLocal } from "../support/local.ts";
@@ -72,7 +73,7 @@ it("lets a large delayed sweep start without an execution for each run", async (
   let executions = 0;
   const count = (input: any, call: any) => call(input).finally(() => executions++);
   const h = await useLocal({
-    clock: { now: () => Date.now() + skew, sleep: async () => {} },
+    clock: { now: () => Date.now() + skew, sleep },
     wrap: intercepting({ "sfn.startExecution": count }),
   });
   await setGroup(h, "default", { paused: true });
