@@ -1,0 +1,23 @@
+import { loadSimulation } from "../test/simulation/load.ts";
+import { MUTANTS } from "../test/simulation/mutants.ts";
+
+const MOST_SEEDS = 1_000;
+
+/** The first seed that catches the mutant for the right reason, and that passes without it. */
+async function catchMutant(name: string): Promise<string | undefined> {
+  const mutant = MUTANTS[name];
+  const mutated = await loadSimulation(mutant);
+  for (let seed = 1; seed <= MOST_SEEDS; seed++) {
+    const { violation } = await mutated(seed);
+    if (violation && mutant?.breaks.test(violation) && !(await sound(seed)).violation)
+      return `seed ${seed}: ${violation}`;
+  }
+  return undefined;
+}
+
+const sound = await loadSimulation();
+for (const name of Object.keys(MUTANTS)) {
+  const caught = await catchMutant(name);
+  console.log(`${name} removed: ${caught ? `caught by ${caught}` : `NOT CAUGHT in ${MOST_SEEDS} seeds`}`);
+  if (!caught) process.exitCode = 1;
+}

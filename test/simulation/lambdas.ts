@@ -1,0 +1,184 @@
+import { createHandler as api } from "../../functions/api/handler.ts";
+import { createHandler as jobEvents } from "../../functions/job-events/handler.ts";
+import { createHandler as reconciler } from "../../functions/reconciler/handler.ts";
+import { createHandler as resolver } from "../../functions/resolver/handler.ts";
+import { createHandler as runStep } from "../../functions/run-step/handler.ts";
+import { serviceError } from "../../local/service-error.ts";
+import { messageOf } from "../../shared/errors.ts";
+import type { Services } from "../../shared/services.ts";
+import type { Settings } from "../../shared/settings.ts";
+import { MINUTE, SECOND } from "../../shared/units.ts";
+import type { World } from "./world.ts";
+
+/** Timeouts and retries are those that `infra/` deploys. */
+const FUNCTIONS = {
+  api: { create: api, timeout: MINUTE, retries: 0 },
+  runStep: { create: runStep, timeout: MINUTE, retries: 0 },
+  jobEvents: { create: jobEvents, timeout: MINUTE, retries: 2 },
+  resolver: { create: resolver, timeout: MINUTE, retries: 2 },
+  reconciler: { create: reconciler, timeout: 5 * MINUTE, retries: 0 },
+};
+type FunctionName = keyof typeof FUNCTIONS;
+
+/** `isAnswered` is false for a request whose reply the caller will never see. */
+type Operation = (input: any, isAnswered: boolean) => unknown;
+export type Backends = Record<string, Record<string, Operation>>;
+
+/** The SDK never repeats these. They are rare and much depends on them, so faults strike them more often. */
+const SENT_ONCE = new Set(["submitJob", "invoke"]);
+
+/** The only errors that a handler may report: injected ones, and writers that keep losing to each other. */
+const EXPECTED_ERROR = /injected|too many writers|is throttling/;
+const ROUTINE_WARNING = /lost a host|^firing \S+ failed|is paused after/;
+
+interface Invocation {
+  label: string;
+  isOver: boolean;
+  kill(why: string): void;
+}
+
+/** Lambda: runs the deployed handlers, and stands between them and every service that they call. */
+export class Lambdas {
+  backends: Backends = {};
+  /** Invocations, requests and events that are still under way. */
+  pending = 0;
+  private invocations = 0;
+
+  constructor(
+    private readonly world: World,
+    private readonly settings: Settings,
+  ) {}
+
+  /** Once it has crashed or timed out, an invocation makes no further call and sees no further reply. */
+  invoke(name: FunctionName, event: unknown): Promise<any> {
+    const { world } = this;
+    const { create, timeout } = FUNCTIONS[name];
+    const json = JSON.stringify(event);
+    return new Promise((resolve, reject) => {
+      const end = (settle: (value: unknown) => void, value: unknown): void => {
+        if (invocation.isOver) return;
+        invocation.isOver = true;
+        this.pending--;
+        world.clock.cancel(deadline);
+        world.trace(() => `${invocation.label} ends: ${value instanceof Error ? value : JSON.stringify(value)}`);
+        settle(value);
+      };
+      const kill = (why: string): void => end(reject, serviceError("Lambda.Unknown", `injected ${why}`));
+      const invocation: Invocation = { label: `${name}#${++this.invocations}`, isOver: false, kill };
+      const deadline = world.clock.after(timeout, () => kill("timeout"));
+      this.pending++;
+      world.trace(() => `${invocation.label} begins: ${json}`);
+      // Without the time left, middy sets no timer of its own.
+      create(this.servicesFor(invocation))(JSON.parse(json), {} as never).then(
+        (result: unknown) => end(resolve, JSON.parse(JSON.stringify(result ?? null))),
+        (error: unknown) => {
+          this.report(invocation, messageOf(error));
+          end(reject, error);
+        },
+      );
+    });
+  }
+
+  /** An asynchronous invocation, which may be dropped, repeated and delayed, and so overtaken. */
+  deliver(name: FunctionName, event: unknown, onHandled?: () => void): void {
+    const { world } = this;
+    const attempt = (delay: number, retries: number): void =>
+      this.later(delay, () => {
+        const retry = () => retries < FUNCTIONS[name].retries && attempt((retries + 1) * MINUTE, retries + 1);
+        this.invoke(name, event).then(onHandled, retry);
+      });
+    if (world.strikes("dropped event")) return;
+    do attempt(world.strikes("late event") ? world.chance.spread(200, 4 * MINUTE) : world.chance.between(5, 60), 0);
+    while (world.strikes("repeated event"));
+  }
+
+  later(delay: number, act: () => void): void {
+    this.pending++;
+    this.world.clock.after(delay, () => {
+      this.pending--;
+      act();
+    });
+  }
+
+  private report({ label, isOver }: Invocation, message: string): void {
+    if (isOver) return;
+    this.world.trace(() => `${label} reports: ${message}`);
+    if (!EXPECTED_ERROR.test(message) && !ROUTINE_WARNING.test(message))
+      this.world.fail(`a handler failed: ${message}`);
+  }
+
+  private servicesFor(invocation: Invocation): Services {
+    const { clock, chance } = this.world;
+    const report = (message: string): void => this.report(invocation, message);
+    const log = { info: () => {}, warn: report, error: report };
+    const services: any = { settings: this.settings, clock, random: chance.next, log, count: () => {} };
+    for (const service in this.backends) {
+      services[service] = new Proxy(this.backends[service] as Record<string, Operation>, {
+        get: (backend, name: string) => (input: unknown) =>
+          this.call(invocation, name, backend[name] as Operation, input),
+      });
+    }
+    return services;
+  }
+
+  private call(invocation: Invocation, name: string, operation: Operation, input: unknown): Promise<unknown> {
+    const { world } = this;
+    const { chance } = world;
+    return new Promise((resolve, reject) => {
+      if (invocation.isOver) return;
+      world.count("calls");
+      const weight = SENT_ONCE.has(name) ? 6 : 1;
+      const note = (what: string): void => world.trace(() => `${invocation.label} ${name} ${what} ${describe(input)}`);
+      const fail = (error: unknown): unknown => invocation.isOver || reject(error);
+      const answer = (reply: unknown): unknown => invocation.isOver || resolve(reply);
+      /** Carries the request out, and gives what passes the reply on. */
+      const apply = (isAnswered: boolean): (() => void) => {
+        try {
+          note(isAnswered ? "·" : "· (reply lost)");
+          const reply = operation(input, isAnswered);
+          if (!(reply instanceof Promise)) return () => answer(reply);
+          reply.catch(() => {});
+          return () => reply.then(answer, fail);
+        } catch (error) {
+          if (error instanceof TypeError) world.fail(`${name} broke the simulation: ${error.message}`);
+          world.trace(() => `${invocation.label} ${name} fails: ${(error as Error).name}`);
+          return () => fail(error);
+        }
+      };
+      const timeOut = (): unknown => fail(serviceError("TimeoutError", "injected timeout"));
+
+      const arrive = (): void => {
+        if (world.strikes("crash", weight)) {
+          if (chance.happens(0.5)) apply(false);
+          invocation.kill("crash");
+        } else if (world.strikes("throttle", weight)) {
+          note("is throttled");
+          fail(serviceError(name === "invoke" ? "TooManyRequestsException" : "ThrottlingException", "injected"));
+        } else if (world.strikes("lost reply", weight)) {
+          apply(false);
+          timeOut();
+        } else if (world.strikes("late request", weight)) {
+          this.later(chance.spread(10, 20 * SECOND), () => apply(false));
+          timeOut();
+        } else if (!SENT_ONCE.has(name) && world.strikes("repeated request")) {
+          apply(false);
+          this.later(chance.spread(10, 3 * SECOND), () => invocation.isOver || apply(true)());
+        } else if (world.strikes("stall", weight)) {
+          const pause = chance.spread(20, chance.happens(0.1) ? 5 * MINUTE : 20 * SECOND);
+          const goOn = chance.happens(0.5) ? apply(pause < 15 * SECOND) : () => invocation.isOver || apply(true)();
+          world.clock.after(pause, goOn);
+        } else {
+          apply(!invocation.isOver)();
+        }
+      };
+      this.later(chance.between(1, 12), arrive);
+    });
+  }
+}
+
+function describe(input: any): string {
+  const key = input.Key ?? input.Item;
+  if (key) return `${key.pk.S}/${key.sk.S}`;
+  const text = JSON.stringify(input.RequestItems ?? input.ExpressionAttributeValues ?? input.jobName ?? input);
+  return text.replace(/\{"S":"([^"]*)"\}/g, "$1").slice(0, 300);
+}

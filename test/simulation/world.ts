@@ -1,0 +1,83 @@
+import { SECOND } from "../../shared/units.ts";
+import { Chance } from "./chance.ts";
+import { START, VirtualClock } from "./clock.ts";
+
+/** Each fault's highest probability, per call, event, job or moment. */
+const FAULTS = {
+  crash: 0.02,
+  stall: 0.04,
+  throttle: 0.02,
+  "lost reply": 0.02,
+  "late request": 0.01,
+  "repeated request": 0.03,
+  "partial batch": 0.2,
+  "stale read": 0.5,
+  "dropped event": 0.5,
+  "repeated event": 0.4,
+  "late event": 0.4,
+  "lost host": 0.25,
+  "slow stop": 0.5,
+  "hidden job": 0.5,
+  "stopped execution": 0.02,
+  "killed execution": 0.1,
+  "vanished execution": 0.1,
+  "redriven execution": 0.8,
+};
+export type Fault = keyof typeof FAULTS;
+
+/** Requests, job ends and ticks all fall near multiples of this, so that they race with each other. */
+export const BEAT = 4 * SECOND;
+
+/** What all parts of one seed's simulation share. */
+export class World {
+  readonly clock = new VirtualClock();
+  readonly chance: Chance;
+  readonly isFaultFree: boolean;
+  readonly counts: Record<string, number> = {};
+  readonly faults: Partial<Record<Fault, number>> = {};
+  /** The first broken promise. */
+  violation?: string;
+  private rates: Partial<Record<Fault, number>> = {};
+
+  constructor(
+    readonly seed: number,
+    private readonly print?: (line: string) => void,
+  ) {
+    this.chance = new Chance(seed);
+    this.isFaultFree = seed % 8 === 0;
+    // Each seed has its own mix, since some faults hide what others would show.
+    for (const [fault, most] of this.isFaultFree ? [] : Object.entries(FAULTS)) {
+      if (this.chance.happens(0.6)) this.rates[fault as Fault] = most * this.chance.pick([0.1, 0.4, 1]);
+    }
+  }
+
+  strikes(fault: Fault, weight = 1): boolean {
+    if (!this.chance.happens((this.rates[fault] ?? 0) * weight)) return false;
+    this.faults[fault] = (this.faults[fault] ?? 0) + 1;
+    return true;
+  }
+
+  endFaults(): void {
+    this.rates = {};
+    this.trace(() => "faults end");
+  }
+
+  /** The time to the first beat that is at least this far off. */
+  onBeat(milliseconds: number): number {
+    const now = this.clock.now();
+    return Math.ceil((now + milliseconds) / BEAT) * BEAT - now + this.chance.between(0, 80);
+  }
+
+  count(what: string): void {
+    this.counts[what] = (this.counts[what] ?? 0) + 1;
+  }
+
+  trace(line: () => string): void {
+    this.print?.(`${((this.clock.now() - START) / SECOND).toFixed(3).padStart(9)} ${line()}`);
+  }
+
+  fail(violation: string): void {
+    this.trace(() => `BROKEN: ${violation}`);
+    this.violation ??= violation;
+  }
+}
