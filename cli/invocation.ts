@@ -27,13 +27,18 @@ export interface Invocation extends Surroundings {
 
 const current = new AsyncLocalStorage<Invocation>();
 
+let ofProcess: Invocation = { ...processSurroundings(), args: [], json: false, exitStatus: 0 };
+
 export function invoke<T>(invocation: Invocation, work: () => T): T {
-  return current.run(invocation, work);
+  if (invocation.stdout !== process.stdout) return current.run(invocation, work);
+  // A process has only one use of its own, and tracking it would slow every promise of `serve`.
+  ofProcess = invocation;
+  return work();
 }
 
-/** The use of the CLI that the calling code is part of. Signal handlers are part of none, and get the process. */
+/** The use of the CLI that the calling code is part of. */
 export function invocation(): Invocation {
-  return current.getStore() ?? { ...processSurroundings(), args: [], json: false, exitStatus: 0 };
+  return current.getStore() ?? ofProcess;
 }
 
 export function processSurroundings(): Surroundings {

@@ -75,10 +75,16 @@ export async function openEngine(tables: string[], folder?: string): Promise<Eng
   };
 }
 
-async function* valuesIn(db: Level, range: object): AsyncGenerator<unknown> {
+async function* valuesIn(db: Level, range: { limit?: number }): AsyncGenerator<unknown> {
   const iterator = db.values(range);
   try {
-    for (let batch = await iterator.nextv(1_000); batch.length > 0; batch = await iterator.nextv(1_000)) yield* batch;
+    // Each batch is a trip through the thread pool, so none is asked for once the limit is reached.
+    for (let read = 0; read !== range.limit; ) {
+      const batch = await iterator.nextv(1_000);
+      if (batch.length === 0) return;
+      read += batch.length;
+      yield* batch;
+    }
   } finally {
     await iterator.close();
   }
