@@ -3,6 +3,7 @@ import { type IRole, PolicyStatement, Role, ServicePrincipal } from "aws-cdk-lib
 import type { IBucket } from "aws-cdk-lib/aws-s3";
 import { Construct } from "constructs";
 import { acknowledge } from "./acknowledge.ts";
+import { settingError } from "./config.ts";
 import type { Names } from "./names.ts";
 import type { Storage } from "./storage.ts";
 
@@ -65,6 +66,12 @@ export class JobRoles extends Construct {
 function secretArns(names: Names, reference: string): string[] {
   if (reference.startsWith("ssm:")) return [names.arn("ssm", `parameter/${reference.replace(/^ssm:\/?/, "")}`)];
   const named = /^secretsmanager:([^:]+)/.exec(reference)?.[1];
+  // ECS asks by a partial ARN, and Secrets Manager takes such an ending for the one that it adds itself.
+  if (named && /-[A-Za-z0-9]{6}$/.test(named)) {
+    throw settingError(
+      `secrets: ECS cannot find "${named}" by name, as it ends in "-" and six characters. Use its ARN.`,
+    );
+  }
   if (named === undefined && (Token.isUnresolved(reference) || !reference.includes(":secret:"))) return [reference];
   // A reference may go on to name a JSON key, and may lack the six characters that Secrets Manager adds to a name.
   const arn = named ? names.arn("secretsmanager", `secret:${named}`) : reference.split(":").slice(0, 7).join(":");

@@ -169,6 +169,7 @@ describe("settings", () => {
     [{ groups: { big: { paralel: 2 } } }, 'groups.big: unknown field "paralel"'],
     [{ schedules: { nightly: { cron: "0 2 * * *", resolver: "pick" } } }, 'schedules.nightly: unknown resolver "pick"'],
     [{ schedules: { nightly: { cron: "0 25 * * *", task: "train" } } }, /schedules.nightly: .*25/],
+    [{ secrets: ["secretsmanager:wandb-secret"] }, 'cannot find "wandb-secret" by name'],
     [{ resolvers: manyResolvers }, "of the 4096 that Lambda allows"],
   ])("refuses bad ones at synthesis: %#", (props, message) => {
     expect(() => construct(props)).toThrow(message);
