@@ -6,6 +6,8 @@ export interface Call {
   operation: string;
   input: any;
   output?: any;
+  /** The name of the error that it failed with. */
+  error?: string;
 }
 
 export type Need = [action: string, resource: string, keys?: Record<string, string>];

@@ -51,7 +51,12 @@ export async function rehearse(aws: Deployment) {
         const call: Call = { lambda, operation: `${service}.${method}`, input };
         calls.push(call);
         if (input.FunctionName === USER_RESOLVER) return { StatusCode: 200, Payload: Buffer.from('"train"') };
-        call.output = renamed(await target[method](forThisMachine(method, renamed(input, toLocal))), toAws);
+        try {
+          call.output = renamed(await target[method](forThisMachine(method, renamed(input, toLocal))), toAws);
+        } catch (error) {
+          call.error = error.name;
+          throw error;
+        }
         if (input.tags?.["slotwise:group"] === UNLUCKY_GROUP) throw new Error("socket hang up");
         return call.output;
       },

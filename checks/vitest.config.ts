@@ -1,0 +1,14 @@
+import { defineConfig } from "vitest/config";
+import quick from "../vitest.config.ts";
+
+export default defineConfig({
+  test: {
+    include: ["checks/**/*.check.ts"],
+    env: quick.test?.env,
+    reporters: "verbose",
+    // Memory and time are measured, so one thing runs at a time.
+    fileParallelism: false,
+    testTimeout: 600_000,
+    hookTimeout: 600_000,
+  },
+});
