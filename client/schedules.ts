@@ -44,10 +44,17 @@ function taskMethods(call: Call) {
     } while (cursor);
   }
 
-  const get = (idOrName: string) => call("getTask", { params: { id: idOrName } });
+  /** API Gateway decodes a path before it routes, so a name with one of these signs is looked up by query. */
+  async function paramsOf(idOrName: string): Promise<{ id: string }> {
+    if (/[/%?#]/.test(idOrName)) for await (const { id } of iterate({ name: idOrName })) return { id };
+    return { id: idOrName };
+  }
+
+  const get = async (idOrName: string) => call("getTask", { params: await paramsOf(idOrName) });
   const add = (name: string, spec: TaskInput, options: WriteOptions = {}) =>
     call("addTask", { body: { ...spec, name, cause: causeOf(options) }, key: keyOf(options) });
-  const edit = (id: string, body: Input<"editTask">["body"]) => call("editTask", { params: { id }, body });
+  const edit = async (id: string, body: Input<"editTask">["body"]) =>
+    call("editTask", { params: await paramsOf(id), body });
 
   return {
     add,
