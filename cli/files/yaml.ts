@@ -1,12 +1,15 @@
 import {
   type Alias,
+  Composer,
+  type CST,
   isAlias,
   isMap,
   isScalar,
   isSeq,
+  Lexer,
   LineCounter,
   type Node,
-  parseAllDocuments,
+  Parser,
   type Scalar,
   visit,
   type YAMLError,
@@ -41,7 +44,7 @@ export class YamlReader {
   /** undefined if the text holds nothing. */
   read(schema: z.core.$ZodType): unknown {
     // The library's check for repeated keys takes quadratic time, and would miss two spellings of one field.
-    const documents = parseAllDocuments(this.text, { lineCounter: this.lines, uniqueKeys: false, prettyErrors: false });
+    const documents = [...new Composer({ uniqueKeys: false }).compose(this.tokens())];
     const [error] = documents.flatMap(({ errors }) => errors);
     if (error) throw this.refusal(error.pos[0], this.explain(error));
     const [document, second] = documents.filter(({ contents }) => !isScalar(contents) || contents.source !== "");
@@ -49,13 +52,23 @@ export class YamlReader {
     if (!document?.contents) return undefined;
     const anchors = new Map<string, Node>();
     visit(document, {
-      Node: (_, node, parents) => {
-        if (parents.length > 2 * bounds.nesting + 2) throw this.tooDeep(node);
+      Node: (_, node) => {
         if (isAlias(node)) this.targets.set(node, anchors.get(node.source));
         else if (node.anchor) anchors.set(node.anchor, node);
       },
     });
     return this.value(document.contents, shapeOf(schema), []);
+  }
+
+  /** Parses piece by piece, so that endless nesting is refused where it begins. */
+  private *tokens(): Generator<CST.Token> {
+    const parser = new Parser(this.lines.addNewLine);
+    this.lines.addNewLine(0);
+    for (const piece of new Lexer().lex(this.text)) {
+      yield* parser.next(piece);
+      if (parser.stack.length > 2 * bounds.nesting) throw this.tooDeep(parser.offset);
+    }
+    yield* parser.end();
   }
 
   /** The place of a dotted path, or of the nearest thing around it. */
@@ -68,7 +81,7 @@ export class YamlReader {
   private value(given: unknown, shape: Shape, path: string[]): unknown {
     const node = this.follow(given);
     if (node === undefined) return shape.nullable ? null : "";
-    if (path.length > bounds.nesting) throw this.tooDeep(node);
+    if (path.length > bounds.nesting) throw this.tooDeep(offsetOf(node));
     if (isScalar(node)) return this.scalar(node, shape);
     if (isSeq(node)) {
       const items = shapeOf(shape.items);
@@ -107,7 +120,7 @@ export class YamlReader {
   }
 
   private map(node: YAMLMap, shape: Shape, path: string[], merges: number): Record<string, unknown> {
-    if (merges > bounds.nesting) throw this.tooDeep(node);
+    if (merges > bounds.nesting) throw this.tooDeep(offsetOf(node));
     const own = new Map<string, unknown>();
     const merged: [string, unknown][] = [];
     for (const { key, value } of node.items) {
@@ -163,7 +176,6 @@ export class YamlReader {
     const { line } = this.lines.linePos(pos[0]);
     const source = this.text.slice(this.lines.lineStarts[line - 1], this.lines.lineStarts[line]);
     if (code === "TAB_AS_INDENT" || /^ *\t/.test(source)) return "YAML cannot be indented with tabs. Use spaces.";
-    if (code === "RESOURCE_EXHAUSTION") return `nested more than ${bounds.nesting} levels deep`;
     if (code === "BAD_DQ_ESCAPE") return `${message}. Between double quotes, write a backslash as \\\\.`;
     if (/[“”„‘’]/.test(source)) return 'this line has curly quotes. Use straight ones (").';
     if (source.includes("\u00a0")) return "this line has a no-break space. Use plain spaces.";
@@ -173,8 +185,8 @@ export class YamlReader {
     return needsQuotes ? `${message}. Check the indentation, and put text that has "{{" or ": " in quotes.` : message;
   }
 
-  private tooDeep(node: Node): Refusal {
-    return this.refusal(offsetOf(node), `nested more than ${bounds.nesting} levels deep`);
+  private tooDeep(offset: number): Refusal {
+    return this.refusal(offset, `nested more than ${bounds.nesting} levels deep`);
   }
 
   private refusal(offset: number, message: string): Refusal {
