@@ -6,7 +6,7 @@ import { rootOf } from "../runs/id.ts";
 import { revive } from "../runs/review.ts";
 import { openAttempt, type Rerun, type Run } from "../runs/run.ts";
 import { isEnded, isSuccess } from "../schema/status.ts";
-import { readGate } from "../sets/gate.ts";
+import { liftBars, readGate } from "../sets/gate.ts";
 import { beginWalk } from "../sets/sync.ts";
 import type { Change } from "./change.ts";
 import { editorFor, removePath } from "./edit.ts";
@@ -65,13 +65,11 @@ export function actFor(context: Context, { action, number }: Change): Act {
 }
 
 async function rerun(context: Context, run: Run, request: Rerun, now: number): Promise<string | undefined> {
-  // This rerun may have reached it already, through a parent.
-  if ((run.rerun?.number ?? 0) >= request.number) return undefined;
+  if ((run.rerun?.number ?? 0) > request.number) return "a later rerun has reached it already";
   if (openAttempt(run) && request.force) {
     await resumePipeline(context, run, request);
-    const gate = await readGate(context, run.id);
-    const rerun = { ...request, spreading: run.rerun?.spreading };
-    Object.assign(run, { afterStop: "restart", endedBy: undefined, rerun, revivedAt: now, cancelsSeen: gate.cancels });
+    liftBars(run, await readGate(context, run.id), request, now);
+    run.afterStop = "restart";
     return undefined;
   }
   if (!isEnded(run.status))
@@ -93,7 +91,7 @@ async function resumePipeline(context: Context, run: Run, { number }: Rerun): Pr
   await commitSet(context, rootOf(run.id), (pipeline, { now }) => {
     if (!pipeline.failFast || (pipeline.resumed?.number ?? 0) >= number) return;
     pipeline.resumed = { number, force: false, at: now };
-    if (pipeline.failure) beginWalk(pipeline);
+    if (pipeline.failure && !isSuccess(pipeline.status)) beginWalk(pipeline);
     pipeline.failure = undefined;
   });
 }

@@ -5,17 +5,21 @@ import { unlistEnd } from "../runs/ends.ts";
 import { forgetKey, spendKey } from "../runs/keys.ts";
 import type { Entry } from "../runs/run.ts";
 import { entries, PARTS, partOf, readEntries } from "../runs/store.ts";
+import { firingKey, firings, hasEnded } from "../schedules/firing.ts";
 import { isEnded } from "../schema/status.ts";
 import { ledgerKey, ledgers, setLimitName } from "../slots/ledger.ts";
-import { markerKey, markers } from "../store/markers.ts";
+import { ABANDONED_AFTER, isMarked, type Marker, mark, unmark } from "../store/markers.ts";
 import type { Stored } from "../store/table.ts";
 
 const PAGE = 200;
 
 /** Why an ended submission has to stay, if it has to. */
-export async function reasonToKeep(context: Context, { id, life, removing }: Entry): Promise<string | undefined> {
-  if (removing) return undefined;
-  if (await markers.get(context, markerKey({ kind: "run", id }, life))) return "it has only just ended";
+async function reasonToKeep(context: Context, { id, kind, life, origin, status }: Entry): Promise<string | undefined> {
+  if (!isEnded(status)) return "it is being rerun";
+  if (await isMarked(context, id, life, kind !== "run")) return "it has only just ended";
+  const firing = origin && (await firings.get(context, firingKey(origin.firing)));
+  // Such a firing would make its run again.
+  if (firing && !hasEnded(firing.value)) return "its firing has not finished";
   const children = await readEntries(context, await outsideChildrenOf(context, id));
   const waiting = children.find(({ value }) => !isEnded(value.status));
   return waiting && `run ${waiting.value.id} comes after it`;
@@ -26,20 +30,47 @@ export async function removeSubmission(
   context: Context,
   submission: Stored<Entry>,
   expire: boolean,
-): Promise<"removed" | "revived" | "unfinished"> {
-  const marked = await commit(context, submission, (draft) => {
-    if (isEnded(draft.status)) draft.removing = true;
+): Promise<"removed" | "unfinished" | { kept: string }> {
+  let kept: string | undefined;
+  const marked = await commit(context, submission, async (draft) => {
+    kept = await reasonToKeep(context, draft);
+    if (kept === undefined) draft.removing = true;
   });
-  if (marked && !marked.after.removing) return "revived";
+  if (!marked || marked.after.removed) return "removed";
+  const entry = marked.after;
+  if (!entry.removing) return { kept: kept ?? "it is being rerun" };
 
-  const entry = submission.value;
-  const hasParts = entry.kind !== "run";
-  for (const part of PARTS.filter(
-    (each) => hasParts || each === "edges" || (each === "attempts" && entry.archived > 0),
-  )) {
+  if (!(await removeParts(context, entry))) return "unfinished";
+  if (entry.key) await (expire ? forgetKey(context, entry.key) : spendKey(context, entry.key));
+  await unlistEnd(context, entry);
+  if (context.clock.now() - (entry.endedAt ?? 0) >= ABANDONED_AFTER) {
+    await entries.delete(context, submission.key);
+  } else {
+    // Somebody who set out to store it, or a member, may still be on the way. The reconciler deletes the rest later.
+    await mark(context, { kind: "run", id: entry.id }, entry.life + 1);
+    await entries.write(context, submission.key, { ...entry, removed: true }, marked.stored);
+  }
+  return "removed";
+}
+
+/** Deletes the item that stood for a cleaned submission, and whatever was stored under it since. */
+export async function finishRemoval(context: Context, marker: Marker, removed: Stored<Entry>): Promise<void> {
+  const isOwnMarker = marker.life > removed.value.life;
+  if (isOwnMarker) {
+    if (context.clock.now() - marker.markedAt < ABANDONED_AFTER || !(await removeParts(context, removed.value))) return;
+    await entries.delete(context, removed.key);
+  }
+  await unmark(context, marker, marker.life);
+}
+
+/** Says whether the budget reached to the end. */
+async function removeParts(context: Context, entry: Entry): Promise<boolean> {
+  const isUsed = (part: string): boolean =>
+    entry.kind !== "run" || part === "edges" || (part === "attempts" && entry.archived > 0);
+  for (const part of PARTS.filter(isUsed)) {
     for (;;) {
       const { items, next } = await entries.page(context, partOf(part, entry.id), { limit: PAGE });
-      if (items.length > 0 && !context.budget.spend(Math.ceil(items.length / 25))) return "unfinished";
+      if (items.length > 0 && !context.budget.spend(Math.ceil(items.length / 25))) return false;
       await entries.deleteMany(
         context,
         items.map(({ key }) => key),
@@ -52,8 +83,5 @@ export async function removeSubmission(
     context,
     sets.map((id) => ledgerKey("limit", setLimitName(id))),
   );
-  if (entry.key) await (expire ? forgetKey(context, entry.key) : spendKey(context, entry.key));
-  await unlistEnd(context, entry);
-  await entries.delete(context, submission.key);
-  return "removed";
+  return true;
 }

@@ -4,7 +4,7 @@ import { commitRun, type Transition, wasWritten } from "../runs/commit.ts";
 import { createEntries } from "../runs/create.ts";
 import { followUp } from "../runs/follow-up.ts";
 import { rootOf } from "../runs/id.ts";
-import type { Entry, RunSet } from "../runs/run.ts";
+import type { Entry, Run, RunSet } from "../runs/run.ts";
 import { isSet, readEntries } from "../runs/store.ts";
 import { type Found, matchesStatus, mayBeInGroup } from "../runs/traverse.ts";
 import { isEnded } from "../schema/status.ts";
@@ -16,10 +16,11 @@ import { unmark } from "../store/markers.ts";
 import type { Stored } from "../store/table.ts";
 import { actFor } from "./actions.ts";
 import { type Change, type Cursor, changes } from "./change.ts";
-import { reasonToKeep, removeSubmission } from "./clean.ts";
+import { removeSubmission } from "./clean.ts";
 import { targetsOf } from "./targets.ts";
 
 const MOST_NOTES = 20;
+const REMEMBERED_CHANGES = 8;
 
 function leaveAlone(progress: Change, id: string, reason: string): void {
   progress.unchanged++;
@@ -84,14 +85,21 @@ async function changeRuns(context: Context, progress: Change, page: Found[]): Pr
   const transitions: Transition[] = [];
 
   const changeRun = async ({ run, stored }: Found): Promise<void> => {
-    if (!stored) await followUp(context, await createEntries(context, [run], await readGate(context, run.id)));
+    if (!stored) {
+      const gate = await readGate(context, run.id);
+      // A member that is missing has yet to be created, or has just been cleaned.
+      if (gate.removing) return;
+      await followUp(context, await createEntries(context, [run], gate));
+    }
     let answer: string | null | undefined = null;
     const committed = await commitRun(context, stored ?? run.id, async (draft, { now }) => {
-      // A rerun of a parent may have revived it, and so changed its status, since the page was read.
-      const wasReached = action.kind === "rerun" && draft.rerun?.number === progress.number;
-      answer = wasReached || isSelected(draft) ? await act(draft, now) : null;
+      answer = undefined;
+      if (hasTaken(draft, progress)) return;
+      answer = isSelected(draft) ? await act(draft, now) : null;
+      if (answer === undefined) draft.changes = [...(draft.changes ?? []), progress.number].slice(-REMEMBERED_CHANGES);
     });
     if (committed && wasWritten(committed)) transitions.push(committed);
+    if (answer === undefined && !(committed && hasTaken(committed.after, progress))) answer = "it is being cleaned";
     if (answer === undefined) progress.changed++;
     else if (answer !== null && isNamed) leaveAlone(progress, run.id, answer);
   };
@@ -106,6 +114,11 @@ async function changeRuns(context: Context, progress: Change, page: Found[]): Pr
   for (const resumed of (await readEntries(context, roots)).filter(isSet)) {
     if (resumed.value.cursor !== undefined) await walkOrHandOver(context, resumed);
   }
+}
+
+/** A rerun may also have reached it through a parent. */
+function hasTaken(run: Run, { number }: Change): boolean {
+  return run.rerun?.number === number || (run.changes?.includes(number) ?? false);
 }
 
 async function cancelWhole(
@@ -135,9 +148,8 @@ async function cleanWhole(context: Context, progress: Change, submission: Stored
   if (!context.budget.spend()) return false;
 
   const tooSoon = isEnded(entry.status) ? "it ended too recently" : "it has not ended";
-  const reason = isDue ? await reasonToKeep(context, entry) : tooSoon;
-  const result = reason ? undefined : await removeSubmission(context, submission, action.expire ?? false);
+  const result = isDue ? await removeSubmission(context, submission, action.expire ?? false) : { kept: tooSoon };
   if (result === "removed") progress.changed += entry.kind === "run" ? 1 : entry.total;
-  else if (result !== "unfinished") leaveAlone(progress, entry.id, reason ?? "it is being rerun");
+  else if (result !== "unfinished") leaveAlone(progress, entry.id, result.kept);
   return result !== "unfinished";
 }

@@ -6,7 +6,7 @@ import { jobsToSubmit } from "../jobs/job.ts";
 import { lookAtJobs } from "../jobs/look.ts";
 import { checkDriver } from "../runs/driver.ts";
 import { openAttempt } from "../runs/run.ts";
-import { isRun, readEntries } from "../runs/store.ts";
+import { isRun, readEntries, readRuns } from "../runs/store.ts";
 import { dispatch, endTicket } from "../slots/dispatch.ts";
 import { type OpenLedger, readLedgers } from "../slots/ledger.ts";
 import { isTicketOver, removeHolders } from "../slots/release.ts";
@@ -55,11 +55,10 @@ export async function auditSlots(context: Context): Promise<void> {
 
 /** Removes the holders whose tickets are over, after undoing any grant that was left half-made. */
 export async function auditLedger(context: Context, { kind, name, holders }: OpenLedger): Promise<void> {
-  const found = await readEntries(
+  const runs = await readRuns(
     context,
     holders.map(({ id }) => id),
   );
-  const runs = new Map(found.filter(isRun).map(({ value }) => [value.id, value]));
   const toDispatch = new Set<string>();
   const over = [];
   for (const holder of holders) {

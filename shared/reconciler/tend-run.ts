@@ -1,3 +1,4 @@
+import { finishRemoval } from "../changes/clean.ts";
 import type { Context } from "../context.ts";
 import { applyLook, type Look } from "../jobs/look.ts";
 import { terminateUnwanted } from "../jobs/terminate.ts";
@@ -6,7 +7,7 @@ import { checkDriver } from "../runs/driver.ts";
 import { followUp } from "../runs/follow-up.ts";
 import { review } from "../runs/review.ts";
 import type { Run, RunSet } from "../runs/run.ts";
-import { isRun, isSet, readEntry } from "../runs/store.ts";
+import { entries, entryKey, isRun, isSet, readEntry } from "../runs/store.ts";
 import { wake } from "../runs/wake.ts";
 import { isEnded } from "../schema/status.ts";
 import { readGate } from "../sets/gate.ts";
@@ -36,7 +37,8 @@ export async function tendEntry(
   marker: Marker | undefined,
   toDispatch: Set<string>,
 ): Promise<void> {
-  const stored = await readEntry(context, id);
+  const stored = await entries.get(context, entryKey(id));
+  if (stored?.value.removed) return marker && finishRemoval(context, marker, stored);
   if (marker && (!stored || marker.life > stored.value.life)) {
     if ((await dropIfAbandoned(context, marker)) && !stored && !id.includes("."))
       await plans.delete(context, planKey(id));

@@ -1,10 +1,13 @@
+import { isEnded } from "../schema/status.ts";
 import type { Services } from "../services.ts";
 import { mark } from "../store/markers.ts";
 import type { Stored } from "../store/table.ts";
 import { decide } from "./decide.ts";
 import { listEnd } from "./ends.ts";
+import { rootOf } from "./id.ts";
 import type { Entry, Moment, Run, RunSet } from "./run.ts";
-import { archiveAttempts, entries, entryKey } from "./store.ts";
+import { archiveAttempts, entries, entryKey, readEntry } from "./store.ts";
+import { dismissDriver } from "./wake.ts";
 
 /** One write. Without `before`, nobody knows what has been done about `after`, so all of it is done again. */
 export interface Transition<T extends Entry = Entry> {
@@ -61,13 +64,27 @@ export async function commit<T extends Entry>(
     const draft = JSON.parse(json) as Entry;
     await edit(draft);
     if (JSON.stringify(draft) === json) return undefined;
-    if (draft.life > current.life) await mark(services, { kind: "run", id: draft.id }, draft.life);
+    if (draft.life > current.life && !(await beginLife(services, draft))) return undefined;
+    if (draft.driver?.name !== current.driver?.name) await dismissDriver(services, current);
     if (draft.endedAt !== current.endedAt) await listEnd(services, draft);
     draft.version++;
     return draft;
   };
   const { before, after } = await entries.update(services, key, change, known);
   return before && after && { before: before.value as T, after: after.value as T, stored: after as Stored<T> };
+}
+
+/** Prepares an entry's return from an end status. False means that its submission is being cleaned. */
+async function beginLife(services: Services, draft: Entry): Promise<boolean> {
+  draft.spreading = true;
+  await mark(services, { kind: "run", id: draft.id }, draft.life);
+  if (draft.path.length === 0) return true;
+  // A clean reads the submission, finds no marker, and writes on condition. Any write from now on makes it look again.
+  let root = await readEntry(services, rootOf(draft.id));
+  if (root && isEnded(root.value.status) && !root.value.removing) {
+    root = (await entries.write(services, root.key, root.value, root)) ?? (await readEntry(services, root.value.id));
+  }
+  return root !== undefined && !root.value.removing;
 }
 
 export function wasWritten({ before, after }: Transition): boolean {

@@ -2,16 +2,15 @@ import pMap from "p-map";
 import type { Context } from "../context.ts";
 import { isEnded } from "../schema/status.ts";
 import { type Gate, gateOf } from "../sets/gate.ts";
-import { syncSet } from "../sets/sync.ts";
 import { PARALLEL_WRITES } from "../sets/walk.ts";
 import type { Stored } from "../store/table.ts";
 import { type Committed, commit, commitRun, wasWritten } from "./commit.ts";
 import { childrenOf } from "./edges.ts";
 import { followUp } from "./follow-up.ts";
-import { setOf, setsAround } from "./id.ts";
-import { review, revive, waitsForParents } from "./review.ts";
-import { type Entry, openAttempt, type Rerun, type Run } from "./run.ts";
-import { isRun, readEntries, readEntry } from "./store.ts";
+import { setsAround } from "./id.ts";
+import { nextLife, review, revive, waitAgain, waitsForParents } from "./review.ts";
+import { type Entry, openAttempt, type Run } from "./run.ts";
+import { isRun, readEntries } from "./store.ts";
 
 type Visit = (child: Stored<Run>, gate: Gate) => Promise<Committed<Run> | undefined>;
 
@@ -30,9 +29,7 @@ async function visitChildren(
     const visited = await pMap(children, (child) => visit(child, gateOf(child.value.id, found)), {
       concurrency: PARALLEL_WRITES,
     });
-    const transitions = visited.flatMap((each) =>
-      each && (wasWritten(each) || each.after.rerun?.spreading) ? [each] : [],
-    );
+    const transitions = visited.flatMap((each) => (each && (wasWritten(each) || each.after.spreading) ? [each] : []));
     await followUp(context, transitions, toDispatch);
   }
   return true;
@@ -45,53 +42,45 @@ export function tellChildren(context: Context, parent: Entry, toDispatch: Set<st
 }
 
 /**
- * Carries a rerun to everything downstream, depth first, and only then lets the entry satisfy dependencies again.
- * Otherwise a grandchild could start on the result of a parent that is about to be invalidated.
- * Gives the entry as it then is, or undefined if the budget ran out.
+ * Carries an entry's new life to everything downstream, depth first, and only then lets it satisfy dependencies again.
+ * Otherwise a grandchild could start on the result of a parent that is about to be invalidated. The set around it has
+ * been told already. Gives the entry as it then is, or undefined if this is unfinished.
  */
-export async function spreadRerun(context: Context, entry: Entry, rerun: Rerun): Promise<Entry | undefined> {
-  const reached: string[] = [];
-  const isBehind = ({ rerun: own }: Run): boolean =>
-    (own?.number ?? 0) < rerun.number || (own?.number === rerun.number && own.spreading === true);
+export async function spreadLife(context: Context, entry: Entry): Promise<Entry | undefined> {
+  const reached = setsAround(entry.id).slice(-1);
   const visit: Visit = (child, gate) => {
     reached.push(child.value.id);
-    return commitRun(context, child, (draft, { now }) => resetChild(context, draft, rerun, gate, now));
+    return commitRun(context, child, (draft, { now }) => hearOfLife(context, draft, entry, gate, now));
   };
+  const isBehind = (child: Run): boolean => !hasHeard(child, entry) || child.spreading === true;
   if (!(await visitChildren(context, entry.id, isBehind, visit))) return undefined;
-
-  const set = setOf(entry.id);
-  if (set !== undefined && isSetBehind((await readEntry(context, set))?.value, rerun)) {
-    await syncSet(context, set, rerun);
-    reached.push(set);
-  }
-  if (
-    (await readEntries(context, reached)).some(
-      ({ value }) => value.rerun?.number === rerun.number && value.rerun.spreading,
-    )
-  ) {
-    return undefined;
-  }
+  if ((await readEntries(context, reached)).some(({ value }) => value.spreading)) return undefined;
   const done = await commit(context, entry.id, (draft) => {
-    if (draft.rerun?.number === rerun.number) draft.rerun.spreading = undefined;
+    if (draft.life === entry.life) draft.spreading = undefined;
   });
-  return done?.after;
+  return done?.after.spreading ? undefined : done?.after;
 }
 
-function isSetBehind(set: Entry | undefined, rerun: Rerun): boolean {
-  return (set?.rerun?.number ?? 0) < rerun.number || set?.rerun?.spreading === true;
+function hasHeard(child: Run, parent: Entry): boolean {
+  return (child.heard?.[parent.id] ?? 0) >= parent.life;
 }
 
-async function resetChild(context: Context, child: Run, rerun: Rerun, gate: Gate, now: number): Promise<void> {
-  if ((child.rerun?.number ?? 0) >= rerun.number || gate.removing) return;
-  if (!isEnded(child.status)) {
-    if (!rerun.force) return;
-    if (openAttempt(child)) child.afterStop ??= "restart";
-    child.cleared = 0;
-    // An earlier rerun that is still spreading from here goes on under the new number.
-    child.rerun = { number: rerun.number, force: true, spreading: child.rerun?.spreading };
+/** Every child is written to, even one that only waits: somebody may be about to judge it by the parent's last life. */
+async function hearOfLife(context: Context, child: Run, parent: Entry, gate: Gate, now: number): Promise<void> {
+  if (hasHeard(child, parent)) return;
+  child.heard = { ...child.heard, [parent.id]: parent.life };
+  const rerun = parent.rerun ?? { number: 0, force: false };
+  const reliedOnIt = child.after.slice(0, child.cleared).includes(parent.id);
+  if (isEnded(child.status)) {
+    const wasKeptBack = rerun.force || child.status === "upstream-failed" || child.endedBy !== undefined;
+    // A result that came from the parent's last life is void, even if the child cannot run again.
+    if (child.status !== "cancelled" && reliedOnIt)
+      Object.assign(child, await nextLife(context, child, rerun, gate, now));
+    else if (wasKeptBack) await revive(context, child, rerun, gate, now);
     return;
   }
-  if (!rerun.force && child.status !== "upstream-failed" && !child.endedBy) return;
-  child.cleared = 0;
-  await revive(context, child, rerun, gate, now);
+  if (rerun.force && rerun.number > (child.rerun?.number ?? 0)) child.rerun = rerun;
+  if (!reliedOnIt) return;
+  if (openAttempt(child)) child.afterStop ??= "restart";
+  await waitAgain(context, child);
 }

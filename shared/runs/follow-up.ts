@@ -9,12 +9,12 @@ import { recordStatuses, talliedStatus } from "../sets/tally.ts";
 import { PARALLEL_WRITES, walkOrHandOver } from "../sets/walk.ts";
 import { dispatch } from "../slots/dispatch.ts";
 import { queueEntries, queueEntryOf } from "../slots/queue.ts";
-import { release } from "../slots/release.ts";
+import { clearSetLimit, release } from "../slots/release.ts";
 import { markerKey, markers } from "../store/markers.ts";
 import type { Stored } from "../store/table.ts";
 import { announceEnd } from "./announce.ts";
 import { commitRun, type Edit, type Transition, wasWritten } from "./commit.ts";
-import { spreadRerun, tellChildren } from "./dependents.ts";
+import { spreadLife, tellChildren } from "./dependents.ts";
 import { mayHaveChildren } from "./edges.ts";
 import { isStep, setOf } from "./id.ts";
 import { narrate } from "./narrate.ts";
@@ -38,7 +38,8 @@ export async function advance(
  * are done, so a failure here is logged and left to the reconciler. A dispatcher passes its own `toDispatch`, and then
  * dispatches those groups itself.
  */
-export async function followUp(context: Context, transitions: Transition[], toDispatch?: Set<string>): Promise<void> {
+export async function followUp(context: Context, written: Transition[], toDispatch?: Set<string>): Promise<void> {
+  const transitions = written.filter(({ after }) => !after.removing);
   if (transitions.length === 0) return;
   for (const transition of transitions) narrate(context, transition);
   const unfinished = new Set<string>();
@@ -78,14 +79,14 @@ async function carryOn(
   await updateQueues(context, transitions, groups);
   await updateSets(context, transitions);
 
-  const ended: Transition[] = [];
-  for (const transition of transitions) {
-    const { rerun } = transition.after;
-    const after = rerun?.spreading ? await spreadRerun(context, transition.after, rerun) : transition.after;
-    if (!after) unfinished.add(transition.after.id);
-    else if (isEnded(after.status) && (rerun?.spreading || hasJustEnded(transition)))
-      ended.push({ ...transition, after });
+  for (const { after } of transitions.filter((one) => one.after.spreading)) {
+    const spread = await spreadLife(context, after);
+    if (!spread) unfinished.add(after.id);
+    // An end that came meanwhile was kept quiet until now.
+    else if (isEnded(spread.status)) await followUp(context, [{ after: spread }], groups);
   }
+  const ended = transitions.filter((one) => hasJustEnded(one) && !one.after.spreading);
+  await each(ended, ({ after }) => clearSetLimit(context, after));
   // Children join the queue before the slot is given away, since they may be older than what waits there.
   for (const parent of await mayHaveChildren(context, entriesOf(ended))) {
     if (!(await tellChildren(context, parent, groups))) unfinished.add(parent.id);
@@ -155,12 +156,12 @@ async function updateSets(context: Context, transitions: Transition[]): Promise<
   for (const transition of transitions) {
     const { before, after } = transition;
     const set = setOf(after.id);
-    if (set === undefined || (before && talliedStatus(before) === talliedStatus(after))) continue;
+    if (set === undefined || (before && talliedStatus(before) === talliedStatus(after) && !after.spreading)) continue;
     bySet.set(set, [...(bySet.get(set) ?? []), transition]);
   }
   for (const [set, members] of bySet) {
     const mightHaveEnded = await recordStatuses(context, set, entriesOf(members));
-    const mightHaveReopened = members.some(({ before, after }) => after.life > (before?.life ?? 0));
-    if (mightHaveEnded || mightHaveReopened) await syncSet(context, set);
+    const revived = entriesOf(members).filter(({ spreading }) => spreading);
+    if (mightHaveEnded || revived.length > 0) await syncSet(context, set, revived);
   }
 }

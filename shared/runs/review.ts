@@ -1,6 +1,6 @@
 import type { Context } from "../context.ts";
 import { isEnded, isFailure, isSuccess } from "../schema/status.ts";
-import { applyGate, type Gate, isCancelled } from "../sets/gate.ts";
+import { applyGate, type Gate, isCancelled, liftBars } from "../sets/gate.ts";
 import type { Stored } from "../store/table.ts";
 import { type Committed, commitRun } from "./commit.ts";
 import { stop } from "./decide.ts";
@@ -41,27 +41,39 @@ async function reviewDraft(context: Context, run: Run, { gate, parent }: News, n
 export async function revive(
   context: Context,
   run: Run,
-  { number, force }: Rerun,
+  rerun: Rerun,
   gate: Gate,
   now: number,
 ): Promise<string | undefined> {
+  const revived = await nextLife(context, run, rerun, gate, now);
+  if (isEnded(revived.status)) return revived.reason;
+  Object.assign(run, revived);
+  return undefined;
+}
+
+/** An ended run as it would be if it were revived now, which may be ended again. */
+export async function nextLife(context: Context, run: Run, rerun: Rerun, gate: Gate, now: number): Promise<Run> {
   const revived: Run = {
     ...run,
     status: "waiting",
     reason: undefined,
     endedAt: undefined,
-    endedBy: undefined,
     driver: undefined,
     life: run.life + 1,
     spent: nothingSpent(),
-    rerun: { number, force, spreading: true },
-    revivedAt: now,
-    cancelsSeen: gate.cancels,
   };
+  liftBars(revived, gate, rerun, now);
+  await waitAgain(context, revived);
   await reviewDraft(context, revived, { gate }, now);
-  if (isEnded(revived.status)) return revived.reason;
-  Object.assign(run, revived);
-  return undefined;
+  return revived;
+}
+
+/** Has a run wait for its parents again, except for those that succeeded and have been cleaned since. */
+export async function waitAgain(context: Context, run: Run): Promise<void> {
+  const found = await readEntries(context, run.after.slice(0, run.cleared));
+  const stillThere = new Set(found.map(({ value }) => value.id));
+  run.after = run.after.filter((id, index) => index >= run.cleared || stillThere.has(id));
+  run.cleared = 0;
 }
 
 export function waitsForParents(run: Run): boolean {
@@ -83,12 +95,15 @@ async function checkParents(context: Context, run: Run, ended: string | undefine
     if (!satisfies(known.get(id))) break;
     run.cleared++;
   }
+  // So that a late word of a rerun that this run has allowed for does not start it again.
+  const reruns = [...known].flatMap(([id, parent]) => (parent?.life && !parent.spreading ? [[id, parent.life]] : []));
+  if (reruns.length > 0) run.heard = { ...run.heard, ...Object.fromEntries(reruns) };
   const obstacle = await firstObstacle(context, run, known);
   if (obstacle) stop(run, "upstream-failed", obstacle, now);
 }
 
 function satisfies(parent: Entry | undefined): boolean {
-  return parent !== undefined && isSuccess(parent.status) && !parent.rerun?.spreading;
+  return parent !== undefined && isSuccess(parent.status) && !parent.spreading;
 }
 
 async function firstObstacle(

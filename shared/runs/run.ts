@@ -27,8 +27,6 @@ export interface Source {
 export interface Rerun {
   number: number;
   force: boolean;
-  /** What lies downstream has yet to hear of it. Until then this entry satisfies no dependency. */
-  spreading?: boolean;
 }
 
 interface EntryBase extends Source {
@@ -39,6 +37,8 @@ interface EntryBase extends Source {
   version: number;
   /** Counts returns from an end status. */
   life: number;
+  /** What lies downstream has yet to hear of this life. Until then the entry satisfies no dependency. */
+  spreading?: boolean;
   status: Status;
   reason?: string;
   endedAt?: number;
@@ -48,6 +48,8 @@ interface EntryBase extends Source {
   key?: string;
   /** `clean` has begun to delete this submission. */
   removing?: boolean;
+  /** It is deleted. The item stays for a while, unseen, so that a writer who stalled cannot create it again. */
+  removed?: boolean;
 }
 
 /** How a job or an attempt ended, and so which budget another try would come from. */
@@ -153,6 +155,10 @@ export interface Run extends EntryBase {
   held: boolean;
   /** How many of `after`, from the first, are known to have succeeded. */
   cleared: number;
+  /** For each parent that has been rerun, the latest life that this run has heard of. */
+  heard?: Record<string, number>;
+  /** The latest changes that it has taken, so that a page which is worked off twice changes it once. */
+  changes?: number[];
   notBefore?: number;
   queuedAt?: number;
   ticket: number;

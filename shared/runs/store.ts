@@ -18,12 +18,13 @@ export function entryKey(id: string): Key {
   return { pk: id.includes(".") ? partOf("members", id) : SUBMISSIONS, sk: sortableId(id) };
 }
 
-export function readEntry(store: Store, id: string): Promise<Stored<Entry> | undefined> {
-  return entries.get(store, entryKey(id));
+export async function readEntry(store: Store, id: string): Promise<Stored<Entry> | undefined> {
+  const stored = await entries.get(store, entryKey(id));
+  return stored?.value.removed ? undefined : stored;
 }
 
-export function readEntries(store: Store, ids: string[]): Promise<Stored<Entry>[]> {
-  return entries.getMany(store, [...new Set(ids)].map(entryKey));
+export async function readEntries(store: Store, ids: string[]): Promise<Stored<Entry>[]> {
+  return (await entries.getMany(store, [...new Set(ids)].map(entryKey))).filter(({ value }) => !value.removed);
 }
 
 export function isRun(stored: Stored<Entry> | undefined): stored is Stored<Run> {
@@ -37,6 +38,10 @@ export function isSet(stored: Stored<Entry> | undefined): stored is Stored<RunSe
 export async function readRun(store: Store, id: string): Promise<Stored<Run> | undefined> {
   const stored = await readEntry(store, id);
   return isRun(stored) ? stored : undefined;
+}
+
+export async function readRuns(store: Store, ids: string[]): Promise<Map<string, Run>> {
+  return new Map((await readEntries(store, ids)).filter(isRun).map(({ value }) => [value.id, value]));
 }
 
 const archive = new Table<Attempt>();

@@ -43,7 +43,12 @@ export async function* submissions(store: Store, range: SubmissionRange): AsyncG
   const { liveOnly, newestFirst: reverse, from, pageSize: limit = PAGE } = range;
   // Keys are the padded id and, for a marker, "#" and its life. "$" sorts just past "#".
   let after = from && (reverse ? `${sortable(from)}$` : `${sortable(Number(from) - 1)}$`);
-  if (!liveOnly) return yield* entries.each(store, SUBMISSIONS, { after, reverse, limit });
+  if (!liveOnly) {
+    for await (const stored of entries.each(store, SUBMISSIONS, { after, reverse, limit })) {
+      if (!stored.value.removed) yield stored;
+    }
+    return;
+  }
   let latest: string | undefined;
   do {
     const page = await markers.page(store, MARKER_PARTITIONS.submissions, { after, reverse, limit });

@@ -4,13 +4,12 @@ import { isEnded } from "../schema/status.ts";
 import type { Services } from "../services.ts";
 import type { Transition } from "./commit.ts";
 import { directiveFor, isWakeDue, superseded } from "./directive.ts";
+import type { Entry } from "./run.ts";
 
 /** Starts the driver that a write has named, or sends its token if the write ended its wait. */
 export async function wake(services: Services, { before, after }: Transition): Promise<void> {
   const { driver } = after;
   const earlier = before?.driver;
-  if (earlier?.wait && earlier.name !== driver?.name)
-    await sendToken(services, earlier.wait.token, superseded(after.id));
   if (!driver) return;
 
   const { wait } = driver;
@@ -25,6 +24,13 @@ export async function wake(services: Services, { before, after }: Transition): P
   if (isWakeDue(after, wait) && (!wasSent || isEnded(after.status))) {
     await sendToken(services, wait.token, directiveFor(after, services.clock.now()));
   }
+}
+
+/** Sends a driver on before the write that forgets its token, since afterwards a crash would leave it waiting. */
+export async function dismissDriver(services: Services, entry: Entry): Promise<void> {
+  const token = entry.driver?.wait?.token;
+  const directive = isEnded(entry.status) ? directiveFor(entry, services.clock.now()) : superseded(entry.id);
+  if (token !== undefined) await sendToken(services, token, directive);
 }
 
 export async function startDriver(services: Services, runId: string, name: string): Promise<void> {

@@ -1,6 +1,6 @@
 import { stop } from "../runs/decide.ts";
 import { setsAround } from "../runs/id.ts";
-import { type Entry, openAttempt, type Run, type RunSet } from "../runs/run.ts";
+import { type Entry, openAttempt, type Rerun, type Run, type RunSet } from "../runs/run.ts";
 import { isSet, readEntries } from "../runs/store.ts";
 import { isEnded } from "../schema/status.ts";
 import type { Store, Stored } from "../store/table.ts";
@@ -8,10 +8,13 @@ import type { Store, Stored } from "../store/table.ts";
 /** What the sets around a run say about it. One write to a set bars all its runs, before any of them is touched. */
 export interface Gate {
   cancels: number;
+  /** The latest change that cancelled one of them, or 0. */
+  cancelledBy: number;
   failure?: RunSet["failure"];
   resumed?: RunSet["resumed"];
   /** A walk is carrying this to the runs. */
   walking: boolean;
+  /** The submission is being cleaned or has been, so this run is a stray of a writer who stalled. */
   removing: boolean;
 }
 
@@ -20,10 +23,11 @@ export function gateOf(id: string, known: Stored<Entry>[]): Gate {
   const sets = known.filter(isSet).flatMap(({ value }) => (around.includes(value.id) ? [value] : []));
   return {
     cancels: sets.reduce((sum, set) => sum + set.cancels, 0),
+    cancelledBy: Math.max(0, ...sets.map((set) => set.cancelledBy ?? 0)),
     failure: sets.find((set) => set.failure)?.failure,
     resumed: sets.find((set) => set.resumed)?.resumed,
     walking: sets.some((set) => set.cursor !== undefined),
-    removing: sets.some((set) => set.removing),
+    removing: around.length > 0 && !sets.some((set) => set.id === around[0] && !set.removing),
   };
 }
 
@@ -32,7 +36,15 @@ export async function readGate(store: Store, id: string): Promise<Gate> {
 }
 
 export function isCancelled(run: Run, gate: Gate): boolean {
-  return gate.cancels > run.cancelsSeen;
+  return gate.removing || gate.cancels > run.cancelsSeen;
+}
+
+/** A rerun lifts the cancels and the failure that came before it. It may take effect late, after another cancel. */
+export function liftBars(run: Run, gate: Gate, rerun: Rerun, now: number): void {
+  run.rerun = rerun.number > (run.rerun?.number ?? 0) ? { number: rerun.number, force: rerun.force } : run.rerun;
+  run.endedBy = undefined;
+  run.revivedAt = now;
+  if (gate.cancelledBy <= (run.rerun?.number ?? 0)) run.cancelsSeen = gate.cancels;
 }
 
 export function isBarred(run: Run, gate: Gate): boolean {

@@ -1,5 +1,5 @@
 import type { Context } from "../context.ts";
-import { commitSet, type Edit, wasWritten } from "../runs/commit.ts";
+import { commitSet, wasWritten } from "../runs/commit.ts";
 import { followUp } from "../runs/follow-up.ts";
 import { setOf } from "../runs/id.ts";
 import type { Entry, Rerun, RunSet } from "../runs/run.ts";
@@ -19,32 +19,26 @@ export function beginWalk(set: RunSet): void {
   set.round++;
 }
 
-/** Ends or reopens a set to agree with its tally. `rerun` is one that has just revived a member. */
-export async function syncSet(
-  context: Context,
-  set: string | Stored<RunSet>,
-  rerun?: Rerun,
-): Promise<Stored<RunSet> | undefined> {
-  const agree: Edit<RunSet> = async (draft, { now }) => {
-    if (rerun && rerun.number > (draft.rerun?.number ?? 0)) {
-      draft.rerun = { ...rerun, spreading: true };
-      if ((draft.cancelledBy ?? 0) < rerun.number) draft.cancelledBy = undefined;
-    }
-    if (draft.cursor !== undefined) return;
-    const counts = countStatuses(await readStatuses(context, draft));
-    const status = overallStatus(draft, counts);
-    if (status === draft.status) return;
-    reopen(draft);
-    if (isEnded(status)) Object.assign(draft, { status, reason: endReason(draft, counts), endedAt: now });
-  };
-  const first = await commitSet(context, set, agree);
-  if (!first) return undefined;
-  // A member revived during that write found the set still open and left it alone, so look once more.
-  const hasJustEnded = wasWritten(first) && isEnded(first.after.status);
-  const last = (hasJustEnded && (await commitSet(context, first.after.id, agree))) || first;
-  if (wasWritten(first) || last.after.rerun?.spreading)
-    await followUp(context, [{ before: first.before, after: last.after }]);
-  return last.stored;
+/** Ends or reopens a set to agree with its tally. `revived` are members that have just begun a new life. */
+export async function syncSet(context: Context, id: string, revived: Entry[] = []): Promise<void> {
+  const synced = await commitSet(context, id, async (set, { now }) => {
+    for (const { rerun } of revived) noteRerun(set, rerun);
+    // Always a write, which stops anyone who is about to end the set on an older tally.
+    if (revived.length > 0) set.version++;
+    if (set.cursor !== undefined) return;
+    const counts = countStatuses(await readStatuses(context, set));
+    const status = overallStatus(set, counts);
+    if (status === set.status) return;
+    reopen(set);
+    if (isEnded(status)) Object.assign(set, { status, reason: endReason(set, counts), endedAt: now });
+  });
+  if (synced && (wasWritten(synced) || synced.after.spreading)) await followUp(context, [synced]);
+}
+
+function noteRerun(set: RunSet, rerun: Rerun | undefined): void {
+  if (!rerun || rerun.number <= (set.rerun?.number ?? 0)) return;
+  set.rerun = rerun;
+  if ((set.cancelledBy ?? 0) < rerun.number) set.cancelledBy = undefined;
 }
 
 function endReason(set: RunSet, counts: Counts): string | undefined {

@@ -17,8 +17,9 @@ const tally = new Table<TallyPage>();
 
 export type Counts = Partial<Record<Status, number>>;
 
+/** A member that is spreading counts as live, so that its set cannot miss a life, however short. */
 export function talliedStatus(entry: Entry): Status {
-  return isActive(entry.status) ? "running" : entry.status;
+  return isActive(entry.status) || (entry.spreading && isEnded(entry.status)) ? "running" : entry.status;
 }
 
 function statusIn(cell: number | undefined): Status | undefined {

@@ -29,13 +29,12 @@ export async function readHeads(
 ): Promise<Heads | undefined> {
   const hints = await laneHeads(context, group);
   const limitNames = hints.flatMap(({ value }) => Object.keys(value.limits));
-  const [found, limits] = await Promise.all([
-    readEntries(
-      context,
-      hints.flatMap(({ value }) => [value.id, ...setsAround(value.id)]),
-    ),
-    readLedgers(context, "limit", limitNames),
-  ]);
+  // Limits before runs: a grant to a run that has ended since then fails on its set's limit, which was written after.
+  const limits = await readLedgers(context, "limit", limitNames);
+  const found = await readEntries(
+    context,
+    hints.flatMap(({ value }) => [value.id, ...setsAround(value.id)]),
+  );
   const runs = new Map(found.filter(isRun).map((stored) => [stored.value.id, stored]));
   const entries: QueueEntry[] = [];
 
@@ -54,7 +53,7 @@ export async function readHeads(
     const gate = gateOf(entry.id, found);
     const barred = isBarred(stored.value, gate);
     // The set's own walk is ending these runs, and dispatches when it is through.
-    if (barred && gate.walking) continue;
+    if (barred && gate.walking && !gate.removing) continue;
 
     const goneLimit = Object.keys(entry.limits).find((name) => !limits.has(name));
     const gone = groupExists ? goneLimit && `limit ${quote(goneLimit)}` : `group ${quote(group)}`;

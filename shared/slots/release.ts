@@ -1,7 +1,8 @@
-import type { Claim, Run } from "../runs/run.ts";
+import type { Claim, Entry, Run } from "../runs/run.ts";
+import { readRuns } from "../runs/store.ts";
 import { isActive } from "../schema/status.ts";
 import type { Store } from "../store/table.ts";
-import { isSameTicket, type LedgerKind, ledgerKey, ledgers, type Ticket } from "./ledger.ts";
+import { isSameTicket, type LedgerKind, ledgerKey, ledgers, setLimitName, type Ticket } from "./ledger.ts";
 
 /**
  * The only licence to remove a holder. A ticket that is over can never be granted again, since a run that returns to
@@ -28,4 +29,18 @@ export async function release(store: Store, id: string, { ticket, group, limits 
     Object.keys(limits).map((name) => removeHolders(store, "limit", name, [{ id, ticket }])),
   );
   return [...(await removeHolders(store, "group", group, [{ id, ticket }])), ...freed.flat()];
+}
+
+/** Nobody audits the `maxConcurrent` of a set that has ended, so this removes what half-made grants left in it. */
+export async function clearSetLimit(store: Store, set: Entry): Promise<void> {
+  if (set.kind === "run" || set.maxConcurrent === undefined) return;
+  // It writes even if there is no holder, which stops a dispatcher that is about to add one.
+  await ledgers.update(store, ledgerKey("limit", setLimitName(set.id)), async (ledger) => {
+    if (!ledger) return undefined;
+    const runs = await readRuns(
+      store,
+      ledger.holders.map(({ id }) => id),
+    );
+    return { ...ledger, holders: ledger.holders.filter(({ id, ticket }) => !isTicketOver(runs.get(id), ticket)) };
+  });
 }

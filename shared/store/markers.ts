@@ -13,7 +13,7 @@ export interface Marker extends Work {
 }
 
 /** Longer than any Lambda lives, so the writer of an older marker is surely gone. */
-const ABANDONED_AFTER = 16 * MINUTE;
+export const ABANDONED_AFTER = 16 * MINUTE;
 
 /** Kept apart so that a large sweep cannot delay the reconciler's look at anything else. */
 export const MARKER_PARTITIONS = { submissions: "live#runs", members: "live#members", other: "live#other" } as const;
@@ -25,6 +25,13 @@ export function markerKey({ kind, id }: Work, life = 0): Key {
   const pk = id.includes(".") ? MARKER_PARTITIONS.members : MARKER_PARTITIONS.submissions;
   const parts = id.split(".").map((part) => (/^\d/.test(part) ? sortable(part) : part));
   return { pk, sk: `${parts.join(".")}#${life}` };
+}
+
+/** Whether a submission, or any member of it, still has a marker. */
+export async function isMarked(store: Store, id: string, life: number, hasMembers: boolean): Promise<boolean> {
+  if (await markers.get(store, markerKey({ kind: "run", id }, life))) return true;
+  const range = { prefix: `${sortable(id)}.`, limit: 1 };
+  return hasMembers && (await markers.page(store, MARKER_PARTITIONS.members, range)).items.length > 0;
 }
 
 export function newMarker(store: Store, work: Work, life = 0): { key: Key; value: Marker } {

@@ -44,7 +44,7 @@ export class VirtualClock implements Clock {
         if (!timer.act) continue;
         this.time = timer.at;
         timer.act();
-        await new Promise(afterPromises);
+        await new Promise<void>(afterPromises);
       }
     } finally {
       Object.assign(globalThis, { setTimeout: real.setTimeout, clearTimeout: real.clearTimeout });

@@ -45,6 +45,13 @@ export function* disagreements(records: Records, batch: SimulatedBatch): Generat
     }
     if (isSuccess(status) && !jobsOf(entry).some(didWell))
       yield `outcome: run ${id} ${status}, but none of its jobs did`;
+    const blamesJob = status === "failed" && entry.attempts.at(-1)?.verdict?.reason === entry.reason;
+    if (blamesJob && !entry.spent.failedDrivers && jobsOf(entry).every((job) => job.exitCode === 0))
+      yield `outcome: run ${id} failed, but none of its jobs did`;
+    const hasFailed = (run: Run) =>
+      !isSuccess(run.status) && run.status !== "upstream-failed" && run.endedBy !== "fail-fast";
+    if (entry.endedBy === "fail-fast" && !records.runsOf(id.split(".")[0] ?? "").some(hasFailed))
+      yield `fail fast: run ${id} is still blocked, although no step has failed`;
     const parents = entry.after.flatMap((parent) => records.entries.get(parent) ?? []);
     if (status === "upstream-failed" && parents.length === entry.after.length) {
       if (parents.every((parent) => isSuccess(parent.status))) yield `dependencies: run ${id} was never revived`;

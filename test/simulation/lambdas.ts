@@ -10,15 +10,16 @@ import type { Settings } from "../../shared/settings.ts";
 import { MINUTE, SECOND } from "../../shared/units.ts";
 import type { World } from "./world.ts";
 
+type FunctionName = "api" | "runStep" | "jobEvents" | "resolver" | "reconciler";
+
 /** Timeouts and retries are those that `infra/` deploys. */
-const FUNCTIONS = {
+const FUNCTIONS: Record<FunctionName, { create(services: Services): any; timeout: number; retries: number }> = {
   api: { create: api, timeout: MINUTE, retries: 0 },
   runStep: { create: runStep, timeout: MINUTE, retries: 0 },
   jobEvents: { create: jobEvents, timeout: MINUTE, retries: 2 },
   resolver: { create: resolver, timeout: MINUTE, retries: 2 },
   reconciler: { create: reconciler, timeout: 5 * MINUTE, retries: 0 },
 };
-type FunctionName = keyof typeof FUNCTIONS;
 
 /** `isAnswered` is false for a request whose reply the caller will never see. */
 type Operation = (input: any, isAnswered: boolean) => unknown;
@@ -69,7 +70,7 @@ export class Lambdas {
       this.pending++;
       world.trace(() => `${invocation.label} begins: ${json}`);
       // Without the time left, middy sets no timer of its own.
-      create(this.servicesFor(invocation))(JSON.parse(json), {} as never).then(
+      create(this.servicesFor(invocation))(JSON.parse(json), {}).then(
         (result: unknown) => end(resolve, JSON.parse(JSON.stringify(result ?? null))),
         (error: unknown) => {
           this.report(invocation, messageOf(error));

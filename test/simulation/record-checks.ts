@@ -3,7 +3,7 @@ import type { Entry, Run } from "../../shared/runs/run.ts";
 import { isEnded, isSuccess } from "../../shared/schema/status.ts";
 import type { Ledger } from "../../shared/slots/ledger.ts";
 import { SECOND } from "../../shared/units.ts";
-import type { Records } from "./records.ts";
+import { isWithin, type Records } from "./records.ts";
 import type { Users } from "./users.ts";
 import type { World } from "./world.ts";
 
@@ -27,6 +27,8 @@ export class RecordChecks {
   /** Every submission that there has been. */
   readonly submissions = new Set<string>();
   private readonly causes = new Map<string, string>();
+  /** Members that a stalled writer stored again after a clean. They must never start. */
+  private readonly strays = new Set<string>();
   private readonly haveSucceeded = new Set<string>();
   private readonly queuedSince = new Map<string, number>();
   private readonly steps = new Map<string, number>();
@@ -39,14 +41,20 @@ export class RecordChecks {
 
   entryWritten(before: Entry | undefined, after: Entry | undefined): void {
     if (!after) {
-      if (before && !isEnded(before.status)) this.world.fail(`nothing lost: ${before.id} was deleted ${before.status}`);
+      const isLost = before && !isEnded(before.status) && !this.strays.has(before.id);
+      if (isLost) this.world.fail(`nothing lost: ${before.id} was deleted while ${before.status}`);
       return;
     }
+    const root = this.records.entries.get(after.id.split(".")[0] ?? "");
+    if (!before && (!root || root.removing)) this.strays.add(after.id);
     if (isSuccess(after.status)) this.haveSucceeded.add(after.id);
     if (!before && after.path.length === 0) this.submitted(after);
     if (after.kind !== "run") return;
     const earlier = before as Run | undefined;
     if (!earlier) this.world.count("runs");
+    if (after.life > 0 && !this.users.asked.has("rerun")) this.world.fail(`run ${after.id} was rerun unasked`);
+    if (after.status === "cancelled" && !this.mayBeCancelled(after))
+      this.world.fail(`run ${after.id} was cancelled unasked`);
     if (earlier?.ticket !== after.ticket) this.queuedSince.set(after.id, this.world.clock.now());
     if (earlier && after.attempts.at(-1)?.number !== earlier.attempts.at(-1)?.number) this.granted(after);
   }
@@ -69,6 +77,15 @@ export class RecordChecks {
     if (steps > most) this.world.fail(`waiting is free: run ${run.id} has taken ${steps} steps`);
   }
 
+  private mayBeCancelled({ id, endedBy, origin }: Run): boolean {
+    if (this.users.asked.has("cancel") || this.world.faults["stopped execution"]) return true;
+    return (
+      endedBy === "fail-fast" ||
+      this.strays.has(id) ||
+      this.users.schedules.get(origin?.schedule ?? "") === "cancel-other"
+    );
+  }
+
   private submitted(entry: Entry): void {
     const { id, origin } = entry;
     if (this.submissions.has(id)) this.world.fail(`resolved once: ${id} was created again after it was cleaned`);
@@ -85,6 +102,9 @@ export class RecordChecks {
   }
 
   private granted(run: Run): void {
+    if (this.strays.has(run.id)) this.world.fail(`clean: run ${run.id} started after it was cleaned`);
+    const cancelled = !this.users.asked.has("rerun") && [...this.users.cancelled].find((id) => isWithin(run.id, id));
+    if (cancelled) this.world.fail(`cancel: run ${run.id} started after ${cancelled} was cancelled`);
     const early = run.after.find((parent) => !this.haveSucceeded.has(parent));
     if (early) this.world.fail(`dependencies: run ${run.id} started although ${early} has never succeeded`);
     if (!this.world.isFaultFree) return;

@@ -14,7 +14,7 @@ export class Records {
   /** By `group#NAME` or `limit#NAME`. */
   readonly ledgers = new Map<string, Ledger>();
   readonly firings = new Map<string, Firing>();
-  /** The keys of markers and queue entries. */
+  /** The keys of markers, queue entries and the items that stand for cleaned submissions. */
   readonly unfinished = new Set<string>();
   watcher?: Watcher;
   private readonly ids = new Map<string, string>();
@@ -23,8 +23,11 @@ export class Records {
     const key = `${pk}/${sk}`;
     const value = () => item && JSON.parse(item.data?.S ?? "null");
     if (pk === "runs" || pk.startsWith("members#")) {
-      const after: Entry | undefined = value();
-      const id = after?.id ?? this.ids.get(key) ?? "";
+      const stored: Entry | undefined = value();
+      const id = stored?.id ?? this.ids.get(key) ?? "";
+      const after = stored?.removed ? undefined : stored;
+      if (stored?.removed) this.unfinished.add(key);
+      else this.unfinished.delete(key);
       this.ids.set(key, id);
       this.watcher?.entryWritten(replace(this.entries, id, after), after);
     } else if (sk === "ledger") {

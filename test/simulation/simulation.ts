@@ -1,4 +1,5 @@
 import { localSettings } from "../../local/settings.ts";
+import { isEnded } from "../../shared/schema/status.ts";
 import type { Settings } from "../../shared/settings.ts";
 import { HOUR, MINUTE, SECOND } from "../../shared/units.ts";
 import { SimulatedBatch, type SimulatedJob } from "./batch.ts";
@@ -101,7 +102,7 @@ class Simulation {
     const busyness = chance.pick([0.2, 0.4, 0.6]);
     for (let beat = chance.between(8, 30); beat > -10; beat--) {
       await clock.sleep(world.onBeat(BEAT / 2));
-      if (beat % beatsPerTick === 0) this.lambdas.deliver("reconciler", {});
+      if (beat % beatsPerTick === 0 && !world.lacksReconciler) this.lambdas.deliver("reconciler", {});
       clock.after(chance.spread(1, 500), () => this.executions.disturb());
       while (beat > 0 && chance.happens(busyness)) this.lambdas.later(chance.spread(1, 300), () => users.act());
     }
@@ -125,7 +126,7 @@ class Simulation {
       // Twice, since a stalled request may undo the first.
       if (minute === 0 || minute === 2) await this.users.openUp();
       this.users.releaseHeld();
-      lambdas.deliver("reconciler", {});
+      if (this.needsTick()) lambdas.deliver("reconciler", {});
       await world.clock.sleep(world.onBeat(MINUTE - SECOND));
 
       for (const job of strayJobs(records, batch)) {
@@ -135,10 +136,18 @@ class Simulation {
       const left = leftovers(records, batch, this.executions.running());
       if (left.length === 0 && lambdas.pending === 0) return;
       // What a crash left half stored is kept for a quarter of an hour, in which the passes have nothing to show.
-      if (lambdas.pending === 0 && left.every((each) => each.startsWith("item live#")))
+      if (lambdas.pending === 0 && left.every((each) => /^item (live#|runs)/.test(each)))
         await world.clock.sleep(5 * MINUTE);
       if (world.clock.now() > deadline) return world.fail(`never settles: ${left.slice(0, 6).join("; ")}`);
     }
+  }
+
+  private needsTick(): boolean {
+    const live = [...this.records.entries.values()].filter(({ status }) => !isEnded(status));
+    // The delay of a sweep's later members is the one thing that is left to the reconciler by design.
+    return (
+      !this.world.lacksReconciler || live.length === 0 || live.some((set) => set.kind === "sweep" && set.total > 50)
+    );
   }
 
   /** Lambda's Invoke: Slotwise's own functions, and a user's resolver that may be slow, fail or have nothing to run. */

@@ -62,7 +62,7 @@ export class MemoryTables {
   batchGetItem = ({ RequestItems = {} }: Dynamo.BatchGetItemInput): Dynamo.BatchGetItemOutput => {
     const [table = "", { Keys = [] } = {}] = Object.entries(RequestItems)[0] ?? [];
     const [done, left] = this.split(Keys, (key) => key);
-    const Responses = { [table]: done.flatMap((key) => this.read(table, key) ?? []) };
+    const Responses = { [table]: done.map((key) => this.read(table, key)).filter((item) => item !== undefined) };
     return { Responses, UnprocessedKeys: { [table]: { Keys: left } } };
   };
 

@@ -17,6 +17,10 @@ export class Users {
   readonly schedules = new Map<string, string>();
   /** How many requests may have changed runs. */
   changes = 0;
+  /** The kinds of change that have been asked for. */
+  readonly asked = new Set<string>();
+  /** The ids whose cancel was reported done. */
+  readonly cancelled = new Set<string>();
   private readonly specs: Specs;
   private readonly habits: (() => unknown)[];
   private submissions = 0;
@@ -123,14 +127,16 @@ export class Users {
     return chance.pick(chance.happens(0.5) ? ids : ids.filter((id) => !id.includes(".")));
   }
 
-  private change(action: string, more = {}): void {
+  private async change(action: string, more = {}): Promise<void> {
     const { chance } = this.world;
     const id = this.target();
     if (id === undefined) return;
     this.changes++;
     const broad = chance.pick([{ group: chance.pick(GROUPS) }, { status: chance.pick(["queued", "failed", "ended"]) }]);
     const selection = chance.happens(0.15) ? broad : { ids: [action === "clean" ? id.split(".")[0] : id] };
-    void this.request("POST", "/changes", { action, ...selection, ...more });
+    this.asked.add(action);
+    const answer = await this.request("POST", "/changes", { action, ...selection, ...more });
+    if (action === "cancel" && answer?.done && "ids" in selection) this.cancelled.add(id);
   }
 
   private edit(): void {

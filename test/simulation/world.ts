@@ -33,6 +33,8 @@ export class World {
   readonly clock = new VirtualClock();
   readonly chance: Chance;
   readonly isFaultFree: boolean;
+  /** Without faults, events alone have to carry every run to its end. */
+  readonly lacksReconciler: boolean;
   readonly counts: Record<string, number> = {};
   readonly faults: Partial<Record<Fault, number>> = {};
   /** The first broken promise. */
@@ -45,6 +47,7 @@ export class World {
   ) {
     this.chance = new Chance(seed);
     this.isFaultFree = seed % 8 === 0;
+    this.lacksReconciler = seed % 16 === 0;
     // Each seed has its own mix, since some faults hide what others would show.
     for (const [fault, most] of this.isFaultFree ? [] : Object.entries(FAULTS)) {
       if (this.chance.happens(0.6)) this.rates[fault as Fault] = most * this.chance.pick([0.1, 0.4, 1]);
