@@ -11,6 +11,7 @@ const SECTIONS = {
   "Changing runs:": ["hold", "release", "cancel", "rerun", "edit", "clean"],
   "Queues:": ["group", "limit", "env"],
   "Schedules:": ["task", "schedule", "apply"],
+  "Upkeep:": ["doctor", "completion"],
   "The local scheduler:": ["serve", "stop"],
 };
 
@@ -34,7 +35,7 @@ export function runCli(args: string[], surroundings: Surroundings): Promise<numb
   });
 }
 
-async function createProgram(invocation: Invocation): Promise<Command> {
+export async function createProgram(invocation: Invocation): Promise<Command> {
   const { args, stdout, stderr } = invocation;
   const program = new Command("slotwise")
     .description(manifest.description)

@@ -1,7 +1,9 @@
 import {
   BatchClient,
   type BatchClientConfig,
+  DescribeComputeEnvironmentsCommand,
   DescribeJobDefinitionsCommand,
+  DescribeJobQueuesCommand,
   DescribeJobsCommand,
   ListJobsCommand,
   RegisterJobDefinitionCommand,
@@ -20,13 +22,14 @@ import {
   UpdateItemCommand,
 } from "@aws-sdk/client-dynamodb";
 import { InvokeCommand, LambdaClient } from "@aws-sdk/client-lambda";
-import { PutObjectCommand, S3Client } from "@aws-sdk/client-s3";
+import { HeadObjectCommand, PutObjectCommand, S3Client } from "@aws-sdk/client-s3";
 import {
   CreateScheduleCommand,
   DeleteScheduleCommand,
   SchedulerClient,
   UpdateScheduleCommand,
 } from "@aws-sdk/client-scheduler";
+import { GetServiceQuotaCommand, ServiceQuotasClient } from "@aws-sdk/client-service-quotas";
 import {
   DescribeExecutionCommand,
   SendTaskSuccessCommand,
@@ -34,14 +37,17 @@ import {
   StartExecutionCommand,
 } from "@aws-sdk/client-sfn";
 import { PublishCommand, SNSClient } from "@aws-sdk/client-sns";
+import { GetQueueAttributesCommand, SQSClient } from "@aws-sdk/client-sqs";
+import { getSignedUrl } from "@aws-sdk/s3-request-presigner";
 import type { Services } from "../shared/services.ts";
 import type { Settings } from "../shared/settings.ts";
 import { SECOND } from "../shared/units.ts";
+import { CHECKSUM_HEADER } from "../shared/uploads/archive.ts";
 
 /** Replaces the defaults of every client, to reach something other than AWS. */
 export type ClientOptions = Pick<BatchClientConfig, "credentials" | "requestHandler"> & { endpoint?: string };
 
-type Clients = Pick<Services, "dynamo" | "batch" | "sfn" | "scheduler" | "lambda" | "logs" | "sns" | "s3">;
+type Clients = Pick<Services, "dynamo" | "batch" | "sfn" | "scheduler" | "lambda" | "logs" | "sns" | "s3" | "account">;
 
 function lazy<T>(make: () => T): () => T {
   let made: T | undefined;
@@ -73,6 +79,8 @@ export function awsClients(settings: Settings, options: ClientOptions = {}): Cli
   const notifier = lazy(() => new LambdaClient(once(5)));
   const caller = lazy(() => new LambdaClient(once(settings.resolverTimeoutSeconds + 2)));
   const logs = lazy(() => new CloudWatchLogsClient(retried(10)));
+  const quotas = lazy(() => new ServiceQuotasClient(retried(3)));
+  const sqs = lazy(() => new SQSClient(retried(3)));
   const sns = lazy(() => new SNSClient(retried(5)));
   const s3 = lazy(
     () => new S3Client({ ...retried(30), followRegionRedirects: true, forcePathStyle: options.endpoint !== undefined }),
@@ -110,7 +118,18 @@ export function awsClients(settings: Settings, options: ClientOptions = {}): Cli
       invoke: (input) => (input.InvocationType === "Event" ? notifier : caller)().send(new InvokeCommand(input)),
     },
     logs: { getLogEvents: (input) => logs().send(new GetLogEventsCommand(input)) },
+    account: {
+      describeJobQueues: (input) => batch().send(new DescribeJobQueuesCommand(input)),
+      describeComputeEnvironments: (input) => batch().send(new DescribeComputeEnvironmentsCommand(input)),
+      getServiceQuota: (input) => quotas().send(new GetServiceQuotaCommand(input)),
+      getQueueAttributes: (input) => sqs().send(new GetQueueAttributesCommand(input)),
+    },
     sns: { publish: (input) => sns().send(new PublishCommand(input)) },
-    s3: { putObject: (input) => s3().send(new PutObjectCommand(input)) },
+    s3: {
+      putObject: (input) => s3().send(new PutObjectCommand(input)),
+      headObject: (input) => s3().send(new HeadObjectCommand(input)),
+      presignPutObject: ({ expiresIn, ...input }) =>
+        getSignedUrl(s3(), new PutObjectCommand(input), { expiresIn, unhoistableHeaders: new Set([CHECKSUM_HEADER]) }),
+    },
   };
 }

@@ -75,6 +75,7 @@ const configSchema = z.strictObject({
   notifyEmail: listOf(reference(/^[^\s@]+@[^\s@]+\.[^\s@]+$/, "an email address"), 20).default([]),
   retentionDays: integer(0, 3653).default(90),
   retainData: toggle.default(true),
+  monitoring: toggle.default(true),
   // `declarations.ts` checks these, against the schema of an `apply` file.
   groups: z.unknown().optional(),
   limits: z.unknown().optional(),

@@ -74,8 +74,23 @@ const saveJobLogs: Duty = (role, { storage, buckets }) => {
   }
 };
 
+/** Wherever a run is admitted. Without ListBucket, S3 answers 403 for an archive that is merely missing. */
+const findUploads: Duty = (role, { storage }) => {
+  allow(role, ["s3:GetObject"], [storage.bucket.arnForObjects("uploads/*")]);
+  allow(role, ["s3:ListBucket"], [storage.bucket.bucketArn]);
+};
+
+/** A presigned URL acts as the role that signed it. */
+const takeUploads: Duty = (role, { storage }) =>
+  allow(role, ["s3:PutObject"], [storage.bucket.arnForObjects("uploads/*")]);
+
+const checkHealth: Duty = (role, { settings }) => {
+  allow(role, ["batch:DescribeJobQueues", "batch:DescribeComputeEnvironments", "servicequotas:GetServiceQuota"], ["*"]);
+  allow(role, ["sqs:GetQueueAttributes"], [settings.deadLetterArn]);
+};
+
 const OWN_DUTIES: Record<FunctionName, Duty[]> = {
-  api: [lookAtJobs, readJobLogs],
+  api: [lookAtJobs, readJobLogs, checkHealth, takeUploads],
   resolver: [callResolvers],
   "run-step": [callResolvers, lookAtJobs, submitJobs],
   "job-events": [lookAtJobs],
@@ -84,5 +99,5 @@ const OWN_DUTIES: Record<FunctionName, Duty[]> = {
 };
 
 export function grantDuties(name: FunctionName, role: IRole, reach: Reach): void {
-  for (const duty of [advanceRuns, keepSchedules, ...OWN_DUTIES[name]]) duty(role, reach);
+  for (const duty of [advanceRuns, keepSchedules, findUploads, ...OWN_DUTIES[name]]) duty(role, reach);
 }

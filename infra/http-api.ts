@@ -10,8 +10,6 @@ import type { Route } from "../shared/api/route.ts";
 import { routes } from "../shared/api/routes.ts";
 import type { Names } from "./names.ts";
 
-const OPENAPI_ROUTE = { method: "GET", path: "/v1/openapi.json" } as const;
-
 const ACCESS_LOG = {
   requestId: "$context.requestId",
   time: "$context.requestTime",
@@ -27,6 +25,7 @@ const ACCESS_LOG = {
 /** The HTTP API, with IAM on every route. */
 export class Api extends Construct {
   readonly url: string;
+  readonly id: string;
   private readonly api: HttpApi;
 
   constructor(
@@ -43,6 +42,7 @@ export class Api extends Construct {
       defaultAuthorizer: new HttpIamAuthorizer(),
     });
     this.url = this.api.apiEndpoint;
+    this.id = this.api.apiId;
 
     const accessLogs = new LogGroup(this, "AccessLogs", { retention, removalPolicy: RemovalPolicy.DESTROY });
     new HttpStage(this, "Stage", {
@@ -57,8 +57,7 @@ export class Api extends Construct {
 
     // A permission for each route would outgrow the 20 KB that Lambda allows a function's policy.
     const integration = new HttpLambdaIntegration("Handler", handler, { scopePermissionToRoute: false });
-    const all: Pick<Route, "method" | "path">[] = [OPENAPI_ROUTE, ...Object.values(routes)];
-    for (const { method, path } of new Map(all.map((route) => [route.method + route.path, route])).values()) {
+    for (const { method, path } of Object.values<Route>(routes)) {
       this.api.addRoutes({ path, methods: [HttpMethod[method]], integration });
     }
   }

@@ -97,4 +97,9 @@ export interface SlotwiseProps extends DeclarationsInput {
    * @default true
    */
   readonly retainData?: boolean;
+  /**
+   * Whether there are CloudWatch metrics, alarms and a dashboard. They bill by the month, about $5 at list prices.
+   * @default true
+   */
+  readonly monitoring?: boolean;
 }

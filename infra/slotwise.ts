@@ -1,4 +1,5 @@
 import { Duration, Stack } from "aws-cdk-lib";
+import type { IAlarm } from "aws-cdk-lib/aws-cloudwatch";
 import type { IManagedPolicy, IRole } from "aws-cdk-lib/aws-iam";
 import type { FunctionOptions, IFunction } from "aws-cdk-lib/aws-lambda";
 import { SqsDestination } from "aws-cdk-lib/aws-lambda-destinations";
@@ -18,6 +19,7 @@ import { grantDuties } from "./grants.ts";
 import { Api } from "./http-api.ts";
 import { JobRoles } from "./job-roles.ts";
 import { Messaging } from "./messaging.ts";
+import { Monitoring } from "./monitoring.ts";
 import { Names } from "./names.ts";
 import { Network } from "./network.ts";
 import type { SlotwiseProps } from "./props.ts";
@@ -46,6 +48,10 @@ export class Slotwise extends Construct {
   readonly userPolicy: IManagedPolicy;
   /** For teammates who only look. */
   readonly readOnlyPolicy: IManagedPolicy;
+  /** They notify `topic`. There are none without `monitoring`. */
+  readonly alarms: IAlarm[] = [];
+  /** The CloudWatch dashboard's name, with `monitoring`. */
+  readonly dashboardName?: string;
 
   constructor(scope: Construct, id: string, props: SlotwiseProps = {}) {
     super(scope, id);
@@ -68,11 +74,15 @@ export class Slotwise extends Construct {
     const resolverNames = functionNames(this, props.resolvers ?? {});
     const parts = { config, names, storage, network, compute, messaging, roles, resolverNames };
     const settings = settingsOf(parts);
-    const defaults = { names, retention, environment: settingsVariable(parts, settings) };
+    const environment = settingsVariable(parts, settings);
+    if (!config.monitoring) environment.POWERTOOLS_METRICS_DISABLED = "true";
+    const defaults = { names, retention, environment };
+    const functions = new Map<FunctionName, IFunction>();
     const reach = { names, settings, storage, buckets, resolverArns: Object.values(config.resolvers) };
     const lambda = (name: FunctionName, seconds: number, options?: FunctionOptions): IFunction => {
       const handler = new Handler(this, name, defaults, seconds, options);
       grantDuties(name, handler.role, reach);
+      functions.set(name, handler.function);
       return handler.function;
     };
 
@@ -103,6 +113,15 @@ export class Slotwise extends Construct {
     this.deadLetterQueue = messaging.deadLetters;
     this.userPolicy = policies.user;
     this.readOnlyPolicy = policies.readOnly;
+
+    if (config.monitoring) {
+      const { stateMachine, deadLetterQueue: deadLetters } = this;
+      const watched = { names, functions, stateMachine, deadLetters, apiId: api.id };
+      const after = this.node.children;
+      const monitoring = new Monitoring(this, "Monitoring", { ...watched, messaging, reconciler, after });
+      this.alarms = monitoring.alarms;
+      this.dashboardName = monitoring.dashboardName;
+    }
 
     if (declarations) {
       addTriggerRules(this, declarations, resolver, messaging.deadLetters);

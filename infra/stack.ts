@@ -26,5 +26,6 @@ export class SlotwiseStack extends Stack {
     output("TopicArn", slotwise.topic.topicArn, "Gets the notifications");
     output("UserPolicyArn", slotwise.userPolicy.managedPolicyArn, "For teammates who submit and manage runs");
     output("ReadOnlyPolicyArn", slotwise.readOnlyPolicy.managedPolicyArn, "For teammates who only look");
+    if (slotwise.dashboardName) output("DashboardName", slotwise.dashboardName, "In the CloudWatch console");
   }
 }

@@ -29,6 +29,12 @@ const parts: Record<string, () => Promise<unknown>> = {
         ),
     ),
   cdk: () => bundle(at("infra/index.ts"), at("dist/cdk/index.js"), { external: ["aws-cdk-lib", "constructs"] }),
+  schemas: async () => {
+    const { fileSchemas } = await import("./build-schemas.ts");
+    for (const [name, schema] of Object.entries(fileSchemas())) {
+      replaceFile(at("dist/schemas", name), `${JSON.stringify(schema, null, 2)}\n`);
+    }
+  },
   // Only emits: `npm run check` does the checking.
   types: async () => {
     const flags = "--ignoreConfig --noCheck --strict --module nodenext --types node --allowImportingTsExtensions";

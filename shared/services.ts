@@ -4,8 +4,10 @@ import type * as Dynamo from "@aws-sdk/client-dynamodb";
 import type * as Lambda from "@aws-sdk/client-lambda";
 import type * as S3 from "@aws-sdk/client-s3";
 import type * as Scheduler from "@aws-sdk/client-scheduler";
+import type * as Quotas from "@aws-sdk/client-service-quotas";
 import type * as Sfn from "@aws-sdk/client-sfn";
 import type * as Sns from "@aws-sdk/client-sns";
+import type * as Sqs from "@aws-sdk/client-sqs";
 import type { Settings } from "./settings.ts";
 
 // The seam between the scheduler and AWS. Each method is the SDK operation of the same name, with its own request and
@@ -63,6 +65,23 @@ export interface SnsService {
 
 export interface S3Service {
   putObject: Call<Omit<S3.PutObjectRequest, "Body"> & { Body: string }, unknown>;
+  headObject: Call<S3.HeadObjectRequest, S3.HeadObjectOutput>;
+  /** A URL that takes a PutObject of just this length and checksum, for `expiresIn` seconds. */
+  presignPutObject: Call<
+    { Bucket: string; Key: string; ContentLength: number; ChecksumSHA256: string; expiresIn: number },
+    string
+  >;
+}
+
+/** What the health check reads of the AWS account around a deployment. */
+export interface AccountService {
+  describeJobQueues: Call<Batch.DescribeJobQueuesRequest, Batch.DescribeJobQueuesResponse>;
+  describeComputeEnvironments: Call<
+    Batch.DescribeComputeEnvironmentsRequest,
+    Batch.DescribeComputeEnvironmentsResponse
+  >;
+  getServiceQuota: Call<Quotas.GetServiceQuotaRequest, Quotas.GetServiceQuotaResponse>;
+  getQueueAttributes: Call<Sqs.GetQueueAttributesRequest, Sqs.GetQueueAttributesResult>;
 }
 
 export interface Clock {
@@ -94,6 +113,8 @@ export interface Services {
   logs: LogsService;
   sns: SnsService;
   s3: S3Service;
+  /** A single machine has none. */
+  account?: AccountService;
   clock: Clock;
   /** In [0, 1). */
   random(): number;

@@ -6,13 +6,22 @@ import type { Routes } from "../../shared/api/routes.ts";
 import { type Context, foreground } from "../../shared/context.ts";
 import { isNamed, messageOf, Refusal, type RefusalKind } from "../../shared/errors.ts";
 import type { Services } from "../../shared/services.ts";
+import { assumingUploads } from "../../shared/uploads/store.ts";
+import { healthOperations } from "./health-operations.ts";
 import type { Operations } from "./operation.ts";
 import { queueOperations } from "./queue-operations.ts";
 import { type ApiEvent, type ApiRequest, readRequest } from "./request.ts";
 import { runOperations } from "./run-operations.ts";
 import { scheduleOperations } from "./schedule-operations.ts";
+import { uploadOperations } from "./upload-operations.ts";
 
-const operations: Operations<Routes> = { ...runOperations, ...queueOperations, ...scheduleOperations };
+const operations: Operations<Routes> = {
+  ...runOperations,
+  ...queueOperations,
+  ...scheduleOperations,
+  ...healthOperations,
+  ...uploadOperations,
+};
 
 const STATUS_OF: Record<RefusalKind, number> = { invalid: 400, "not-found": 404, conflict: 409, "too-large": 413 };
 const BUSY = ["Contention", "ThrottlingException", "ProvisionedThroughputExceededException", "RequestLimitExceeded"];
@@ -22,7 +31,9 @@ export function createHandler(services: Services): middy.MiddyfiedHandler<ApiEve
     const { name, request } = readRequest(event);
     // `readRequest` has validated the request with the schemas of this very route.
     const operation = operations[name] as (context: Context, request: ApiRequest) => Promise<unknown>;
-    return respond(200, "application/json", await operation(foreground(services), request));
+    const isDryRun = name === "previewRun" || (request.query as { dryRun?: boolean } | undefined)?.dryRun;
+    const context = foreground(isDryRun ? assumingUploads(services) : services);
+    return respond(200, "application/json", await operation(context, request));
   }).onError((request) => {
     request.response = problemOf(services, request.error);
   });

@@ -16,7 +16,13 @@ const prefixed = (prefix, tags = {}) =>
   Object.fromEntries(Object.entries<string>(tags).map(([key, value]) => [`${prefix}/${key}`, value]));
 
 const IAM_PREFIXES = { dynamo: "dynamodb", sfn: "states" };
-const ACTIONS = { "lambda.invoke": "lambda:InvokeFunction" };
+const ACTIONS = {
+  "lambda.invoke": "lambda:InvokeFunction",
+  "account.describeJobQueues": "batch:DescribeJobQueues",
+  "account.describeComputeEnvironments": "batch:DescribeComputeEnvironments",
+  "account.getServiceQuota": "servicequotas:GetServiceQuota",
+  "account.getQueueAttributes": "sqs:GetQueueAttributes",
+};
 
 export function actionOf(operation) {
   const [service, method] = operation.split(".");
@@ -58,7 +64,12 @@ export function needsOf({ operation, input }: Call, calls: Call[], settings): Ne
     case "batch.describeJobs":
     case "batch.listJobs":
     case "batch.describeJobDefinitions":
+    case "account.describeJobQueues":
+    case "account.describeComputeEnvironments":
+    case "account.getServiceQuota":
       return [[action, "*"]];
+    case "account.getQueueAttributes":
+      return [[action, arn("sqs", input.QueueUrl.split("/").at(-1))]];
     case "sfn.startExecution":
       return [[action, input.stateMachineArn]];
     case "sfn.describeExecution":

@@ -1,5 +1,6 @@
 import { vi } from "vitest";
 import { createHandler as createDeclarations } from "../../functions/declarations/handler.ts";
+import { accountOf } from "../operations/account.ts";
 import { startHarness } from "../support/local.ts";
 import { type Deployment, USER_RESOLVER } from "./deployment.ts";
 import { type Call, containersOf } from "./permissions.ts";
@@ -26,7 +27,7 @@ vi.mock("../../functions/reconciler/handler.ts", (original) => stage.cast("recon
 vi.mock("../../functions/resolver/handler.ts", (original) => stage.cast("resolver")(original));
 vi.mock("../../functions/run-step/handler.ts", (original) => stage.cast("run-step")(original));
 
-export const SERVICES = ["dynamo", "batch", "sfn", "scheduler", "lambda", "logs", "sns", "s3"];
+export const SERVICES = ["dynamo", "batch", "sfn", "scheduler", "lambda", "logs", "sns", "s3", "account"];
 
 /** A run in this group gets no reply to its submit, and none of its events. */
 export const UNLUCKY_GROUP = "unlucky";
@@ -66,6 +67,7 @@ export async function rehearse(aws: Deployment) {
   };
 
   const harness = await startHarness({
+    wrap: (services) => ({ ...services, account: accountOf(aws) }),
     passEvent(local: any) {
       const event = renamed(local, new Map([[harness.services.settings.stateMachineArn, settings.stateMachineArn]]));
       events.push(event);

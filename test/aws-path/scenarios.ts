@@ -11,6 +11,7 @@ export async function playScenarios(rehearsal: Rehearsal) {
   await declare({ RequestType: "Create", ResourceProperties: { Declarations } });
   const scenarios = [failedGpuRun, multiNodeRun, stoppedRuns, lostReply, heldSweep, editedSchedules, firings];
   await Promise.all(scenarios.map((scenario) => scenario(rehearsal)));
+  await harness.call("getHealth");
   await harness.local.idle();
 }
 

@@ -68,7 +68,7 @@ describe("the Lambdas' roles", () => {
       expect(
         granted(name).filter((action) => !isLambdasOwn(action) && !implied.includes(action)),
         name,
-      ).toEqual(sorted(needed));
+      ).toEqual(sorted(needed.filter((action) => !isLambdasOwn(action))));
     }
   });
 

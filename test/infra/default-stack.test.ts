@@ -168,10 +168,13 @@ describe("a deployment with no settings", () => {
     const statements = aws.all("IAM::Policy").flatMap((policy) => policy.PolicyDocument.Statement);
     const unscoped = statements.filter((each) => [each.Resource].flat().includes("*")).flatMap((each) => each.Action);
     expect([...new Set(unscoped)].sort()).toEqual([
+      "batch:DescribeComputeEnvironments",
       "batch:DescribeJobDefinitions",
+      "batch:DescribeJobQueues",
       "batch:DescribeJobs",
       "batch:ListJobs",
       "ecr:GetAuthorizationToken",
+      "servicequotas:GetServiceQuota",
     ]);
   });
 

@@ -1,0 +1,66 @@
+import { join } from "node:path";
+import { SlotwiseError } from "../../client/errors.ts";
+import type { Client } from "../../client/index.ts";
+import type { Finding, HealthView } from "../../shared/api/health-routes.ts";
+import { messageOf } from "../../shared/errors.ts";
+import { ok, problem, type Result, unknown } from "../../shared/health/finding.ts";
+
+const LOCAL_CHECKS = ["jobs", "groups", "firings"];
+const AWS_CHECKS = ["quotas", "queues", "dead-letters", ...LOCAL_CHECKS];
+
+/** The scheduler's own findings, after one on reaching it. If it cannot be asked, each of its checks says so. */
+export async function askScheduler(client: Client, home: string): Promise<HealthView> {
+  const { local } = client.transport;
+  try {
+    const { findings, gpus } = await client.call("getHealth");
+    const credentials = local ? [] : [{ check: "credentials", ...ok("The API accepts them.") }];
+    return { gpus, findings: [...credentials, { check: "scheduler", ...ok("It answers.") }, ...findings] };
+  } catch (error) {
+    const cause = local ? { check: "scheduler", ...localTrouble(error, home) } : deploymentTrouble(error);
+    const skipped = [...(local ? [] : ["credentials", "scheduler"]), ...(local ? LOCAL_CHECKS : AWS_CHECKS)]
+      .filter((check) => check !== cause.check)
+      .map((check) => ({ check, ...unknown("Not checked.", `Mend "${cause.check}" first.`) }));
+    return { gpus: null, findings: [cause, ...skipped] };
+  }
+}
+
+function localTrouble(error: unknown, home: string): Result {
+  const summary = firstLine(error);
+  const log = join(home, "serve.log");
+  if (statusOf(error) === 404) return problem("It is of an older release.", "Restart it; its jobs keep running.");
+  if (summary.startsWith("no scheduler")) {
+    return problem(summary, `\`slotwise serve --detach\` starts one. If one has died, ${log} may say why.`);
+  }
+  return problem(summary, `Read ${log}, and restart the scheduler; its jobs keep running.`);
+}
+
+function deploymentTrouble(error: unknown): Finding {
+  const summary = firstLine(error);
+  const status = statusOf(error);
+  const credentials = (mend: string): Finding => ({ check: "credentials", ...problem(summary, mend) });
+  const scheduler = (mend: string): Finding => ({ check: "scheduler", ...problem(summary, mend) });
+  const signIn = "Set AWS_PROFILE, or sign in with `aws sso login`.";
+  if (summary.startsWith("no AWS credentials")) return credentials(signIn);
+  if (summary.startsWith("cannot sign in")) return credentials("Set that variable, or correct the URL.");
+  if (status === 401) return credentials("Set SLOTWISE_TOKEN to the token in that scheduler's server.json.");
+  if (status === 403) {
+    if (/signature (expired|not yet current)/i.test(summary)) return credentials("Set this machine's clock.");
+    if (/security token|signature/i.test(summary)) return credentials(signIn);
+    return credentials(
+      "`aws sts get-caller-identity` shows who you are. That role needs the stack's UserPolicyArn or ReadOnlyPolicyArn.",
+    );
+  }
+  if (status !== undefined && status >= 500) return scheduler("Read the api Lambda's log in CloudWatch.");
+  if (status === 429) return scheduler("Try again in a minute.");
+  const update = status === 404 ? " If it is, deploy this release with `npx cdk deploy`." : "";
+  return scheduler(`Check that the URL is the stack's ApiUrl output.${update}`);
+}
+
+/** The client's later lines give advice, which a finding has its own place for. */
+function firstLine(error: unknown): string {
+  return messageOf(error).split("\n", 1).join();
+}
+
+function statusOf(error: unknown): number | undefined {
+  return error instanceof SlotwiseError ? error.status : undefined;
+}

@@ -1,0 +1,32 @@
+import type * as z from "zod";
+import { type JsonSchema, jsonSchemaOf, type Style } from "../shared/api/openapi-schemas.ts";
+import { applySchema } from "../shared/schema/apply.ts";
+import { partySchema, specSchema, stepSchema } from "../shared/schema/spec.ts";
+
+const PARTS = new Map<unknown, string>([
+  [stepSchema, "step"],
+  [partySchema, "party"],
+]);
+
+const style: Style = {
+  io: "input",
+  loose: true,
+  refOf: (schema) => (PARTS.has(schema) ? `#/$defs/${PARTS.get(schema)}` : undefined),
+};
+
+function fileSchema(title: string, schema: z.ZodType): JsonSchema {
+  return {
+    $schema: "https://json-schema.org/draft/2020-12/schema",
+    title,
+    ...jsonSchemaOf(schema, style),
+    $defs: { step: jsonSchemaOf(stepSchema, style), party: jsonSchemaOf(partySchema, style) },
+  };
+}
+
+/** The JSON Schemas that the package exports, by file name. */
+export function fileSchemas(): Record<string, JsonSchema> {
+  return {
+    "spec.json": fileSchema("A Slotwise run, sweep or pipeline", specSchema),
+    "apply.json": fileSchema("Slotwise groups, limits, tasks and schedules", applySchema),
+  };
+}

@@ -1,0 +1,82 @@
+import * as z from "zod";
+import { text } from "../schema/fields.ts";
+
+export type JsonSchema = z.core.JSONSchema.BaseSchema;
+type Schema = z.core.$ZodType;
+
+export interface Style {
+  /** `input` is what may be sent, and `output` what comes back. */
+  io: "input" | "output";
+  /** Whether to allow a number or a switch for text and the reverse, as hand-written YAML has them. */
+  loose?: boolean;
+  /** Where a schema is defined, if it has a name. */
+  refOf?(schema: Schema): string | undefined;
+}
+
+/**
+ * A JSON Schema of one of ours. To zod every scalar field is "text, number or switch", which says nothing, so each
+ * is described here by what it is read as, and by what its refusal says is expected.
+ */
+export function jsonSchemaOf(root: z.ZodType, style: Style): JsonSchema {
+  const { $schema: _, ...schema } = z.toJSONSchema(root, {
+    io: style.io,
+    override({ zodSchema, jsonSchema, path }) {
+      const ref = path.length > 0 ? style.refOf?.(zodSchema) : undefined;
+      const better = ref ? { $ref: ref } : describePipe(zodSchema, jsonSchema, style);
+      if (!better) return;
+      const own = ref ? undefined : z.globalRegistry.get(zodSchema)?.description;
+      for (const key of Object.keys(jsonSchema)) delete jsonSchema[key];
+      Object.assign(jsonSchema, better, own && { description: [own, better.description].join(" ").trim() });
+    },
+  });
+  return schema;
+}
+
+function describePipe(schema: Schema, json: JsonSchema, style: Style): JsonSchema | undefined {
+  const { def } = (schema as z.core.$ZodTypes)._zod;
+  if (def.type !== "pipe") return undefined;
+  const expected = expectedBy(def.in);
+  if (expected !== undefined) {
+    const result = jsonSchemaOf(def.out as z.ZodType, { io: "output" });
+    return describeScalar(result, expected === expectedBy(text) ? undefined : expected, style);
+  }
+  if (style.io === "output" || def.in._zod.def.type !== "transform") return undefined;
+  // A preprocess widens what its schema takes: to one value for a list, a word for a map, or a blank.
+  const { description: _, ...strict } = json;
+  if (strict.type === "array" && typeof strict.items === "object")
+    return { anyOf: [strict, strict.items as JsonSchema] };
+  const takes = (value: unknown): boolean => z.safeParse(schema, value).success;
+  const others: JsonSchema[] = [
+    ...(takes("word") ? [{ type: "string" as const }] : []),
+    ...(style.loose && takes(null) ? [{ type: "null" as const }] : []),
+  ];
+  return others.length > 0 ? { anyOf: [strict, ...others] } : undefined;
+}
+
+/** What a `scalar` field says that it expects; undefined for any other schema. */
+function expectedBy(schema: Schema): string | undefined {
+  const { def } = (schema as z.core.$ZodTypes)._zod;
+  if (def.type === "pipe") return expectedBy(def.in);
+  if (def.type !== "union") return undefined;
+  const message = def.error?.(undefined as never);
+  return typeof message === "string" ? message.replace(/^expected /, "") : undefined;
+}
+
+function describeScalar(result: JsonSchema, expected: string | undefined, { io, loose }: Style): JsonSchema {
+  const or = (strict: JsonSchema, ...others: JsonSchema[]): JsonSchema =>
+    loose ? { anyOf: [strict, ...others] } : strict;
+  if (result.enum) return result;
+  if (result.type === "boolean") return or(result, { enum: ["true", "false", "yes", "no", "on", "off", 1, 0] });
+
+  const [, least, most] = /^a whole number from (\S+) to (\S+)$/.exec(expected ?? "") ?? [];
+  if (least) {
+    const integer: JsonSchema = { type: "integer", minimum: Number(least), maximum: Number(most) };
+    return or(integer, { type: "string", pattern: "^[+-]?\\d+$" });
+  }
+  if (io === "output") return result;
+  const hint = expected && { description: `Takes ${expected}.` };
+  if (result.type !== "number") return { ...or(result, { type: "number" }, { type: "boolean" }), ...hint };
+  // A duration, a size or a price: a number, or one with its unit.
+  const withUnit: JsonSchema = { type: "string", pattern: "^\\s*\\$?[\\d.]" };
+  return { anyOf: [{ type: "number", minimum: 0 }, withUnit], ...hint };
+}
