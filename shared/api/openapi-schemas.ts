@@ -34,7 +34,7 @@ export function jsonSchemaOf(root: z.ZodType, style: Style): JsonSchema {
 
 function describePipe(schema: Schema, json: JsonSchema, style: Style): JsonSchema | undefined {
   const { def } = (schema as z.core.$ZodTypes)._zod;
-  if (def.type !== "pipe") return undefined;
+  if (def.type !== "pipe" || def.out._zod.def.type === "transform") return undefined;
   const expected = expectedBy(def.in);
   if (expected !== undefined) {
     const result = jsonSchemaOf(def.out as z.ZodType, { io: "output" });
