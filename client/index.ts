@@ -5,6 +5,7 @@ import { queueMethods } from "./queues.ts";
 import { runMethods } from "./runs.ts";
 import { scheduleMethods } from "./schedules.ts";
 import { createTransport, type TransportOptions } from "./transport.ts";
+import { uploadMethods } from "./uploads.ts";
 
 export type {
   AttemptView,
@@ -25,6 +26,7 @@ export type { LogChunk, LogOptions } from "./logs.ts";
 export type * from "./resolver.ts";
 export type { RunFilter, RunSelection, WaitOptions } from "./runs.ts";
 export type { RawRequest, RawResponse, Transport } from "./transport.ts";
+export type { Upload, UploadOptions, UploadProgress } from "./uploads.ts";
 
 export interface ClientOptions extends TransportOptions, ChangeOptions {}
 
@@ -42,6 +44,7 @@ export function createClient(options: ClientOptions = {}) {
     runs: runMethods(call, newPoller, finish),
     ...queueMethods(call, finish),
     ...scheduleMethods(call),
+    ...uploadMethods(call, transport, options),
   };
 }
 

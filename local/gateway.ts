@@ -17,6 +17,8 @@ export interface GatewayOptions {
   log: Log;
   /** Gets a payload 2.0 event for each request that is let in. */
   handle(event: ReturnType<typeof gatewayEvent>): Promise<Reply>;
+  /** May take a request first, if it carries a signature of its own and has a body to stream. */
+  presigned?(request: IncomingMessage): Promise<Reply> | undefined;
 }
 
 export interface Gateway {
@@ -26,8 +28,11 @@ export interface Gateway {
 }
 
 /** API Gateway on loopback. The API runs commands, so neither another user nor a web page may reach it. */
-export async function startGateway({ port, token, log, handle }: GatewayOptions): Promise<Gateway> {
+export async function startGateway({ port, token, log, handle, presigned }: GatewayOptions): Promise<Gateway> {
   async function answer(request: IncomingMessage, response: ServerResponse): Promise<Reply> {
+    const receiving = presigned?.(request);
+    if (receiving && request.headers.expect) response.writeContinue();
+    if (receiving) return receiving;
     const refused = refusalOf(request, token);
     if (refused) return refused;
     if (request.headers.expect) response.writeContinue();

@@ -7,6 +7,7 @@ import definition from "#state-machine" with { type: "json" };
 import { messageOf } from "../shared/errors.ts";
 import type { Clock, Log, Services } from "../shared/services.ts";
 import { HOUR, MINUTE, SECOND } from "../shared/units.ts";
+import { hostFolders } from "../shared/uploads/archive.ts";
 import { Runner } from "./batch/runner.ts";
 import type { Machine } from "./capacity.ts";
 import { systemClock } from "./clock.ts";
@@ -23,6 +24,7 @@ import { loadResolvers } from "./schedules/resolvers.ts";
 import { createTimers } from "./schedules/timers.ts";
 import { DEFAULT_RESOLVER_TIMEOUT_SECONDS, localSettings } from "./settings.ts";
 import { STOP_PATH } from "./stop-path.ts";
+import { copySweeper } from "./upload-copies.ts";
 
 export interface LocalOptions {
   home: string;
@@ -116,7 +118,9 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
       invokeResolver: resolvers && ((name, payload) => resolvers.invoke(name, payload)),
     });
     const { handlers, deliver } = functions;
+    const sweepCopies = copySweeper(hostFolders(settings).copies, () => runner.liveJobs(), log);
     const emit = async (event: { source: string; detail: unknown }): Promise<void> => {
+      if (event.source === "aws.batch" && (event.detail as { stoppedAt?: number }).stoppedAt) void sweepCopies();
       if (passEvent(event)) await deliver("jobEvents", event);
     };
     const runner = new Runner({ home, machine, log, emit, graceSeconds: options.graceSeconds });
@@ -129,6 +133,7 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
     });
     const timers = createTimers({ home, clock, log, deliver: handlers.resolver });
     const notifications = createNotifications(options.notifyCommand, log);
+    const objects = createObjects(home);
     const plain: Services = {
       settings,
       dynamo: tables.dynamo,
@@ -138,7 +143,7 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
       lambda: functions.lambda,
       logs: createLogs((stream) => runner.logStream(stream)),
       sns: notifications,
-      s3: createObjects(home),
+      s3: objects,
       clock,
       random: Math.random,
       log,
@@ -152,6 +157,7 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
       port: options.port ?? 0,
       token,
       log,
+      presigned: objects.receive,
       async handle(event) {
         if (closing) return problem(503, "The scheduler is stopping.");
         if (event.rawPath === STOP_PATH && event.requestContext.http.method === "POST") {
@@ -185,6 +191,7 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
     const url = gateway.url;
     writeServerFile(home, { url, token, pid: process.pid });
     runner.adopt();
+    void sweepCopies();
     await timers.start();
     const recovered = repeat("the reconciler", MINUTE, reconcile, () => handlers.reconciler({}));
     const { retentionSeconds } = settings;

@@ -68,6 +68,9 @@ export const HOST_VARIABLES = {
   output: "SLOTWISE_OUTPUT",
 } as const;
 
+/** The variable that tells a job where its copy of the uploaded folder is. */
+export const UPLOAD_FOLDER_VARIABLE = "SLOTWISE_UPLOAD_DIR";
+
 /** The JSON in a notification: SNS's `default` message, and the stdin of a local notify command. */
 export interface Notification {
   subject: string;

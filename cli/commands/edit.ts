@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import type { Client, Spec } from "../../client/index.ts";
 import { Refusal } from "../../shared/errors.ts";
 import { connect, runsOnThisMachine } from "../connect.ts";
 import { collect, examples } from "../help.ts";
@@ -6,6 +7,7 @@ import { invocation } from "../invocation.ts";
 import { report } from "../output.ts";
 import { readId } from "../selection.ts";
 import { addSpecFlags, namingFlags, specFromFlags } from "../spec/flags.ts";
+import { holdFolders } from "../spec/folders.ts";
 import { readPath } from "../spec/set-flag.ts";
 import { asTyped } from "../values.ts";
 import { describeChange } from "../views/change.ts";
@@ -31,11 +33,19 @@ async function edit(id: string, words: string[], options: { unset?: string[] }, 
     throw new Refusal("edit takes one id. A new command goes after --, as in: slotwise edit 42 -- python train.py");
   }
   const client = connect();
+  const folders = holdFolders(client);
   const set = await specFromFlags(command, words, { hostProcesses: await runsOnThisMachine(client) });
   const unset = options.unset?.map((path) => readPath(asTyped("--unset", path), path).keys.join("."));
   if (Object.keys(set).length === 0 && !unset) {
     throw new Refusal("there is nothing to change. Give spec flags, --unset, or a command after --.");
   }
+  await folders.settle(set, async () => (unset?.includes("upload") ? undefined : specOf(client, id)));
   const change = await namingFlags(command, client.runs.edit(id, { set, unset }));
   report(change, () => describeChange("Edited", change));
+}
+
+/** The first run stands for a sweep or pipeline. */
+async function specOf(client: Client, id: string): Promise<Spec | undefined> {
+  const entry = await client.runs.get(id);
+  return entry.kind === "run" ? entry.spec : entry.runs?.[0]?.spec;
 }

@@ -12,6 +12,7 @@ import { note, printJson, report, safe, wantsJson, warn } from "../output.ts";
 import { commandWords } from "../spec/command-words.ts";
 import { addConcurrencyFlags, type ConcurrencyOptions, concurrencyLimit, withLimit } from "../spec/concurrency.ts";
 import { addSpecFlags, caller, namingFlags, specFromFlags } from "../spec/flags.ts";
+import { holdFolders } from "../spec/folders.ts";
 import { countsText } from "../views/entries.ts";
 
 interface Options extends ConcurrencyOptions {
@@ -34,6 +35,7 @@ export function register(program: Command): void {
       "after",
       examples(
         "run --gpus 1 --timeout 2h -- python train.py --epochs 3",
+        "run --upload . --gpus 1 -- python train.py",
         "run --sweep lr=1e-3,1e-4 --seed -- python train.py --lr {{param.lr}}",
         "run --wait --shell 'nvidia-smi | head'",
         "run --file pipeline.yaml",
@@ -45,10 +47,12 @@ export function register(program: Command): void {
 async function run(words: string[], options: Options, command: Command): Promise<void> {
   const client = connect();
   const hostProcesses = await runsOnThisMachine(client);
+  const folders = holdFolders(client, options);
   const typed = await specFromFlags(command, commandWords(command, words), { hostProcesses });
   if (!(typed.command || typed.shell !== undefined || typed.task || typed.steps || typed.parties)) {
     throw new Refusal("there is nothing to run. Give a command after --, or --shell, --task or a --file that has one.");
   }
+  await folders.settle(typed);
   const spec = hostProcesses ? { ...typed, caller: caller() } : typed;
   if (options.dryRun) return showPreview(await namingFlags(command, preview(client, spec, options)));
 

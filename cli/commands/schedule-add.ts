@@ -5,6 +5,7 @@ import { connect, runsOnThisMachine } from "../connect.ts";
 import { collect, examples } from "../help.ts";
 import { note, report, safe } from "../output.ts";
 import { addSpecFlags, namingFlags, specFromFlags } from "../spec/flags.ts";
+import { holdFolders } from "../spec/folders.ts";
 import { parser } from "../values.ts";
 
 const { shape } = scheduleSchema;
@@ -76,11 +77,14 @@ export function registerAdd(command: Command): void {
 
 async function add(name: string, options: Options, command: Command): Promise<void> {
   const client = connect();
+  const folders = holdFolders(client);
   const spec = await specFromFlags(command, [], { hostProcesses: await runsOnThisMachine(client) });
   const own = Object.fromEntries(
     OWN.flatMap((field) => (options[field] === undefined ? [] : [[field, options[field]]])),
   );
-  const saved = await namingFlags(command, client.schedules.set(name, { ...spec, ...own, on: triggerOf(options) }));
+  const definition = { ...spec, ...own, on: triggerOf(options) };
+  await folders.settle(definition);
+  const saved = await namingFlags(command, client.schedules.set(name, definition));
   const verb = { created: "Created", updated: "Replaced", unchanged: "No change to" }[saved.outcome];
   const next = saved.paused ? " It is paused." : saved.nextTimes[0] ? ` Next: ${saved.nextTimes[0]}.` : "";
   report(saved, () => safe(`${verb} ${name}. ${saved.description}.${next}`));

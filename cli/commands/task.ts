@@ -7,6 +7,7 @@ import { collect, examples } from "../help.ts";
 import { invocation } from "../invocation.ts";
 import { note, report, safeLines, wantsJson } from "../output.ts";
 import { addSpecFlags, caller, namingFlags, specFromFlags } from "../spec/flags.ts";
+import { holdFolders } from "../spec/folders.ts";
 import { details, table } from "../table.ts";
 import { parser } from "../values.ts";
 
@@ -71,6 +72,7 @@ async function addTask(
   }
   const client = connect();
   const hostProcesses = await runsOnThisMachine(client);
+  const folders = holdFolders(client);
   const typed = await specFromFlags(command, words, { hostProcesses });
   const spec = { ...typed, task: options.from ?? typed.task, ...(hostProcesses && { caller: caller() }) };
   if (!(spec.command || spec.shell !== undefined || spec.task || spec.steps || spec.parties)) {
@@ -78,6 +80,7 @@ async function addTask(
       "there is nothing to save. Give a command after --, or --shell, --from or a --file that has one.",
     );
   }
+  await folders.settle(spec);
   const saved = await namingFlags(command, client.tasks.add(name, spec, { key: options.key }));
   report(saved, () => saved.id);
 }

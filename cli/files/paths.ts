@@ -1,6 +1,8 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
+import { ARCHIVE_NAME } from "../../shared/uploads/archive.ts";
 import { invocation } from "../invocation.ts";
+import { heldFolders } from "../spec/folders.ts";
 
 /** Where a spec's relative paths start from. */
 export interface Anchor {
@@ -16,8 +18,12 @@ export function anchorField(field: string, value: unknown, { folder, hostProcess
       Object.entries(value).map(([name, reference]) => [name, anchorSecret(reference, folder)]),
     );
   }
-  const isFolder = (field === "cwd" || field === "logDir") && typeof value === "string" && value !== "";
-  return isFolder && hostProcesses && !value.startsWith("s3://") ? absolute(value, folder) : value;
+  if (typeof value !== "string" || value === "") return value;
+  const held = heldFolders();
+  if (held && field === "upload" && !ARCHIVE_NAME.test(value)) return held.standIn(folder, absolute(value, folder));
+  if (!hostProcesses || (field !== "cwd" && field !== "logDir") || value.startsWith("s3://")) return value;
+  const mayLieInUpload = field === "cwd" && !/^(\/|~\/|~$)/.test(value);
+  return held && mayLieInUpload ? held.standIn(folder, value) : absolute(value, folder);
 }
 
 function anchorSecret(reference: unknown, folder: string): unknown {

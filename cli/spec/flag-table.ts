@@ -22,6 +22,11 @@ const flag = (usage: string, field: SpecFlag["field"], help: string, read?: Spec
 const list = (text: string) => text.split(",").map((item) => item.trim());
 const entry = ([name, value]: [string, unknown]) => ({ [name]: value });
 
+function folder(text: string, flag: string): string {
+  if (text === "") throw new Refusal(`${flag} is empty. For this folder, give ${flag} .`);
+  return text;
+}
+
 function limit(text: string): unknown {
   const at = text.indexOf(":");
   return at < 0 ? { [text]: 1 } : { [text.slice(0, at)]: text.slice(at + 1) };
@@ -44,7 +49,8 @@ export const SPEC_FLAGS: Record<string, SpecFlag[]> = {
     flag("--project <name>", "project", "The project it belongs to"),
     flag("--tag <tag>", "tags", "A tag (repeatable)"),
     flag("--image <image>", "image", "The container image (not used locally)"),
-    flag("--cwd <dir>", "cwd", "The folder to run in (locally: this one)"),
+    flag("--upload <dir>", "upload", "Run in a copy of this folder, less what git ignores", folder),
+    flag("--cwd <dir>", "cwd", "The folder to run in (default: the upload, or locally this one)"),
     flag("--set <path=value>", undefined, "Set any spec field, or metadata.NAME (repeatable)"),
   ],
   "Environment:": [

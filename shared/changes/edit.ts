@@ -11,6 +11,7 @@ import { groupOf } from "../sets/plan.ts";
 import { checkRunSpec, type Surroundings } from "../spec/check.ts";
 import { isMap, mergeSpecs } from "../spec/merge.ts";
 import { SECOND } from "../units.ts";
+import { checkUploads } from "../uploads/store.ts";
 
 /** These decided which runs there are, and what they wait for. */
 const FIXED_FIELDS = ["task", "steps", "failFast", "after", "count", "sweep", "seed", "seedBase", "maxConcurrent"];
@@ -45,7 +46,11 @@ export function editorFor(context: Context, { set = {}, unset = [] }: RunEdit): 
     return found;
   };
 
+  let uploadChecked: Promise<void> | undefined;
+
   return async (run, now) => {
+    uploadChecked ??= checkUploads(context, [set]);
+    await uploadChecked;
     const kept = structuredClone(run.given);
     for (const path of unset) removePath(kept, path);
     // A sweep sends one summary, whatever its runs are told.

@@ -10,6 +10,7 @@ import { mergeSpecs } from "../spec/merge.ts";
 import { orderSteps, stepSpec } from "../spec/steps.ts";
 import { isSeeded, isSweep, largestMember, sweepSize } from "../spec/sweep.ts";
 import { findTask } from "../tasks/find.ts";
+import { checkUploads } from "../uploads/store.ts";
 import { findEntries } from "./find.ts";
 
 /** A spec that has passed every check, with its task laid under it. */
@@ -62,6 +63,7 @@ export async function admit(
     defaults.set(groupOf(largest), surroundingsOf(largest).defaults);
   }
   await checkAfter(context, spec.after ?? []);
+  await checkUploads(context, [spec, ...Object.values(spec.steps ?? {})]);
   const warnings = [...new Set(parts.flatMap((each) => warningsAbout(each.spec)))];
   return { spec, taskId: task?.id, steps, defaults: Object.fromEntries(defaults), runs, warnings };
 }

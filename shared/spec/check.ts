@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import { bounds } from "../bounds.ts";
 import { quote, Refusal } from "../errors.ts";
 import type { GroupDefaults } from "../schema/group.ts";
@@ -85,6 +86,9 @@ function checkJob(settings: Settings, { spec }: Worker): void {
   }
   if (spec.shm !== undefined && spec.memory !== undefined && spec.shm > spec.memory) {
     throw new Refusal("shm: it counts against the job's memory, so it cannot be larger than `memory`.");
+  }
+  if (spec.upload !== undefined && /^\.\.(\/|$)/.test(posix.normalize(spec.cwd ?? "."))) {
+    throw new Refusal(`cwd: ${quote(spec.cwd)} leads out of the uploaded folder, where a relative \`cwd\` starts`);
   }
   place(settings.classes, spec, spec.spot ?? false);
   for (const memory of spec.retryMemory ?? []) {

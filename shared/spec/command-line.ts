@@ -1,4 +1,5 @@
 import { HOST_VARIABLES } from "../protocol.ts";
+import type { Bootstrap } from "../uploads/bootstrap.ts";
 import type { EffectiveSpec } from "./effective.ts";
 import { fill, type TemplateValues } from "./templates.ts";
 
@@ -17,16 +18,23 @@ const NODE_SETUP = [
 ];
 
 /** The command for Batch: the user's own where Batch can carry it, otherwise the same through `sh`. */
-export function commandLine(spec: EffectiveSpec, values: TemplateValues): string[] {
+export function commandLine(spec: EffectiveSpec, values: TemplateValues, upload?: Bootstrap): string[] {
   const command = spec.command?.map((argument) => fill(argument, values)) ?? ["sh", "-c", spec.shell ?? ""];
-  const folder = spec.cwd ?? spec.caller?.cwd;
+  const folder = upload ? spec.cwd && inUpload(spec.cwd) : (spec.cwd ?? spec.caller?.cwd);
   const setup = [
+    ...(upload?.lines ?? []),
     ...(folder === undefined ? [] : [`cd -- ${shellWord(folder)} || exit ${FOLDER_EXIT_CODE}`]),
     ...(spec.nodes === undefined ? [] : NODE_SETUP),
   ];
   const batchAccepts = command.every((argument) => argument !== "" && !argument.includes("Ref::"));
   if (setup.length === 0 && batchAccepts) return command;
-  return ["sh", "-c", [...setup, `exec ${command.map(shellWord).join(" ")}`].join("; ")];
+  const script = [...setup, `exec ${command.map(shellWord).join(" ")}`].join("; ");
+  return ["sh", "-c", script, ...(upload ? ["slotwise", ...upload.arguments] : [])];
+}
+
+/** With a leading dot, `cd` does not search `CDPATH`. */
+function inUpload(folder: string): string {
+  return folder.startsWith("/") ? folder : `./${folder}`;
 }
 
 /** One word that `sh` reads back exactly, and in which Batch finds no `Ref::` to replace. */

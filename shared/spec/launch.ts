@@ -5,6 +5,7 @@ import { Refusal } from "../errors.ts";
 import { HOST_VARIABLES } from "../protocol.ts";
 import type { Environment } from "../schema/fields.ts";
 import type { Settings } from "../settings.ts";
+import { bootstrapOf } from "../uploads/bootstrap.ts";
 import { commandLine } from "./command-line.ts";
 import type { Worker } from "./effective.ts";
 import { fill, paramVariable, type TemplateValues } from "./templates.ts";
@@ -104,8 +105,9 @@ export function overridesOf(settings: Settings, launch: Launch, memory: number):
   if (environment.has("CUDA_VISIBLE_DEVICES") && !settings.hostProcesses) {
     throw new Refusal("env.CUDA_VISIBLE_DEVICES: on AWS, ECS assigns the GPUs. Ask for a number of them with `gpus`.");
   }
+  const upload = spec.upload === undefined ? undefined : bootstrapOf(settings, spec.upload);
   const overrides: ContainerOverrides = {
-    command: commandLine(spec, templateValues(launch)),
+    command: commandLine(spec, templateValues(launch), upload),
     environment: [...environment].map(([name, value]) => ({ name, value })),
     resourceRequirements: [
       { type: "VCPU", value: String(spec.cpus) },
@@ -116,8 +118,8 @@ export function overridesOf(settings: Settings, launch: Launch, memory: number):
   const characters = JSON.stringify(overrides).length + BATCH_OWN_CHARACTERS;
   if (characters > bounds.overrideCharacters) {
     throw new Refusal(
-      `the command and environment would take ${characters} characters, over Batch's size limit of ` +
-        `${bounds.overrideCharacters}. Pass large input as a file or by reference.`,
+      `the command and environment${upload ? ", with what unpacks the upload," : ""} would take ${characters} ` +
+        `characters, over Batch's size limit of ${bounds.overrideCharacters}. Pass large input as a file or by reference.`,
     );
   }
   return overrides;

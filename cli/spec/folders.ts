@@ -1,0 +1,88 @@
+import { createHash } from "node:crypto";
+import { resolve } from "node:path";
+import { SlotwiseError } from "../../client/errors.ts";
+import type { Client, Spec } from "../../client/index.ts";
+import type { Declarations } from "../../shared/schema/apply.ts";
+import { mergeSpecs } from "../../shared/spec/merge.ts";
+import { type Invocation, invocation } from "../invocation.ts";
+import { uploadShowingProgress } from "./upload.ts";
+
+const held = new WeakMap<Invocation, Folders>();
+
+/** From now on, the flags and files that this use of the CLI reads leave their folders for the result to settle. */
+export function holdFolders(client: Client, options: { dryRun?: boolean } = {}): Folders {
+  const folders = new Folders(client, options);
+  held.set(invocation(), folders);
+  return folders;
+}
+
+export function heldFolders(): Folders | undefined {
+  return held.get(invocation());
+}
+
+/**
+ * The folders that specs name, which can be settled only once a spec is whole and valid: an `upload` has to be packed
+ * and sent, and a relative `cwd` lies in the upload if there is one. Until then each has a stand-in that passes for it.
+ */
+class Folders {
+  private readonly waiting = new Map<string, { base: string; path: string }>();
+  private readonly archives = new Map<string, string>();
+
+  constructor(
+    private readonly client: Client,
+    private readonly options: { dryRun?: boolean },
+  ) {}
+
+  standIn(base: string, path: string): string {
+    const standIn = createHash("sha256").update(`${base}\0${path}`).digest("hex");
+    this.waiting.set(standIn, { base, path });
+    return standIn;
+  }
+
+  /** Replaces the stand-ins in a spec. `under` gives the spec that it will be laid over, by default its task's. */
+  async settle(spec: Spec, under = () => this.taskSpec(spec.task)): Promise<void> {
+    let base: Promise<Spec | undefined> | undefined;
+    const hasUpload = async (step?: string): Promise<boolean> => {
+      const isIn = (layer?: Spec) => Boolean(layer?.upload ?? (step && layer?.steps?.[step]?.upload));
+      if (isIn(spec)) return true;
+      base ??= under();
+      return isIn(await base);
+    };
+    for (const [step, part] of [[undefined, spec] as const, ...Object.entries(spec.steps ?? {})]) {
+      const upload = this.waiting.get(part.upload ?? "");
+      if (upload) part.upload = await this.archiveOf(resolve(upload.base, upload.path));
+      for (const job of [part, ...Object.values(part.parties ?? {})]) {
+        const cwd = this.waiting.get(job.cwd ?? "");
+        if (cwd) job.cwd = (await hasUpload(step)) ? cwd.path : resolve(cwd.base, cwd.path);
+      }
+    }
+  }
+
+  /** A task that the file declares wins over a saved one of its name. */
+  async settleDeclarations({ tasks = {}, schedules = {} }: Declarations): Promise<void> {
+    const declared = new Map<string | undefined, () => Promise<Spec>>();
+    const under = ({ task }: Spec) => declared.get(task) ?? (() => this.taskSpec(task));
+    for (const [name, task] of Object.entries(tasks)) {
+      const original = under(task);
+      await this.settle(task, original);
+      declared.set(name, async () => mergeSpecs(await original(), task));
+    }
+    for (const schedule of Object.values(schedules)) await this.settle(schedule, under(schedule));
+  }
+
+  /** An unknown task is left for the request itself to refuse, which says more. */
+  private async taskSpec(task: string | undefined): Promise<Spec | undefined> {
+    try {
+      return task === undefined ? undefined : (await this.client.tasks.get(task)).spec;
+    } catch (error) {
+      if (error instanceof SlotwiseError && error.kind === "refused") return undefined;
+      throw error;
+    }
+  }
+
+  private async archiveOf(folder: string): Promise<string> {
+    const sha256 = this.archives.get(folder) ?? (await uploadShowingProgress(this.client, folder, this.options));
+    this.archives.set(folder, sha256);
+    return sha256;
+  }
+}

@@ -1,0 +1,28 @@
+import type { Client, UploadProgress } from "../../client/index.ts";
+import { counted } from "../../shared/units.ts";
+import { invocation } from "../invocation.ts";
+import { isTerminal, note, safe } from "../output.ts";
+
+const CLEAR_LINE = "\r\x1b[K";
+
+/** Uploads a folder and gives its archive's name. Only a terminal is told how it goes. */
+export async function uploadShowingProgress(
+  client: Client,
+  folder: string,
+  { dryRun }: { dryRun?: boolean },
+): Promise<string> {
+  const { stderr } = invocation();
+  if (!isTerminal(stderr)) return (await client.upload(folder, { dryRun })).sha256;
+
+  const { formatBytes } = await import("../../shared/uploads/listing.ts");
+  let shown = "";
+  const onProgress = ({ stage, bytes, total }: UploadProgress): void => {
+    const line = `${stage === "packing" ? "Packing" : "Sending"} ${formatBytes(total)}: ${Math.floor((100 * bytes) / total)}%`;
+    if (line !== shown) stderr.write(CLEAR_LINE + line);
+    shown = line;
+  };
+  const upload = await client.upload(folder, { dryRun, onProgress }).finally(() => stderr.write(CLEAR_LINE));
+  const outcome = dryRun ? "Packed, not sent" : upload.sent ? "Uploaded" : "Already uploaded";
+  note(`${outcome}: ${safe(folder)} (${counted(upload.files, "file")}, ${formatBytes(upload.bytes)})`);
+  return upload.sha256;
+}
