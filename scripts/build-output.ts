@@ -4,6 +4,9 @@ import { type BuildOptions, build } from "esbuild";
 
 const CHUNK_GRACE_MS = 10 * 60_000;
 
+/** A tarball gets only this build's chunks. */
+const IS_PACKING = ["pack", "publish"].includes(process.env.npm_command ?? "");
+
 /** Bundled CommonJS libraries still `require` Node's own modules. */
 const REQUIRE_SHIM =
   'import { createRequire as createBundleRequire } from "node:module"; const require = createBundleRequire(import.meta.url);';
@@ -40,13 +43,16 @@ export async function bundle(source: string, target: string, options: BuildOptio
   for (const file of outputFiles.toSorted((a, b) => Number(a.path === target) - Number(b.path === target))) {
     replaceFile(file.path, file.contents, file.text.startsWith("#!") ? 0o755 : 0o644);
   }
-  if (outputFiles.length > 1) removeOlderThan(join(dirname(target), "chunks"), lastBuilt - CHUNK_GRACE_MS);
+  if (outputFiles.length === 1) return;
+  const current = new Set(outputFiles.map(({ path }) => path));
+  removeOlderThan(join(dirname(target), "chunks"), IS_PACKING ? Infinity : lastBuilt - CHUNK_GRACE_MS, current);
 }
 
 /** Chunks of the last few builds stay, because a process that is running may still import them. */
-function removeOlderThan(folder: string, instant: number): void {
+function removeOlderThan(folder: string, instant: number, current: Set<string>): void {
   for (const name of readdirSync(folder)) {
     const path = join(folder, name);
+    if (current.has(path)) continue;
     if ((statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? instant) < instant) rmSync(path, { force: true });
   }
 }

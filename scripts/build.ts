@@ -1,8 +1,8 @@
-import { execFileSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { bundle, replaceFile } from "./build-output.ts";
+import { buildTypes } from "./build-types.ts";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const at = (...path: string[]): string => join(root, ...path);
@@ -35,13 +35,7 @@ const parts: Record<string, () => Promise<unknown>> = {
       replaceFile(at("dist/schemas", name), `${JSON.stringify(schema, null, 2)}\n`);
     }
   },
-  // Only emits: `npm run check` does the checking.
-  types: async () => {
-    const flags = "--ignoreConfig --noCheck --strict --module nodenext --types node --allowImportingTsExtensions";
-    const output = "--declaration --emitDeclarationOnly --rootDir . --outDir dist/types client/index.ts infra/index.ts";
-    const tsc = at("node_modules/typescript/bin/tsc");
-    execFileSync(process.execPath, [tsc, ...`${flags} ${output}`.split(" ")], { cwd: root, stdio: "inherit" });
-  },
+  types: async () => buildTypes(root, at("dist/types")),
 };
 
 const wanted = process.argv.slice(2);

@@ -21,6 +21,8 @@ export function jsonSchemaOf(root: z.ZodType, style: Style): JsonSchema {
   const { $schema: _, ...schema } = z.toJSONSchema(root, {
     io: style.io,
     override({ zodSchema, jsonSchema, path }) {
+      // A later release may answer with more fields.
+      if (style.io === "output" && jsonSchema.additionalProperties === false) delete jsonSchema.additionalProperties;
       const ref = path.length > 0 ? style.refOf?.(zodSchema) : undefined;
       const better = ref ? { $ref: ref } : describePipe(zodSchema, jsonSchema, style);
       if (!better) return;

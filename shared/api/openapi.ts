@@ -91,8 +91,7 @@ function operationOf(operationId: string, { path, summary, params, query, body, 
     summary,
     tags: [path.split("/")[2]],
     parameters: [...parametersOf(params, "path"), ...parametersOf(query, "query"), ...keys],
-    // An empty body is read as an empty map.
-    ...(body && { requestBody: { required: !body.safeParse({}).success, ...json(use(body, "input")) } }),
+    ...(body && { requestBody: { required: true, ...json(use(body, "input")) } }),
     responses: {
       200: { description: "Done.", ...json(use(response, "output")) },
       default: { $ref: "#/components/responses/Problem" },
