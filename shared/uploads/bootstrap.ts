@@ -18,9 +18,9 @@ export interface Bootstrap {
  * images have no UTF-8 locale. An entry's real path is checked before it is written, so no link leads it outside.
  */
 const FETCH = String.raw`import hashlib,hmac,json,os,shutil,sys,tarfile,tempfile,time,urllib.request as U
-url,region,name=sys.argv[1:];E=os.environ;P=os.path;H=hashlib.sha256;K='AWS_CONTAINER_CREDENTIALS_'
+url,region,name=sys.argv[1:];P=os.path;H=hashlib.sha256
 sys.excepthook=lambda t,e,_:print('slotwise: cannot unpack %s: %s: %s'%(url,t.__name__,e),file=sys.stderr)
-role=E.get(K+'FULL_URI') or 'http://169.254.170.2'+E[K+'RELATIVE_URI']
+role='http://169.254.170.2'+os.environ['AWS_CONTAINER_CREDENTIALS_RELATIVE_URI']
 def get():
  c=json.load(U.build_opener(U.ProxyHandler({})).open(role,timeout=9))
  _,_,host,path=url.split('/',3);t=time.strftime('%Y%m%dT%H%M%SZ',time.gmtime());e=H().hexdigest()
@@ -31,13 +31,14 @@ def get():
  a='%s Credential=%s/%s,SignedHeaders=%s,Signature=%s'%(A,c['AccessKeyId'],s,n,k.hex())
  r=U.urlopen(U.Request(url,None,dict(h,Authorization=a)),timeout=60);f=tempfile.TemporaryFile();d=H()
  for b in iter(lambda:r.read(1<<20),b''):d.update(b);f.write(b)
- if d.hexdigest()!=name:raise OSError('wrong SHA-256')
- f.seek(0);return f
+ if r.length:raise OSError('cut short')
+ f.seek(0);return f,d
 for i in range(6):
- try:f=get();break
+ try:f,d=get();break
  except Exception as e:
   if i>4 or getattr(e,'code',0) in(403,404):raise
   time.sleep(2**i-1)
+if d.hexdigest()!=name:raise OSError('wrong SHA-256')
 T=tarfile.open(None,'r:',f,encoding='utf8');root=os.getcwdb()+b'/'
 for m in T:
  p=P.realpath(m.name.encode())

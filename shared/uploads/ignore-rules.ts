@@ -1,5 +1,5 @@
 import { existsSync, lstatSync, readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import ignore, { type Ignore } from "ignore";
 
 /** The patterns of one ignore file, and the path from its folder to the one being listed. */
@@ -17,10 +17,10 @@ export function rulesAt(folder: string): IgnoreRules {
   let top = folder;
   while (!existsSync(join(top, ".git"))) {
     if (top === dirname(top)) return levelOf(join(folder, ".gitignore"));
-    names.unshift(top.slice(top.lastIndexOf("/") + 1));
+    names.unshift(basename(top));
     top = dirname(top);
   }
-  let rules = [...levelOf(join(top, ".gitignore")), ...levelOf(join(top, ".git/info/exclude"))];
+  let rules = rulesOfRepository(top);
   for (const name of names) {
     rules = rulesWithin(rules, top, name);
     top = join(top, name);
@@ -30,6 +30,7 @@ export function rulesAt(folder: string): IgnoreRules {
 
 /** The rules in `parent`'s folder `name`, given those in `parent`. */
 export function rulesWithin(rules: IgnoreRules, parent: string, name: string): IgnoreRules {
+  if (existsSync(join(parent, name, ".git"))) return rulesOfRepository(join(parent, name));
   const inherited = rules.map(({ patterns, prefix: above }) => {
     const prefix = `${above}${name}/`;
     if (!patterns.ignores(prefix)) return { patterns, prefix };
@@ -47,6 +48,10 @@ export function isIgnored(rules: IgnoreRules, name: string, isFolder: boolean): 
     if (ignored || unignored) return ignored;
   }
   return false;
+}
+
+function rulesOfRepository(top: string): IgnoreRules {
+  return [...levelOf(join(top, ".gitignore")), ...levelOf(join(top, ".git/info/exclude"))];
 }
 
 function newPatterns(): Ignore {
