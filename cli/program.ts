@@ -7,7 +7,7 @@ import { safeLines } from "./text.ts";
 
 /** Each verb is `commands/VERB.ts`. Help lists them in this order. */
 const SECTIONS = {
-  "Runs:": ["run", "status", "show", "why", "logs", "wait"],
+  "Runs:": ["run", "status", "show", "why", "logs", "wait", "ui"],
   "Changing runs:": ["hold", "release", "cancel", "rerun", "edit", "clean"],
   "Queues:": ["group", "limit", "env"],
   "Schedules:": ["task", "schedule", "apply"],

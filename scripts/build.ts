@@ -16,6 +16,7 @@ const parts: Record<string, () => Promise<unknown>> = {
   // Split, so that a command loads only what it uses. dynalite has a native module, which cannot be bundled.
   cli: () => bundle(at("cli/main.ts"), at("dist/cli/main.js"), { splitting: true, external: ["dynalite"] }),
   client: () => bundle(at("client/index.ts"), at("dist/client/index.js"), { splitting: true }),
+  web: async () => (await import("./build-web.ts")).buildWeb(at("web"), at("dist/web")),
   functions: () =>
     Promise.all(
       readdirSync(at("functions"), { withFileTypes: true })

@@ -14,6 +14,7 @@ import { type ApiEvent, type ApiRequest, readRequest } from "./request.ts";
 import { runOperations } from "./run-operations.ts";
 import { scheduleOperations } from "./schedule-operations.ts";
 import { uploadOperations } from "./upload-operations.ts";
+import { usageOperations } from "./usage-operations.ts";
 
 const operations: Operations<Routes> = {
   ...runOperations,
@@ -21,6 +22,7 @@ const operations: Operations<Routes> = {
   ...scheduleOperations,
   ...healthOperations,
   ...uploadOperations,
+  ...usageOperations,
 };
 
 const STATUS_OF: Record<RefusalKind, number> = { invalid: 400, "not-found": 404, conflict: 409, "too-large": 413 };

@@ -4,6 +4,7 @@ import { runRoutes } from "./run-routes.ts";
 import { scheduleRoutes } from "./schedule-routes.ts";
 import { taskRoutes } from "./task-routes.ts";
 import { uploadRoutes } from "./upload-routes.ts";
+import { usageRoutes } from "./usage-routes.ts";
 
 export const routes = {
   ...runRoutes,
@@ -12,6 +13,7 @@ export const routes = {
   ...scheduleRoutes,
   ...healthRoutes,
   ...uploadRoutes,
+  ...usageRoutes,
 };
 
 export type Routes = typeof routes;

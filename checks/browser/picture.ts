@@ -1,0 +1,124 @@
+// Remakes docs/images/dashboard.png. A real scheduler runs a made-up day of `sleep` jobs while its clock is sped up.
+// With a folder as its argument, it also saves each page there, in both themes and at two widths.
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import type { SpecInput } from "../../shared/schema/spec.ts";
+import { HOUR, MINUTE, SECOND } from "../../shared/units.ts";
+import { startHarness } from "../../test/support/local.ts";
+import { launchBrowser, startUi } from "./session.ts";
+
+const SPEED = 360;
+const LENGTH = 6 * HOUR - 4 * MINUTE;
+const PICTURE = fileURLToPath(new URL("../../docs/images/dashboard.png", import.meta.url));
+
+const realNow = Date.now;
+const start = realNow();
+const passed = () => (realNow() - start) * SPEED;
+Date.now = () => start + Math.min(passed(), LENGTH) + Math.max(0, passed() - LENGTH) / SPEED;
+
+const cards = Array.from({ length: 16 }, (_, index) => `${index}:80GB`);
+const harness = await startHarness({ gpus: cards.join(), takeTurns: true });
+const { client, submit } = harness;
+const at = (minutes: number) => sleep(Math.max(0, minutes * MINUTE - passed()) / SPEED);
+const seconds = (minutes: number) => (minutes * MINUTE) / SECOND / SPEED;
+
+const LOG = `for i in 1 2 3 4 5 6; do printf '\\033[32mINFO\\033[0m epoch %s loss=0.%s\\n' $i $((97 - 9 * i)); done`;
+/** A job of that many minutes. One that would outlast the picture stays running. */
+function job(name: string, group: string, minutes: number, exitCode = 0): SpecInput {
+  return { name, group, shell: `${LOG}; sleep ${minutes > 300 ? 600 : seconds(minutes)}; exit ${exitCode}` };
+}
+function sweep(name: string, group: string, minutes: number[], fails?: number): SpecInput {
+  const lengths = minutes.map((each) => (each > 300 ? 600 : seconds(each))).join(" ");
+  const shell = `${LOG}; set -- ${lengths}; shift $SLOTWISE_INDEX; sleep $1; [ $SLOTWISE_INDEX != ${fails ?? -1} ]`;
+  return { name, group, shell, sweep: { lr: minutes.map((_, index) => `${index + 1}e-4`) } };
+}
+
+async function work(): Promise<void> {
+  await client.groups.set("h100", { parallel: 4, gpus: 2, env: { HF_HOME: "/data/hf" } });
+  await client.groups.set("a10g", { parallel: 6, gpus: 1 });
+  await client.groups.set("etl", { parallel: 2 });
+  await submit({ ...job("pretrain-1b", "h100", 205), slots: 2 });
+  await submit(sweep("sft-lr", "h100", [62, 75, 58, 24, 66, 71], 3));
+  await submit(sweep("ablation", "a10g", [41, 55, 38, 62, 47, 33, 52, 44, 17, 58, 36, 49, 43, 39, 51, 35], 8));
+  await submit(job("tokenize", "etl", 70));
+  await at(25);
+  await submit(job("dedupe", "etl", 95));
+  await at(165);
+  const steps = {
+    fetch: job("fetch", "etl", 28),
+    embed: { ...sweep("embed", "a10g", [34, 42, 31, 45, 38, 36]), after: ["fetch"] },
+    stats: { ...job("stats", "etl", 48), after: ["fetch"] },
+    index: { ...job("index", "etl", 999), after: ["embed"] },
+    report: { ...job("report", "etl", 10), after: ["index", "stats"] },
+  };
+  await submit({ name: "nightly-index", steps } as SpecInput);
+  await at(235);
+  await submit({ ...job("dpo-7b", "h100", 999), slots: 2, env: { BATCH: "32" } });
+  await submit(sweep("reward-model", "h100", [68, 83, 999, 999, 999, 999]));
+  await submit(sweep("eval-suite", "a10g", [44, 52, 37, 61, 48, 40, 35, 46, ...Array(16).fill(999)]));
+  await at(300);
+  await submit(job("distill-1b", "h100", 999));
+  await submit({ ...job("export-onnx", "a10g", 999), hold: true });
+  await at(LENGTH / MINUTE);
+  await harness.call("setSchedule", {
+    params: { name: "nightly-eval" },
+    body: { cron: "0 2 * * *", command: ["true"], group: "etl", hold: true },
+  });
+  await harness.call("fireSchedule", { params: { name: "nightly-eval" }, body: {} });
+}
+
+const PAGES = [
+  "",
+  "queue",
+  "runs",
+  "runs/6",
+  "runs/9",
+  "runs/2.3",
+  "runs/7?tab=environment",
+  "groups",
+  "schedules",
+  "schedules/nightly-eval",
+  "environment?group=h100",
+];
+
+async function photograph(folder: string | undefined): Promise<void> {
+  const [ui, browser] = await Promise.all([startUi(harness.home), launchBrowser()]);
+  try {
+    const page = await browser.newPage({
+      viewport: { width: 1360, height: 900 },
+      deviceScaleFactor: 1.5,
+      locale: "en-GB",
+    });
+    await page.clock.setSystemTime(Date.now());
+    const save = async (address: string, path: string) => {
+      await page.goto(address, { waitUntil: "networkidle" });
+      await page.screenshot({ path });
+    };
+    await save(ui.link, PICTURE);
+    if (!folder) return;
+    for (const [colorScheme, width] of [
+      ["light", 1360],
+      ["dark", 1360],
+      ["dark", 420],
+    ] as const) {
+      await page.emulateMedia({ colorScheme });
+      await page.setViewportSize({ width, height: 900 });
+      for (const path of PAGES) {
+        await save(
+          `${ui.url}/${path}`,
+          join(folder, `${path.replace(/\W/g, "-") || "timeline"}-${colorScheme}-${width}.png`),
+        );
+      }
+    }
+  } finally {
+    await Promise.all([browser.close(), ui.stop()]);
+  }
+}
+
+try {
+  await work();
+  await photograph(process.argv[2]);
+} finally {
+  await harness.close();
+}

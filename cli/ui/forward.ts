@@ -1,0 +1,41 @@
+import type { IncomingMessage } from "node:http";
+import type { RawResponse, Transport } from "../../client/index.ts";
+import { bounds } from "../../shared/bounds.ts";
+import { messageOf } from "../../shared/errors.ts";
+import { PROBLEM_TYPE, problem, type Reply } from "./reply.ts";
+
+/** Sends a request of the page on to the scheduler. No header of either side is passed on as it came. */
+export async function forward(transport: Transport, request: IncomingMessage, path: string): Promise<Reply> {
+  const body = await readBody(request);
+  if (!body) return problem(413, `A request body may have at most ${bounds.bodyBytes.toLocaleString("en-US")} bytes.`);
+  const content = body.length > 0 && { body, headers: { "content-type": "application/json" } };
+  return transport
+    .send({ method: request.method ?? "GET", path, ...content })
+    .then(replyOf, (error: unknown) => problem(502, messageOf(error)));
+}
+
+function replyOf({ status, headers, body }: RawResponse): Reply {
+  if (status < 300) return { status, type: "application/json", body };
+  // To the page, 401 means that its own token is wrong.
+  if (status === 401) return problem(502, "The scheduler refused the token of `slotwise ui`. It may be restarting.");
+  if (headers["content-type"]?.startsWith(PROBLEM_TYPE)) return { status, type: PROBLEM_TYPE, body };
+  // AWS can quote the signed request in a refusal, session token and all, so its words stay here.
+  const detail =
+    status === 403
+      ? "AWS refused the request. Your credentials may have expired, or lack the deployment's user policy."
+      : `The scheduler's URL answered with HTTP ${status}.`;
+  return problem(status < 400 ? 502 : status, detail);
+}
+
+/** Undefined as soon as it is too long. */
+async function readBody(request: IncomingMessage): Promise<Buffer | undefined> {
+  if (Number(request.headers["content-length"]) > bounds.bodyBytes) return undefined;
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of request.iterator({ destroyOnReturn: false })) {
+    size += chunk.length;
+    if (size > bounds.bodyBytes) return undefined;
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}

@@ -1,0 +1,67 @@
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { createServer, type IncomingMessage } from "node:http";
+import { createRequire } from "node:module";
+import type { AddressInfo } from "node:net";
+import type { Transport } from "../../client/index.ts";
+import { messageOf, Refusal } from "../../shared/errors.ts";
+import { forward } from "./forward.ts";
+import { strangerRefusal, tokenRefusal } from "./guard.ts";
+import { problem, type Reply, send } from "./reply.ts";
+
+export interface Dashboard {
+  url: string;
+  /** Signs a browser in. The token is in the fragment, which is never sent, and which the page removes. */
+  link: string;
+  close(): void;
+}
+
+const FILE_TYPES = {
+  "index.html": "text/html; charset=utf-8",
+  "main.js": "text/javascript; charset=utf-8",
+  "main.css": "text/css; charset=utf-8",
+  "icon.svg": "image/svg+xml",
+};
+
+/** Serves the built page on loopback, and passes its calls under `/v1` on to the scheduler. */
+export async function startDashboard(transport: Transport, port = 0): Promise<Dashboard> {
+  const token = randomBytes(32).toString("base64url");
+  const files = readFiles();
+
+  async function answer(request: IncomingMessage): Promise<Reply> {
+    const stranger = strangerRefusal(request.headers);
+    if (stranger) return stranger;
+    if (!request.url?.startsWith("/")) return problem(400, "A path starts with a slash.");
+    // Parsing resolves dot segments, so what is checked is what is sent.
+    const { pathname, search } = new URL(`http://localhost${request.url}`);
+    if (pathname.startsWith("/v1/")) {
+      return tokenRefusal(request.headers, token) ?? forward(transport, request, pathname + search);
+    }
+    // Any other path is one of the page's own, and the page holds no data.
+    const file = request.method === "GET" && (files.get(pathname) ?? files.get("/index.html"));
+    return file || problem(404, "Only paths under /v1 are passed on to the scheduler.");
+  }
+
+  const server = createServer(async (request, response) => {
+    send(response, await answer(request).catch((error: unknown) => problem(500, messageOf(error))));
+    // The sender gets a moment to read a refusal, and cannot keep the server reading for long.
+    if (!request.complete) setTimeout(() => request.complete || request.destroy(), 2_000).unref();
+  });
+  await once(server.listen(port, "127.0.0.1"), "listening").catch((error: NodeJS.ErrnoException) => {
+    const cause = error.code === "EADDRINUSE" ? "it is in use" : error.message;
+    throw new Refusal(`cannot listen on port ${port}: ${cause}. --port 0 picks a free one.`, "conflict");
+  });
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  return { url, link: `${url}/#token=${token}`, close: () => server.close().closeAllConnections() };
+}
+
+function readFiles(): Map<string, Reply> {
+  const { resolve } = createRequire(import.meta.url);
+  return new Map(
+    Object.entries(FILE_TYPES).map(([name, type]) => [
+      `/${name}`,
+      { status: 200, type, body: readFileSync(resolve(`#web/${name}`)) },
+    ]),
+  );
+}

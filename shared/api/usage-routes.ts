@@ -1,0 +1,34 @@
+import * as z from "zod";
+import { duration } from "../schema/fields.ts";
+import type { Route } from "./route.ts";
+import { attemptView } from "./views.ts";
+
+/** One attempt's stay in its slots. */
+export const spanView = attemptView
+  .pick({ group: true, slots: true, gpus: true, status: true, grantedAt: true, startedAt: true, endedAt: true })
+  .extend({ id: z.string(), name: z.string(), attempt: z.number() });
+
+export const usagePage = z.object({
+  spans: z.array(spanView).describe("A span replaces any earlier one with the same `id` and `attempt`."),
+  now: z.string().describe("The scheduler's time, which is where an open span ends so far."),
+  cursor: z.string().describe("Continues the list. Once `more` is false, it gives what has changed since."),
+  more: z.boolean().describe("Whether to ask again at once."),
+});
+
+export const usageRoutes = {
+  getUsage: {
+    method: "GET",
+    path: "/v1/usage",
+    summary: "List which attempts have held which slots lately, and follow the changes",
+    query: z
+      .strictObject({
+        window: duration(1).describe("How far back to look. The default is 24 hours."),
+        cursor: z.string().max(8_192),
+      })
+      .partial(),
+    response: usagePage,
+  },
+} as const satisfies Record<string, Route>;
+
+export type SpanView = z.output<typeof spanView>;
+export type UsagePage = z.output<typeof usagePage>;

@@ -1,0 +1,111 @@
+import type { SpanView, UsagePage } from "../api/usage-routes.ts";
+import type { Context } from "../context.ts";
+import { groupNames } from "../groups/store.ts";
+import { startOf } from "../jobs/job.ts";
+import { latestEnded } from "../runs/ends.ts";
+import { rootOf } from "../runs/id.ts";
+import type { Entry, Run } from "../runs/run.ts";
+import { allAttempts, readEntries } from "../runs/store.ts";
+import { submissions } from "../runs/traverse.ts";
+import { readLedgers } from "../slots/ledger.ts";
+import { nameOf } from "../spec/effective.ts";
+import { DAY, formatInstant, SECOND } from "../units.ts";
+import { blocksOf } from "./blocks.ts";
+import { type Cursor, type Memory, readCursor, writeCursor } from "./cursor.ts";
+
+// The first pass reads every submission that is live or ended in the window. Later passes read only those that hold
+// slots, held them last time or have ended since, so watching costs the same however long the queue or the history is.
+
+const MOST_READ = 1_000;
+const MOST_SPANS = 4_000;
+/** An end is stamped a moment before it is written, and by another machine's clock. */
+const OVERLAP = 10 * SECOND;
+
+export async function readUsage(context: Context, request: { window?: number; cursor?: string }): Promise<UsagePage> {
+  const now = context.clock.now();
+  const since = now - (request.window === undefined ? DAY : request.window * SECOND);
+  const cursor = readCursor(request.cursor);
+  const { last, current } = cursor;
+  const memory: Memory = current ?? { startedAt: now, holders: [], marks: [] };
+  const known = new Set(last?.marks);
+  const holding = await holdingSubmissions(context);
+  const spans: SpanView[] = [];
+  const page = (next: Cursor): UsagePage => ({
+    spans,
+    now: formatInstant(now),
+    cursor: writeCursor(next),
+    more: next.current !== undefined,
+  });
+
+  let read = 0;
+  for await (const { entry, endedAt } of toVisit(context, cursor, holding, since)) {
+    const isResumed = current?.position.id === entry.id && current.position.endedAt === endedAt;
+    const comesAgain = holding.has(entry.id) || (endedAt ?? 0) > now - OVERLAP;
+    for await (const { path, size, mark, read: readRuns } of blocksOf(
+      context,
+      entry,
+      isResumed ? current.position.path : [],
+    )) {
+      if (read >= MOST_READ || spans.length >= MOST_SPANS) {
+        return page({ last, current: { ...memory, position: { id: entry.id, endedAt, path } } });
+      }
+      if (mark && comesAgain) memory.marks.push(mark);
+      if (mark && known.has(mark)) continue;
+      read += size;
+      for (const run of await readRuns()) {
+        const found = await spansOf(context, run, since);
+        spans.push(...found);
+        const isOpen = found.at(-1)?.endedAt === null;
+        if (isOpen && !memory.holders.includes(entry.id)) memory.holders.push(entry.id);
+      }
+    }
+  }
+  return page({ last: memory });
+}
+
+async function holdingSubmissions(context: Context): Promise<Set<string>> {
+  const ledgers = await readLedgers(context, "group", await groupNames(context));
+  return new Set([...ledgers.values()].flatMap(({ holders }) => holders.map(({ id }) => rootOf(id))));
+}
+
+/** The live ones first: one that ends meanwhile is then seen twice, instead of never. */
+async function* toVisit(
+  context: Context,
+  { last, current }: Cursor,
+  holding: Set<string>,
+  since: number,
+): AsyncGenerator<{ entry: Entry; endedAt?: number }> {
+  const { id: from, endedAt } = current?.position ?? {};
+  if (endedAt === undefined && last) {
+    const ids = [...holding, ...last.holders].map(Number).filter((id) => !from || id <= Number(from));
+    const found = await readEntries(context, ids.sort((a, b) => b - a).map(String));
+    for (const { value } of found) if (value.endedAt === undefined) yield { entry: value };
+  } else if (endedAt === undefined) {
+    for await (const { value } of submissions(context, { liveOnly: true, newestFirst: true, from }))
+      yield { entry: value };
+  }
+  const earliest = Math.max(since, last ? last.startedAt - OVERLAP : 0);
+  const position = from && endedAt !== undefined ? { id: from, endedAt } : undefined;
+  for await (const entry of latestEnded(context, last ? 10 : 100, position)) {
+    if ((entry.endedAt ?? 0) < earliest) return;
+    yield { entry, endedAt: entry.endedAt };
+  }
+}
+
+async function spansOf(context: Context, run: Run, since: number): Promise<SpanView[]> {
+  const instant = (at: number | undefined) => (at === undefined ? null : formatInstant(at));
+  return (await allAttempts(context, run))
+    .filter(({ endedAt = since }) => endedAt >= since)
+    .map((attempt) => ({
+      id: run.id,
+      name: nameOf(run.given),
+      attempt: attempt.number,
+      group: attempt.group,
+      slots: attempt.slots,
+      gpus: attempt.gpus,
+      status: (attempt.endedAt !== undefined && attempt.verdict?.status) || run.status,
+      grantedAt: formatInstant(attempt.grantedAt),
+      startedAt: instant(startOf(attempt)),
+      endedAt: instant(attempt.endedAt),
+    }));
+}

@@ -1,0 +1,49 @@
+import type { RouteInput, RouteResponse } from "../../shared/api/route.ts";
+import type { RouteName, Routes } from "../../shared/api/routes.ts";
+import { storedToken } from "./token.ts";
+
+/** Filled in by the build. */
+declare const ENDPOINTS: Record<RouteName, { method: string; path: string }>;
+
+export type Input<N extends RouteName> = Partial<RouteInput<Routes[N]>>;
+export type Output<N extends RouteName> = RouteResponse<Routes[N]>;
+
+export class ApiError extends Error {
+  /** `status` is 0 when no answer came. */
+  constructor(
+    message: string,
+    readonly status: number,
+  ) {
+    super(message);
+  }
+}
+
+/** Whether asking again later may work. */
+export function mayPass(error: unknown): boolean {
+  return error instanceof ApiError && (error.status === 0 || error.status === 429 || error.status >= 500);
+}
+
+interface Parts {
+  params?: Record<string, unknown>;
+  query?: Record<string, unknown>;
+  body?: unknown;
+}
+
+export async function call<N extends RouteName>(name: N, input: Input<N> = {}): Promise<Output<N>> {
+  const { params = {}, query = {}, body } = input as Parts;
+  const { method, path } = ENDPOINTS[name];
+  const search = Object.entries(query)
+    .filter(([, value]) => value !== undefined)
+    .map(([key, value]) => `${key}=${encodeURIComponent(String(value))}`);
+  const filled = path.replace(/\{(\w+)\}/g, (_, key: string) => encodeURIComponent(String(params[key])));
+  const response = await fetch(search.length > 0 ? `${filled}?${search.join("&")}` : filled, {
+    method,
+    headers: { authorization: `Bearer ${storedToken()}` },
+    body: body === undefined ? undefined : JSON.stringify(body),
+  }).catch(() => {
+    throw new ApiError("`slotwise ui` does not answer. If it was stopped, start it again and open its new link.", 0);
+  });
+  const answer = await response.json().catch(() => undefined);
+  if (response.ok && answer) return answer;
+  throw new ApiError(answer?.detail ?? `The answer (HTTP ${response.status}) is not a scheduler's.`, response.status);
+}

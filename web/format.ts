@@ -1,0 +1,52 @@
+import { formatDuration, SECOND } from "../shared/units.ts";
+
+const CLOCK = new Intl.DateTimeFormat(undefined, { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+const SECONDS = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
+const DATE = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
+
+export function clockTime(at: number, withSeconds = false): string {
+  return (withSeconds ? SECONDS : CLOCK).format(at);
+}
+
+export function dayOf(at: number): string {
+  return DATE.format(at);
+}
+
+export function dateTime(at: number | string): string {
+  const time = new Date(at).getTime();
+  return `${dayOf(time)}, ${clockTime(time, true)}`;
+}
+
+export function length(milliseconds: number): string {
+  return formatDuration(Math.max(0, milliseconds) / SECOND);
+}
+
+/** The time between two instants, or since the first. */
+export function elapsed(from: string | null, to: string | null): string {
+  return from === null ? "" : length((to === null ? Date.now() : Date.parse(to)) - Date.parse(from));
+}
+
+export function relative(instant: string): string {
+  const ahead = Date.parse(instant) - Date.now();
+  const amount = formatDuration(Math.round(Math.abs(ahead) / SECOND));
+  return ahead > 0 ? `in ${amount}` : `${amount} ago`;
+}
+
+export function number(value: number): string {
+  return value.toLocaleString("en-US");
+}
+
+export function hours(value: number): string {
+  const digits = value >= 100 || value === 0 ? 0 : value >= 1 ? 1 : 2;
+  return value.toLocaleString("en-US", { minimumFractionDigits: digits, maximumFractionDigits: digits });
+}
+
+export function percent(share: number): string {
+  return `${Math.round(Math.min(1, share) * 100)}%`;
+}
+
+export function pairs(map: Record<string, unknown> = {}): string {
+  return Object.entries(map)
+    .map(([name, value]) => `${name}=${value}`)
+    .join("  ");
+}

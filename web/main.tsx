@@ -1,0 +1,20 @@
+import { QueryClientProvider } from "@tanstack/preact-query";
+import { render } from "preact";
+import { queryClient } from "./api/queries.ts";
+import { takeToken } from "./api/token.ts";
+import { App } from "./app.tsx";
+import "./styles/base.css";
+import "./styles/parts.css";
+import "./styles/timeline.css";
+import "./styles/run.css";
+
+takeToken();
+// A new link that is pasted into this tab changes only the fragment.
+addEventListener("hashchange", () => takeToken() && queryClient.resetQueries());
+
+render(
+  <QueryClientProvider client={queryClient}>
+    <App />
+  </QueryClientProvider>,
+  document.body,
+);

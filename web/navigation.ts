@@ -1,0 +1,24 @@
+import { useEffect } from "preact/hooks";
+import { useSearchParams } from "wouter-preact";
+
+/** A choice that lives in the address, so that a link brings it back. "" is the default. */
+export function useChoice(name: string): [string, (value: string) => void] {
+  const [search, setSearch] = useSearchParams();
+  const choose = (value: string) => {
+    const next = new URLSearchParams(location.search);
+    if (value === "") next.delete(name);
+    else next.set(name, value);
+    setSearch(next, { replace: true });
+  };
+  return [search.get(name) ?? "", choose];
+}
+
+export function useTitle(title: string): void {
+  useEffect(() => {
+    document.title = `${title} · Slotwise`;
+  }, [title]);
+}
+
+export function runPath(id: string, attempt?: number): string {
+  return `/runs/${id}${attempt ? `?attempt=${attempt}` : ""}`;
+}

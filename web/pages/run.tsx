@@ -1,0 +1,64 @@
+import type { VNode } from "preact";
+import { Link } from "wouter-preact";
+import type { EntryView } from "../../shared/api/views.ts";
+import { isEnded, isSuccess } from "../../shared/schema/status.ts";
+import { usePolled } from "../api/queries.ts";
+import { runPath, useTitle } from "../navigation.ts";
+import { RunActions } from "../parts/actions.tsx";
+import { Loaded, Sentence } from "../parts/states.tsx";
+import { Badge, toneOf } from "../parts/status.tsx";
+import { RunDetail } from "../run/run-detail.tsx";
+import { SetDetail } from "../run/set-detail.tsx";
+
+export function RunPage({ id }: { id: string }): VNode {
+  const query = usePolled(
+    "getRun",
+    { params: { id }, query: { fold: true } },
+    { slowness: (entry) => (entry && isEnded(entry.status) ? 10 : 1) },
+  );
+  useTitle(`${id} ${query.data?.name ?? ""}`.trim());
+  return (
+    <Loaded query={query}>
+      {(entry) => (
+        <>
+          <Heading entry={entry} />
+          {entry.status !== "running" && !isSuccess(entry.status) && <Explanation entry={entry} />}
+          {entry.kind === "run" ? <RunDetail run={entry} /> : <SetDetail set={entry} />}
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+function Heading({ entry }: { entry: EntryView }): VNode {
+  const parts = entry.id.split(".");
+  return (
+    <header class="heading">
+      <h1>
+        <span class="mono">
+          {parts.slice(0, -1).map((part, index) => (
+            <span key={part}>
+              <Link href={runPath(parts.slice(0, index + 1).join("."))}>{part}</Link>.
+            </span>
+          ))}
+          {parts.at(-1)}
+        </span>{" "}
+        <bdi>{entry.name}</bdi>
+      </h1>
+      {entry.kind !== "run" && <span class="tag">{entry.kind}</span>}
+      <Badge status={entry.status} />
+      <RunActions entry={entry} />
+    </header>
+  );
+}
+
+function Explanation({ entry: { id, status } }: { entry: EntryView }): VNode | undefined {
+  const { data } = usePolled("explainRun", { params: { id } }, { version: status, slowness: isEnded(status) ? 30 : 2 });
+  return (
+    data && (
+      <p class={`explanation ${toneOf(status)}`}>
+        <Sentence text={data.why} />
+      </p>
+    )
+  );
+}

@@ -1,0 +1,121 @@
+import type { VNode } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { EntryView } from "../../shared/api/views.ts";
+import { isEnded, isFailure, isSuccess, STATUSES, type Status } from "../../shared/schema/status.ts";
+import { describeChange, useAction } from "../api/actions.ts";
+import { call } from "../api/call.ts";
+
+interface Verb {
+  title: string;
+  done: string;
+  action: "hold" | "release" | "rerun" | "cancel";
+  force?: boolean;
+  /** What cannot be taken back, or costs GPU hours again, is asked about first. */
+  warning?: string;
+}
+
+function verbsFor(entry: EntryView): Verb[] {
+  const statuses = entry.kind === "run" ? [entry.status] : STATUSES.filter((status) => entry.counts[status]);
+  const some = (...wanted: Status[]) => statuses.some((status) => wanted.includes(status));
+  const isSet = entry.kind !== "run";
+  const verbs: (Verb | false)[] = [
+    some("queued", "waiting") && { title: "Hold", done: "Held", action: "hold" },
+    some("held") && { title: "Release", done: "Released", action: "release" },
+    statuses.some(isFailure) && { title: isSet ? "Rerun failed" : "Rerun", done: "Requeued", action: "rerun" },
+    isSuccess(entry.status) && {
+      title: "Rerun",
+      done: "Requeued",
+      action: "rerun",
+      force: true,
+      warning: "It has already succeeded. Everything that comes after it runs again too.",
+    },
+    !isEnded(entry.status) && {
+      title: "Cancel",
+      done: "Cancelled",
+      action: "cancel",
+      warning: isSet ? "All of its live runs are stopped." : "If it is running, its jobs are stopped.",
+    },
+  ];
+  return verbs.filter((verb) => verb !== false);
+}
+
+export function RunActions({ entry }: { entry: EntryView }): VNode {
+  const { run, busy } = useAction();
+  const [asked, ask] = useState<Verb>();
+  const apply = ({ done, action, force }: Verb) =>
+    run(async () => describeChange(done, await call("changeRuns", { body: { action, force, ids: [entry.id] } })));
+  return (
+    <div class="actions">
+      {verbsFor(entry).map((verb) => (
+        <button
+          key={verb.action}
+          type="button"
+          aria-label={`${verb.title} ${entry.id}`}
+          aria-disabled={busy}
+          onClick={() => (verb.warning ? ask(verb) : apply(verb))}
+        >
+          {verb.title}
+        </button>
+      ))}
+      {asked && (
+        <Confirm
+          question={`${asked.title} ${entry.kind} ${entry.id}?`}
+          warning={asked.warning}
+          answer={`${asked.title} ${entry.kind}`}
+          onClose={(confirmed) => {
+            ask(undefined);
+            if (confirmed) apply(asked);
+          }}
+        />
+      )}
+    </div>
+  );
+}
+
+interface ConfirmProps {
+  question: string;
+  warning?: string;
+  answer: string;
+  onClose(confirmed: boolean): void;
+}
+
+function Confirm({ question, warning, answer, onClose }: ConfirmProps): VNode {
+  const dialog = useRef<HTMLDialogElement>(null);
+  useLayoutEffect(() => dialog.current?.showModal(), []);
+  return (
+    <dialog ref={dialog} aria-label={question} onClose={(event) => onClose(event.currentTarget.returnValue === "yes")}>
+      <h2>{question}</h2>
+      <p>{warning}</p>
+      <div class="actions">
+        <button type="button" onClick={() => dialog.current?.close()}>
+          Go back
+        </button>
+        <button type="button" class="primary" onClick={() => dialog.current?.close("yes")}>
+          {answer}
+        </button>
+      </div>
+    </dialog>
+  );
+}
+
+export function PauseButton({
+  kind,
+  name,
+  paused,
+}: {
+  kind: "Group" | "Schedule";
+  name: string;
+  paused: boolean;
+}): VNode {
+  const { run, busy } = useAction();
+  const title = paused ? "Resume" : "Pause";
+  const toggle = async () => {
+    await call(`${paused ? "resume" : "pause"}${kind}`, { params: { name } });
+    return `${title}d ${kind.toLowerCase()} ${name}.${paused ? "" : " What is running goes on."}`;
+  };
+  return (
+    <button type="button" aria-label={`${title} ${name}`} aria-disabled={busy} onClick={() => run(toggle)}>
+      {title}
+    </button>
+  );
+}

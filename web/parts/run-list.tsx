@@ -1,0 +1,119 @@
+import type { VNode } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { Link } from "wouter-preact";
+import type { EntryView } from "../../shared/api/views.ts";
+import { isActive, isEnded } from "../../shared/schema/status.ts";
+import type { Input } from "../api/call.ts";
+import { usePolled } from "../api/queries.ts";
+import { dateTime, elapsed, pairs, relative } from "../format.ts";
+import { runPath } from "../navigation.ts";
+import { RunActions } from "./actions.tsx";
+import { Table, usePages } from "./layout.tsx";
+import { Empty, Loaded, Sentence } from "./states.tsx";
+import { Badge, Progress } from "./status.tsx";
+
+interface Props {
+  filter: NonNullable<Input<"listRuns">["query"]>;
+  empty: VNode;
+  slowness?: number;
+}
+
+/** One page of runs at a time, however many there are. */
+export function RunList(props: Props): VNode {
+  return <Pages key={JSON.stringify(props.filter)} {...props} />;
+}
+
+function Pages({ filter, empty, slowness }: Props): VNode {
+  const { cursor, pager } = usePages();
+  const query = usePolled("listRuns", { query: { limit: 50, ...filter, cursor } }, { slowness });
+  return (
+    <Loaded query={query}>
+      {({ runs, cursor: next }) => (
+        <>
+          {runs.length > 0 && <RunTable entries={runs} />}
+          {runs.length === 0 &&
+            (next ? <Empty title="None among these" hint="Older runs are on the next page." /> : empty)}
+          {pager(next)}
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+function RunTable({ entries }: { entries: EntryView[] }): VNode {
+  return (
+    <Table headings={["Run", "Name", "Status", "Group", "Detail", ">Time", ">Submitted", ""]}>
+      {entries.map((entry) => (
+        <tr key={entry.id}>
+          <td class="mono">
+            <Link href={runPath(entry.id)}>{entry.id}</Link>
+          </td>
+          <td class="name" title={entry.name}>
+            <bdi>{entry.name}</bdi> {entry.kind !== "run" && <span class="tag">{entry.kind}</span>}
+          </td>
+          <td>
+            <Badge status={entry.status} />
+          </td>
+          <td>{entry.group}</td>
+          <td class="wide">
+            <Detail entry={entry} />
+          </td>
+          <td class="figure">
+            {entry.kind === "run" ? elapsed(entry.startedAt, entry.endedAt) : elapsed(entry.createdAt, entry.endedAt)}
+          </td>
+          <td class="figure muted" title={dateTime(entry.createdAt)}>
+            {relative(entry.createdAt)}
+          </td>
+          <td>
+            <RunActions entry={entry} />
+          </td>
+        </tr>
+      ))}
+    </Table>
+  );
+}
+
+function Detail({ entry }: { entry: EntryView }): VNode {
+  const waits = !isEnded(entry.status) && entry.status !== "running";
+  const attempt = entry.kind === "run" && isActive(entry.status) ? entry.attempts.at(-1) : undefined;
+  return (
+    <div class="detail">
+      {entry.kind !== "run" && <Progress set={entry} />}
+      {entry.kind === "run" && entry.spec.params && <span class="mono">{pairs(entry.spec.params)}</span>}
+      {attempt && !waits && (
+        <span class="muted">
+          slot {attempt.slots.join(", ")}
+          {attempt.number > 1 && `, attempt ${attempt.number}`}
+        </span>
+      )}
+      {waits ? <Why entry={entry} /> : entry.reason && <span class="muted">{entry.reason}</span>}
+    </div>
+  );
+}
+
+/** Each explanation is a request of its own, so only rows in view ask, and seldom. */
+function Why({ entry: { id, status } }: { entry: EntryView }): VNode {
+  const element = useRef<HTMLSpanElement>(null);
+  const [inView, setInView] = useState(false);
+  useEffect(() => {
+    const observer = new IntersectionObserver((changes) => setInView(changes.at(-1)?.isIntersecting ?? false));
+    const row = element.current?.closest("tr");
+    if (row) observer.observe(row);
+    return () => observer.disconnect();
+  }, []);
+  const { data, error } = usePolled(
+    "explainRun",
+    { params: { id } },
+    { enabled: inView, slowness: 6, version: status },
+  );
+  // The row already names the run, and its buttons stand for the advice.
+  const brief = data?.why
+    .replace(`Run ${id} `, "")
+    .replace(/^The \w+ \S+ has [^;]*; /, "")
+    .replace(/; `slotwise .*$|\.$/s, "");
+  return (
+    <span ref={element} class="muted" title={data?.why}>
+      <Sentence text={brief ?? error?.message ?? "…"} />
+    </span>
+  );
+}

@@ -1,0 +1,50 @@
+import type { UseQueryResult } from "@tanstack/preact-query";
+import type { ComponentChildren, VNode } from "preact";
+import { mayPass } from "../api/call.ts";
+import { clockTime } from "../format.ts";
+
+/** One of the scheduler's sentences, with what stands between backticks set as code. */
+export function Sentence({ text }: { text: string }): VNode {
+  return (
+    <span>{text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}</span>
+  );
+}
+
+export function Empty({
+  title,
+  hint,
+  children,
+}: {
+  title: string;
+  hint?: string;
+  children?: ComponentChildren;
+}): VNode {
+  return (
+    <div class="empty">
+      <strong>{title}</strong>
+      {hint && <Sentence text={hint} />}
+      {children}
+    </div>
+  );
+}
+
+/** Draws a query's data. While the scheduler is away, the last answer stays, under a warning. */
+export function Loaded<T>(props: { query: UseQueryResult<T>; children: (data: T) => ComponentChildren }): VNode {
+  const { data, error, dataUpdatedAt, refetch } = props.query;
+  return (
+    <>
+      {error && (
+        <div class="trouble" role="alert">
+          <Sentence text={error.message.replace(/^\p{Ll}(?=\w* )/u, (first) => first.toUpperCase())} />
+          {data !== undefined && <span class="muted">Showing what was known at {clockTime(dataUpdatedAt, true)}.</span>}
+          {mayPass(error) && (
+            <button type="button" onClick={() => refetch()}>
+              Try again
+            </button>
+          )}
+        </div>
+      )}
+      {data !== undefined ? props.children(data) : !error && <div class="empty loading">Loading…</div>}
+    </>
+  );
+}

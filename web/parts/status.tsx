@@ -1,0 +1,61 @@
+import type { VNode } from "preact";
+import type { FiringView } from "../../shared/api/schedule-views.ts";
+import type { SetView } from "../../shared/api/views.ts";
+import { END_STATUSES, type Status } from "../../shared/schema/status.ts";
+import { number } from "../format.ts";
+
+type Word = Status | FiringView["status"] | "paused" | "active";
+
+const TONES: Record<Word, "good" | "busy" | "bad" | "warn" | "plain" | "idle"> = {
+  succeeded: "good",
+  started: "good",
+  active: "good",
+  starting: "busy",
+  running: "busy",
+  stopping: "busy",
+  failed: "bad",
+  "timed-out": "bad",
+  "upstream-failed": "bad",
+  held: "warn",
+  paused: "warn",
+  skipped: "plain",
+  cancelled: "plain",
+  waiting: "idle",
+  queued: "idle",
+  pending: "idle",
+  buffered: "idle",
+};
+
+/** The class that gives an element the colours of a status. */
+export function toneOf(status: Word): string {
+  return `tone-${TONES[status]}`;
+}
+
+export function Badge({ status }: { status: Word }): VNode {
+  return <span class={`badge ${toneOf(status)}`}>{status}</span>;
+}
+
+const PROGRESS_ORDER: Status[] = [...END_STATUSES, "running", "held", "queued", "waiting"];
+
+export function countsOf({ counts }: SetView): [Status, number][] {
+  return PROGRESS_ORDER.flatMap((status) => (counts[status] ? [[status, counts[status]] as [Status, number]] : []));
+}
+
+export function Progress({ set }: { set: SetView }): VNode {
+  const ended = END_STATUSES.reduce((sum, status) => sum + (set.counts[status] ?? 0), 0);
+  const summary = countsOf(set)
+    .map(([status, count]) => `${number(count)} ${status}`)
+    .join(", ");
+  return (
+    <span class="progress" title={summary}>
+      <span class="meter" role="img" aria-label={summary}>
+        {countsOf(set).map(([status, count]) => (
+          <span key={status} class={toneOf(status)} style={{ flexGrow: count }} />
+        ))}
+      </span>
+      <span class="muted">
+        {number(ended)}/{number(set.total)}
+      </span>
+    </span>
+  );
+}

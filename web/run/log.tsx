@@ -1,0 +1,116 @@
+import type { VNode } from "preact";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { call } from "../api/call.ts";
+import { useFeed } from "../api/queries.ts";
+import { number } from "../format.ts";
+import { Empty, Loaded, Sentence } from "../parts/states.tsx";
+import { appendLog, type Line, piecesOf } from "./log-lines.ts";
+
+export interface LogSource {
+  id: string;
+  attempt: number;
+  party?: string;
+  rank: number;
+}
+
+interface Gathered {
+  lines: Line[];
+  cursor: string;
+  more: boolean;
+  complete: boolean;
+}
+
+/** How close to the bottom, in pixels, still counts as following. */
+const NEAR_END = 24;
+
+export function Log({ source: { id, ...job } }: { source: LogSource }): VNode {
+  const query = useFeed<Gathered>(
+    ["log", id, job],
+    async (log) => {
+      const page = await call("getLogs", { params: { id }, query: { ...job, cursor: log?.cursor || undefined } });
+      const lines = log && page.text === "" ? log.lines : appendLog(log?.lines ?? [], page.text);
+      // A job that prints all the time always has a little more, which can wait for the next turn.
+      const more = page.more && (page.text === "" || page.text.length > 16_000 || !log);
+      return { lines, cursor: page.cursor, more, complete: page.complete };
+    },
+    0,
+  );
+  return (
+    <Loaded query={query}>
+      {({ lines, more, complete }) =>
+        lines.length === 0 ? (
+          <Empty
+            title={complete ? "There is no output" : "No output yet"}
+            hint={complete ? "The job printed nothing, or its log has expired." : undefined}
+          />
+        ) : (
+          <Lines
+            lines={lines}
+            state={complete ? "The log is complete." : more ? "Catching up…" : "Live."}
+            command={`slotwise logs ${id} --attempt ${job.attempt}`}
+          />
+        )
+      }
+    </Loaded>
+  );
+}
+
+function Lines({ lines, state, command }: { lines: Line[]; state: string; command: string }): VNode {
+  const box = useRef<HTMLDivElement>(null);
+  const [follows, setFollows] = useState(true);
+  useLayoutEffect(() => {
+    if (follows) box.current?.scrollTo(0, box.current.scrollHeight);
+  }, [lines, follows]);
+  const rows = useMemo(() => lines.map(rowOf), [lines]);
+  const dropped = (lines[0]?.number ?? 1) - 1;
+  return (
+    <>
+      <div
+        ref={box}
+        class="log"
+        role="log"
+        aria-live="off"
+        aria-label="Log"
+        // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard has to be able to scroll it
+        tabIndex={0}
+        onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) =>
+          setFollows(scrollHeight - scrollTop - clientHeight < NEAR_END)
+        }
+      >
+        {rows}
+      </div>
+      <footer class="pager">
+        <span class="muted">
+          {state}{" "}
+          {dropped > 0 && (
+            <Sentence text={`The first ${number(dropped)} lines are left out; \`${command}\` prints them.`} />
+          )}
+        </span>
+        <button type="button" disabled={follows} onClick={() => setFollows(true)}>
+          Go to the end
+        </button>
+      </footer>
+    </>
+  );
+}
+
+/** A node that is given again is not drawn again, so a new line costs the same in a long log. */
+const drawn = new WeakMap<Line, VNode>();
+
+function rowOf(line: Line): VNode {
+  const row = drawn.get(line) ?? (
+    <div key={line.number} data-line={line.number}>
+      {piecesOf(line.text).map(({ text, style }, index) =>
+        style ? (
+          <span key={index} class={style}>
+            {text}
+          </span>
+        ) : (
+          text
+        ),
+      )}
+    </div>
+  );
+  drawn.set(line, row);
+  return row;
+}

@@ -1,0 +1,73 @@
+import type { VNode } from "preact";
+import type { SetView } from "../../shared/api/views.ts";
+import { isEnded } from "../../shared/schema/status.ts";
+import { usePolled } from "../api/queries.ts";
+import { elapsed, number } from "../format.ts";
+import { useChoice } from "../navigation.ts";
+import { STATUS_FILTERS } from "../pages/runs.tsx";
+import { Card, Facts, Segments } from "../parts/layout.tsx";
+import { RunList } from "../parts/run-list.tsx";
+import { Empty, Loaded } from "../parts/states.tsx";
+import { countsOf, Progress, toneOf } from "../parts/status.tsx";
+import { Variables } from "../parts/variables.tsx";
+import { sourceFacts } from "./facts.tsx";
+import { Graph } from "./graph.tsx";
+
+const TABS: [string, string][] = [
+  ["", "Runs"],
+  ["environment", "Environment"],
+];
+
+export function SetDetail({ set }: { set: SetView }): VNode {
+  const [status, setStatus] = useChoice("status");
+  const [tab, setTab] = useChoice("tab");
+  const slowness = isEnded(set.status) ? 10 : 1;
+  const tools = (
+    <>
+      {!tab && <Segments label="Status" value={status} options={STATUS_FILTERS} onChange={setStatus} />}
+      <Segments label="View" value={tab} options={TABS} onChange={setTab} />
+    </>
+  );
+  return (
+    <>
+      <div class="card">
+        <div class="set-progress">
+          <Progress set={set} />
+          <div class="detail">
+            {countsOf(set).map(([each, count]) => (
+              <span key={each} class={`badge ${toneOf(each)}`}>
+                {number(count)} {each}
+              </span>
+            ))}
+          </div>
+        </div>
+        <Facts facts={{ ...sourceFacts(set), Time: elapsed(set.createdAt, set.endedAt) }} />
+      </div>
+      {set.kind === "pipeline" && <Steps id={set.id} slowness={2 * slowness} />}
+      <Card
+        title={tab ? "Environment of its first run; a change reaches all that are not running" : "Runs"}
+        tools={tools}
+      >
+        {tab ? (
+          <Variables scope={{ run: set.id }} />
+        ) : (
+          <RunList
+            filter={{ id: set.id, status: status || undefined, limit: 25 }}
+            empty={<Empty title="No runs match" />}
+            slowness={slowness}
+          />
+        )}
+      </Card>
+    </>
+  );
+}
+
+function Steps({ id, slowness }: { id: string; slowness: number }): VNode {
+  return (
+    <Card title="Steps">
+      <Loaded query={usePolled("getRun", { params: { id } }, { slowness })}>
+        {(pipeline) => pipeline.kind !== "run" && <Graph steps={pipeline.steps ?? []} />}
+      </Loaded>
+    </Card>
+  );
+}

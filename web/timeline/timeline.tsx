@@ -1,0 +1,108 @@
+import type { VNode } from "preact";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import type { GroupView } from "../../shared/api/views.ts";
+import { counted } from "../../shared/units.ts";
+import { type Span, totalsOf } from "../api/usage.ts";
+import { dateTime, hours, length } from "../format.ts";
+import { PauseButton } from "../parts/actions.tsx";
+import { Badge } from "../parts/status.tsx";
+import { Lanes, type OnPoint } from "./lanes.tsx";
+import { type Bar, layLane, pixels, type Scale, spansBySlot, ticksOf } from "./layout.ts";
+
+const SLOTS_AT_FIRST = 32;
+
+interface Props {
+  groups: GroupView[];
+  spans: Span[];
+  from: number;
+  now: number;
+}
+
+export function Timeline({ groups, spans, from, now }: Props): VNode {
+  const axis = useRef<HTMLDivElement>(null);
+  const [width, setWidth] = useState(0);
+  const [pointed, setPointed] = useState<Parameters<OnPoint>[0]>();
+  useLayoutEffect(() => {
+    const observer = new ResizeObserver(([change]) => setWidth(change?.contentRect.width ?? 0));
+    if (axis.current) observer.observe(axis.current);
+    return () => observer.disconnect();
+  }, []);
+
+  const scale = useMemo(() => ({ from, now, width }), [from, now, width]);
+  // The same nodes are not drawn again, so pointing at a bar costs nothing.
+  const rows = useMemo(
+    () =>
+      groups.map((group) => (
+        <GroupLanes key={group.name} group={group} spans={spans} scale={scale} onPoint={setPointed} />
+      )),
+    [groups, spans, scale],
+  );
+  const ticks = ticksOf(scale).map(({ at, label }) => ({ at, label, left: pixels(scale, at - from) }));
+  return (
+    <div class="timeline">
+      <div ref={axis} class="axis" aria-hidden="true">
+        {ticks
+          .filter(({ left }) => left > 16 && left < width - 50)
+          .map(({ at, label, left }) => (
+            <span key={at} style={{ left }}>
+              {label}
+            </span>
+          ))}
+        <span class="now">now</span>
+      </div>
+      {width > 0 && rows}
+      {pointed && <Tip {...pointed} now={now} />}
+    </div>
+  );
+}
+
+function GroupLanes(props: { group: GroupView; spans: Span[]; scale: Scale; onPoint: OnPoint }): VNode {
+  const { group, scale, onPoint } = props;
+  const [shown, setShown] = useState(SLOTS_AT_FIRST);
+  const spans = props.spans.filter((span) => span.group === group.name);
+  const slots = spansBySlot(spans, group.parallel);
+  const { gpuHours } = totalsOf(spans, scale.from, scale.now);
+  return (
+    <section class="group" aria-label={`Group ${group.name}`}>
+      <header>
+        <h3>{group.name}</h3>
+        {group.paused && <Badge status="paused" />}
+        <span class="muted">
+          {group.parallel === 0 ? counted(group.used, "slot") : `${group.used} of ${counted(group.parallel, "slot")}`}{" "}
+          in use
+          {gpuHours > 0 && ` · ${hours(gpuHours)} GPU hours`}
+        </span>
+        <PauseButton kind="Group" name={group.name} paused={group.paused} />
+      </header>
+      <Lanes lanes={slots.slice(0, shown).map((own) => layLane(own, scale))} scale={scale} onPoint={onPoint} />
+      {slots.length > shown && (
+        <button type="button" class="more" onClick={() => setShown(shown * 4)}>
+          Show more of its {counted(slots.length, "slot")}
+        </button>
+      )}
+    </section>
+  );
+}
+
+const TIP = { width: 280, height: 130 };
+
+function Tip({ bar: { span, count }, box, now }: { bar: Bar; box: DOMRect; now: number }): VNode {
+  const { to = now, started = to } = span;
+  const left = Math.max(8, Math.min(box.left, innerWidth - TIP.width - 24));
+  const side = box.bottom + TIP.height < innerHeight ? { top: box.bottom + 6 } : { bottom: innerHeight - box.top + 6 };
+  return (
+    <div class="tip" role="tooltip" style={{ left, width: TIP.width, ...side }}>
+      <strong>
+        {span.id} <bdi>{span.name}</bdi>
+      </strong>
+      <span>
+        <Badge status={span.status} /> · attempt {span.attempt} · {counted(span.gpus, "GPU")}
+      </span>
+      <span class="muted">Got its slot {dateTime(span.from)}</span>
+      <span class="muted">
+        Waited {length(started - span.from)} to start, ran {length(to - started)}
+      </span>
+      {count > 1 && <span class="muted">With {counted(count - 1, "more attempt")}, too short to draw</span>}
+    </div>
+  );
+}
