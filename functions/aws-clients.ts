@@ -80,7 +80,7 @@ export function awsClients(settings: Settings, options: ClientOptions = {}): Cli
   const caller = lazy(() => new LambdaClient(once(settings.resolverTimeoutSeconds + 2)));
   const logs = lazy(() => new CloudWatchLogsClient(retried(10)));
   const quotas = lazy(() => new ServiceQuotasClient(retried(3)));
-  const sqs = lazy(() => new SQSClient(retried(3)));
+  const sqs = lazy(() => new SQSClient({ ...retried(3), useQueueUrlAsEndpoint: false }));
   const sns = lazy(() => new SNSClient(retried(5)));
   const s3 = lazy(
     () => new S3Client({ ...retried(30), followRegionRedirects: true, forcePathStyle: options.endpoint !== undefined }),

@@ -1,6 +1,6 @@
 import { mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { type BuildOptions, build } from "esbuild";
+import { basename, dirname, join } from "node:path";
+import { type BuildOptions, build, type OutputFile } from "esbuild";
 
 const CHUNK_GRACE_MS = 10 * 60_000;
 
@@ -22,7 +22,7 @@ export function replaceFile(path: string, contents: string | Uint8Array, mode = 
 /** Bundles `source` as the ES module `target`. Its chunks, if it is split, go in `chunks/` beside it. */
 export async function bundle(source: string, target: string, options: BuildOptions = {}): Promise<void> {
   const [, name = "", extension = ""] = /([^/\\]+)(\.m?js)$/.exec(target) ?? [];
-  const { outputFiles = [] } = await build({
+  const { outputFiles: emitted = [] } = await build({
     entryPoints: { [name]: source },
     outdir: dirname(target),
     outExtension: { ".js": extension },
@@ -38,6 +38,7 @@ export async function bundle(source: string, target: string, options: BuildOptio
     ...options,
     write: false,
   });
+  const outputFiles = withoutUnusedChunks(emitted);
   const lastBuilt = statSync(target, { throwIfNoEntry: false })?.mtimeMs ?? 0;
   // The entry goes last, so that it never names a chunk that is not there yet.
   for (const file of outputFiles.toSorted((a, b) => Number(a.path === target) - Number(b.path === target))) {
@@ -46,6 +47,16 @@ export async function bundle(source: string, target: string, options: BuildOptio
   if (outputFiles.length === 1) return;
   const current = new Set(outputFiles.map(({ path }) => path));
   removeOlderThan(join(dirname(target), "chunks"), IS_PACKING ? Infinity : lastBuilt - CHUNK_GRACE_MS, current);
+}
+
+/** esbuild also makes a chunk for an `import()` that tree-shaking then removes. */
+function withoutUnusedChunks(files: OutputFile[]): OutputFile[] {
+  const used = new Set(files.filter(({ path }) => basename(dirname(path)) !== "chunks"));
+  for (const { text } of used) {
+    const named = new Set(text.match(/(?<=\/)[^/"]+\.m?js(?=")/g));
+    for (const file of files) if (named.has(basename(file.path))) used.add(file);
+  }
+  return [...used];
 }
 
 /** Chunks of the last few builds stay, because a process that is running may still import them. */

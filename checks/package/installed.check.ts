@@ -137,7 +137,7 @@ describe.each(Object.keys(SOURCES))("installed in an empty folder from %s", (sou
       write("app.mjs", CDK_APP);
       await node("app.mjs");
       const { Resources } = JSON.parse(readFileSync(join(folder, "cdk.out/Team.template.json"), "utf8"));
-      const lambdas = Object.values<any>(Resources).filter(
+      const lambdas = Object.values<{ Type: string; Properties }>(Resources).filter(
         (each) => /^Slotwise /.test(each.Properties?.Description) && each.Type === "AWS::Lambda::Function",
       );
       expect(lambdas).toHaveLength(5);
