@@ -1,6 +1,6 @@
 import { createHash, randomUUID } from "node:crypto";
-import { constants, type Stats } from "node:fs";
-import { type FileHandle, open, readlink, realpath, rm, stat } from "node:fs/promises";
+import { closeSync, constants, fstatSync, openSync, readlinkSync, readSync, type Stats } from "node:fs";
+import { type FileHandle, open, realpath, rm, stat } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Header } from "tar/header";
@@ -39,7 +39,7 @@ export async function packFolder(folder: string, { except, onProgress }: PackOpt
     await rm(path);
     const hash = createHash("sha256");
     let bytes = 0;
-    for await (const chunk of inChunks(tarOf(root, entries))) {
+    for (const chunk of inChunks(tarOf(root, entries))) {
       hash.update(chunk);
       await file.appendFile(chunk);
       bytes += chunk.length;
@@ -54,11 +54,12 @@ export async function packFolder(folder: string, { except, onProgress }: PackOpt
   }
 }
 
-async function* tarOf(root: string, entries: Entry[]): AsyncIterable<Buffer> {
+/** Reads synchronously, which is several times quicker for small files. The event loop gets a turn with each chunk. */
+function* tarOf(root: string, entries: Entry[]): Iterable<Buffer> {
   for (const entry of entries) {
     const source = join(root, entry.path);
     try {
-      yield* headersOf(entry, entry.stats.isSymbolicLink() ? await readlink(source) : undefined);
+      yield* headersOf(entry, entry.stats.isSymbolicLink() ? readlinkSync(source) : undefined);
       if (entry.stats.isFile()) yield* contentOf(source, entry);
     } catch (error) {
       throw isGone(error) ? changed(entry.path) : error;
@@ -77,28 +78,29 @@ function headersOf({ path, stats }: Entry, linkpath: string | undefined): Buffer
 }
 
 /** The file has to be the one that was listed, before and after it is read, whatever took its place meanwhile. */
-async function* contentOf(source: string, { path, stats }: Entry): AsyncIterable<Buffer> {
-  const file = await open(source, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+function* contentOf(source: string, { path, stats }: Entry): Iterable<Buffer> {
+  const file = openSync(source, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
   try {
-    if (!isSame(stats, await file.stat())) throw changed(path);
+    if (!isSame(stats, fstatSync(file))) throw changed(path);
     for (let left = stats.size; left > 0; ) {
-      const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(Math.min(left, CHUNK_BYTES)));
+      const buffer = Buffer.allocUnsafe(Math.min(left, CHUNK_BYTES));
+      const bytesRead = readSync(file, buffer);
       if (bytesRead === 0) throw changed(path);
       left -= bytesRead;
       yield buffer.subarray(0, bytesRead);
     }
-    if (!isSame(stats, await file.stat())) throw changed(path);
+    if (!isSame(stats, fstatSync(file))) throw changed(path);
     yield Buffer.alloc((BLOCK_BYTES - (stats.size % BLOCK_BYTES)) % BLOCK_BYTES);
   } finally {
-    await file.close();
+    closeSync(file);
   }
 }
 
 /** Joins small pieces, so that a small file does not cost three writes. */
-async function* inChunks(pieces: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
+function* inChunks(pieces: Iterable<Buffer>): Iterable<Buffer> {
   const held: Buffer[] = [];
   let bytes = 0;
-  for await (const piece of pieces) {
+  for (const piece of pieces) {
     held.push(piece);
     bytes += piece.length;
     if (bytes < CHUNK_BYTES) continue;
