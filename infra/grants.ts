@@ -90,14 +90,14 @@ const checkHealth: Duty = (role, { settings }) => {
 };
 
 const OWN_DUTIES: Record<FunctionName, Duty[]> = {
-  api: [lookAtJobs, readJobLogs, checkHealth, takeUploads],
-  resolver: [callResolvers],
-  "run-step": [callResolvers, lookAtJobs, submitJobs],
+  api: [lookAtJobs, readJobLogs, checkHealth, takeUploads, findUploads],
+  resolver: [callResolvers, findUploads],
+  "run-step": [callResolvers, lookAtJobs, submitJobs, findUploads],
   "job-events": [lookAtJobs],
-  reconciler: [lookAtJobs, checkDrivers, readJobLogs, saveJobLogs],
-  declarations: [],
+  reconciler: [lookAtJobs, checkDrivers, readJobLogs, saveJobLogs, findUploads],
+  declarations: [findUploads],
 };
 
 export function grantDuties(name: FunctionName, role: IRole, reach: Reach): void {
-  for (const duty of [advanceRuns, keepSchedules, findUploads, ...OWN_DUTIES[name]]) duty(role, reach);
+  for (const duty of [advanceRuns, keepSchedules, ...OWN_DUTIES[name]]) duty(role, reach);
 }

@@ -18,6 +18,8 @@ const prefixed = (prefix, tags = {}) =>
 const IAM_PREFIXES = { dynamo: "dynamodb", sfn: "states" };
 const ACTIONS = {
   "lambda.invoke": "lambda:InvokeFunction",
+  "s3.headObject": "s3:GetObject",
+  "s3.presignPutObject": "s3:PutObject",
   "account.describeJobQueues": "batch:DescribeJobQueues",
   "account.describeComputeEnvironments": "batch:DescribeComputeEnvironments",
   "account.getServiceQuota": "servicequotas:GetServiceQuota",
@@ -89,6 +91,13 @@ export function needsOf({ operation, input }: Call, calls: Call[], settings): Ne
       return [[action, arn("logs", `log-group:${input.logGroupName}:log-stream:${input.logStreamName}`)]];
     case "sns.publish":
       return [[action, input.TopicArn]];
+    case "s3.headObject":
+      // Without the second, a missing object is answered as a forbidden one.
+      return [
+        [action, `arn:aws:s3:::${input.Bucket}/${input.Key}`],
+        ["s3:ListBucket", `arn:aws:s3:::${input.Bucket}`],
+      ];
+    case "s3.presignPutObject":
     case "s3.putObject":
       return [[action, `arn:aws:s3:::${input.Bucket}/${input.Key}`]];
     default:

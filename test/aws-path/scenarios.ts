@@ -9,10 +9,26 @@ export async function playScenarios(rehearsal: Rehearsal) {
   const { aws, harness, declare } = rehearsal;
   const [{ Declarations }] = aws.all("Custom::SlotwiseDeclarations");
   await declare({ RequestType: "Create", ResourceProperties: { Declarations } });
-  const scenarios = [failedGpuRun, multiNodeRun, stoppedRuns, lostReply, heldSweep, editedSchedules, firings];
+  const scenarios = [
+    failedGpuRun,
+    multiNodeRun,
+    stoppedRuns,
+    lostReply,
+    heldSweep,
+    editedSchedules,
+    firings,
+    missingUpload,
+  ];
   await Promise.all(scenarios.map((scenario) => scenario(rehearsal)));
   await harness.call("getHealth");
   await harness.local.idle();
+}
+
+/** No job starts, since its bootstrap would look for the real bucket. */
+async function missingUpload({ harness: h }: Rehearsal) {
+  const sha256 = "0".repeat(64);
+  await h.call("startUpload", { body: { sha256, bytes: 1024 } });
+  await expect(h.submit({ command: ["true"], upload: sha256, hold: true })).rejects.toThrow(/is not stored/);
 }
 
 async function failedGpuRun({ aws, harness: h, calls }: Rehearsal) {

@@ -57,7 +57,7 @@ describe("the Lambdas' roles", () => {
   });
 
   it("have the actions that their bundles can call, and no others", () => {
-    const implied = ["batch:TagResource", "iam:PassRole"];
+    const implied = ["s3:ListBucket", "batch:TagResource", "iam:PassRole"];
     // Every bundle holds the code that copies logs to S3, which hands itself to the reconciler.
     const copiesLogs = ["logs:GetLogEvents", "s3:PutObject"];
     for (const name of LAMBDAS) {
