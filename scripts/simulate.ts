@@ -37,8 +37,6 @@ if (replayed !== undefined) {
   const [counts, faults] = [new Map<string, number>(), new Map<string, number>()];
   const began = performance.now();
   let failures = 0;
-  // Most errors here are injected ones and failed conditions, whose stacks would only cost time.
-  Error.stackTraceLimit = 0;
   for (let seed = from; seed < from + seeds; seed++) {
     const result = await simulate(seed);
     add(counts, result.counts);

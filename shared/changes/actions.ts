@@ -6,8 +6,8 @@ import { rootOf } from "../runs/id.ts";
 import { revive } from "../runs/review.ts";
 import { openAttempt, type Rerun, type Run } from "../runs/run.ts";
 import { isEnded, isSuccess } from "../schema/status.ts";
+import { resume } from "../sets/fail-fast.ts";
 import { liftBars, readGate } from "../sets/gate.ts";
-import { beginWalk } from "../sets/sync.ts";
 import type { Change } from "./change.ts";
 import { editorFor, removePath } from "./edit.ts";
 
@@ -85,13 +85,10 @@ async function rerun(context: Context, run: Run, request: Rerun, now: number): P
   return undefined;
 }
 
-/** Lifts a failed step's bar before anything is revived. The walk that this begins revives the steps that it blocked. */
+/** Lifts a failed step's bar before anything is revived. */
 async function resumePipeline(context: Context, run: Run, { number }: Rerun): Promise<void> {
   if (run.path.length === 0) return;
   await commitSet(context, rootOf(run.id), (pipeline, { now }) => {
-    if (!pipeline.failFast || (pipeline.resumed?.number ?? 0) >= number) return;
-    pipeline.resumed = { number, force: false, at: now };
-    if (pipeline.failure && !isSuccess(pipeline.status)) beginWalk(pipeline);
-    pipeline.failure = undefined;
+    if (pipeline.failFast && (pipeline.resumed?.number ?? 0) < number) resume(pipeline, number, now);
   });
 }

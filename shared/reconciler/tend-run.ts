@@ -40,8 +40,8 @@ export async function tendEntry(
   const stored = await entries.get(context, entryKey(id));
   if (stored?.value.removed) return marker && finishRemoval(context, marker, stored);
   if (marker && (!stored || marker.life > stored.value.life)) {
-    if ((await dropIfAbandoned(context, marker)) && !stored && !id.includes("."))
-      await plans.delete(context, planKey(id));
+    const plan = stored || id.includes(".") ? undefined : await plans.get(context, planKey(id));
+    if ((await dropIfAbandoned(context, marker)) && plan) await plans.deleteIfUnchanged(context, plan);
     return;
   }
   if (marker && stored && (marker.life < stored.value.life || stored.value.removing))

@@ -20,7 +20,7 @@ export function review(context: Context, run: Stored<Run>, news: News): Promise<
     const { gate } = news;
     const { resumed } = gate;
     const mayResume = draft.endedBy === "fail-fast" && !gate.failure && !isCancelled(draft, gate);
-    if (mayResume && resumed && resumed.number > (draft.rerun?.number ?? 0)) {
+    if (mayResume && resumed && resumed.at > (draft.blockedAt ?? 0)) {
       await revive(context, draft, resumed, gate, now);
     } else {
       await reviewDraft(context, draft, news, now);

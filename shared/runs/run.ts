@@ -170,6 +170,9 @@ export interface Run extends EntryBase {
   afterStop?: "restart" | { status: EndStatus; reason: string };
   /** It was ended by its set and not for its own sake, so a rerun nearby revives it. */
   endedBy?: "cancel" | "fail-fast";
+  /** With `fail-fast`, the time of the failure that ended it. */
+  blockedAt?: number;
+  /** A step's failure from before this does not block it. */
   revivedAt?: number;
   /** The cancels of the sets around it that came before it was last rerun. */
   cancelsSeen: number;

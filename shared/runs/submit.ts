@@ -4,7 +4,7 @@ import { messageOf } from "../errors.ts";
 import type { Upcoming } from "../groups/surroundings.ts";
 import type { Spec } from "../schema/spec.ts";
 import { gateOf } from "../sets/gate.ts";
-import { groupOf, type Plan, planKey, plannedEntry, plans } from "../sets/plan.ts";
+import { groupOf, type Plan, plannedEntry, storePlan } from "../sets/plan.ts";
 import { walkOrHandOver } from "../sets/walk.ts";
 import { effectiveSpec } from "../spec/effective.ts";
 import { mark } from "../store/markers.ts";
@@ -44,7 +44,7 @@ export async function submitRun(
   let plan: Plan = { id, spec, source, defaults, steps, seedBase: Math.floor(context.random() * 2 ** 30) };
   if (plannedEntry(plan, []).kind !== "run") {
     await mark(context, { kind: "run", id });
-    plan = (await plans.putIfAbsent(context, planKey(id), plan)).value;
+    plan = await storePlan(context, plan);
   }
   const entry = {
     ...plannedEntry(plan, []),

@@ -43,6 +43,7 @@ export function isCancelled(run: Run, gate: Gate): boolean {
 export function liftBars(run: Run, gate: Gate, rerun: Rerun, now: number): void {
   run.rerun = rerun.number > (run.rerun?.number ?? 0) ? { number: rerun.number, force: rerun.force } : run.rerun;
   run.endedBy = undefined;
+  run.blockedAt = undefined;
   run.revivedAt = now;
   if (gate.cancelledBy <= (run.rerun?.number ?? 0)) run.cancelsSeen = gate.cancels;
 }
@@ -53,12 +54,16 @@ export function isBarred(run: Run, gate: Gate): boolean {
 
 /** A cancel stops everything. A failed step only blocks new starts. */
 export function applyGate(run: Run, gate: Gate, now: number): void {
-  if (isEnded(run.status) || !isBarred(run, gate)) return;
+  if (isEnded(run.status)) return;
+  // This write stops anyone who is about to end the run for the failure that was lifted.
+  if (gate.resumed && !gate.failure) run.revivedAt = Math.max(run.revivedAt ?? 0, gate.resumed.at);
+  if (!isBarred(run, gate)) return;
   if (isCancelled(run, gate)) {
     run.endedBy = "cancel";
     stop(run, "cancelled", "it was cancelled", now);
   } else if (!openAttempt(run)) {
     run.endedBy = "fail-fast";
+    run.blockedAt = gate.failure?.at;
     stop(run, "cancelled", `step ${gate.failure?.step} did not succeed, and failFast blocks new starts`, now);
   }
 }

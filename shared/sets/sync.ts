@@ -1,20 +1,19 @@
 import type { Context } from "../context.ts";
 import { commitSet, wasWritten } from "../runs/commit.ts";
 import { followUp } from "../runs/follow-up.ts";
-import { setOf } from "../runs/id.ts";
 import type { Entry, Rerun, RunSet } from "../runs/run.ts";
 import { END_STATUSES, isEnded, isSuccess } from "../schema/status.ts";
-import type { Stored } from "../store/table.ts";
+import { liftPastFailure } from "./fail-fast.ts";
 import { type Counts, countStatuses, overallStatus, readStatuses } from "./tally.ts";
+import { walkOrHandOver } from "./walk.ts";
 
 export function reopen(set: RunSet): void {
   if (!isEnded(set.status)) return;
   Object.assign(set, { status: "waiting", reason: undefined, endedAt: undefined, life: set.life + 1 });
 }
 
-/** Has every member looked at again. The caller then runs `walkSet`, and the set's marker covers a crash before that. */
+/** Has every member looked at again. The caller then runs `walkSet`, and a marker covers a crash before that. */
 export function beginWalk(set: RunSet): void {
-  reopen(set);
   set.cursor = 0;
   set.round++;
 }
@@ -23,16 +22,19 @@ export function beginWalk(set: RunSet): void {
 export async function syncSet(context: Context, id: string, revived: Entry[] = []): Promise<void> {
   const synced = await commitSet(context, id, async (set, { now }) => {
     for (const { rerun } of revived) noteRerun(set, rerun);
-    // Always a write, which stops anyone who is about to end the set on an older tally.
+    // Always a write, which stops anyone who is about to end or block the set on older news.
     if (revived.length > 0) set.version++;
-    if (set.cursor !== undefined) return;
+    await liftPastFailure(context, set, revived, now);
+    if (set.cursor !== undefined) return revived.length > 0 && reopen(set);
     const counts = countStatuses(await readStatuses(context, set));
     const status = overallStatus(set, counts);
     if (status === set.status) return;
     reopen(set);
     if (isEnded(status)) Object.assign(set, { status, reason: endReason(set, counts), endedAt: now });
   });
-  if (synced && (wasWritten(synced) || synced.after.spreading)) await followUp(context, [synced]);
+  if (!synced || !(wasWritten(synced) || synced.after.spreading)) return;
+  await followUp(context, [synced]);
+  if (synced.after.round > synced.before.round) await walkOrHandOver(context, synced.stored);
 }
 
 function noteRerun(set: RunSet, rerun: Rerun | undefined): void {
@@ -46,15 +48,4 @@ function endReason(set: RunSet, counts: Counts): string | undefined {
   if (bad.length === 0) return undefined;
   const parts = bad.map((status) => `${counts[status]} ${status}`).join(", ");
   return `${parts} of ${set.total} ${set.kind === "sweep" ? "runs" : "steps"}`;
-}
-
-/** Bars a fail-fast pipeline's other steps, and gives the pipeline if it now has a walk to make. */
-export async function blockPipeline(context: Context, step: Entry): Promise<Stored<RunSet> | undefined> {
-  const blocked = await commitSet(context, setOf(step.id) ?? "", (pipeline, { now }) => {
-    const isOld = (step.endedAt ?? 0) < (pipeline.resumed?.at ?? 0);
-    if (!pipeline.failFast || pipeline.failure || isOld || isEnded(pipeline.status)) return;
-    pipeline.failure = { step: step.id.slice(pipeline.id.length + 1), at: now };
-    beginWalk(pipeline);
-  });
-  return blocked && wasWritten(blocked) ? blocked.stored : undefined;
 }

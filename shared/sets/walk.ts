@@ -8,7 +8,7 @@ import { setsAround } from "../runs/id.ts";
 import { review } from "../runs/review.ts";
 import type { Entry, RunSet } from "../runs/run.ts";
 import { isRun, isSet, readEntries, readEntry } from "../runs/store.ts";
-import { isEnded } from "../schema/status.ts";
+import { isEnded, isFailure } from "../schema/status.ts";
 import { dispatch } from "../slots/dispatch.ts";
 import type { Stored } from "../store/table.ts";
 import { SECOND } from "../units.ts";
@@ -82,8 +82,9 @@ async function walkPage(context: Context, plan: Plan, set: Stored<RunSet>, from:
     const followed = await commitSet(context, sweep, (draft) => {
       if (draft.outerRound >= round) return;
       draft.outerRound = round;
-      // Only a resumed pipeline has anything to say to a sweep that has ended.
-      if (!isEnded(draft.status) || (gate.resumed && draft.status === "cancelled")) beginWalk(draft);
+      // A resumed pipeline revives what it had blocked. Only that reopens a sweep which has ended, not the walk itself.
+      const mayHoldBlocked = isFailure(draft.status) && draft.status !== "upstream-failed";
+      if (!isEnded(draft.status) || (gate.resumed && !gate.failure && mayHoldBlocked)) beginWalk(draft);
     });
     if (followed && wasWritten(followed)) await followUp(context, [followed]);
     if (followed?.after.cursor !== undefined && !(await walkSet(context, followed.stored))) return false;

@@ -39,10 +39,14 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
       (error) => world.fail(`the simulation broke: ${error.stack}`),
     );
   });
+  // Nearly all errors here are injected ones and failed conditions, whose stacks would only cost time.
+  const { stackTraceLimit } = Error;
+  if (!print) Error.stackTraceLimit = 0;
   await world.clock.runUntil(() => {
     if ((world.counts.calls ?? 0) > MOST_CALLS) world.fail("the scheduler never stops making calls");
     return isOver || world.violation !== undefined;
   }, world.chance.next);
+  Error.stackTraceLimit = stackTraceLimit;
   return { seed, violation: world.violation, counts: world.counts, faults: world.faults };
 }
 

@@ -1,0 +1,38 @@
+import { beforeAll, expect, it } from "vitest";
+import { loadSimulation } from "./load.ts";
+import { MUTANTS } from "./mutants.ts";
+
+const QUICK_SEEDS = 64;
+
+let simulate: Awaited<ReturnType<typeof loadSimulation>>;
+beforeAll(async () => {
+  simulate = await loadSimulation();
+});
+
+it("keeps every promise under faults", { timeout: 120_000 }, async () => {
+  const faults = new Set<string>();
+  for (let seed = 1; seed <= QUICK_SEEDS; seed++) {
+    const result = await simulate(seed);
+    expect(result.violation, `npm run simulate -- --seed ${seed}`).toBeUndefined();
+    for (const fault of Object.keys(result.faults)) faults.add(fault);
+  }
+  expect([...faults]).toEqual(expect.arrayContaining(["crash", "stall", "lost reply", "dropped event", "lost host"]));
+});
+
+it("replays a seed call for call", async () => {
+  const traceOf = async (seed: number) => {
+    const lines: string[] = [];
+    // Task tokens are random, and nothing depends on their value.
+    await simulate(seed, (line) => lines.push(line.replace(/[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g, "token")));
+    return lines.join("\n");
+  };
+  const [first, other, again] = [await traceOf(3), await traceOf(4), await traceOf(3)];
+  expect(again).toBe(first);
+  expect(other).not.toBe(first);
+});
+
+it("has mutants that still fit the source, and refuses one that does not", async () => {
+  const edits = Object.values(MUTANTS).flatMap((mutant) => mutant.edits);
+  const stale = { file: "shared/slots/release.ts", from: "no such code", to: "" };
+  await expect(loadSimulation({ breaks: /./, edits: [...edits, stale] })).rejects.toThrow("`no such code`");
+});
