@@ -8,9 +8,13 @@ const PARTS = new Map<unknown, string>([
   [partySchema, "party"],
 ]);
 
+/** The API takes only an archive's hash. The CLI makes that from a folder. */
+const UPLOAD: JsonSchema = { type: "string", description: "A folder to upload and run in, or an archive's SHA-256." };
+
 const style: Style = {
   io: "input",
   loose: true,
+  replacements: new Map([[specSchema.shape.upload.unwrap(), UPLOAD]]),
   refOf: (schema) => (PARTS.has(schema) ? `#/$defs/${PARTS.get(schema)}` : undefined),
 };
 
@@ -19,6 +23,8 @@ function fileSchema(title: string, schema: z.ZodType): JsonSchema {
     $schema: "https://json-schema.org/draft/2020-12/schema",
     title,
     ...jsonSchemaOf(schema, style),
+    // The CLI skips these, so that a file can name its schema and keep its anchors somewhere.
+    patternProperties: { "^(\\$schema$|x-)": true },
     $defs: { step: jsonSchemaOf(stepSchema, style), party: jsonSchemaOf(partySchema, style) },
   };
 }

@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import {
   existsSync,
@@ -125,6 +125,13 @@ describe.each(Object.keys(SOURCES))("installed in an empty folder from %s", (sou
       node("--print", `Object.keys(require("slotwise/schemas/${name}").properties).join()`);
     expect(await fields("spec.json")).toContain("gpuMemory");
     expect(await fields("apply.json")).toContain("schedules");
+  });
+
+  it.runIf(existsSync("/usr/bin/systemd-analyze"))("has a unit in which systemd finds no fault", () => {
+    const unit = join(installed, "examples/systemd/slotwise.service");
+    // An unknown key or a bad value is only a line on stderr.
+    const { status, stderr } = spawnSync("systemd-analyze", ["verify", unit], { encoding: "utf8" });
+    expect([status, stderr.split("\n").filter((line) => line.includes("slotwise"))]).toEqual([0, []]);
   });
 
   describe("beside CDK", () => {

@@ -9,6 +9,8 @@ export interface Style {
   io: "input" | "output";
   /** Whether to allow a number or a switch for text and the reverse, as hand-written YAML has them. */
   loose?: boolean;
+  /** Fields that mean something else here. */
+  replacements?: Map<unknown, JsonSchema>;
   /** Where a schema is defined, if it has a name. */
   refOf?(schema: Schema): string | undefined;
 }
@@ -24,9 +26,10 @@ export function jsonSchemaOf(root: z.ZodType, style: Style): JsonSchema {
       // A later release may answer with more fields.
       if (style.io === "output" && jsonSchema.additionalProperties === false) delete jsonSchema.additionalProperties;
       const ref = path.length > 0 ? style.refOf?.(zodSchema) : undefined;
-      const better = ref ? { $ref: ref } : describePipe(zodSchema, jsonSchema, style);
+      const given = ref ? { $ref: ref } : style.replacements?.get(zodSchema);
+      const better = given ?? describePipe(zodSchema, jsonSchema, style);
       if (!better) return;
-      const own = ref ? undefined : z.globalRegistry.get(zodSchema)?.description;
+      const own = given ? undefined : z.globalRegistry.get(zodSchema)?.description;
       for (const key of Object.keys(jsonSchema)) delete jsonSchema[key];
       Object.assign(jsonSchema, better, own && { description: [own, better.description].join(" ").trim() });
     },

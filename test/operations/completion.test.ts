@@ -56,7 +56,7 @@ describe("completion", () => {
       tab() { COMP_WORDS=(slotwise "$@"); COMP_CWORD=$#; "\${spec[\${#spec[@]}-2]}"; echo "\${COMPREPLY[*]}"; }
       tab re; tab run --name '$(touch ran)' --gpu-; ls`;
     const env = { PATH: `${folder}:${process.env.PATH}` };
-    expect(execFileSync("bash", ["-c", script], { cwd: folder, env, encoding: "utf8" })).toBe(
+    expect(execFileSync("bash", ["--norc", "-c", script], { cwd: folder, env, encoding: "utf8" })).toBe(
       "release rerun\n--gpu-memory --gpu-type\nslotwise\n",
     );
   });

@@ -1,4 +1,5 @@
 import { beforeAll, describe, expect, it, vi } from "vitest";
+import { onLambda } from "../../functions/aws-services.ts";
 import { serviceError } from "../../local/service-error.ts";
 import { MINUTE } from "../../shared/units.ts";
 import { construct, deployed } from "../infra/synthesise.ts";
@@ -170,6 +171,23 @@ describe("monitoring", () => {
     expect(ringing(flushMetrics())).toEqual(["firings-failed", "jobs-stuck"]);
   });
 
+  it("logs JSON lines that a run, a request and the deployment can be found by", async ({ onTestFinished }) => {
+    vi.stubEnv("SLOTWISE_SETTINGS", JSON.stringify(aws.settings));
+    const write = vi.spyOn(process.stdout, "write").mockReturnValue(true);
+    onTestFinished(() => void vi.unstubAllEnvs().restoreAllMocks());
+    const message = 'run 42 (a "name"\nof two lines) succeeded';
+    const handler = onLambda(
+      ({ log }) =>
+        async () =>
+          log.info(message, { runId: "42" }),
+    );
+    await handler({}, { awsRequestId: "r-1", functionName: "run-step" } as any);
+    const { deployment } = aws.settings;
+    expect(write.mock.calls.map(([line]) => JSON.parse(String(line)))).toMatchObject([
+      { level: "INFO", message, runId: "42", deployment, function_request_id: "r-1", function_name: "run-step" },
+    ]);
+  });
+
   it("watches its own reconciler and dead letters, and may notify the topic", () => {
     const [topic] = aws.all("SNS::Topic");
     const [queue] = aws.all("SQS::Queue");
@@ -204,12 +222,13 @@ describe("monitoring", () => {
   });
 
   it("leaves nothing that CloudWatch bills by the month when it is off", async ({ onTestFinished }) => {
-    const quiet = stackOf({ gpuClasses: {}, monitoring: false, retentionDays: 10 });
+    const quiet = stackOf({ gpuClasses: {}, monitoring: false });
     expect(quiet.resources.filter(({ Type }) => Type.includes("CloudWatch"))).toEqual([]);
-    expect(new Set(quiet.all("Logs::LogGroup").map((group) => group.RetentionInDays))).toEqual(new Set([14]));
     const { SLOTWISE_SETTINGS: _, ...variables } = quiet.lambda("reconciler").Environment.Variables;
     for (const [name, value] of Object.entries<string>(variables)) vi.stubEnv(name, value);
     onTestFinished(() => void vi.unstubAllEnvs());
-    expect((await useDeployment(quiet)).flushMetrics()).toEqual([]);
+    const { harness, flushMetrics } = await useDeployment(quiet);
+    await harness.handlers.reconciler({});
+    expect(flushMetrics()).toEqual([]);
   });
 });

@@ -90,6 +90,7 @@ describe("doctor on this machine", () => {
       world.pick = () => task;
       world.skew += MINUTE;
       await client.schedules.fire("nightly");
+      await h.local.idle();
       return (await doctor(home)).of("firings");
     };
     expect(await fire("missing")).toMatchObject([

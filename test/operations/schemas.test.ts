@@ -26,6 +26,12 @@ describe("the JSON Schemas of files", () => {
     }
   });
 
+  it("accept what only a file may have", () => {
+    const [validate] = kinds.spec;
+    expect(validate({ $schema: "spec.json", "x-base": { gpus: 1 }, upload: "." })).toBe(true);
+    expect(validate.schema.properties.upload.description).toMatch(/^A folder/);
+  });
+
   it.each([
     ["spec", "{ command: [sleep, 1], gpus: '2', spot: yes, memory: 16GB, timeout: 90, maxPrice: $2.50 }", true],
     ["spec", "{ tags: best, after: 42, sweep: { lr: [1e-3, 0.1] }, env: { A: 1, B: null, C: true } }", true],
