@@ -1,4 +1,4 @@
-import { formatDuration, SECOND } from "../shared/units.ts";
+import { formatDuration, MINUTE, SECOND } from "../shared/units.ts";
 
 const CLOCK = new Intl.DateTimeFormat(undefined, { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
 const SECONDS = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
@@ -21,6 +21,12 @@ export function length(milliseconds: number): string {
   return formatDuration(Math.max(0, milliseconds) / SECOND);
 }
 
+/** Without the seconds, once they no longer matter. */
+export function roughLength(milliseconds: number): string {
+  const unit = milliseconds < 5 * MINUTE ? SECOND : MINUTE;
+  return length(Math.round(milliseconds / unit) * unit);
+}
+
 /** The time between two instants, or since the first. */
 export function elapsed(from: string | null, to: string | null): string {
   return from === null ? "" : length((to === null ? Date.now() : Date.parse(to)) - Date.parse(from));
@@ -28,7 +34,7 @@ export function elapsed(from: string | null, to: string | null): string {
 
 export function relative(instant: string): string {
   const ahead = Date.parse(instant) - Date.now();
-  const amount = formatDuration(Math.round(Math.abs(ahead) / SECOND));
+  const amount = roughLength(Math.abs(ahead));
   return ahead > 0 ? `in ${amount}` : `${amount} ago`;
 }
 

@@ -5,6 +5,8 @@ import { takeToken } from "./api/token.ts";
 import { App } from "./app.tsx";
 import "./styles/base.css";
 import "./styles/parts.css";
+import "./styles/tables.css";
+import "./styles/feedback.css";
 import "./styles/timeline.css";
 import "./styles/run.css";
 

@@ -1,4 +1,4 @@
-// Remakes docs/images/dashboard.png. A real scheduler runs a made-up day of `sleep` jobs while its clock is sped up.
+// Remakes docs/images/dashboard.png. A real scheduler runs six made-up hours of `sleep` jobs while its clock is sped up.
 // With a folder as its argument, it also saves each page there, in both themes and at two widths.
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -59,13 +59,10 @@ async function work(): Promise<void> {
   await submit(sweep("eval-suite", "a10g", [44, 52, 37, 61, 48, 40, 35, 46, ...Array(16).fill(999)]));
   await at(300);
   await submit(job("distill-1b", "h100", 999));
-  await submit({ ...job("export-onnx", "a10g", 999), hold: true });
-  await at(LENGTH / MINUTE);
-  await harness.call("setSchedule", {
-    params: { name: "nightly-eval" },
-    body: { cron: "0 2 * * *", command: ["true"], group: "etl", hold: true },
-  });
+  await harness.call("addTask", { body: { ...job("eval", "etl", 35), name: "eval" } });
+  await harness.call("setSchedule", { params: { name: "nightly-eval" }, body: { cron: "0 2 * * *", task: "eval" } });
   await harness.call("fireSchedule", { params: { name: "nightly-eval" }, body: {} });
+  await at(LENGTH / MINUTE);
 }
 
 const PAGES = [
@@ -87,12 +84,16 @@ async function photograph(folder: string | undefined): Promise<void> {
   try {
     const page = await browser.newPage({
       viewport: { width: 1360, height: 900 },
-      deviceScaleFactor: 1.5,
+      deviceScaleFactor: 1.25,
       locale: "en-GB",
     });
     await page.clock.setSystemTime(Date.now());
     const save = async (address: string, path: string) => {
       await page.goto(address, { waitUntil: "networkidle" });
+      await page.locator("main .card").first().waitFor();
+      await page.locator(".loading").first().waitFor({ state: "detached" });
+      // The reasons in the queue come last.
+      await sleep(SECOND);
       await page.screenshot({ path });
     };
     await save(ui.link, PICTURE);

@@ -9,7 +9,7 @@ import { allAttempts, readEntries } from "../runs/store.ts";
 import { submissions } from "../runs/traverse.ts";
 import { readLedgers } from "../slots/ledger.ts";
 import { nameOf } from "../spec/effective.ts";
-import { DAY, formatInstant, SECOND } from "../units.ts";
+import { DAY, formatInstant, MINUTE, SECOND } from "../units.ts";
 import { blocksOf } from "./blocks.ts";
 import { type Cursor, type Memory, readCursor, writeCursor } from "./cursor.ts";
 
@@ -20,6 +20,8 @@ const MOST_READ = 1_000;
 const MOST_SPANS = 4_000;
 /** An end is stamped a moment before it is written, and by another machine's clock. */
 const OVERLAP = 10 * SECOND;
+/** After a longer pause, a live submission may have had its slots and given them back unseen, so all are read. */
+const LONGEST_PAUSE = MINUTE;
 
 export async function readUsage(context: Context, request: { window?: number; cursor?: string }): Promise<UsagePage> {
   const now = context.clock.now();
@@ -37,22 +39,21 @@ export async function readUsage(context: Context, request: { window?: number; cu
     more: next.current !== undefined,
   });
 
+  const isSoon = last && memory.startedAt - last.startedAt <= LONGEST_PAUSE;
+  const live = isSoon ? [...holding, ...last.holders] : undefined;
   let read = 0;
-  for await (const { entry, endedAt } of toVisit(context, cursor, holding, since)) {
+  for await (const { entry, endedAt } of toVisit(context, cursor, live, since)) {
     const isResumed = current?.position.id === entry.id && current.position.endedAt === endedAt;
     const comesAgain = holding.has(entry.id) || (endedAt ?? 0) > now - OVERLAP;
-    for await (const { path, size, mark, read: readRuns } of blocksOf(
-      context,
-      entry,
-      isResumed ? current.position.path : [],
-    )) {
+    for await (const block of blocksOf(context, entry, isResumed ? current.position.path : [])) {
+      const { path, size, mark } = block;
       if (read >= MOST_READ || spans.length >= MOST_SPANS) {
         return page({ last, current: { ...memory, position: { id: entry.id, endedAt, path } } });
       }
       if (mark && comesAgain) memory.marks.push(mark);
       if (mark && known.has(mark)) continue;
       read += size;
-      for (const run of await readRuns()) {
+      for (const run of await block.read()) {
         const found = await spansOf(context, run, since);
         spans.push(...found);
         const isOpen = found.at(-1)?.endedAt === null;
@@ -68,21 +69,21 @@ async function holdingSubmissions(context: Context): Promise<Set<string>> {
   return new Set([...ledgers.values()].flatMap(({ holders }) => holders.map(({ id }) => rootOf(id))));
 }
 
-/** The live ones first: one that ends meanwhile is then seen twice, instead of never. */
+/** The live ones first, by default all: one that ends meanwhile is then seen twice, instead of never. */
 async function* toVisit(
   context: Context,
   { last, current }: Cursor,
-  holding: Set<string>,
+  live: string[] | undefined,
   since: number,
 ): AsyncGenerator<{ entry: Entry; endedAt?: number }> {
   const { id: from, endedAt } = current?.position ?? {};
-  if (endedAt === undefined && last) {
-    const ids = [...holding, ...last.holders].map(Number).filter((id) => !from || id <= Number(from));
+  if (endedAt === undefined && live) {
+    const ids = live.map(Number).filter((id) => !from || id <= Number(from));
     const found = await readEntries(context, ids.sort((a, b) => b - a).map(String));
     for (const { value } of found) if (value.endedAt === undefined) yield { entry: value };
   } else if (endedAt === undefined) {
-    for await (const { value } of submissions(context, { liveOnly: true, newestFirst: true, from }))
-      yield { entry: value };
+    const range = { liveOnly: true, newestFirst: true, from };
+    for await (const { value } of submissions(context, range)) yield { entry: value };
   }
   const earliest = Math.max(since, last ? last.startedAt - OVERLAP : 0);
   const position = from && endedAt !== undefined ? { id: from, endedAt } : undefined;

@@ -3,13 +3,14 @@ import { Link } from "wouter-preact";
 import type { GroupView } from "../../shared/api/views.ts";
 import { DAY, HOUR } from "../../shared/units.ts";
 import { usePolled } from "../api/queries.ts";
-import { totalsOf, type Usage, useUsage } from "../api/usage.ts";
+import { type Usage, useUsage } from "../api/usage.ts";
 import { hours, number, percent } from "../format.ts";
 import { runPath, useChoice, useTitle } from "../navigation.ts";
 import { PauseButton } from "../parts/actions.tsx";
 import { Card, Segments, Table } from "../parts/layout.tsx";
 import { Empty, Loaded } from "../parts/states.tsx";
 import { Badge } from "../parts/status.tsx";
+import { totalsOf } from "../timeline/totals.ts";
 import { Coverage, windowOf } from "../timeline/window.tsx";
 
 const WINDOWS: [string, string][] = [

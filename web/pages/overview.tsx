@@ -3,13 +3,14 @@ import { useMemo } from "preact/hooks";
 import type { GroupView } from "../../shared/api/views.ts";
 import { counted, DAY, HOUR } from "../../shared/units.ts";
 import { usePolled } from "../api/queries.ts";
-import { totalsOf, type Usage, useUsage } from "../api/usage.ts";
+import { type Usage, useUsage } from "../api/usage.ts";
 import { hours, length, number, percent } from "../format.ts";
 import { useChoice, useTitle } from "../navigation.ts";
 import { Card, Segments } from "../parts/layout.tsx";
 import { RunList } from "../parts/run-list.tsx";
 import { Empty, Loaded } from "../parts/states.tsx";
 import { Timeline } from "../timeline/timeline.tsx";
+import { totalsOf } from "../timeline/totals.ts";
 import { Coverage, fittingWindow, windowOf } from "../timeline/window.tsx";
 
 const WINDOWS = [["", "Fit"] as const, ...["15m", "1h", "6h", "24h", "7d"].map((text) => [text, text] as const)];

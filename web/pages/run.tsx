@@ -35,7 +35,7 @@ function Heading({ entry }: { entry: EntryView }): VNode {
   return (
     <header class="heading">
       <h1>
-        <span class="mono">
+        <span class="muted">
           {parts.slice(0, -1).map((part, index) => (
             <span key={part}>
               <Link href={runPath(parts.slice(0, index + 1).join("."))}>{part}</Link>.

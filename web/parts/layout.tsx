@@ -14,10 +14,11 @@ export function Card(props: { title: string; tools?: ComponentChildren; children
 }
 
 /** A heading that starts with ">" is of a column of numbers. */
-export function Table({ headings, children }: { headings: string[]; children: ComponentChildren }): VNode {
+export function Table(props: { headings: string[]; kind?: string; children: ComponentChildren }): VNode {
+  const { headings, kind, children } = props;
   return (
     <div class="scrolls">
-      <table>
+      <table class={kind}>
         <thead>
           <tr>
             {headings.map((heading) => (

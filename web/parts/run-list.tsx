@@ -42,7 +42,7 @@ function Pages({ filter, empty, slowness }: Props): VNode {
 
 function RunTable({ entries }: { entries: EntryView[] }): VNode {
   return (
-    <Table headings={["Run", "Name", "Status", "Group", "Detail", ">Time", ">Submitted", ""]}>
+    <Table kind="runs" headings={["Run", "Name", "Status", "Group", "Detail", ">Time", ">Submitted", ""]}>
       {entries.map((entry) => (
         <tr key={entry.id}>
           <td class="mono">
@@ -74,7 +74,8 @@ function RunTable({ entries }: { entries: EntryView[] }): VNode {
 }
 
 function Detail({ entry }: { entry: EntryView }): VNode {
-  const waits = !isEnded(entry.status) && entry.status !== "running";
+  const hasQueue = entry.kind !== "run" && entry.counts.queued !== undefined;
+  const waits = hasQueue || (!isEnded(entry.status) && entry.status !== "running");
   const attempt = entry.kind === "run" && isActive(entry.status) ? entry.attempts.at(-1) : undefined;
   return (
     <div class="detail">

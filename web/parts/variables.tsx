@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
-import { type EnvironmentReport, type EnvironmentView, LAYERS } from "../../shared/api/views.ts";
+import type { EnvironmentReport, EnvironmentView, Layer } from "../../shared/api/views.ts";
 import type { EnvironmentScope } from "../../shared/schema/environment.ts";
 import { counted } from "../../shared/units.ts";
 import { describeChange, useAction } from "../api/actions.ts";
@@ -10,6 +10,18 @@ import { Table } from "./layout.tsx";
 import { Empty, Loaded } from "./states.tsx";
 
 type Variable = EnvironmentView["variables"][number];
+
+/** A higher layer wins. */
+const HEIGHT: Record<Layer, number> = {
+  caller: 0,
+  all: 1,
+  group: 2,
+  slot: 3,
+  run: 4,
+  party: 5,
+  secret: 6,
+  slotwise: 7,
+};
 
 function describeEdit({ reached, ownValue, running, change }: EnvironmentReport): string {
   if (change) return describeChange("Changed", change);
@@ -24,7 +36,7 @@ function describeEdit({ reached, ownValue, running, change }: EnvironmentReport)
 
 /** Whether removing the name in this scope would remove this very value. A run can also hide what it inherits. */
 function isRemovable({ run, group, slot }: EnvironmentScope, variable: Variable): boolean {
-  if (run) return variable.value !== null && ["caller", "all", "group", "slot", "run"].includes(variable.layer);
+  if (run) return variable.value !== null && HEIGHT[variable.layer] <= HEIGHT.run;
   return variable.layer === (slot !== undefined ? "slot" : group ? "group" : "all");
 }
 
@@ -97,7 +109,7 @@ export function Variables({
             <Empty title="No variables" hint="One that is set here reaches every run that has not started." />
           ) : (
             <Table headings={["Layer", "Name", "Value", "Overrides", ""]}>
-              {variables.toSorted((a, b) => LAYERS.indexOf(a.layer) - LAYERS.indexOf(b.layer)).map(row)}
+              {variables.toSorted((a, b) => HEIGHT[a.layer] - HEIGHT[b.layer]).map(row)}
             </Table>
           )
         }

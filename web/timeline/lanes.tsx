@@ -1,7 +1,7 @@
 import type { CSSProperties, VNode } from "preact";
 import { Link } from "wouter-preact";
 import { keyOf } from "../api/usage.ts";
-import { length, percent } from "../format.ts";
+import { percent, roughLength } from "../format.ts";
 import { runPath } from "../navigation.ts";
 import { toneOf } from "../parts/status.tsx";
 import { type Bar, type Lane, pixels, type Scale } from "./layout.ts";
@@ -27,7 +27,7 @@ export function Lanes({ lanes, scale, onPoint }: { lanes: Lane[]; scale: Scale; 
               .filter(({ from, to }) => pixels(scale, to - from) >= NARROWEST_LABEL.gap)
               .map((gap) => (
                 <span key={gap.from} class="gap" style={place(scale, gap)}>
-                  <span>idle {length(gap.to - gap.from)}</span>
+                  <span>idle {roughLength(gap.to - gap.from)}</span>
                 </span>
               ))}
             {bars.map((bar) => (
@@ -71,7 +71,7 @@ function BarLink({
       {waited >= 2 && <span class="waited" style={{ width: waited }} />}
       {width >= NARROWEST_LABEL.id && (
         <span class="label">
-          <b>{id}</b> {width >= NARROWEST_LABEL.name && <bdi>{name}</bdi>}
+          <b>{id}</b> {width >= NARROWEST_LABEL.name && name !== id.split(".")[1] && <bdi>{name}</bdi>}
         </span>
       )}
     </Link>

@@ -2,12 +2,13 @@ import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { GroupView } from "../../shared/api/views.ts";
 import { counted } from "../../shared/units.ts";
-import { type Span, totalsOf } from "../api/usage.ts";
+import type { Span } from "../api/usage.ts";
 import { dateTime, hours, length } from "../format.ts";
 import { PauseButton } from "../parts/actions.tsx";
 import { Badge } from "../parts/status.tsx";
 import { Lanes, type OnPoint } from "./lanes.tsx";
 import { type Bar, layLane, pixels, type Scale, spansBySlot, ticksOf } from "./layout.ts";
+import { totalsOf } from "./totals.ts";
 
 const SLOTS_AT_FIRST = 32;
 
@@ -39,7 +40,7 @@ export function Timeline({ groups, spans, from, now }: Props): VNode {
   );
   const ticks = ticksOf(scale).map(({ at, label }) => ({ at, label, left: pixels(scale, at - from) }));
   return (
-    <div class="timeline">
+    <div class="timeline" onPointerLeave={() => setPointed(undefined)}>
       <div ref={axis} class="axis" aria-hidden="true">
         {ticks
           .filter(({ left }) => left > 16 && left < width - 50)
