@@ -1,7 +1,7 @@
 import { Token } from "aws-cdk-lib";
 import * as z from "zod";
 import { messageOf } from "../shared/errors.ts";
-import { integer, listOf, mapOf, matching, nameKey, price, scalar, size, toggle } from "../shared/schema/fields.ts";
+import { integer, listOf, matching, nameKey, price, scalar, size, toggle } from "../shared/schema/fields.ts";
 import { parse } from "../shared/schema/parse.ts";
 import { parseDuration } from "../shared/units.ts";
 import type { SlotwiseProps } from "./props.ts";
@@ -51,7 +51,7 @@ const configSchema = z.strictObject({
     .optional(),
   publicSubnets: toggle.optional(),
   natGateways: integer(0, 3).optional(),
-  gpuClasses: mapOf(className, gpuClassSchema).optional(),
+  gpuClasses: z.record(className, gpuClassSchema).optional(),
   cpuClass: z.strictObject(classFields).partial().default({}),
   defaultImage: reference(/^\w[\w./:@-]{0,254}$/, "an image name such as pytorch/pytorch:latest").default(
     "public.ecr.aws/docker/library/python:3.13",
@@ -64,10 +64,12 @@ const configSchema = z.strictObject({
     ),
     30,
   ).default([]),
-  resolvers: mapOf(
-    nameKey,
-    reference(/^arn:aws[\w-]*:lambda:[\w-]+:\d{12}:function:[\w:$-]+$/, "a Lambda function or its ARN"),
-  ).default({}),
+  resolvers: z
+    .record(
+      nameKey,
+      reference(/^arn:aws[\w-]*:lambda:[\w-]+:\d{12}:function:[\w:$-]+$/, "a Lambda function or its ARN"),
+    )
+    .default({}),
   resolverTimeout: scalar(`a duration from 1s to ${LONGEST_RESOLVER_SECONDS}s`, z.number(), (text) => {
     const seconds = parseDuration(text) ?? 0;
     return seconds >= 1 && seconds <= LONGEST_RESOLVER_SECONDS ? Math.ceil(seconds) : undefined;

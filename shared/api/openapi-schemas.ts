@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { text } from "../schema/fields.ts";
+import { expectations, text } from "../schema/fields.ts";
 
 export type JsonSchema = z.core.JSONSchema.BaseSchema;
 type Schema = z.core.$ZodType;
@@ -17,7 +17,7 @@ export interface Style {
 
 /**
  * A JSON Schema of one of ours. To zod every scalar field is "text, number or switch", which says nothing, so each
- * is described here by what it is read as, and by what its refusal says is expected.
+ * is described here by what it is read as, and by what it says that it expects.
  */
 export function jsonSchemaOf(root: z.ZodType, style: Style): JsonSchema {
   const { $schema: _, ...schema } = z.toJSONSchema(root, {
@@ -61,10 +61,7 @@ function describePipe(schema: Schema, json: JsonSchema, style: Style): JsonSchem
 /** What a `scalar` field says that it expects; undefined for any other schema. */
 function expectedBy(schema: Schema): string | undefined {
   const { def } = (schema as z.core.$ZodTypes)._zod;
-  if (def.type === "pipe") return expectedBy(def.in);
-  if (def.type !== "union") return undefined;
-  const message = def.error?.(undefined as never);
-  return typeof message === "string" ? message.replace(/^expected /, "") : undefined;
+  return def.type === "pipe" ? expectedBy(def.in) : expectations.get(schema)?.expected;
 }
 
 function describeScalar(result: JsonSchema, expected: string | undefined, { io, loose }: Style): JsonSchema {
@@ -72,12 +69,7 @@ function describeScalar(result: JsonSchema, expected: string | undefined, { io, 
     loose ? { anyOf: [strict, ...others] } : strict;
   if (result.enum) return result;
   if (result.type === "boolean") return or(result, { enum: ["true", "false", "yes", "no", "on", "off", 1, 0] });
-
-  const [, least, most] = /^a whole number from (\S+) to (\S+)$/.exec(expected ?? "") ?? [];
-  if (least) {
-    const integer: JsonSchema = { type: "integer", minimum: Number(least), maximum: Number(most) };
-    return or(integer, { type: "string", pattern: "^[+-]?\\d+$" });
-  }
+  if (result.type === "integer") return or(result, { type: "string", pattern: "^[+-]?\\d+$" });
   if (io === "output") return result;
   const hint = expected && { description: `Takes ${expected}.` };
   if (result.type !== "number") return { ...or(result, { type: "number" }, { type: "boolean" }), ...hint };

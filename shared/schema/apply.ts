@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { bounds } from "../bounds.ts";
-import { mapOf, nameKey } from "./fields.ts";
+import { nameKey } from "./fields.ts";
 import { groupEditSchema, limitSize } from "./group.ts";
 import { scheduleSchema } from "./schedule.ts";
 import { TASK_ID, taskSpecSchema } from "./task.ts";
@@ -21,10 +21,10 @@ function mayBeBlank<T extends z.ZodType>(map: T) {
 
 export const applySchema = z
   .strictObject({
-    groups: mayBeBlank(mapOf(nameKey, mayBeBlank(groupEditSchema))),
-    limits: mayBeBlank(mapOf(nameKey, limitSize)),
-    tasks: mayBeBlank(mapOf(taskKey, taskSpecSchema)),
-    schedules: mayBeBlank(mapOf(nameKey, scheduleSchema)),
+    groups: mayBeBlank(z.record(nameKey, mayBeBlank(groupEditSchema))),
+    limits: mayBeBlank(z.record(nameKey, limitSize)),
+    tasks: mayBeBlank(z.record(taskKey, taskSpecSchema)),
+    schedules: mayBeBlank(z.record(nameKey, scheduleSchema)),
   })
   .partial();
 

@@ -5,10 +5,14 @@ import { parseDuration, parseSize } from "../units.ts";
 // Flags, query strings and files all arrive as text, so every number and switch also accepts its spelling.
 // What comes out is valid input again, and means the same.
 
+/** What each scalar's input expects, in words, for the JSON Schemas. */
+export const expectations = z.registry<{ expected: string }>();
+
 /** A field read from a scalar. `read` returns undefined to refuse, and `expected` completes "expected …". */
 export function scalar<T>(expected: string, output: z.ZodType<T>, read: (text: string) => T | undefined) {
   return z
     .union([z.string(), z.number(), z.boolean()], { error: `expected ${expected}` })
+    .register(expectations, { expected })
     .transform((input, context): unknown => {
       const value = read(String(input));
       if (value === undefined) context.issues.push({ code: "custom", message: `expected ${expected}`, input });
@@ -22,7 +26,8 @@ function within(value: number | undefined, least: number, most: number): number 
 }
 
 export function integer(least: number, most: number) {
-  return scalar(`a whole number from ${least} to ${most}`, z.number(), (text) =>
+  const output = z.number().meta({ type: "integer", minimum: least, maximum: most });
+  return scalar(`a whole number from ${least} to ${most}`, output, (text) =>
     within(/^[+-]?\d+(\.0+)?$/.test(text.trim()) ? Number(text) : undefined, least, most),
   );
 }
@@ -72,11 +77,6 @@ export function listOf<T extends z.ZodType>(item: T, most: number) {
   return z.preprocess((value: z.input<T> | z.input<T>[]) => (Array.isArray(value) ? value : [value]), list);
 }
 
-/** A map whose keys are checked as they are typed. */
-export function mapOf<T extends z.ZodType>(key: z.ZodString, value: T) {
-  return z.record(key, value);
-}
-
 /** The name of a group, limit or schedule. */
 export const nameKey = z
   .string()
@@ -101,5 +101,5 @@ export const variableKey = z
     "this variable is reserved: Slotwise and Batch set SLOTWISE_*, AWS_BATCH* and NVIDIA_VISIBLE_DEVICES",
   );
 
-export const environment = mapOf(variableKey, text);
+export const environment = z.record(variableKey, text);
 export type Environment = Record<string, string>;

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { bounds } from "../bounds.ts";
-import { integer, mapOf, text, toggle, variableKey } from "./fields.ts";
+import { integer, text, toggle, variableKey } from "./fields.ts";
 import { specSchema } from "./spec.ts";
 
 export const DEFAULT_GROUP = "default";
@@ -11,7 +11,7 @@ const { timeout, retries, image, gpus, gpuType } = specSchema.shape;
 export const groupDefaultsSchema = z.strictObject({ timeout, retries, image, gpus, gpuType });
 export type GroupDefaults = z.output<typeof groupDefaultsSchema>;
 
-const environmentEdit = mapOf(variableKey, text.nullable());
+const environmentEdit = z.record(variableKey, text.nullable());
 
 /** What is left out stays as it is, and null removes a default or a variable. */
 export const groupEditSchema = z
@@ -19,7 +19,7 @@ export const groupEditSchema = z
     parallel: integer(0, bounds.holders).describe(`The number of slots. 0 stands for the most, ${bounds.holders}.`),
     paused: toggle,
     env: environmentEdit,
-    slotEnv: mapOf(z.string().regex(/^(0|[1-9]\d{0,2})$/, "expected a slot id from 0 to 999"), environmentEdit),
+    slotEnv: z.record(z.string().regex(/^(0|[1-9]\d{0,2})$/, "expected a slot id from 0 to 999"), environmentEdit),
     timeout: timeout.nullable(),
     retries: retries.nullable(),
     image: image.nullable(),

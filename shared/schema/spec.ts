@@ -6,7 +6,6 @@ import {
   integer,
   label,
   listOf,
-  mapOf,
   matching,
   name,
   nameKey,
@@ -27,7 +26,7 @@ const paramKey = z
   .string()
   .regex(/^[A-Za-z_][\w./-]{0,127}$/, "expected a parameter name of letters, digits, '_', '-', '.' and '/'");
 
-export const paramsSchema = mapOf(paramKey, text);
+export const paramsSchema = z.record(paramKey, text);
 
 const secretReference = matching(
   /^(arn:aws[\w-]*:(secretsmanager|ssm):\S+|secretsmanager:\S+|ssm:\S+|file:\/.+)$/,
@@ -41,8 +40,8 @@ const jobFields = {
     .min(1, "expected a program and its arguments")
     .describe("The program and its arguments, passed on exactly as given."),
   shell: text.describe("A line for `sh -c`, in place of `command`."),
-  env: mapOf(variableKey, text.nullable()).describe("Variables. null hides an inherited one."),
-  secrets: mapOf(variableKey, secretReference).describe("Variables read from a reference when the job starts."),
+  env: z.record(variableKey, text.nullable()).describe("Variables. null hides an inherited one."),
+  secrets: z.record(variableKey, secretReference).describe("Variables read from a reference when the job starts."),
   image: matching(/^[\w][\w./:@-]{0,254}$/, "an image name such as pytorch/pytorch:latest"),
   cwd: text.describe("The folder to run in."),
   cpus: integer(1, 4096),
@@ -80,17 +79,17 @@ const runFields = {
   spotAttempts: integer(1, bounds.retries).describe("Interruptions before moving to On-Demand."),
   maxPrice: price,
   priority: integer(-1_000_000, 1_000_000).describe("Higher starts first."),
-  limits: mapOf(nameKey, integer(1, 1_000_000)).describe("Named limits, and the weight taken from each."),
+  limits: z.record(nameKey, integer(1, 1_000_000)).describe("Named limits, and the weight taken from each."),
   maxConcurrent: integer(1, bounds.holders),
   delay: duration(),
   hold: toggle,
   count: integer(1, bounds.runsPerSubmission),
-  sweep: mapOf(paramKey, listOf(text, bounds.runsPerSubmission)),
+  sweep: z.record(paramKey, listOf(text, bounds.runsPerSubmission)),
   seed: toggle,
   seedBase: integer(0, 2 ** 32 - 1),
   params: paramsSchema,
   nodes: integer(1, bounds.nodes),
-  parties: mapOf(partKey, partySchema),
+  parties: z.record(partKey, partySchema),
   restartOnWorkerRestart: toggle,
   skipExitCode: integer(1, 255).describe("An exit code that means there was nothing to do."),
   notify: oneOf(["error", "end"]),
@@ -107,7 +106,7 @@ export const specSchema = z
     ...runFields,
     after: listOf(runId, bounds.parents).describe("Runs to wait for."),
     task: label.describe("The id or name of a saved task to start from."),
-    steps: mapOf(partKey, stepSchema),
+    steps: z.record(partKey, stepSchema),
     failFast: toggle.describe("Whether a step that fails for good blocks every new start. The default is true."),
     caller: z
       .strictObject({ cwd: text, env: environment })
