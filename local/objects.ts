@@ -12,6 +12,7 @@ import { SECOND } from "../shared/units.ts";
 import { CHECKSUM_HEADER } from "../shared/uploads/archive.ts";
 import { problem } from "./gateway.ts";
 import { codeOf, serviceError } from "./service-error.ts";
+import { objectsFolder } from "./settings.ts";
 
 export interface Objects extends S3Service {
   /** Answers a PUT to a presigned URL, and leaves any other request alone. */
@@ -22,7 +23,7 @@ const PRESIGNED_URL = /^\/objects\/([^/?]+)\/([^?]+)\?expires=(\d+)&signature=([
 
 /** S3 as files. An object appears whole or not at all. */
 export function createObjects(home: string): Objects {
-  const root = join(home, "objects");
+  const root = objectsFolder(home);
   // What a crash left half received.
   const incoming = join(root, ".incoming");
   rmSync(incoming, { recursive: true, force: true });

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { Settings } from "../shared/settings.ts";
+import type { Settings, UploadFolders } from "../shared/settings.ts";
 import { LOCAL_AWS, localArn } from "./aws-event.ts";
 import { type Machine, queuesOf } from "./capacity.ts";
 import { TABLE_NAMES } from "./tables/tables.ts";
@@ -18,7 +18,14 @@ const DEFAULT_RETENTION_SECONDS = 90 * 86_400;
 /** A user's resolver is the function of this name followed by its own. */
 export const USER_RESOLVER_PREFIX = "user-resolver:";
 
-export function localSettings(options: SettingsOptions): Settings {
+const BUCKET = "files";
+
+/** Holds a folder for each bucket. */
+export function objectsFolder(home: string): string {
+  return join(home, "objects");
+}
+
+export function localSettings(options: SettingsOptions): Settings & { uploadFolders: UploadFolders } {
   const { home, machine, resolverNames = [] } = options;
   return {
     deployment: "local",
@@ -34,7 +41,8 @@ export function localSettings(options: SettingsOptions): Settings {
     jobRoleArn: localArn("iam", "role/job"),
     executionRoleArn: localArn("iam", "role/execution"),
     jobLogGroup: "jobs",
-    bucket: "files",
+    bucket: BUCKET,
+    uploadFolders: { bucket: join(objectsFolder(home), BUCKET), copies: join(home, "copies") },
     outputRoot: join(home, "output"),
     defaultImage: "host",
     defaultParallel: Math.max(1, machine.gpus.length),

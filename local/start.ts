@@ -7,7 +7,6 @@ import definition from "#state-machine" with { type: "json" };
 import { messageOf } from "../shared/errors.ts";
 import type { Clock, Log, Services } from "../shared/services.ts";
 import { HOUR, MINUTE, SECOND } from "../shared/units.ts";
-import { hostFolders } from "../shared/uploads/archive.ts";
 import { Runner } from "./batch/runner.ts";
 import type { Machine } from "./capacity.ts";
 import { systemClock } from "./clock.ts";
@@ -115,10 +114,10 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
       services: () => services,
       onInvoke: options.onInvoke,
       takeTurns: options.takeTurns ?? true,
-      invokeResolver: resolvers && ((name, payload) => resolvers.invoke(name, payload)),
+      invokeResolver: resolvers?.invoke,
     });
     const { handlers, deliver } = functions;
-    const sweepCopies = copySweeper(hostFolders(settings).copies, () => runner.liveJobs(), log);
+    const sweepCopies = copySweeper(settings.uploadFolders.copies, () => runner.liveJobs(), log);
     const emit = async (event: { source: string; detail: unknown }): Promise<void> => {
       if (event.source === "aws.batch" && (event.detail as { stoppedAt?: number }).stoppedAt) void sweepCopies();
       if (passEvent(event)) await deliver("jobEvents", event);
@@ -192,7 +191,7 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
     writeServerFile(home, { url, token, pid: process.pid });
     runner.adopt();
     void sweepCopies();
-    await timers.start();
+    timers.start();
     const recovered = repeat("the reconciler", MINUTE, reconcile, () => handlers.reconciler({}));
     const { retentionSeconds } = settings;
     if (retentionSeconds > 0)

@@ -24,4 +24,6 @@ export const bounds = {
   idsPerChange: 10_000,
   pageSize: 1_000,
   uploadBytes: 512 * 1024 * 1024,
+  /** Files, folders and links in one archive. */
+  uploadEntries: 100_000,
 } as const;

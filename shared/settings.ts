@@ -20,6 +20,12 @@ export interface ComputeClass {
   spotCeiling?: number;
 }
 
+/** Where a machine keeps the bucket's files, and its jobs' copies of archives. */
+export interface UploadFolders {
+  bucket: string;
+  copies: string;
+}
+
 /** What the handlers know about the deployment that they are part of. */
 export interface Settings {
   /** Tells this deployment's jobs and executions from another's in the same account. */
@@ -42,6 +48,8 @@ export interface Settings {
   jobLogGroup: string;
   /** Holds uploads. */
   bucket: string;
+  /** Without these, jobs fetch their uploads from S3. */
+  uploadFolders?: UploadFolders;
   /** A run's `SLOTWISE_OUTPUT` lies under this. */
   outputRoot: string;
   defaultImage: string;
@@ -62,6 +70,11 @@ export interface Settings {
   hostProcesses: boolean;
   /** Why multi-node jobs cannot run here, if they cannot. */
   multiNodeObstacle?: string;
+}
+
+/** What the host names of AWS's services end in. */
+export function awsDomain({ partition }: Settings["aws"]): string {
+  return partition === "aws-cn" ? "amazonaws.com.cn" : "amazonaws.com";
 }
 
 /** The one variable that a Lambda reads: its `Settings`, as JSON. */

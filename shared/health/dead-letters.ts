@@ -1,11 +1,10 @@
 import type { AccountService } from "../services.ts";
-import type { Settings } from "../settings.ts";
+import { awsDomain, type Settings } from "../settings.ts";
 import { counted } from "../units.ts";
 import { ok, problem, type Result } from "./finding.ts";
 
 export async function checkDeadLetters(account: AccountService, { deadLetterArn, aws }: Settings): Promise<Result[]> {
-  const domain = aws.partition === "aws-cn" ? "amazonaws.com.cn" : "amazonaws.com";
-  const url = `https://sqs.${aws.region}.${domain}/${aws.account}/${deadLetterArn.split(":").at(-1)}`;
+  const url = `https://sqs.${aws.region}.${awsDomain(aws)}/${aws.account}/${deadLetterArn.split(":").at(-1)}`;
   const { Attributes } = await account.getQueueAttributes({
     QueueUrl: url,
     AttributeNames: ["ApproximateNumberOfMessages"],

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { bounds } from "../bounds.ts";
+import { ARCHIVE_NAME } from "../uploads/archive.ts";
 import {
   duration,
   environment,
@@ -68,7 +69,7 @@ const runFields = {
   group: name,
   project: label,
   tags: listOf(label, bounds.tags),
-  upload: matching(/^[0-9a-f]{64}$/, "the SHA-256 of an uploaded archive").describe("An uploaded folder to run in."),
+  upload: matching(ARCHIVE_NAME, "the SHA-256 of an uploaded archive").describe("An uploaded folder to run in."),
   timeout: duration(0.001).describe("Running time per attempt."),
   maxWait: duration(0.001).describe("Time allowed before starting."),
   retries: integer(0, bounds.retries),

@@ -1,13 +1,7 @@
-import { dirname, join } from "node:path";
-import type { Settings } from "../settings.ts";
-
 // An archive is a plain tar file, named by its SHA-256. It is not compressed, because zlib's output differs between
 // versions, and the same folder has to get the same name everywhere.
 
 export const ARCHIVE_NAME = /^[0-9a-f]{64}$/;
-
-/** Files, folders and links in one archive. */
-export const MOST_ARCHIVE_ENTRIES = 100_000;
 
 /** S3 acts on a checksum only if it comes as this header. */
 export const CHECKSUM_HEADER = "x-amz-checksum-sha256";
@@ -15,10 +9,4 @@ export const CHECKSUM_HEADER = "x-amz-checksum-sha256";
 /** The key holds the format's version. */
 export function archiveKey(sha256: string): string {
   return `uploads/v1/${sha256}.tar`;
-}
-
-/** Where jobs are host processes: the bucket's files, and the jobs' copies of archives. Both lie beside the outputs. */
-export function hostFolders({ outputRoot, bucket }: Settings): { bucket: string; copies: string } {
-  const home = dirname(outputRoot);
-  return { bucket: join(home, "objects", bucket), copies: join(home, "copies") };
 }

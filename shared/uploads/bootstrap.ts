@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { UPLOAD_FOLDER_VARIABLE } from "../protocol.ts";
-import type { Settings } from "../settings.ts";
-import { archiveKey, hostFolders } from "./archive.ts";
+import { awsDomain, type Settings, type UploadFolders } from "../settings.ts";
+import { archiveKey } from "./archive.ts";
 
 /** The exit code when the archive cannot be fetched or unpacked. The job's log says why. */
 export const UPLOAD_EXIT_CODE = 123;
@@ -52,24 +52,23 @@ const FOLDER = UPLOAD_FOLDER_VARIABLE;
 const OR_FAIL = `|| exit ${UPLOAD_EXIT_CODE}`;
 
 export function bootstrapOf(settings: Settings, sha256: string): Bootstrap {
-  return settings.hostProcesses ? onHost(settings, sha256) : fromS3(settings, sha256);
+  return settings.uploadFolders ? onHost(settings.uploadFolders, sha256) : fromS3(settings, sha256);
 }
 
 function fromS3({ aws, bucket }: Settings, sha256: string): Bootstrap {
-  const domain = aws.partition === "aws-cn" ? "amazonaws.com.cn" : "amazonaws.com";
+  const url = `https://${bucket}.s3.${aws.region}.${awsDomain(aws)}/${archiveKey(sha256)}`;
   return {
     lines: [
       `command -v python3 >/dev/null || ! echo 'slotwise: an upload needs python3 on the PATH of the image' >&2 ${OR_FAIL}`,
       `${FOLDER}=$(mktemp -d) && cd "$${FOLDER}" && python3 -Ic "$@" ${OR_FAIL}`,
       `export ${FOLDER}`,
     ],
-    arguments: [FETCH, `https://${bucket}.s3.${aws.region}.${domain}/${archiveKey(sha256)}`, aws.region, sha256],
+    arguments: [FETCH, url, aws.region, sha256],
   };
 }
 
 /** A copy is named after its job, so that it can be removed with it. GNU's and BSD's `tar` both stay inside it. */
-function onHost(settings: Settings, sha256: string): Bootstrap {
-  const { bucket, copies } = hostFolders(settings);
+function onHost({ bucket, copies }: UploadFolders, sha256: string): Bootstrap {
   const unpack = [
     "PATH=/usr/bin:/bin:$PATH",
     "unset TAR_OPTIONS",

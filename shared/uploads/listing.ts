@@ -4,7 +4,6 @@ import { join } from "node:path";
 import { bounds } from "../bounds.ts";
 import { quote, Refusal } from "../errors.ts";
 import { counted } from "../units.ts";
-import { MOST_ARCHIVE_ENTRIES } from "./archive.ts";
 import { type IgnoreRules, isIgnored, rulesAt, rulesWithin } from "./ignore-rules.ts";
 
 /** A file, folder or link. A folder's path ends in a slash. */
@@ -17,7 +16,7 @@ export const BLOCK_BYTES = 512;
 const PARTS_NAMED = 5;
 
 /** What goes into the archive of a folder, in a fixed order. `root` and `except` are real paths. */
-export async function listFolder(root: string, except?: string, most = MOST_ARCHIVE_ENTRIES): Promise<Entry[]> {
+export async function listFolder(root: string, except?: string, most: number = bounds.uploadEntries): Promise<Entry[]> {
   const entries: Entry[] = [];
 
   async function list(prefix: string, rules: IgnoreRules): Promise<void> {
