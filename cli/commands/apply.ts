@@ -7,7 +7,7 @@ import { readDocument } from "../files/document.ts";
 import { examples } from "../help.ts";
 import { note, report, wantsJson } from "../output.ts";
 import { caller } from "../spec/caller.ts";
-import { holdFolders } from "../spec/folders.ts";
+import { Folders } from "../spec/folders.ts";
 import { table } from "../table.ts";
 
 export function register(program: Command): void {
@@ -30,8 +30,8 @@ export async function applyFile(
   options: { dryRun?: boolean } = {},
 ): Promise<ApplyReport> {
   const hostProcesses = await runsOnThisMachine(client);
-  const folders = holdFolders(client, options);
-  const declarations = await readDocument(file, applySchema, { hostProcesses });
+  const folders = new Folders(client, options);
+  const declarations = await readDocument(file, applySchema, { hostProcesses, folders });
   await folders.settleDeclarations(declarations);
   if (hostProcesses) for (const task of Object.values(declarations.tasks ?? {})) task.caller ??= caller();
   return client.apply(declarations, options);

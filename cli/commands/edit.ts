@@ -7,7 +7,7 @@ import { invocation } from "../invocation.ts";
 import { report } from "../output.ts";
 import { readId } from "../selection.ts";
 import { addSpecFlags, namingFlags, specFromFlags } from "../spec/flags.ts";
-import { holdFolders } from "../spec/folders.ts";
+import { Folders } from "../spec/folders.ts";
 import { readPath } from "../spec/set-flag.ts";
 import { asTyped } from "../values.ts";
 import { describeChange } from "../views/change.ts";
@@ -33,8 +33,8 @@ async function edit(id: string, words: string[], options: { unset?: string[] }, 
     throw new Refusal("edit takes one id. A new command goes after --, as in: slotwise edit 42 -- python train.py");
   }
   const client = connect();
-  const folders = holdFolders(client);
-  const set = await specFromFlags(command, words, { hostProcesses: await runsOnThisMachine(client) });
+  const folders = new Folders(client);
+  const set = await specFromFlags(command, words, { hostProcesses: await runsOnThisMachine(client), folders });
   const unset = options.unset?.map((path) => readPath(asTyped("--unset", path), path).keys.join("."));
   if (Object.keys(set).length === 0 && !unset) {
     throw new Refusal("there is nothing to change. Give spec flags, --unset, or a command after --.");

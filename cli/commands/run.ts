@@ -9,10 +9,11 @@ import { logsOf, waitForAll, writeLogs } from "../follow.ts";
 import { examples } from "../help.ts";
 import { invocation } from "../invocation.ts";
 import { note, printJson, report, safe, wantsJson, warn } from "../output.ts";
+import { caller } from "../spec/caller.ts";
 import { commandWords } from "../spec/command-words.ts";
 import { addConcurrencyFlags, type ConcurrencyOptions, concurrencyLimit, withLimit } from "../spec/concurrency.ts";
-import { addSpecFlags, caller, namingFlags, specFromFlags } from "../spec/flags.ts";
-import { holdFolders } from "../spec/folders.ts";
+import { addSpecFlags, namesWork, namingFlags, specFromFlags } from "../spec/flags.ts";
+import { Folders } from "../spec/folders.ts";
 import { countsText } from "../views/entries.ts";
 
 interface Options extends ConcurrencyOptions {
@@ -47,9 +48,9 @@ export function register(program: Command): void {
 async function run(words: string[], options: Options, command: Command): Promise<void> {
   const client = connect();
   const hostProcesses = await runsOnThisMachine(client);
-  const folders = holdFolders(client, options);
-  const typed = await specFromFlags(command, commandWords(command, words), { hostProcesses });
-  if (!(typed.command || typed.shell !== undefined || typed.task || typed.steps || typed.parties)) {
+  const folders = new Folders(client, options);
+  const typed = await specFromFlags(command, commandWords(command, words), { hostProcesses, folders });
+  if (!namesWork(typed)) {
     throw new Refusal("there is nothing to run. Give a command after --, or --shell, --task or a --file that has one.");
   }
   await folders.settle(typed);

@@ -5,7 +5,7 @@ import { connect, runsOnThisMachine } from "../connect.ts";
 import { collect, examples } from "../help.ts";
 import { note, report, safe } from "../output.ts";
 import { addSpecFlags, namingFlags, specFromFlags } from "../spec/flags.ts";
-import { holdFolders } from "../spec/folders.ts";
+import { Folders } from "../spec/folders.ts";
 import { parser } from "../values.ts";
 
 const { shape } = scheduleSchema;
@@ -77,8 +77,8 @@ export function registerAdd(command: Command): void {
 
 async function add(name: string, options: Options, command: Command): Promise<void> {
   const client = connect();
-  const folders = holdFolders(client);
-  const spec = await specFromFlags(command, [], { hostProcesses: await runsOnThisMachine(client) });
+  const folders = new Folders(client);
+  const spec = await specFromFlags(command, [], { hostProcesses: await runsOnThisMachine(client), folders });
   const own = Object.fromEntries(
     OWN.flatMap((field) => (options[field] === undefined ? [] : [[field, options[field]]])),
   );

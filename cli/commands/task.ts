@@ -6,8 +6,9 @@ import { connect, runsOnThisMachine } from "../connect.ts";
 import { collect, examples } from "../help.ts";
 import { invocation } from "../invocation.ts";
 import { note, report, safeLines, wantsJson } from "../output.ts";
-import { addSpecFlags, caller, namingFlags, specFromFlags } from "../spec/flags.ts";
-import { holdFolders } from "../spec/folders.ts";
+import { caller } from "../spec/caller.ts";
+import { addSpecFlags, namesWork, namingFlags, specFromFlags } from "../spec/flags.ts";
+import { Folders } from "../spec/folders.ts";
 import { details, table } from "../table.ts";
 import { parser } from "../values.ts";
 
@@ -72,10 +73,10 @@ async function addTask(
   }
   const client = connect();
   const hostProcesses = await runsOnThisMachine(client);
-  const folders = holdFolders(client);
-  const typed = await specFromFlags(command, words, { hostProcesses });
+  const folders = new Folders(client);
+  const typed = await specFromFlags(command, words, { hostProcesses, folders });
   const spec = { ...typed, task: options.from ?? typed.task, ...(hostProcesses && { caller: caller() }) };
-  if (!(spec.command || spec.shell !== undefined || spec.task || spec.steps || spec.parties)) {
+  if (!namesWork(spec)) {
     throw new Refusal(
       "there is nothing to save. Give a command after --, or --shell, --from or a --file that has one.",
     );

@@ -1,6 +1,7 @@
 import type * as z from "zod";
 import { Refusal } from "../../shared/errors.ts";
 import { parse } from "../../shared/schema/parse.ts";
+import type { PathOptions } from "./paths.ts";
 import { readText } from "./read-text.ts";
 
 /**
@@ -10,10 +11,10 @@ import { readText } from "./read-text.ts";
 export async function readDocument<T extends z.ZodType>(
   path: string,
   schema: T,
-  { hostProcesses = false } = {},
+  paths: PathOptions = {},
 ): Promise<z.output<T>> {
   const [{ name, folder, text }, { YamlReader }] = await Promise.all([readText(path), import("./yaml.ts")]);
-  const reader = new YamlReader(text, { folder, hostProcesses }, (line) => `${name}:${line}`);
+  const reader = new YamlReader(text, { ...paths, folder }, (line) => `${name}:${line}`);
   const value = reader.read(schema);
   if (value === undefined) throw new Refusal(`${name}: the file is empty`);
   try {

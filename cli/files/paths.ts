@@ -1,29 +1,36 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
+import { isMap } from "../../shared/spec/merge.ts";
 import { ARCHIVE_NAME } from "../../shared/uploads/archive.ts";
 import { invocation } from "../invocation.ts";
-import { heldFolders } from "../spec/folders.ts";
+import type { Folders } from "../spec/folders.ts";
 
-/** Where a spec's relative paths start from. */
-export interface Anchor {
-  folder: string;
+/** What becomes of the paths in a spec. */
+export interface PathOptions {
   /** Whether jobs run on this machine. Elsewhere `cwd` and `logDir` are not its folders, and stay as typed. */
-  hostProcesses: boolean;
+  hostProcesses?: boolean;
+  /** Gives stand-ins for the folders that can be settled only once the spec is whole. */
+  folders?: Folders;
+}
+
+export interface Anchor extends PathOptions {
+  /** Where relative paths start from. */
+  folder: string;
 }
 
 /** A field's value with its paths made absolute, since the scheduler does not share the caller's folder. */
-export function anchorField(field: string, value: unknown, { folder, hostProcesses }: Anchor): unknown {
-  if (field === "secrets" && typeof value === "object" && value !== null && !Array.isArray(value)) {
+export function anchorField(field: string, value: unknown, { folder, hostProcesses, folders }: Anchor): unknown {
+  if (field === "secrets" && isMap(value)) {
     return Object.fromEntries(
       Object.entries(value).map(([name, reference]) => [name, anchorSecret(reference, folder)]),
     );
   }
   if (typeof value !== "string" || value === "") return value;
-  const held = heldFolders();
-  if (held && field === "upload" && !ARCHIVE_NAME.test(value)) return held.standIn(folder, absolute(value, folder));
+  if (folders && field === "upload" && !ARCHIVE_NAME.test(value))
+    return folders.standIn(folder, absolute(value, folder));
   if (!hostProcesses || (field !== "cwd" && field !== "logDir") || value.startsWith("s3://")) return value;
   const mayLieInUpload = field === "cwd" && !/^(\/|~\/|~$)/.test(value);
-  return held && mayLieInUpload ? held.standIn(folder, value) : absolute(value, folder);
+  return folders && mayLieInUpload ? folders.standIn(folder, value) : absolute(value, folder);
 }
 
 function anchorSecret(reference: unknown, folder: string): unknown {

@@ -2,17 +2,16 @@ import { type Command, Option } from "commander";
 import { SlotwiseError } from "../../client/errors.ts";
 import { Refusal } from "../../shared/errors.ts";
 import { type Spec, specSchema } from "../../shared/schema/spec.ts";
+import { isMap } from "../../shared/spec/merge.ts";
 import { readDocument } from "../files/document.ts";
 import { readEnvFile } from "../files/env-file.ts";
-import { type Anchor, anchorField } from "../files/paths.ts";
+import { type Anchor, anchorField, type PathOptions } from "../files/paths.ts";
 import { invocation } from "../invocation.ts";
 import { commandLine } from "../text.ts";
 import { asTyped, checked } from "../values.ts";
 import { SPEC_FLAGS, type SpecFlag } from "./flag-table.ts";
 import { readSetFlag } from "./set-flag.ts";
 import { splitWords } from "./words.ts";
-
-export { caller } from "./caller.ts";
 
 interface TypedFlag extends SpecFlag {
   long: string;
@@ -48,10 +47,10 @@ export function addSpecFlags(
  * The spec that a command's spec flags and `words` (what followed `--`) describe, without `caller`.
  * Flags win over `--file`, and `--env` over `--env-file`.
  */
-export async function specFromFlags(command: Command, words: string[], { hostProcesses = false } = {}): Promise<Spec> {
+export async function specFromFlags(command: Command, words: string[], paths: PathOptions = {}): Promise<Spec> {
   const typed = typedFlags.get(command) ?? [];
   const texts = (long: string) => typed.filter((flag) => flag.long === long).map(({ text = "" }) => text);
-  const anchor = { folder: invocation().cwd, hostProcesses };
+  const anchor = { ...paths, folder: invocation().cwd };
   if (texts("--file").length > 1) throw new Refusal("--file is given twice. One submission takes one file.");
   if (words.length > 0 && texts("--shell").length > 0) throw new Refusal("give a command or --shell, not both");
 
@@ -60,7 +59,7 @@ export async function specFromFlags(command: Command, words: string[], { hostPro
   for (const flag of typed) flags = overlay(flags, await readFlag(flag, anchor), flag.long !== "--set");
 
   const [path] = texts("--file");
-  const file = path === undefined ? {} : await readDocument(path, specSchema, { hostProcesses });
+  const file = path === undefined ? {} : await readDocument(path, specSchema, paths);
   if (flags.command) delete file.shell;
   if (flags.shell !== undefined) delete file.command;
   let spec = overlay(file, flags);
@@ -70,6 +69,11 @@ export async function specFromFlags(command: Command, words: string[], { hostPro
   }
   if (texts("--use-random-seed").length === 0) return spec;
   return append(spec, "--use-random-seed", ["--seed", "{{seed}}"], '--seed "$SLOTWISE_SEED"');
+}
+
+/** Whether a spec says what to run, itself or through a task. */
+export function namesWork({ command, shell, task, steps, parties }: Spec): boolean {
+  return Boolean(command || shell !== undefined || task || steps || parties);
 }
 
 async function readFlag(flag: TypedFlag, anchor: Anchor): Promise<Spec> {
@@ -83,10 +87,6 @@ async function readFlag(flag: TypedFlag, anchor: Anchor): Promise<Spec> {
 /** What was typed in place of a secret's reference may be the secret itself. */
 function labelOf({ long, text }: TypedFlag): string {
   return asTyped(long, long === "--secret" || long === "--env" ? text?.split("=", 1).join() : text);
-}
-
-function isMap(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 /** Maps are merged, and with `gather` a repeated flag's lists are joined. */

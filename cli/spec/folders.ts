@@ -4,33 +4,19 @@ import { SlotwiseError } from "../../client/errors.ts";
 import type { Client, Spec } from "../../client/index.ts";
 import type { Declarations } from "../../shared/schema/apply.ts";
 import { mergeSpecs } from "../../shared/spec/merge.ts";
-import { type Invocation, invocation } from "../invocation.ts";
 import { uploadShowingProgress } from "./upload.ts";
-
-const held = new WeakMap<Invocation, Folders>();
-
-/** From now on, the flags and files that this use of the CLI reads leave their folders for the result to settle. */
-export function holdFolders(client: Client, options: { dryRun?: boolean } = {}): Folders {
-  const folders = new Folders(client, options);
-  held.set(invocation(), folders);
-  return folders;
-}
-
-export function heldFolders(): Folders | undefined {
-  return held.get(invocation());
-}
 
 /**
  * The folders that specs name, which can be settled only once a spec is whole and valid: an `upload` has to be packed
  * and sent, and a relative `cwd` lies in the upload if there is one. Until then each has a stand-in that passes for it.
  */
-class Folders {
+export class Folders {
   private readonly waiting = new Map<string, { base: string; path: string }>();
   private readonly archives = new Map<string, string>();
 
   constructor(
     private readonly client: Client,
-    private readonly options: { dryRun?: boolean },
+    private readonly options: { dryRun?: boolean } = {},
   ) {}
 
   standIn(base: string, path: string): string {
