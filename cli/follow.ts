@@ -4,13 +4,11 @@ import { unknownName } from "../shared/errors.ts";
 import { isEnded, isFailure } from "../shared/schema/status.ts";
 import { markFailed } from "./exit.ts";
 import { invocation, type Output } from "./invocation.ts";
-import { colours, isTerminal, note, warn } from "./output.ts";
+import { CLEAR_LINE, colours, isTerminal, note, warn } from "./output.ts";
 import { progressLine } from "./views/progress.ts";
 import { TerminalLog } from "./views/terminal-log.ts";
 
 export const REQUESTS_AT_ONCE = 8;
-
-const CLEAR_LINE = "\r\x1b[K";
 
 function tellOfOutage(): void {
   warn("the scheduler is not answering. Jobs go on meanwhile; trying again for two minutes.");

@@ -7,6 +7,8 @@ export { safe, safeLines } from "./text.ts";
 export type Colours = ReturnType<typeof picocolors.createColors>;
 export type Colour = "green" | "red" | "yellow" | "cyan" | "dim" | "bold";
 
+export const CLEAR_LINE = "\r\x1b[K";
+
 /** A line of the result, on stdout. Users' text must have been through `safe` or `table`. */
 export function print(text: string): void {
   invocation().stdout.write(`${text}\n`);

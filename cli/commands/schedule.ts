@@ -10,8 +10,8 @@ import { markFailed } from "../exit.ts";
 import { examples } from "../help.ts";
 import { note, report, safe, wantsJson } from "../output.ts";
 import { parser } from "../values.ts";
+import { firingSentence, scheduleDetails, scheduleTable } from "../views/schedule.ts";
 import { registerAdd } from "./schedule-add.ts";
-import { firingSentence, scheduleDetails, scheduleTable } from "./schedule-views.ts";
 
 export function register(program: Command): void {
   const schedule = program

@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
 import { SlotwiseError } from "../../client/errors.ts";
+import { readServerFile } from "../../client/home.ts";
 import { createTransport } from "../../client/transport.ts";
 import { STOP_PATH } from "../../local/stop-path.ts";
 import { counted, SECOND } from "../../shared/units.ts";
-import { homeFolder, readServerFile } from "../home.ts";
+import { homeFolder } from "../home.ts";
 import { report, safe } from "../output.ts";
 
 const PATIENCE_SECONDS = 30;

@@ -1,6 +1,7 @@
 import { createReadStream } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { bounds } from "../../shared/bounds.ts";
+import { markedEncoding } from "../../shared/encoding.ts";
 import { messageOf, Refusal } from "../../shared/errors.ts";
 import { invocation } from "../invocation.ts";
 
@@ -68,7 +69,8 @@ function decode(name: string, bytes: Buffer): string {
 }
 
 /** Without a mark, UTF-16 shows by the zero byte of its first character. */
-function encodingOf([first, second]: Buffer): string {
-  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return "utf-16le";
-  return (first === 0xfe && second === 0xff) || (first === 0 && second !== 0) ? "utf-16be" : "utf-8";
+function encodingOf(bytes: Buffer): string {
+  const [first, second] = bytes;
+  if (first !== 0 && second === 0) return "utf-16le";
+  return first === 0 && second !== 0 ? "utf-16be" : markedEncoding(bytes);
 }

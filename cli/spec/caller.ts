@@ -2,7 +2,7 @@ import type { Spec } from "../../shared/schema/spec.ts";
 import { invocation } from "../invocation.ts";
 
 /** All that is kept of the submitter's environment. `docs/cli.md` lists them for users. */
-export const CALLER_VARIABLES = [
+const CALLER_VARIABLES = [
   "PATH",
   "HOME",
   "USER",

@@ -1,9 +1,7 @@
 import type { Client, UploadProgress } from "../../client/index.ts";
 import { counted } from "../../shared/units.ts";
 import { invocation } from "../invocation.ts";
-import { isTerminal, note, safe } from "../output.ts";
-
-const CLEAR_LINE = "\r\x1b[K";
+import { CLEAR_LINE, isTerminal, note, safe } from "../output.ts";
 
 /** Uploads a folder and gives its archive's name. Only a terminal is told how it goes. */
 export async function uploadShowingProgress(

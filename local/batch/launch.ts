@@ -1,5 +1,6 @@
 import { closeSync, mkdirSync, openSync, readFileSync, statSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
+import { markedEncoding } from "../../shared/encoding.ts";
 import { messageOf } from "../../shared/errors.ts";
 import { HOST_VARIABLES } from "../../shared/protocol.ts";
 import type { Job } from "./job.ts";
@@ -61,8 +62,7 @@ function readSecret(name: string, reference: string): string {
     const file = statSync(path);
     if (!file.isFile() || file.size > SECRET_BYTES) throw new Error("it must be a plain file of at most 64 KB");
     const bytes = readFileSync(path);
-    const encoding = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)] ?? "utf-8";
-    const text = new TextDecoder(encoding, { fatal: true }).decode(bytes).replace(/\r?\n$/, "");
+    const text = new TextDecoder(markedEncoding(bytes), { fatal: true }).decode(bytes).replace(/\r?\n$/, "");
     // Checked here because spawn's own message would quote the value.
     if (text.includes("\0")) throw new Error("it holds a NUL character");
     return text;

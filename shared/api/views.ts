@@ -165,4 +165,3 @@ export type EnvironmentView = z.output<typeof environmentView>;
 export type EnvironmentReport = z.output<typeof environmentReport>;
 export type GroupView = z.output<typeof groupView>;
 export type LimitView = z.output<typeof limitView>;
-export type InfoView = z.output<typeof infoView>;

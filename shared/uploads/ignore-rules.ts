@@ -1,6 +1,7 @@
 import { existsSync, lstatSync, readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import ignore, { type Ignore } from "ignore";
+import { markedEncoding } from "../encoding.ts";
 
 /** The patterns of one ignore file, and the path from its folder to the one being listed. */
 interface Level {
@@ -62,6 +63,5 @@ function newPatterns(): Ignore {
 function levelOf(file: string): Level[] {
   if (!existsSync(file) || !lstatSync(file).isFile()) return [];
   const bytes = readFileSync(file);
-  const encoding = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)] ?? "utf-8";
-  return [{ patterns: newPatterns().add(new TextDecoder(encoding).decode(bytes)), prefix: "" }];
+  return [{ patterns: newPatterns().add(new TextDecoder(markedEncoding(bytes)).decode(bytes)), prefix: "" }];
 }
