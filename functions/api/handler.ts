@@ -6,7 +6,6 @@ import type { Routes } from "../../shared/api/routes.ts";
 import { type Context, foreground } from "../../shared/context.ts";
 import { isNamed, messageOf, Refusal, type RefusalKind } from "../../shared/errors.ts";
 import type { Services } from "../../shared/services.ts";
-import { assumingUploads } from "../../shared/uploads/store.ts";
 import { healthOperations } from "./health-operations.ts";
 import type { Operations } from "./operation.ts";
 import { queueOperations } from "./queue-operations.ts";
@@ -33,9 +32,7 @@ export function createHandler(services: Services): middy.MiddyfiedHandler<ApiEve
     const { name, request } = readRequest(event);
     // `readRequest` has validated the request with the schemas of this very route.
     const operation = operations[name] as (context: Context, request: ApiRequest) => Promise<unknown>;
-    const isDryRun = name === "previewRun" || (request.query as { dryRun?: boolean } | undefined)?.dryRun;
-    const context = foreground(isDryRun ? assumingUploads(services) : services);
-    return respond(200, "application/json", await operation(context, request));
+    return respond(200, "application/json", await operation(foreground(services), request));
   }).onError((request) => {
     request.response = problemOf(services, request.error);
   });

@@ -5,6 +5,7 @@ import { readLogs } from "../../shared/runs/logs.ts";
 import { showRun } from "../../shared/runs/show.ts";
 import { previewRun, submitRun } from "../../shared/runs/submit.ts";
 import { explain } from "../../shared/runs/why.ts";
+import { assumingUploads } from "../../shared/uploads/store.ts";
 import type { Operations } from "./operation.ts";
 
 export const runOperations: Operations<typeof runRoutes> = {
@@ -12,7 +13,7 @@ export const runOperations: Operations<typeof runRoutes> = {
     const { id, warnings } = await submitRun(context, body, { key, submittedBy: caller });
     return warnings.length > 0 ? { id, warnings } : { id };
   },
-  previewRun: (context, { body }) => previewRun(context, body),
+  previewRun: (context, { body }) => previewRun(assumingUploads(context), body),
   listRuns: (context, { query }) => listRuns(context, query),
   getRun: (context, { params, query }) => showRun(context, params.id, query.fold),
   editRun: (context, { params, body }) => applyChange(context, { ids: [params.id] }, { kind: "edit", ...body }),

@@ -15,6 +15,7 @@ import { listFirings, listSchedules, showSchedule, viewOfSchedule } from "../../
 import { editTask } from "../../shared/tasks/edit.ts";
 import { listTasks, showTask } from "../../shared/tasks/find.ts";
 import { addTask } from "../../shared/tasks/save.ts";
+import { assumingUploads } from "../../shared/uploads/store.ts";
 import type { Operations } from "./operation.ts";
 
 async function current(context: Context, name: string): Promise<ScheduleView> {
@@ -66,6 +67,6 @@ export const scheduleOperations: Operations<typeof taskRoutes & typeof scheduleR
     for (const [name, definition] of Object.entries(body.schedules ?? {})) {
       await checkPatternIsDeployed(context, name, definition);
     }
-    return applyDeclarations(context, body, query);
+    return applyDeclarations(query.dryRun ? assumingUploads(context) : context, body, query);
   },
 };

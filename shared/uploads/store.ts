@@ -1,5 +1,6 @@
 import pMap from "p-map";
 import type { UploadTicket } from "../api/upload-routes.ts";
+import type { Context } from "../context.ts";
 import { isNamed, Refusal } from "../errors.ts";
 import type { Spec } from "../schema/spec.ts";
 import type { Services } from "../services.ts";
@@ -42,6 +43,6 @@ export async function checkUploads(services: Services, specs: Spec[]): Promise<v
 }
 
 /** For a dry run, before which nothing is sent: every archive counts as stored. */
-export function assumingUploads(services: Services): Services {
-  return { ...services, s3: { ...services.s3, headObject: async () => ({}) } };
+export function assumingUploads(context: Context): Context {
+  return { ...context, s3: { ...context.s3, headObject: async () => ({}) } };
 }
