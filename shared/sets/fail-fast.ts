@@ -3,6 +3,7 @@ import { commitSet, wasWritten } from "../runs/commit.ts";
 import { setOf } from "../runs/id.ts";
 import type { Entry, RunSet } from "../runs/run.ts";
 import { readEntry } from "../runs/store.ts";
+import { runsOf } from "../runs/traverse.ts";
 import { isEnded, isFailure, isSuccess } from "../schema/status.ts";
 import type { Stored } from "../store/table.ts";
 import { beginWalk, reopen } from "./sync.ts";
@@ -12,11 +13,20 @@ export async function blockPipeline(context: Context, step: Entry): Promise<Stor
   const blocked = await commitSet(context, setOf(step.id) ?? "", async (pipeline, { now }) => {
     const resumedAt = pipeline.resumed?.at ?? 0;
     if (!pipeline.failFast || pipeline.failure || (step.endedAt ?? 0) < resumedAt || isEnded(pipeline.status)) return;
-    if ((await readEntry(context, step.id))?.value.life !== step.life) return;
+    if ((await readEntry(context, step.id))?.value.life !== step.life || (await wasOnlyBlocked(context, step))) return;
     pipeline.failure = { step: step.id.slice(pipeline.id.length + 1), at: Math.max(now, resumedAt) };
     beginWalk(pipeline);
   });
   return blocked && wasWritten(blocked) ? blocked.stored : undefined;
+}
+
+/** A sweep whose runs were ended by an earlier failure is no failure of its own. */
+async function wasOnlyBlocked(context: Context, step: Entry): Promise<boolean> {
+  if (step.kind === "run" || step.status !== "cancelled") return false;
+  for await (const { run } of runsOf(context, step, { status: ["cancelled"] })) {
+    if (run.status === "cancelled" && run.endedBy !== "fail-fast") return false;
+  }
+  return true;
 }
 
 /** Lifts the bar. The walk that this begins revives the steps that it blocked. */

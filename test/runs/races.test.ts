@@ -2,8 +2,11 @@ import { expect, it } from "vitest";
 import { changeKey, changes } from "../../shared/changes/change.ts";
 import { workOff } from "../../shared/changes/work.ts";
 import { foreground } from "../../shared/context.ts";
+import { commitSet } from "../../shared/runs/commit.ts";
 import { createEntries } from "../../shared/runs/create.ts";
+import { findEntry } from "../../shared/runs/find.ts";
 import { followUp } from "../../shared/runs/follow-up.ts";
+import { blockPipeline } from "../../shared/sets/fail-fast.ts";
 import { readGate } from "../../shared/sets/gate.ts";
 import { plannedEntry, readPlan } from "../../shared/sets/plan.ts";
 import { ledgerKey, ledgers, readLedger, setLimitName } from "../../shared/slots/ledger.ts";
@@ -58,6 +61,17 @@ it("fails fast again after a rerun from outside has revived the failed step", as
   await h.client.runs.edit(`${id}.b`, { set: { delay: "1h" } });
   expect(await finish(h, id)).toBe("failed");
   expect(await statusesOf(h, id)).toEqual({ a: "failed", b: "cancelled" });
+});
+
+it("does not take a sweep that was only blocked for a new failure", async () => {
+  const h = await useLocal();
+  const id = await h.submit({ steps: { a: { command: ["false"] }, b: { command, count: 2, hold: true } } });
+  await finish(h, id);
+  const context = foreground(h.services);
+  // As if a rerun had lifted the bar just before the sweep's end was followed up.
+  await commitSet(context, id, (pipeline) => Object.assign(pipeline, { status: "waiting", failure: undefined }));
+  expect(await blockPipeline(context, await findEntry(context, `${id}.b`))).toBeUndefined();
+  expect(await blockPipeline(context, await findEntry(context, `${id}.a`))).toBeDefined();
 });
 
 it("keeps a sweep from a clean while one of its runs is being revived", async () => {
