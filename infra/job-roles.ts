@@ -2,6 +2,7 @@ import { Stack, Token } from "aws-cdk-lib";
 import { type IRole, PolicyStatement, Role, ServicePrincipal } from "aws-cdk-lib/aws-iam";
 import type { IBucket } from "aws-cdk-lib/aws-s3";
 import { Construct } from "constructs";
+import { secretName, secretObstacle } from "../shared/spec/secrets.ts";
 import { acknowledge } from "./acknowledge.ts";
 import { settingError } from "./config.ts";
 import type { Names } from "./names.ts";
@@ -65,13 +66,9 @@ export class JobRoles extends Construct {
 /** The ARNs that IAM checks when a job reads this reference. */
 function secretArns(names: Names, reference: string): string[] {
   if (reference.startsWith("ssm:")) return [names.arn("ssm", `parameter/${reference.replace(/^ssm:\/?/, "")}`)];
-  const named = /^secretsmanager:([^:]+)/.exec(reference)?.[1];
-  // ECS asks by a partial ARN, and Secrets Manager takes such an ending for the one that it adds itself.
-  if (named && /-[A-Za-z0-9]{6}$/.test(named)) {
-    throw settingError(
-      `secrets: ECS cannot find "${named}" by name, as it ends in "-" and six characters. Use its ARN.`,
-    );
-  }
+  const obstacle = secretObstacle(reference);
+  if (obstacle) throw settingError(`secrets: ${obstacle}`);
+  const named = secretName(reference);
   if (named === undefined && (Token.isUnresolved(reference) || !reference.includes(":secret:"))) return [reference];
   // A reference may go on to name a JSON key, and may lack the six characters that Secrets Manager adds to a name.
   const arn = named ? names.arn("secretsmanager", `secret:${named}`) : reference.split(":").slice(0, 7).join(":");

@@ -8,6 +8,7 @@ import { counted } from "../units.ts";
 import { slotsNeeded, type Worker, workersOf } from "./effective.ts";
 import { type Inherited, type Launch, overridesOf, templateValues } from "./launch.ts";
 import { place } from "./placement.ts";
+import { secretObstacle } from "./secrets.ts";
 import { isSeeded } from "./sweep.ts";
 import { firstUnfilled, paramVariable } from "./templates.ts";
 
@@ -100,9 +101,12 @@ function checkJob(settings: Settings, { spec }: Worker): void {
 function checkReferences({ hostProcesses }: Settings, { secrets = {}, env = {}, logDir }: Spec): void {
   for (const [name, reference] of Object.entries(secrets)) {
     if (Object.hasOwn(env, name)) throw new Refusal(`secrets.${name}: this name is also in \`env\``);
-    if (reference.startsWith("file:") === hostProcesses) continue;
-    const accepted = hostProcesses ? "file:/PATH" : "an ARN, secretsmanager:NAME or ssm:/PATH";
-    throw new Refusal(`secrets.${name}: this scheduler takes ${accepted}, not ${quote(reference)}`);
+    if (reference.startsWith("file:") !== hostProcesses) {
+      const accepted = hostProcesses ? "file:/PATH" : "an ARN, secretsmanager:NAME or ssm:/PATH";
+      throw new Refusal(`secrets.${name}: this scheduler takes ${accepted}, not ${quote(reference)}`);
+    }
+    const obstacle = secretObstacle(reference);
+    if (obstacle) throw new Refusal(`secrets.${name}: ${obstacle}`);
   }
   if (logDir !== undefined && !(hostProcesses ? /^\// : /^s3:\/\/[a-z0-9]/).test(logDir)) {
     const accepted = hostProcesses ? "an absolute path" : "s3://BUCKET/PREFIX";

@@ -34,6 +34,12 @@ const classes = [
   gpuClass("l4", 24, 1, [[1, 16, 60_000]]),
 ];
 
+function checkOnAws(spec) {
+  const settings = { classes, hostProcesses: false, multiNodeObstacle: "there are no private subnets" } as Settings;
+  const around = { slots: 1, defaults: {}, inherited: { all: {}, group: {}, slots: {} }, limits: new Map() };
+  checkRunSpec(settings, { command: ["train"], ...spec }, around);
+}
+
 describe("placement", () => {
   it.each([
     [{ gpus: 1 }, false, "l4"],
@@ -53,10 +59,19 @@ describe("placement", () => {
     [{ gpus: 1, nodes: 2 }, "nodes: there are no private subnets"],
     [{ gpus: 1, env: { CUDA_VISIBLE_DEVICES: "0" } }, "on AWS, ECS assigns the GPUs"],
     [{ gpus: 1, logDir: "/logs" }, "logDir: expected s3://BUCKET/PREFIX"],
+    [{ gpus: 1, secrets: { KEY: "secretsmanager:wandb-secret" } }, /^secrets.KEY: .*"wandb-secret".*its full ARN/],
+    [{ gpus: 1, secrets: { KEY: "secretsmanager:wandb-secret:token::" } }, 'cannot find "wandb-secret" by name'],
   ])("refuses %j on AWS", (spec, message) => {
-    const settings = { classes, hostProcesses: false, multiNodeObstacle: "there are no private subnets" } as Settings;
-    const around = { slots: 1, defaults: {}, inherited: { all: {}, group: {}, slots: {} }, limits: new Map() };
-    expect(() => checkRunSpec(settings, { command: ["train"], ...spec }, around)).toThrow(message);
+    expect(() => checkOnAws(spec)).toThrow(message);
+  });
+
+  it.each([
+    "secretsmanager:wandb-token",
+    "secretsmanager:wandb:api-secret",
+    "ssm:/ml/wandb-secret",
+    "arn:aws:secretsmanager:us-east-1:123456789012:secret:wandb-secret-a1B2c3",
+  ])("takes the secret %s on AWS", (KEY) => {
+    expect(() => checkOnAws({ gpus: 1, secrets: { KEY } })).not.toThrow();
   });
 });
 
