@@ -61,7 +61,7 @@ export function settingsOf(parts: Parts): Settings {
 }
 
 /** The Lambdas' variables. Too much would only fail half-way through a deployment, so it is refused here. */
-export function settingsVariable({ storage, resolverNames }: Parts, settings: Settings): Record<string, string> {
+export function lambdaVariables({ config, storage, resolverNames }: Parts, settings: Settings): Record<string, string> {
   const stack = Stack.of(storage);
   // CloudFormation joins the stack's name, the logical id (the path and 8 characters) and 13 random ones.
   const generatedName = ({ node }: IConstruct): number =>
@@ -80,8 +80,9 @@ export function settingsVariable({ storage, resolverNames }: Parts, settings: Se
     ...Object.values(resolverNames).map((name) => [name, LONGEST.functionName] as const),
   ]);
   const filled = JSON.stringify(settings).replace(TOKEN, (token) => "x".repeat(lengths.get(token) ?? LONGEST.other));
+  const others: Record<string, string> = config.monitoring ? {} : { POWERTOOLS_METRICS_DISABLED: "true" };
   // Lambda measures the variables as JSON, in which each of our quotes is escaped.
-  const bytes = Buffer.byteLength(JSON.stringify({ [SETTINGS_VARIABLE]: filled }));
+  const bytes = Buffer.byteLength(JSON.stringify({ [SETTINGS_VARIABLE]: filled, ...others }));
   if (bytes > MOST_BYTES) {
     const counts = `${settings.classes.length - 1} gpuClasses and ${Object.keys(settings.resolvers).length} resolvers`;
     throw settingError(
@@ -89,5 +90,5 @@ export function settingsVariable({ storage, resolverNames }: Parts, settings: Se
         "Remove some, or let one resolver serve several schedules.",
     );
   }
-  return { [SETTINGS_VARIABLE]: stack.toJsonString(settings) };
+  return { [SETTINGS_VARIABLE]: stack.toJsonString(settings), ...others };
 }

@@ -25,7 +25,7 @@ import { Network } from "./network.ts";
 import type { SlotwiseProps } from "./props.ts";
 import { connectResolvers, functionNames } from "./resolvers.ts";
 import { runWorkflow } from "./run-workflow.ts";
-import { settingsOf, settingsVariable } from "./settings-variable.ts";
+import { lambdaVariables, settingsOf } from "./settings-variable.ts";
 import { logRetention, Storage } from "./storage.ts";
 import { TeamPolicies } from "./team-policies.ts";
 
@@ -74,9 +74,7 @@ export class Slotwise extends Construct {
     const resolverNames = functionNames(this, props.resolvers ?? {});
     const parts = { config, names, storage, network, compute, messaging, roles, resolverNames };
     const settings = settingsOf(parts);
-    const environment = settingsVariable(parts, settings);
-    if (!config.monitoring) environment.POWERTOOLS_METRICS_DISABLED = "true";
-    const defaults = { names, retention, environment };
+    const defaults = { names, retention, environment: lambdaVariables(parts, settings) };
     const functions = new Map<FunctionName, IFunction>();
     const reach = { names, settings, storage, buckets, resolverArns: Object.values(config.resolvers) };
     const lambda = (name: FunctionName, seconds: number, options?: FunctionOptions): IFunction => {

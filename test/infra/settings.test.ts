@@ -175,6 +175,17 @@ describe("settings", () => {
     expect(() => construct(props)).toThrow(message);
   });
 
+  it("counts the variable that turns monitoring off against Lambda's limit", () => {
+    const bytesWith = (monitoring) => {
+      try {
+        construct({ resolvers: manyResolvers, monitoring });
+      } catch ({ message }) {
+        return Number(/up to (\d+) bytes/.exec(message)[1]);
+      }
+    };
+    expect(bytesWith(false) - bytesWith(true)).toBe(',"POWERTOOLS_METRICS_DISABLED":"true"'.length);
+  });
+
   it("fits every built-in class at once", () => {
     const names = ["t4", "l4", "a10g", "l40s", "a100", "a100-80", "h100", "h200"];
     const slotwise = construct({ gpuClasses: Object.fromEntries(names.map((name) => [name, {}])) }, {});
