@@ -65,7 +65,8 @@ export function checkDisk(home: string): Result[] {
 
 export function judgeRoom(mebibytes: number, home: string): Result {
   const summary = `${formatSize(mebibytes)} is free on the home folder's disk.`;
-  const mend = `\`slotwise clean\` removes ended runs and their logs. Slotwise never deletes ${join(home, "output")}.`;
+  const kept = `${join(home, "output")} or ${join(home, "objects")}`;
+  const mend = `A shorter \`slotwise serve --retention\` removes old runs and logs. Slotwise never deletes ${kept}.`;
   if (mebibytes < NEARLY_FULL) return problem(summary, `${mend} If a write has failed, restart the scheduler after.`);
   return mebibytes < LITTLE_ROOM ? warning(summary, mend) : ok(summary);
 }

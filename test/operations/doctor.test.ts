@@ -107,6 +107,7 @@ describe("doctor on this machine", () => {
     const versions = ["18.20.8", "20.9.0", "20.20.0", "100.0.0"];
     expect(versions.map((version) => checkNode(version)[0].status)).toEqual(["problem", "problem", "ok", "ok"]);
     expect([100, 2_000, 50_000].map((free) => judgeRoom(free, "/home").status)).toEqual(["problem", "warning", "ok"]);
+    expect(judgeRoom(100, "/home").mend).toMatch(/--retention.*\/home\/output or \/home\/objects/);
   });
 
   it("cuts a long list short without losing its worst", async () => {
