@@ -20,6 +20,8 @@ export async function playScenarios(rehearsal: Rehearsal) {
     missingUpload,
   ];
   await Promise.all(scenarios.map((scenario) => scenario(rehearsal)));
+  await harness.local.idle();
+  await executionByHand(rehearsal);
   await harness.call("getHealth");
   await harness.local.idle();
 }
@@ -121,7 +123,10 @@ async function firings({ aws, harness: h, calls }: Rehearsal) {
   await h.until(() =>
     calls.some((call) => call.operation === "scheduler.deleteSchedule" && /^fragile.*0$/.test(call.input.Name)),
   );
+}
 
+/** Played alone: a reconciler's pass may find any new firing, and would give this one to the resolver Lambda. */
+async function executionByHand({ harness: h }: Rehearsal) {
   const byHand = { name: "by-hand", input: JSON.stringify({ schedule: "nightly" }) };
   const { executionArn } = await h.local.executions.startExecution(byHand as any);
   await h.until(async () => (await h.local.executions.describeExecution({ executionArn })).status === "SUCCEEDED");
