@@ -35,7 +35,7 @@ const LONGEST_PAUSE_MILLISECONDS = 10_000;
 export function createCall(transport: Transport): Call {
   async function call(name: RouteName, parts: Parts = {}): Promise<unknown> {
     const route: Route = routes[name];
-    const key = parts.key ?? (name === "submitRun" ? randomUUID() : undefined);
+    const key = parts.key ?? (route.keyed ? randomUUID() : undefined);
     const repeatable = route.method === "GET" || route.method === "PUT" || key !== undefined;
     return decode(await sendWithRetries(transport, encode(route, { ...parts, key }), repeatable));
   }

@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { FiringPage, FiringView, ScheduleView } from "../shared/api/schedule-views.ts";
 import type { TaskSummary } from "../shared/api/task-routes.ts";
@@ -28,11 +27,6 @@ function causeOf({ cause }: WriteOptions): string | undefined {
   return cause ?? process.env.SLOTWISE_FIRING_ID ?? process.env.SLOTWISE_RUN_ID;
 }
 
-/** With a key, a request whose answer was lost can be sent again. */
-function keyOf({ key }: WriteOptions): string {
-  return key ?? randomUUID();
-}
-
 function taskMethods(call: Call) {
   /** Newest first, fetched a page at a time. */
   async function* iterate({ tags = [], ...filter }: TaskFilter = {}): AsyncGenerator<TaskSummary> {
@@ -52,7 +46,7 @@ function taskMethods(call: Call) {
 
   const get = async (idOrName: string) => call("getTask", { params: await paramsOf(idOrName) });
   const add = (name: string, spec: TaskInput, options: WriteOptions = {}) =>
-    call("addTask", { body: { ...spec, name, cause: causeOf(options) }, key: keyOf(options) });
+    call("addTask", { body: { ...spec, name, cause: causeOf(options) }, key: options.key });
   const edit = async (id: string, body: Input<"editTask">["body"]) =>
     call("editTask", { params: await paramsOf(id), body });
 
@@ -106,7 +100,7 @@ function timedMethods(call: Call) {
     /** Delivers the firing for a time (by default now), and waits until it has ended or is buffered. */
     async fire(name: string, { at, key }: { at?: string | Date; key?: string } = {}): Promise<FiringView> {
       const body = { at: at instanceof Date ? at.toISOString() : at };
-      let view = await call("fireSchedule", { params: { name }, body, key: keyOf({ key }) });
+      let view = await call("fireSchedule", { params: { name }, body, key });
       while (view.status === "pending") view = await sleep(1_000).then(() => firing(view.id));
       return view;
     },
@@ -122,7 +116,7 @@ function timedMethods(call: Call) {
     },
     /** Starts a backfill, which goes on by itself. */
     backfill: (name: string, range: Input<"backfillSchedule">["body"], options: Pick<WriteOptions, "key"> = {}) =>
-      call("backfillSchedule", { params: { name }, body: range, key: keyOf(options) }),
+      call("backfillSchedule", { params: { name }, body: range, key: options.key }),
     getBackfill: (id: string) => call("getBackfill", { params: { id } }),
   };
 }
@@ -133,7 +127,7 @@ export function scheduleMethods(call: Call) {
     schedules: timedMethods(call),
     events: {
       post: (event: Input<"postEvent">["body"]) =>
-        call("postEvent", { body: { ...event, cause: causeOf(event as WriteOptions) }, key: randomUUID() }),
+        call("postEvent", { body: { ...event, cause: causeOf(event as WriteOptions) } }),
     },
     apply: (declarations: DeclarationsInput, { dryRun }: { dryRun?: boolean } = {}) =>
       call("apply", { query: { dryRun }, body: declarations }),

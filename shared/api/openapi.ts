@@ -49,7 +49,7 @@ const SECURITY_SCHEMES = {
 const IDEMPOTENCY_KEY = {
   name: "Idempotency-Key",
   in: "header",
-  description: "The same key never submits twice. With another spec it gets a 409.",
+  description: "The same key never does the work twice. With another spec, a run or a task gets a 409.",
   schema: { type: "string", minLength: 1, maxLength: 1024 },
 };
 
@@ -83,9 +83,9 @@ export function openApiDocument(): Record<string, unknown> {
   };
 }
 
-function operationOf(operationId: string, { path, summary, params, query, body, response }: Route): object {
+function operationOf(operationId: string, { path, summary, params, query, body, keyed, response }: Route): object {
   const json = (schema: JsonSchema) => ({ content: { "application/json": { schema } } });
-  const keys = operationId === "submitRun" ? [IDEMPOTENCY_KEY] : [];
+  const keys = keyed ? [IDEMPOTENCY_KEY] : [];
   return {
     operationId,
     summary,

@@ -11,6 +11,8 @@ export interface Route {
   params?: z.ZodObject;
   query?: z.ZodObject;
   body?: z.ZodType;
+  /** Whether it takes an `Idempotency-Key`, under which it is safe to send again. */
+  keyed?: boolean;
   response: z.ZodType;
 }
 

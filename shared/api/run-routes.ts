@@ -18,6 +18,7 @@ export const runRoutes = {
     path: "/v1/runs",
     summary: "Submit a run, a sweep or a pipeline",
     body: specSchema,
+    keyed: true,
     response: views.submission,
   },
   previewRun: {

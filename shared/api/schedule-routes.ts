@@ -57,6 +57,7 @@ export const scheduleRoutes = {
     summary: "Deliver the firing for a time (by default now), and wait up to 20 seconds for its outcome",
     params,
     body: z.strictObject({ at: time.optional() }),
+    keyed: true,
     response: views.firingView,
   },
   listFirings: {
@@ -80,6 +81,7 @@ export const scheduleRoutes = {
     summary: "Fire for each of a schedule's times in a past range, both ends included",
     params,
     body: backfillSchema,
+    keyed: true,
     response: views.backfillView,
   },
   getBackfill: {
@@ -94,6 +96,7 @@ export const scheduleRoutes = {
     path: "/v1/events",
     summary: "Fire the schedules that wait for a custom event",
     body: customEventSchema,
+    keyed: true,
     response: views.eventReceipt,
   },
   apply: {

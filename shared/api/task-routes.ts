@@ -25,6 +25,7 @@ export const taskRoutes = {
     path: "/v1/tasks",
     summary: "Save a task. With `task`, save a copy of that one with these fields laid over it",
     body: newTaskSchema,
+    keyed: true,
     response: taskView,
   },
   listTasks: {

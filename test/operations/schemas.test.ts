@@ -70,6 +70,18 @@ describe("GET /v1/openapi.json", () => {
     }
   });
 
+  it("names the Idempotency-Key wherever one is heeded", () => {
+    const keyed = Object.values<any>(document.paths)
+      .flatMap((methods) => Object.values<any>(methods))
+      .filter(({ parameters }) => parameters.some(({ name }) => name === "Idempotency-Key"));
+    expect(
+      keyed
+        .map(({ operationId }) => operationId)
+        .sort()
+        .join(" "),
+    ).toBe("addTask backfillSchedule fireSchedule postEvent submitRun");
+  });
+
   it("gives fields the types that they are read as", () => {
     const { SpecInput, Spec } = document.components.schemas;
     expect(SpecInput.properties).toMatchObject({
