@@ -5,6 +5,7 @@ import { isEnded } from "../shared/schema/status.ts";
 import type { Call, Input } from "./call.ts";
 import type { FinishChange } from "./changes.ts";
 import { type LogOptions, readLogs } from "./logs.ts";
+import { pages } from "./pages.ts";
 import type { NewPoller, PollOptions } from "./polling.ts";
 
 export type RunFilter = Omit<Input<"listRuns">["query"], "cursor">;
@@ -20,12 +21,8 @@ export interface WaitOptions extends PollOptions {
 export function runMethods(call: Call, newPoller: NewPoller, finish: FinishChange) {
   /** Every run that matches, newest submission first, fetched a page at a time. `limit` is the size of a page. */
   async function* iterate(filter: RunFilter = {}, from?: string): AsyncGenerator<EntryView> {
-    let cursor = from;
-    do {
-      const page = await call("listRuns", { query: { limit: bounds.pageSize, ...filter, cursor } });
-      yield* page.runs;
-      cursor = page.cursor ?? undefined;
-    } while (cursor);
+    const fetchPage = (cursor?: string) => call("listRuns", { query: { limit: bounds.pageSize, ...filter, cursor } });
+    for await (const page of pages(fetchPage, from)) yield* page.runs;
   }
 
   function change(action: "cancel" | "hold" | "release" | "rerun", selection: RunSelection, force?: boolean) {

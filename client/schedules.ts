@@ -4,6 +4,7 @@ import type { TaskSummary } from "../shared/api/task-routes.ts";
 import type { DeclarationsInput } from "../shared/schema/apply.ts";
 import type { ScheduleInput } from "../shared/schema/schedule.ts";
 import type { Call, Input } from "./call.ts";
+import { pages } from "./pages.ts";
 
 export interface TaskFilter {
   name?: string;
@@ -30,12 +31,9 @@ function causeOf({ cause }: WriteOptions): string | undefined {
 function taskMethods(call: Call) {
   /** Newest first, fetched a page at a time. */
   async function* iterate({ tags = [], ...filter }: TaskFilter = {}): AsyncGenerator<TaskSummary> {
-    let cursor: string | undefined;
-    do {
-      const page = await call("listTasks", { query: { ...filter, tag: tags[0], cursor } });
+    const fetchPage = (cursor?: string) => call("listTasks", { query: { ...filter, tag: tags[0], cursor } });
+    for await (const page of pages(fetchPage))
       yield* page.tasks.filter((task) => tags.every((tag) => task.tags.includes(tag)));
-      cursor = page.cursor ?? undefined;
-    } while (cursor);
   }
 
   /** API Gateway decodes a path before it routes, so a name with one of these signs is looked up by query. */
@@ -86,12 +84,8 @@ function timedMethods(call: Call) {
     get: (name: string) => call("getSchedule", { params: { name } }),
     async list(): Promise<ScheduleView[]> {
       const schedules: ScheduleView[] = [];
-      let cursor: string | undefined;
-      do {
-        const page = await call("listSchedules", { query: { cursor } });
-        schedules.push(...page.schedules);
-        cursor = page.cursor ?? undefined;
-      } while (cursor);
+      const fetchPage = (cursor?: string) => call("listSchedules", { query: { cursor } });
+      for await (const page of pages(fetchPage)) schedules.push(...page.schedules);
       return schedules;
     },
     pause: (name: string) => call("pauseSchedule", { params: { name } }),
@@ -107,12 +101,8 @@ function timedMethods(call: Call) {
     firing,
     /** Newest first, fetched a page at a time. */
     async *firings(name: string): AsyncGenerator<FiringPage["firings"][number]> {
-      let cursor: string | undefined;
-      do {
-        const page = await call("listFirings", { params: { name }, query: { cursor } });
-        yield* page.firings;
-        cursor = page.cursor ?? undefined;
-      } while (cursor);
+      const fetchPage = (cursor?: string) => call("listFirings", { params: { name }, query: { cursor } });
+      for await (const page of pages(fetchPage)) yield* page.firings;
     },
     /** Starts a backfill, which goes on by itself. */
     backfill: (name: string, range: Input<"backfillSchedule">["body"], options: Pick<WriteOptions, "key"> = {}) =>
