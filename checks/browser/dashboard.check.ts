@@ -114,9 +114,11 @@ it("draws a pipeline and a schedule, shows markup as text and works by keyboard"
   const { harness, ui, page, press, sees } = await open();
   const markup = "<img src=x onerror=alert(1)>";
   const steps = {
-    prepare: { name: markup, command: ["echo", markup] },
+    // Long enough to be drawn as a bar of its own.
+    prepare: { name: markup, shell: `echo '${markup}'; sleep 1` },
     train: { after: ["prepare"], command: ["false"] },
   };
+  await harness.client.groups.set("default", { parallel: 1 });
   await harness.ended(await harness.submit({ steps }));
   await page.getByRole("link", { name: /^1\.train .*failed/ }).focus();
   await page.keyboard.press("Home");

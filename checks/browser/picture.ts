@@ -84,7 +84,7 @@ async function photograph(folder: string | undefined): Promise<void> {
   try {
     const page = await browser.newPage({
       viewport: { width: 1360, height: 900 },
-      deviceScaleFactor: 1.25,
+      deviceScaleFactor: 1.2,
       locale: "en-GB",
     });
     await page.clock.setSystemTime(Date.now());

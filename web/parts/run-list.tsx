@@ -113,7 +113,7 @@ function Why({ entry: { id, status } }: { entry: EntryView }): VNode {
     .replace(/^The \w+ \S+ has [^;]*; /, "")
     .replace(/; `slotwise .*$|\.$/s, "");
   return (
-    <span ref={element} class="muted" title={data?.why}>
+    <span ref={element} class="why muted" title={data?.why}>
       <Sentence text={brief ?? error?.message ?? "…"} />
     </span>
   );

@@ -17,11 +17,16 @@ interface Gathered {
   lines: Line[];
   cursor: string;
   more: boolean;
+  /** It has been at the end at least once. */
+  caughtUp: boolean;
   complete: boolean;
 }
 
 /** How close to the bottom, in pixels, still counts as following. */
 const NEAR_END = 24;
+const SHORT_PAGE = 16_000;
+/** Drawing every page of a long log would take far longer than reading it. */
+const LINES_WHILE_CATCHING_UP = 100;
 
 export function Log({ source: { id, ...job } }: { source: LogSource }): VNode {
   const query = useFeed<Gathered>(
@@ -30,14 +35,15 @@ export function Log({ source: { id, ...job } }: { source: LogSource }): VNode {
       const page = await call("getLogs", { params: { id }, query: { ...job, cursor: log?.cursor || undefined } });
       const lines = log && page.text === "" ? log.lines : appendLog(log?.lines ?? [], page.text);
       // A job that prints all the time always has a little more, which can wait for the next turn.
-      const more = page.more && (page.text === "" || page.text.length > 16_000 || !log);
-      return { lines, cursor: page.cursor, more, complete: page.complete };
+      const isFirst = !log && !lines.at(-1)?.redrawn;
+      const more = page.more && (isFirst || page.text === "" || page.text.length > SHORT_PAGE);
+      return { lines, cursor: page.cursor, more, caughtUp: log?.caughtUp || !more, complete: page.complete };
     },
     0,
   );
   return (
     <Loaded query={query}>
-      {({ lines, more, complete }) =>
+      {({ lines, caughtUp, complete }) =>
         lines.length === 0 ? (
           <Empty
             title={complete ? "There is no output" : "No output yet"}
@@ -45,8 +51,8 @@ export function Log({ source: { id, ...job } }: { source: LogSource }): VNode {
           />
         ) : (
           <Lines
-            lines={lines}
-            state={complete ? "The log is complete." : more ? "Catching up…" : "Live."}
+            lines={caughtUp ? lines : lines.slice(-LINES_WHILE_CATCHING_UP)}
+            state={complete ? "The log is complete." : caughtUp ? "Live." : "Catching up…"}
             command={`slotwise logs ${id} --attempt ${job.attempt}`}
           />
         )
