@@ -1,8 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { vi } from "vitest";
 import { SlotwiseStack } from "../../infra/index.ts";
-import { ACCOUNT, arn, deployed, newApp, REGION } from "../infra/synthesise.ts";
+import { ACCOUNT, arn, deployed, newApp, REGION, VALIDATION } from "../infra/synthesise.ts";
 
 export const LAMBDAS = ["api", "declarations", "job-events", "reconciler", "resolver", "run-step"];
 export const USER_RESOLVER = arn("lambda", "function:pick-model");
@@ -11,10 +10,9 @@ export type Deployment = ReturnType<typeof synthesise>;
 
 /** A stack with all that a run or a schedule can use, in a `cdk.out` of its own and with names shaped as AWS's are. */
 export function synthesise() {
-  // test/infra validates the template, which takes seconds.
-  vi.stubEnv("CDK_VALIDATION", "false");
   const { context } = JSON.parse(readFileSync("cdk.json", "utf8"));
-  const app = newApp({ ...context, "aws:cdk:disable-asset-staging": false });
+  // test/infra validates the template.
+  const app = newApp({ ...context, [VALIDATION]: false, "aws:cdk:disable-asset-staging": false });
   const stack = new SlotwiseStack(app, "Slotwise", {
     env: { account: ACCOUNT, region: REGION },
     slotwise: {

@@ -4,13 +4,13 @@ import { Bucket } from "aws-cdk-lib/aws-s3";
 import { beforeAll, describe, expect, it } from "vitest";
 import { stackProps } from "../../infra/app-settings.ts";
 import { Slotwise } from "../../infra/index.ts";
-import { allows, arn, construct, deployed, HANDLERS, nagFindings, newApp, REGION } from "./synthesise.ts";
+import { allows, arn, construct, deployed, HANDLERS, nagFindings, newApp, REGION, VALIDATION } from "./synthesise.ts";
 
 describe("a deployment with every setting", () => {
   let slotwise: Slotwise;
   let aws: ReturnType<typeof deployed>;
   beforeAll(() => {
-    const stack = new Stack(newApp(), "Team");
+    const stack = new Stack(newApp({ [VALIDATION]: true }), "Team");
     const code = Code.fromInline("exports.handler = async () => null");
     const newest = new LambdaFunction(stack, "Newest", {
       code,

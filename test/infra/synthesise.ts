@@ -13,11 +13,15 @@ export const REGION = "us-east-1";
 const scratch = mkdtempSync(join(tmpdir(), "slotwise-cdk-"));
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
 
+export const VALIDATION = "@aws-cdk/core:validateAgainstDefaultRules";
+
 export function newApp(context = {}) {
   return new App({
     outdir: mkdtempSync(join(scratch, "app-")),
     stackTraces: false,
     treeMetadata: false,
+    // It takes seconds to load, and without this flag of cdk.json it only warns.
+    builtinCloudFormationValidation: context[VALIDATION] === true,
     context: { "aws:cdk:disable-asset-staging": true, ...context },
   });
 }

@@ -37,7 +37,8 @@ it("nightly: archives the old tasks and trains the newest tagged prod", async ()
 
 it("nightly: synthesises as a CDK app whose Lambda can reach the API", { timeout: 90_000 }, async () => {
   const outdir = temporaryFolder();
-  const env = { ...process.env, CDK_OUTDIR: outdir };
+  // Without cdk.json, validation could only warn, and it takes seconds.
+  const env = { ...process.env, CDK_OUTDIR: outdir, CDK_VALIDATION: "false" };
   await promisify(execFile)(process.execPath, ["--import", "tsx", "examples/nightly/app.ts"], { env });
   const resources = Object.values<any>(
     JSON.parse(readFileSync(join(outdir, "Nightly.template.json"), "utf8")).Resources,
