@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { createTurns } from "../../local/turns.ts";
-import { markers, newMarker } from "../../shared/store/markers.ts";
+import { MARKER_PARTITIONS, markers, newMarker } from "../../shared/store/markers.ts";
 import { temporaryFolder, useLocal } from "../support/local.ts";
 
 it("starts a run again when a node's host is lost after a restart", async () => {
@@ -46,15 +46,21 @@ it("takes work in turn, and overtakes work that fails or hangs", async () => {
 
 it("finishes reconciling wherever earlier passes had stopped", async () => {
   const { services, handlers, local } = await useLocal();
+  // No run has these markers and they are old, so a pass removes each one that it reaches.
+  const longAgo = { ...services, clock: { ...services.clock, now: () => 0 } };
   const mark = (idOf) =>
     markers.putMany(
       services,
-      Array.from({ length: 110 }, (_, n) => newMarker(services, { kind: "run", id: idOf(n + 1) })),
+      Array.from({ length: 110 }, (_, n) => newMarker(longAgo, { kind: "run", id: idOf(n + 1) })),
     );
+  const count = async (partition) => (await markers.page(services, partition, { limit: 1_000 })).items.length;
+  const left = () => Promise.all([MARKER_PARTITIONS.submissions, MARKER_PARTITIONS.members].map(count));
+
   await mark((n) => `${n}`);
-  expect(await handlers.reconciler({})).toEqual({ more: true });
+  await handlers.reconciler({});
+  expect(await left()).toEqual([10, 0]);
+  await mark((n) => `${n}`);
   await mark((n) => `1.${n}`);
-  const passes = vi.spyOn(handlers, "reconciler");
   await local.reconcile();
-  expect(passes).toHaveBeenCalledTimes(2);
+  expect(await left()).toEqual([0, 0]);
 });
