@@ -17,7 +17,7 @@ function unsupported(expression: string | undefined): never {
   throw new TypeError(`the simulated table does not know the expression ${expression}`);
 }
 
-/** DynamoDB in memory: synchronous, and about a hundred times as fast as dynalite behind the SDK. */
+/** DynamoDB in memory: synchronous, so that the clock alone orders calls, and far faster than dynalite. */
 export class MemoryTables {
   private readonly partitions = new Map<string, Map<string, Item>>();
 
