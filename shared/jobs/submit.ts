@@ -3,7 +3,7 @@ import type { Context } from "../context.ts";
 import { isNamed, messageOf, Refusal } from "../errors.ts";
 import { readInherited } from "../groups/store.ts";
 import { RUN_PARAMETER } from "../protocol.ts";
-import { commitRun } from "../runs/commit.ts";
+import { commitRun, wasWritten } from "../runs/commit.ts";
 import { followUp } from "../runs/follow-up.ts";
 import { type Attempt, type Job, openAttempt, type Run } from "../runs/run.ts";
 import { workersOf } from "../spec/effective.ts";
@@ -79,7 +79,8 @@ async function submitJob(
   });
   if (!intended) return undefined;
   await followUp(context, [intended]);
-  if (!isOurs) return intended.stored;
+  // A try that lost its write may have set `isOurs`, and a run that is being cleaned gets no further try.
+  if (!isOurs || !wasWritten(intended)) return intended.stored;
 
   const withdraw = (refusal?: string): Promise<Stored<Run> | undefined> =>
     record(intended.stored, (job) => {

@@ -3,8 +3,8 @@ import type { Context } from "../context.ts";
 import { messageOf } from "../errors.ts";
 import { handOver } from "../hand-over.ts";
 import { terminateUnwanted } from "../jobs/terminate.ts";
-import { isEnded, isFailure } from "../schema/status.ts";
-import { blockPipeline } from "../sets/fail-fast.ts";
+import { isEnded } from "../schema/status.ts";
+import { blockPipeline, hasFailedItself } from "../sets/fail-fast.ts";
 import { syncSet } from "../sets/sync.ts";
 import { recordStatuses, talliedStatus } from "../sets/tally.ts";
 import { PARALLEL_WRITES, walkOrHandOver } from "../sets/walk.ts";
@@ -117,8 +117,7 @@ function hasJustEnded({ before, after }: Transition): boolean {
 
 function failsPipeline(transition: Transition): boolean {
   const { after } = transition;
-  const forItsOwnSake = after.status !== "upstream-failed" && !(after.kind === "run" && after.endedBy);
-  return isStep(after.id) && hasJustEnded(transition) && isFailure(after.status) && forItsOwnSake;
+  return isStep(after.id) && hasJustEnded(transition) && hasFailedItself(after);
 }
 
 function asRun(entry: Entry | undefined): Run | undefined {

@@ -113,8 +113,10 @@ async function firstObstacle(
 ): Promise<string | undefined> {
   for (const [id, parent] of parents) {
     if (parent && isFailure(parent.status)) return `${id}, which it comes after, ended as ${parent.status}`;
-    // A member that is missing from a stored set has yet to be created.
-    if (parent || rootOf(id) === rootOf(run.id) || (await readEntry(context, rootOf(id)))) continue;
+    if (parent || rootOf(id) === rootOf(run.id)) continue;
+    // A member that is missing from a stored set has yet to be created, unless the set is being cleaned.
+    const root = await readEntry(context, rootOf(id));
+    if (root && !root.value.removing) continue;
     return `${id}, which it comes after, no longer exists`;
   }
   return undefined;

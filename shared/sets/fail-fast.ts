@@ -8,6 +8,11 @@ import { isEnded, isFailure, isSuccess } from "../schema/status.ts";
 import type { Stored } from "../store/table.ts";
 import { beginWalk, reopen } from "./sync.ts";
 
+/** As opposed to being ended by a parent or by its set. */
+export function hasFailedItself(step: Entry): boolean {
+  return isFailure(step.status) && step.status !== "upstream-failed" && !(step.kind === "run" && step.endedBy);
+}
+
 /** Bars a fail-fast pipeline's other steps, and gives the pipeline if it now has a walk to make. */
 export async function blockPipeline(context: Context, step: Entry): Promise<Stored<RunSet> | undefined> {
   const blocked = await commitSet(context, setOf(step.id) ?? "", async (pipeline, { now }) => {
@@ -44,5 +49,5 @@ export function resume(pipeline: RunSet, rerunNumber: number, now: number): void
 export async function liftPastFailure(context: Context, set: RunSet, revived: Entry[], now: number): Promise<void> {
   const culprit = revived.find(({ id }) => set.failure && id === `${set.id}.${set.failure.step}`);
   const step = culprit && (await readEntry(context, culprit.id))?.value;
-  if (step && !isFailure(step.status)) resume(set, step.rerun?.number ?? 0, now);
+  if (step && !hasFailedItself(step)) resume(set, step.rerun?.number ?? 0, now);
 }

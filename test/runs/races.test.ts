@@ -107,6 +107,27 @@ it("starts nothing that a stalled writer stores again after a clean", async () =
   expect(await h.run(`${id}.0`)).toMatchObject({ status: "cancelled", attempts: [] });
 });
 
+it("submits no job for a run that was cancelled and cleaned while its submit stalled", async () => {
+  const [stalled, cleaned] = [signal(), signal()];
+  let submits = 0;
+  const stall = async (input: any, call: (input: any) => Promise<unknown>) => {
+    if (input.Item.data.S.includes('"intentUntil"')) {
+      stalled.fire();
+      await cleaned.fired;
+    }
+    return call(input);
+  };
+  const count = async () => ({ jobId: `job-${++submits}` });
+  const h = await useLocal({ wrap: intercepting({ "dynamo.putItem": stall, "batch.submitJob": count }) });
+  const id = await h.submit({ command });
+  await stalled.fired;
+  await h.call("cancelRun", { params: { id } });
+  expect((await h.client.runs.clean({ ids: [id] })).changed).toBe(1);
+  cleaned.fire();
+  await h.local.idle();
+  expect(submits).toBe(0);
+});
+
 it("does not hold a released run again when a stalled worker repeats the hold", async () => {
   const h = await useLocal();
   const id = await h.submit({ command, delay: "1h" });
