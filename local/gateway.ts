@@ -1,10 +1,11 @@
 import { isUtf8 } from "node:buffer";
-import { randomUUID, timingSafeEqual } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse, STATUS_CODES } from "node:http";
 import type { AddressInfo } from "node:net";
 import { userInfo } from "node:os";
 import type { APIGatewayProxyStructuredResultV2 as Reply } from "aws-lambda";
+import { hasToken, strangerReason } from "../shared/api/loopback.ts";
 import { bounds } from "../shared/bounds.ts";
 import { messageOf, quote, Refusal } from "../shared/errors.ts";
 import type { Log } from "../shared/services.ts";
@@ -113,17 +114,9 @@ export function gatewayEvent(
 }
 
 function refusalOf({ headers }: IncomingMessage, token: string): Reply | undefined {
-  const { host = "", origin, authorization = "" } = headers;
-  // Any port will do, since an SSH tunnel may change it.
-  if (!/^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i.test(host)) {
-    return problem(403, `Host ${quote(host)} is refused: use 127.0.0.1 or localhost.`);
-  }
-  if (origin !== undefined && origin.toLowerCase() !== `http://${host.toLowerCase()}`) {
-    return problem(403, `Origin ${quote(origin)} is refused: other sites may not call this API.`);
-  }
-  const given = Buffer.from(/^bearer +(\S+)$/i.exec(authorization)?.[1] ?? "");
-  const wanted = Buffer.from(token);
-  if (given.length !== wanted.length || !timingSafeEqual(given, wanted)) {
+  const stranger = strangerReason(headers);
+  if (stranger) return problem(403, stranger);
+  if (!hasToken(headers, token)) {
     const detail = "Send `Authorization: Bearer TOKEN` with the token from server.json in the home folder.";
     return problem(401, detail, { "www-authenticate": "Bearer" });
   }

@@ -5,9 +5,9 @@ import { createServer, type IncomingMessage } from "node:http";
 import { createRequire } from "node:module";
 import type { AddressInfo } from "node:net";
 import type { Transport } from "../../client/index.ts";
+import { hasToken, strangerReason } from "../../shared/api/loopback.ts";
 import { messageOf, Refusal } from "../../shared/errors.ts";
 import { forward } from "./forward.ts";
-import { strangerRefusal, tokenRefusal } from "./guard.ts";
 import { problem, type Reply, send } from "./reply.ts";
 
 export interface Dashboard {
@@ -30,13 +30,14 @@ export async function startDashboard(transport: Transport, port = 0): Promise<Da
   const files = readFiles();
 
   async function answer(request: IncomingMessage): Promise<Reply> {
-    const stranger = strangerRefusal(request.headers);
-    if (stranger) return stranger;
+    const stranger = strangerReason(request.headers);
+    if (stranger) return problem(403, stranger);
     if (!request.url?.startsWith("/")) return problem(400, "A path starts with a slash.");
     // Parsing resolves dot segments, so what is checked is what is sent.
     const { pathname, search } = new URL(`http://localhost${request.url}`);
     if (pathname.startsWith("/v1/")) {
-      return tokenRefusal(request.headers, token) ?? forward(transport, request, pathname + search);
+      if (!hasToken(request.headers, token)) return problem(401, "Open the link that `slotwise ui` printed.");
+      return forward(transport, request, pathname + search);
     }
     // Any other path is one of the page's own, and the page holds no data.
     const file = request.method === "GET" && (files.get(pathname) ?? files.get("/index.html"));
