@@ -23,8 +23,9 @@ it("fires from its timer, once for a one-time schedule", async () => {
 
 it("fires nothing on creation, edit or resume, keeps an interval's beat, and fires once for `now`", async () => {
   const { h, world, schedules, firings, runIds } = await withJob();
+  const before = Date.now();
   const { nextTimes } = await schedules.set("s", { every: "1h", task: "job" });
-  expect(Date.parse(nextTimes[0]) - Date.now()).toBeGreaterThan(3_590_000);
+  expect(Date.parse(nextTimes[0]) - before).toBeGreaterThan(3_599_000);
   world.skew = 60_000;
   expect(await schedules.set("s", { every: "60m", task: "job", priority: 1, now: true })).toMatchObject({
     outcome: "updated",
