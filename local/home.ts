@@ -10,6 +10,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { messageOf, Refusal } from "../shared/errors.ts";
+import { makeFolder } from "./make-folder.ts";
 import { codeOf } from "./service-error.ts";
 import { openTables, type Tables } from "./tables/tables.ts";
 
@@ -25,7 +26,7 @@ export interface ServerFile {
 /** Makes the home folder if need be, and opens its tables. Their lock, which dies with the process, is the folder's. */
 export async function openHome(home: string): Promise<Tables> {
   try {
-    mkdirSync(home, { recursive: true, mode: 0o700 });
+    makeFolder(home, 0o700);
     checkFormat(home);
     mkdirSync(join(home, "tables"), { recursive: true, mode: 0o700 });
     return await openTables(join(home, "tables"));

@@ -11,6 +11,7 @@ import { HOST_FILES_BUCKET } from "../shared/settings.ts";
 import { SECOND } from "../shared/units.ts";
 import { CHECKSUM_HEADER } from "../shared/uploads/archive.ts";
 import { problem } from "./gateway.ts";
+import { makeFolder } from "./make-folder.ts";
 import { codeOf, serviceError } from "./service-error.ts";
 import { objectsFolder } from "./settings.ts";
 
@@ -76,7 +77,7 @@ export function createObjects(home: string): Objects {
 }
 
 async function writeWhole(file: string, drafts: string, write: (draft: string) => Promise<void>): Promise<void> {
-  await mkdir(dirname(file), { recursive: true });
+  makeFolder(dirname(file));
   const draft = join(drafts, `.${randomUUID()}`);
   try {
     await write(draft);

@@ -1,7 +1,8 @@
 import { spawn } from "node:child_process";
-import { closeSync, mkdirSync, openSync, renameSync, statSync } from "node:fs";
+import { closeSync, openSync, renameSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { Command } from "commander";
+import { makeFolder } from "../../local/make-folder.ts";
 import type { Local } from "../../local/start.ts";
 import { messageOf, Refusal } from "../../shared/errors.ts";
 import { duration, integer } from "../../shared/schema/fields.ts";
@@ -146,7 +147,7 @@ function createLog(): Log {
 async function detach(home: string): Promise<Ready> {
   const { args, env, cwd } = invocation();
   const logFile = join(home, "serve.log");
-  mkdirSync(home, { recursive: true, mode: 0o700 });
+  makeFolder(home, 0o700);
   const size = statSync(logFile, { throwIfNoEntry: false })?.size ?? 0;
   if (size > LOG_BYTES_KEPT) renameSync(logFile, `${logFile}.old`);
   const log = openSync(logFile, "a", 0o600);

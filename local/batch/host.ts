@@ -18,6 +18,7 @@ export interface HostOptions {
 
 const KILLED = 137;
 const POLL_MILLISECONDS = 200;
+const CHILD_POLL_MILLISECONDS = 1_000;
 /** A wrapper writes its claim as it creates it, so one that stays empty this long has no wrapper. */
 const CLAIM_MILLISECONDS = 5_000;
 /** File times come from a coarser clock than `Date.now()`. */
@@ -30,8 +31,9 @@ const LOST = "Host EC2 (this machine) terminated: the job's process is gone and 
  */
 export class Host {
   private wrapper: "unspawned" | "child" | "gone" = "unspawned";
-  private copiesLogs = false;
   private failure?: string;
+  /** The wrapper died first, so any exit code that follows comes from stopping what it left. */
+  private lost = false;
   /** The wrapper exits with the job's code, which helps when a full disk kept it out of the claim. */
   private wrapperExit?: { pid?: number; code: number; at: number };
   private signalled?: { signal: NodeJS.Signals; at: number };
@@ -61,7 +63,7 @@ export class Host {
     clearTimeout(this.timer);
   }
 
-  /** Returns the milliseconds to the next look, or nothing when the wrapper's exit will prompt it. */
+  /** Returns the milliseconds to the next look, or nothing once the node has ended. */
   private step(): number | undefined {
     const claim = readClaim(this.options.claimFile);
     const stop = this.options.stopRequest();
@@ -89,18 +91,17 @@ export class Host {
       stage = "CannotStartContainerError";
       const child = spawnWrapper(launch);
       this.wrapper = "child";
-      this.copiesLogs = Boolean(launch.copyTo);
       child.once("error", (error) => {
         this.failure = `${stage}: ${error.message}`;
         this.wrapper = "gone";
         this.examine();
       });
       child.once("exit", (code) => {
-        if (code !== null && !this.copiesLogs) this.wrapperExit = { pid: child.pid, code, at: Date.now() };
+        if (code !== null) this.wrapperExit = { pid: child.pid, code, at: Date.now() };
         this.wrapper = "gone";
         this.examine();
       });
-      return this.copiesLogs ? POLL_MILLISECONDS : undefined;
+      return POLL_MILLISECONDS;
     } catch (error) {
       this.failure = `${stage}: ${messageOf(error)}`;
       return 0;
@@ -112,14 +113,16 @@ export class Host {
     let exit = claim.exit ?? (this.wrapperExit?.pid === leader.pid ? this.wrapperExit : undefined);
     if (!exit && isRunning(leader)) {
       if (stop) return this.press(leader, stop.at, true);
-      // A wrapper that copies logs lingers while anything holds its pipes, so its exit is no sign of the job's.
-      return this.wrapper === "child" && !this.copiesLogs ? undefined : POLL_MILLISECONDS;
+      // The wrapper lingers while anything holds the job's pipe, so its exit is not the only thing to wait for.
+      return this.wrapper === "child" ? CHILD_POLL_MILLISECONDS : POLL_MILLISECONDS;
     }
     if (!exit) {
       // It may have finished between the two looks.
       const latest = readClaim(this.options.claimFile);
       if (latest.state === "taken") exit = latest.exit;
+      this.lost ||= !exit && !stop;
     }
+    if (this.lost) exit = undefined;
     if (hasSurvivors(leader, stop !== undefined || exit?.code !== 0)) {
       const since = Math.min(stop?.at ?? Infinity, exit?.at ?? this.signalled?.at ?? Date.now());
       // After an exit the wrapper has sent its group SIGTERM, and a second one could cut a checkpoint short.

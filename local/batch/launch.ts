@@ -1,8 +1,9 @@
-import { closeSync, mkdirSync, openSync, readFileSync, statSync } from "node:fs";
+import { closeSync, openSync, readFileSync, statSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import { markedEncoding } from "../../shared/encoding.ts";
 import { messageOf } from "../../shared/errors.ts";
 import { HOST_VARIABLES } from "../../shared/protocol.ts";
+import { makeFolder } from "../make-folder.ts";
 import type { Job } from "./job.ts";
 import type { Launch } from "./wrapper.ts";
 
@@ -42,12 +43,12 @@ export function prepareLaunch(job: Job, index: number, folder: string, machineHa
   }
 
   const output = environment[HOST_VARIABLES.output];
-  if (output && isAbsolute(output)) mkdirSync(output, { recursive: true });
+  if (output && isAbsolute(output)) makeFolder(output);
   const prefix = environment[HOST_VARIABLES.logPrefix];
   const copyTo = prefix && (plan.multiNode ? `${prefix}.${index}` : prefix);
   if (copyTo) {
     if (!isAbsolute(copyTo)) throw new Error(`the log folder must be an absolute path, not ${dirname(copyTo)}`);
-    mkdirSync(dirname(copyTo), { recursive: true });
+    makeFolder(dirname(copyTo));
     // The wrapper could not tell anybody that these are not writable.
     for (const ending of ["out", "err"]) closeSync(openSync(`${copyTo}.${ending}`, "a"));
   }

@@ -7,37 +7,49 @@ import { birthIn, type Leader } from "./processes.ts";
 /**
  * Runs one node and outlives the scheduler. It creates the claim file exclusively, so of any number of wrappers only
  * one runs the command, and appends the exit code to it. Its variables have a prefix so that they hide none of the job's.
+ *
+ * The job writes to a pipe, because opening `/dev/stderr` would empty a file. What drains the pipe ignores signals from
+ * before it is forked, and outlasts a full disk. The claim comes after the job's traps, since only a claim is signalled.
+ * The wrapper exits with the job's code; with none to tell, it dies by a signal.
  */
 const SCRIPT = `
 slotwise_claim=$1 slotwise_copy=$2 slotwise_stop= slotwise_boot=
 shift 2
-trap 'slotwise_stop=1' TERM
-trap : HUP INT QUIT USR1 USR2
-if [ -r /proc/$$/stat ]; then
-  read -r slotwise_boot </proc/sys/kernel/random/boot_id
-  read -r slotwise_self </proc/$$/stat
-else
-  slotwise_self=$(LC_ALL=C TZ=UTC /bin/ps -o lstart= -p $$)
-fi
-set -C
-echo "format ${HOME_FORMAT} pid $$ $slotwise_boot $slotwise_self" >"$slotwise_claim" || exit
+trap '' TERM HUP INT QUIT USR1 USR2
 slotwise_run() {
   trap 'slotwise_stop=1' TERM
   trap : HUP INT QUIT USR1 USR2
+  if [ -r /proc/$$/stat ]; then
+    read -r slotwise_boot </proc/sys/kernel/random/boot_id
+    read -r slotwise_self </proc/$$/stat
+  else
+    slotwise_self=$(LC_ALL=C TZ=UTC /bin/ps -o lstart= -p $$)
+  fi
+  set -C
+  echo "format ${HOME_FORMAT} pid $$ $slotwise_boot $slotwise_self" >"$slotwise_claim" || exit
   [ -z "$slotwise_stop" ] || exit
-  (exec "$@" 2>&3 3>&- 4>&-)
+  (exec "$@" 2>&3 3>&- 4>&- 5>&-)
   slotwise_code=$?
   echo "exit $slotwise_code" >>"$slotwise_claim"
+  echo $slotwise_code >&5
   [ -n "$slotwise_stop" ] || kill -TERM 0
-  exit $slotwise_code
 }
-slotwise_tee() {
-  trap '' TERM HUP INT QUIT USR1 USR2
+slotwise_drain() {
   PATH=/usr/bin:/bin:$PATH
-  exec tee -a "$slotwise_copy.$1"
+  [ -z "$1" ] || exec tee -a "$slotwise_copy.$1" >&4
+  while cat >&4; [ $? = 1 ]; do :; done
 }
-[ -n "$slotwise_copy" ] || slotwise_run "$@" 3>&1
-{ { slotwise_run "$@" | slotwise_tee out >&4; } 3>&1 | slotwise_tee err; } 4>&1
+exec 4>&1
+slotwise_code=$(
+  exec 5>&1
+  if [ -z "$slotwise_copy" ]; then
+    slotwise_run "$@" 3>&1 | slotwise_drain
+  else
+    { slotwise_run "$@" | slotwise_drain out; } 3>&1 | slotwise_drain err
+  fi
+)
+[ -z "$slotwise_code" ] || exit $slotwise_code
+kill -KILL $$
 `;
 
 export interface Launch {

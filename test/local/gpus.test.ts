@@ -149,7 +149,9 @@ describe("a multi-node job", () => {
     expect((await batch.describe(id)).status).toBe("RUNNABLE");
     holder.open();
     await nodes.reached(5);
-    const [main, child, stranger] = await Promise.all([batch.output(id), batch.output(id, 1), batch.output(other, 2)]);
+    const said = (job: string, node: number) =>
+      batch.until(() => batch.output(job, node).then((lines) => lines.length === 2 && lines));
+    const [main, child, stranger] = await Promise.all([said(id, 0), said(id, 1), said(other, 2)]);
     expect([main[0], child[0], stranger[0]]).toEqual(["0 2 0 127.0.0.1 0", "1 2 0 127.0.0.1 1", "2 3 0 127.0.0.1"]);
     expect(child[1]).toBe(main[1]);
     expect(stranger[1]).not.toBe(main[1]);
