@@ -40,5 +40,5 @@ function queue({ cpus, memory, disk }: Machine, name: string, gpus: Gpu[], gpuTy
   const gpuMemory = gpus[0]?.memory ?? 0;
   const hosts: ComputeClass["hosts"] = [[gpus.length, cpus, memory]];
   const computeClass = { name, gpuType, gpuMemory, hosts, disk, hourlyPrice: 0, queue: name, spotQueue: name };
-  return { computeClass, gpus };
+  return { computeClass: { ...computeClass, devices: gpus.map(({ index }) => index) }, gpus };
 }

@@ -14,6 +14,8 @@ export interface ComputeClass {
   disk: number;
   /** On-Demand US dollars an hour, per GPU of the host (per CPU asked for, in a class without GPUs). */
   hourlyPrice: number;
+  /** Where jobs are host processes: the indexes of the GPUs that it draws on. */
+  devices?: number[];
   queue: string;
   spotQueue?: string;
   /** The Spot price ceiling, in percent of On-Demand. */

@@ -29,6 +29,17 @@ const paramKey = z
 
 export const paramsSchema = z.record(paramKey, text);
 
+/** `lr: 1e-3,1e-4` could be one value or two, and guessing wrong would waste a sweep. */
+const sweepValues = z.preprocess(
+  (values: z.input<typeof text> | z.input<typeof text>[], context) => {
+    if (Array.isArray(values)) return values;
+    if (String(values).includes(","))
+      context.issues.push({ code: "custom", message: "expected a list such as [a, b]", input: values });
+    return [values];
+  },
+  z.array(text).max(bounds.runsPerSubmission, `expected at most ${bounds.runsPerSubmission} values`),
+);
+
 const secretReference = matching(
   /^(arn:aws[\w-]*:(secretsmanager|ssm):\S+|secretsmanager:\S+|ssm:\S+|file:\/.+)$/,
   "a reference: an ARN, secretsmanager:NAME, ssm:/PATH or file:/PATH",
@@ -85,7 +96,7 @@ const runFields = {
   delay: duration(),
   hold: toggle,
   count: integer(1, bounds.runsPerSubmission),
-  sweep: z.record(paramKey, listOf(text, bounds.runsPerSubmission)),
+  sweep: z.record(paramKey, sweepValues),
   seed: toggle,
   seedBase: integer(0, 2 ** 32 - 1),
   params: paramsSchema,

@@ -5,6 +5,7 @@ import type { GroupDefaults } from "../schema/group.ts";
 import type { Spec } from "../schema/spec.ts";
 import type { Settings } from "../settings.ts";
 import { counted } from "../units.ts";
+import { checkDevices } from "./devices.ts";
 import { slotsNeeded, type Worker, workersOf } from "./effective.ts";
 import { type Inherited, type Launch, overridesOf, templateValues } from "./launch.ts";
 import { place } from "./placement.ts";
@@ -38,6 +39,7 @@ export function checkRunSpec(settings: Settings, given: Spec, around: Surroundin
       checkPlaceholders(largestLaunch(worker, around.inherited));
     });
   }
+  checkDevices(settings.classes, workers);
   checkSize(settings, workers, around.inherited);
 }
 
