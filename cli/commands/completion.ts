@@ -1,7 +1,7 @@
 import { Argument, type Command, type Option } from "commander";
 import { examples } from "../help.ts";
 import { invocation } from "../invocation.ts";
-import { print } from "../output.ts";
+import { print, report } from "../output.ts";
 import { createProgram } from "../program.ts";
 
 // A script only passes on the words that are typed, so it never falls behind the installed release. It gets back
@@ -50,7 +50,7 @@ export function register(program: Command): void {
     )
     .action(async (shell: keyof typeof SCRIPTS, words: string[]) => {
       const current = words.at(-1);
-      if (current === undefined) return print(SCRIPTS[shell]);
+      if (current === undefined) return report({ script: SCRIPTS[shell] }, () => SCRIPTS[shell]);
       // bash makes a word of the "=" in `--flag=value`.
       const before = words.slice(0, -1).filter((word) => word !== "=");
       const tree = await createProgram({ ...invocation(), args: before });

@@ -82,13 +82,14 @@ async function edit(change: EnvironmentEdit, options: Options): Promise<void> {
 }
 
 function describeEdit({ reached, ownValue, running, change }: EnvironmentReport, { override, run }: Options): string {
-  const own =
-    override || run ? "Replaced the own value of" : "Without --override, it does not replace the own value of";
+  if (run && change) return describeChange("Reached", change);
   return [
-    `Reached ${counted(reached, "run")}${run ? "" : ", and any queued from now on"}.`,
-    ownValue > 0 && `${own} ${counted(ownValue, "run")}.`,
+    `Reached ${counted(reached, "run")}, and any queued from now on.`,
+    !override &&
+      ownValue > 0 &&
+      `Without --override, it does not replace the own value of ${counted(ownValue, "run")}.`,
+    change && change.changed > 0 && `Replaced the own value of ${counted(change.changed, "run")}.`,
     running > 0 && `Too late for ${counted(running, "run")} already running.`,
-    change && change.notes.length > 0 && describeChange("Rewrote", change),
   ]
     .filter(Boolean)
     .join("\n");

@@ -12,6 +12,7 @@ export function register(program: Command): void {
     .addHelpText("after", examples("rerun 42", "rerun --group a100 --status timed-out", "rerun 42.prepare --force"))
     .action(async (ids: string[], options: Filters & { force?: boolean }) => {
       const change = await connect().runs.rerun(changeTarget("rerun", ids, options), { force: options.force });
-      report(change, () => describeChange("Requeued", change));
+      const downstream = options.force && change.changed > 0 ? "\nWhatever comes after runs again too." : "";
+      report(change, () => describeChange("Requeued", change) + downstream);
     });
 }
