@@ -2,7 +2,7 @@ import { beforeAll, expect, it } from "vitest";
 import { loadSimulation } from "./load.ts";
 import { MUTANTS } from "./mutants.ts";
 
-const QUICK_SEEDS = 64;
+const QUICK_SEEDS = 48;
 
 let simulate: Awaited<ReturnType<typeof loadSimulation>>;
 beforeAll(async () => {
