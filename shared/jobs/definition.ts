@@ -1,4 +1,5 @@
 import type { ContainerProperties, RegisterJobDefinitionRequest } from "@aws-sdk/client-batch";
+import { httpStatusOf, messageOf } from "../errors.ts";
 import { hashOf } from "../hash.ts";
 import { jobNamePrefix } from "../protocol.ts";
 import type { BatchService, Services } from "../services.ts";
@@ -18,10 +19,20 @@ export async function ensureDefinition(services: Services, spec: EffectiveSpec, 
   registered.set(batch, known);
   if (!known.has(jobDefinitionName)) {
     const { jobDefinitions = [] } = await batch.describeJobDefinitions({ jobDefinitionName, status: "ACTIVE" });
-    if (jobDefinitions.length === 0) await batch.registerJobDefinition({ ...content, jobDefinitionName });
+    if (jobDefinitions.length === 0) await register(batch, { ...content, jobDefinitionName });
     known.add(jobDefinitionName);
   }
   return jobDefinitionName;
+}
+
+async function register(batch: BatchService, request: RegisterJobDefinitionRequest): Promise<void> {
+  try {
+    await batch.registerJobDefinition(request);
+  } catch (error) {
+    // A sweep's first runs all register the same name at once. Batch calls that a client's fault, but the step's retry mends it.
+    const lostRace = [404, 409].includes(httpStatusOf(error) ?? 0);
+    throw lostRace ? new Error(`another submit is registering the job definition: ${messageOf(error)}`) : error;
+  }
 }
 
 /** Somebody may have deregistered it. Says whether it had been taken on trust. */
@@ -60,8 +71,8 @@ function definitionOf(
 }
 
 function secretArn({ aws }: Settings, reference: string): string {
-  const [, service, name] = /^(secretsmanager|ssm):\/?(.+)$/.exec(reference) ?? [];
+  const [, service, name = ""] = /^(secretsmanager|ssm):(.+)$/.exec(reference) ?? [];
   if (!service) return reference;
-  const resource = service === "ssm" ? `parameter/${name}` : `secret:${name}`;
+  const resource = service === "ssm" ? `parameter/${name.replace(/^\//, "")}` : `secret:${name}`;
   return `arn:${aws.partition}:${service}:${aws.region}:${aws.account}:${resource}`;
 }

@@ -1,6 +1,6 @@
 import type { SubmitJobRequest } from "@aws-sdk/client-batch";
 import type { Context } from "../context.ts";
-import { isNamed, messageOf, Refusal } from "../errors.ts";
+import { httpStatusOf, isNamed, messageOf, Refusal } from "../errors.ts";
 import { readInherited } from "../groups/store.ts";
 import { RUN_PARAMETER } from "../protocol.ts";
 import { commitRun, wasWritten } from "../runs/commit.ts";
@@ -169,8 +169,7 @@ async function prepare(context: Context, run: Run, attempt: Attempt, job: Job): 
 }
 
 function isThrottled(error: unknown): boolean {
-  const status = (error as { $metadata?: { httpStatusCode?: number } } | undefined)?.$metadata?.httpStatusCode;
-  return status === 429 || isNamed(error, "TooManyRequestsException", "ThrottlingException");
+  return httpStatusOf(error) === 429 || isNamed(error, "TooManyRequestsException", "ThrottlingException");
 }
 
 /** Batch answered, and the answer was no: there is no job, and asking again would not help. */

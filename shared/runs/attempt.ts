@@ -34,7 +34,8 @@ export function beginAttempt(run: Run, slots: number[], moment: Moment): void {
 type Role = Pick<Job, "party" | "rank" | "optional" | "slots">;
 
 function addJob(run: Run, attempt: Attempt, { party, rank, optional, slots }: Role, moment: Moment): void {
-  const hash = hashOf([moment.deployment, run.id, attempt.number, attempt.jobs.length], 16);
+  // A stack that is destroyed and deployed again counts from 1 again, while Batch remembers the old jobs.
+  const hash = hashOf([moment.deployment, run.id, run.createdAt, attempt.number, attempt.jobs.length], 16);
   const name = `${jobNamePrefix(moment.deployment)}${idInName(run.id)}-a${attempt.number}-${hash}`;
   attempt.jobs.push({ name, party, rank, optional, slots, readyAt: moment.now, sent: 0, copies: [] });
 }

@@ -30,7 +30,7 @@ export function decide(run: Run, moment: Moment): void {
 
   if (!run.driver && needsDriver(run)) {
     run.drivers++;
-    const hash = hashOf([moment.deployment, run.id, run.drivers], 16);
+    const hash = hashOf([moment.deployment, run.id, run.createdAt, run.drivers], 16);
     run.driver = { name: `run-${idInName(run.id)}-${run.drivers}-${hash}` };
   }
 }
