@@ -20,9 +20,12 @@ export interface Look {
 }
 
 /** The pull that stands in for lost events. A failed look is not a failed job, so this never throws. */
-export async function lookAtJobs(context: Context, runs: Run[]): Promise<Look> {
+export async function lookAtJobs(
+  context: Context,
+  runs: Run[],
+  failed = (error: unknown): void => context.log.warn(`could not look at Batch: ${messageOf(error)}`),
+): Promise<Look> {
   const look: Look = { at: context.clock.now(), byName: new Map(), details: new Map() };
-  const failed = (error: unknown): void => context.log.warn(`could not look at Batch: ${messageOf(error)}`);
   const ids: string[] = [];
   for (const run of runs) {
     for (const job of openAttempt(run)?.jobs ?? []) {

@@ -1,6 +1,5 @@
 import pMap from "p-map";
 import type { Context } from "../context.ts";
-import { messageOf } from "../errors.ts";
 import { groupNames, limitNames } from "../groups/store.ts";
 import { jobsToSubmit } from "../jobs/job.ts";
 import { lookAtJobs } from "../jobs/look.ts";
@@ -16,12 +15,10 @@ import { refreshRun } from "./tend-run.ts";
 const STUCK_AFTER = 30 * MINUTE;
 
 /** Checks every holder against its run and every running job against Batch, then dispatches every group. */
-export async function auditSlots(context: Context): Promise<void> {
+export async function auditSlots(context: Context, failed: (error: unknown) => void): Promise<void> {
   const groups = await groupNames(context);
   const groupLedgers = [...(await readLedgers(context, "group", groups)).values()];
   const limitLedgers = [...(await readLedgers(context, "limit", await limitNames(context))).values()];
-  const failed = (error: unknown): void =>
-    context.log.error(`the reconciler's audit met an error: ${messageOf(error)}`);
 
   for (const ledger of [...limitLedgers, ...groupLedgers]) await auditLedger(context, ledger).catch(failed);
 
@@ -30,6 +27,7 @@ export async function auditSlots(context: Context): Promise<void> {
   const look = await lookAtJobs(
     context,
     runs.map(({ value }) => value),
+    failed,
   );
   await pMap(
     runs,

@@ -20,14 +20,13 @@ const cursors = new Table<{ after?: string }>();
 /** The minute's pass. Events do the work; this makes it certain. It fails at the end if any part of it did. */
 export async function reconcile(context: Context, everything = false): Promise<void> {
   const failures: unknown[] = [];
-  const attempt = <T>(part: Promise<T>): Promise<T | undefined> =>
-    part.catch((error: unknown) => {
-      context.log.error(`the reconciler met an error: ${messageOf(error)}`);
-      failures.push(error);
-      return undefined;
-    });
+  const failed = (error: unknown): undefined => {
+    context.log.error(`the reconciler met an error: ${messageOf(error)}`);
+    failures.push(error);
+  };
+  const attempt = <T>(part: Promise<T>): Promise<T | undefined> => part.catch(failed);
 
-  await attempt(auditSlots(context));
+  await attempt(auditSlots(context, failed));
   await Promise.all(
     Object.values(MARKER_PARTITIONS).map(async (partition) => {
       let after: string | undefined;

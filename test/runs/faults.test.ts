@@ -84,11 +84,19 @@ it("does not take a throttled or empty look for a failed job, until Batch has fo
   });
   const id = await h.submit({ command: h.gate().command, lostHostRetries: 0 });
   await h.untilStatus(id, "running");
+  const passes: string[] = [];
   for (answer of [() => Promise.reject(awsError("TooManyRequestsException")), async () => ({ jobs: [] })]) {
     skew += 3_600_000;
-    await h.local.reconcile();
+    passes.push(
+      await h.local.reconcile().then(
+        () => "passed",
+        () => "failed",
+      ),
+    );
     expect((await h.run(id)).status).toBe("running");
   }
+  // A pass that cannot see Batch fails, so that its alarm can ring.
+  expect(passes).toEqual(["failed", "passed"]);
   skew += 3_600_000;
   await h.local.reconcile();
   expect(await h.run(id)).toMatchObject({ status: "failed", reason: expect.stringContaining("no longer knows") });
