@@ -115,12 +115,15 @@ async function backfill(name: string, { from, to, overlap }: BackfillRequest): P
     waiting: " The rest follow as the buffer empties.",
     stopped: " The schedule was removed.",
   };
+  const counts = Object.entries(progress.counts).map(
+    ([outcome, count]) => `${count} ${outcome === "earlier" ? "had fired before" : outcome}`,
+  );
   report(
     progress,
     () =>
-      `Delivered ${progress.delivered} of ${progress.total}.${rest[progress.status]} \`slotwise schedule show ${name}\` lists the firings.`,
+      `Delivered ${progress.delivered} of ${progress.total}${counts.length > 0 ? `: ${counts.join(", ")}` : ""}.${rest[progress.status]} \`slotwise schedule show ${name}\` lists the firings.`,
   );
-  if (progress.status === "stopped") markFailed();
+  if (progress.status === "stopped" || progress.counts.failed) markFailed();
 }
 
 function preview(

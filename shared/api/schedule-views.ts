@@ -48,6 +48,9 @@ export const backfillView = z.object({
   schedule: z.string(),
   total: z.number(),
   delivered: z.number(),
+  counts: z
+    .partialRecord(z.enum([...firingView.shape.status.options, "earlier"]), z.number())
+    .describe("How each time stood when it had been delivered. `earlier` had fired before this backfill."),
   status: z
     .enum(["running", "waiting", "done", "stopped"])
     .describe("`waiting` is for buffered firings to start. Removing the schedule stops a backfill."),

@@ -10,6 +10,7 @@ import { type Key, Table } from "../store/table.ts";
 import { SECOND } from "../units.ts";
 import { advanceFiring, awaitFiring } from "./advance.ts";
 import { storeFiring } from "./deliver.ts";
+import { statusOfFiring } from "./firing.ts";
 import { gateKey, gates } from "./gate.ts";
 import { nextTime, nextTimes, type Rule } from "./rule.ts";
 import { findSchedule, readSchedule } from "./schedule.ts";
@@ -38,8 +39,8 @@ export function isOver({ status }: Backfill): boolean {
   return status === "done" || status === "stopped";
 }
 
-function viewOf({ id, schedule, total, delivered, status }: Backfill): BackfillView {
-  return { id, schedule, total, delivered, status };
+function viewOf({ id, schedule, total, delivered, counts, status }: Backfill): BackfillView {
+  return { id, schedule, total, delivered, counts, status };
 }
 
 export async function startBackfill(
@@ -65,7 +66,7 @@ export async function startBackfill(
   const overlap = request.overlap ?? ((definition.overlap ?? "allow") === "allow" ? "allow" : "buffer-all");
   const id = hashOf([name, request, key ?? randomToken(context)], 16);
   const work: Work = { kind: "backfill", id };
-  const progress = { total, delivered: 0, cursor: from - 1, status: "running" } as const;
+  const progress = { total, delivered: 0, counts: {}, cursor: from - 1, status: "running" } as const;
   await mark(context, work);
   const stored = await backfills.putIfAbsent(context, backfillKey(id), {
     id,
@@ -116,6 +117,8 @@ async function deliverNext(context: Context, backfill: Backfill): Promise<Backfi
     stored = await storeFiring(context, delivery);
   }
   // Waiting keeps the runs in order, and a user's resolver from being called thousands of times at once.
-  await awaitFiring(context, await advanceFiring(context, stored), 5 * SECOND);
-  return { ...backfill, cursor: time, delivered: delivered + 1, status: "running" };
+  const firing = await awaitFiring(context, await advanceFiring(context, stored), 5 * SECOND);
+  const outcome = firing.backfill?.id === id ? statusOfFiring(firing) : "earlier";
+  const counts = { ...backfill.counts, [outcome]: (backfill.counts[outcome] ?? 0) + 1 };
+  return { ...backfill, counts, cursor: time, delivered: delivered + 1, status: "running" };
 }
