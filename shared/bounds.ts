@@ -9,6 +9,8 @@ export const bounds = {
   runsPerSubmission: 10_000,
   steps: 2_000,
   parents: 2_000,
+  /** Runs times their parents, in one submission. */
+  dependencies: 100_000,
   /** Also what `parallel: 0` stands for. */
   holders: 1_000,
   workers: 64,

@@ -9,6 +9,7 @@ import { checkRunSpec, within } from "../spec/check.ts";
 import { mergeSpecs } from "../spec/merge.ts";
 import { orderSteps, stepSpec } from "../spec/steps.ts";
 import { isSeeded, isSweep, largestMember, sweepSize } from "../spec/sweep.ts";
+import { placeholdersIn } from "../spec/templates.ts";
 import { findTask } from "../tasks/find.ts";
 import { checkUploads } from "../uploads/store.ts";
 import { findEntries } from "./find.ts";
@@ -48,6 +49,16 @@ export async function admit(
       "too-large",
     );
   }
+  const waits = parts.reduce(
+    (sum, each) => sum + sweepSize(each.spec) * (each.spec.after ?? spec.after ?? []).length,
+    0,
+  );
+  if (waits > bounds.dependencies) {
+    throw new Refusal(
+      `after: its runs would have ${waits} dependencies in all, and the most is ${bounds.dependencies}`,
+      "too-large",
+    );
+  }
   const surroundingsOf = await readSurroundings(
     context,
     parts.map((each) => each.spec),
@@ -64,7 +75,7 @@ export async function admit(
   }
   await checkAfter(context, spec.after ?? []);
   await checkUploads(context, [spec, ...Object.values(spec.steps ?? {})]);
-  const warnings = [...new Set(parts.flatMap((each) => warningsAbout(each.spec)))];
+  const warnings = [...new Set(parts.flatMap((each) => [...seedWarning(each.spec), ...shellWarnings(each.spec)]))];
   return { spec, taskId: task?.id, steps, defaults: Object.fromEntries(defaults), runs, warnings };
 }
 
@@ -81,7 +92,14 @@ async function checkAfter(context: Context, parents: string[]): Promise<void> {
   }
 }
 
-function warningsAbout(spec: Spec): string[] {
+function shellWarnings({ shell, parties = {} }: Spec): string[] {
+  const texts = [shell, ...Object.values(parties).map((party) => party.shell)];
+  return placeholdersIn(texts.join("\n")).map(
+    ({ placeholder, variable }) => `${placeholder} is not filled in a shell line; write "$${variable}" there`,
+  );
+}
+
+function seedWarning(spec: Spec): string[] {
   const { count = 1, command = [], env = {}, name } = spec;
   const usesIndex = JSON.stringify([command, env, spec.shell]).match(/\{\{index\}\}|SLOTWISE_INDEX/);
   if (count < 2 || isSeeded(spec) || usesIndex) return [];

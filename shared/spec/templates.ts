@@ -22,6 +22,14 @@ export function firstUnfilled(text: string, values: TemplateValues): string | un
   return [...text.matchAll(PLACEHOLDER)].find(([, name = ""]) => lookUp(name, values) === undefined)?.[0];
 }
 
+/** Each placeholder in a text, with the variable that holds the same value. */
+export function placeholdersIn(text: string): { placeholder: string; variable: string }[] {
+  return [...text.matchAll(PLACEHOLDER)].map(([placeholder, name = ""]) => ({
+    placeholder,
+    variable: name.startsWith("param.") ? paramVariable(name.slice("param.".length)) : `SLOTWISE_${name.toUpperCase()}`,
+  }));
+}
+
 export function paramVariable(param: string): string {
   return `SLOTWISE_PARAM_${param.toUpperCase().replace(/\W/g, "_")}`;
 }

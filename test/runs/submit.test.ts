@@ -44,6 +44,7 @@ describe("bad input", () => {
       "10100 runs, and one submission makes at most 10000",
     ],
     [{ command, secrets: { TOKEN: "ssm:/token" } }, "secrets.TOKEN: this scheduler takes file:/PATH"],
+    [{ command, count: 10_000, after: Array(11).fill("1") }, "110000 dependencies in all"],
     [{ command, nodes: 2, spot: true }, "Batch does not run multi-node jobs on Spot"],
     [
       { group: "pair", parties: { guest: { command }, host: { command, replicas: 2 } } },
@@ -61,6 +62,11 @@ describe("bad input", () => {
   ])("refuses case %# by its cause, and stores nothing", async (spec, message) => {
     await expect(h.submit(spec)).rejects.toThrow(message);
     expect(await h.client.runs.list()).toEqual([]);
+  });
+
+  it("warns of a placeholder in a shell line, and names its variable", async () => {
+    const { warnings } = await h.client.runs.preview({ shell: "echo {{param.lr}} {{.Go}}", sweep: { lr: [1, 2] } });
+    expect(warnings).toEqual(['{{param.lr}} is not filled in a shell line; write "$SLOTWISE_PARAM_LR" there']);
   });
 
   it("never repeats a secret that was given in place of its reference", async () => {
