@@ -19,10 +19,11 @@ export const runOperations: Operations<typeof runRoutes> = {
   editRun: (context, { params, body }) => applyChange(context, { ids: [params.id] }, { kind: "edit", ...body }),
   explainRun: (context, { params }) => explain(context, params.id),
   getLogs: (context, { params, query }) => readLogs(context, params.id, query),
-  cancelRun: (context, { params }) => startChange(context, { action: "cancel", ids: [params.id] }),
-  holdRun: (context, { params }) => startChange(context, { action: "hold", ids: [params.id] }),
-  releaseRun: (context, { params }) => startChange(context, { action: "release", ids: [params.id] }),
-  rerunRun: (context, { params, body }) => startChange(context, { action: "rerun", ids: [params.id], ...body }),
-  changeRuns: (context, { body }) => startChange(context, body),
+  cancelRun: (context, { params, key }) => startChange(context, { action: "cancel", ids: [params.id] }, key),
+  holdRun: (context, { params, key }) => startChange(context, { action: "hold", ids: [params.id] }, key),
+  releaseRun: (context, { params, key }) => startChange(context, { action: "release", ids: [params.id] }, key),
+  rerunRun: (context, { params, body, key }) =>
+    startChange(context, { action: "rerun", ids: [params.id], ...body }, key),
+  changeRuns: (context, { body, key }) => startChange(context, body, key),
   getChange: (context, { params }) => showChange(context, params.id),
 };

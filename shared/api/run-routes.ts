@@ -9,7 +9,14 @@ import * as views from "./views.ts";
 const params = z.object({ id: runId });
 
 function verb(action: string, summary: string) {
-  return { method: "POST", path: `/v1/runs/{id}/${action}`, summary, params, response: views.changeView } as const;
+  return {
+    method: "POST",
+    path: `/v1/runs/{id}/${action}`,
+    summary,
+    params,
+    keyed: true,
+    response: views.changeView,
+  } as const;
 }
 
 export const runRoutes = {
@@ -93,6 +100,7 @@ export const runRoutes = {
     method: "POST",
     path: "/v1/changes",
     summary: "Cancel, hold, release, rerun or clean a selection of runs",
+    keyed: true,
     body: changeRequestSchema,
     response: views.changeView,
   },
@@ -100,7 +108,7 @@ export const runRoutes = {
     method: "GET",
     path: "/v1/changes/{id}",
     summary: "Follow a change to many runs",
-    params: z.object({ id: matching(/^\d{1,15}$/, "the id of a change") }),
+    params: z.object({ id: matching(/^c-\d{1,15}$/, "the id of a change, such as c-7") }),
     response: views.changeView,
   },
 } as const satisfies Record<string, Route>;

@@ -32,7 +32,7 @@ export const attemptView = z.object({
   slots: z.array(z.number()),
   gpus: z.number().describe("GPUs asked for, over all jobs."),
   spot: z.boolean(),
-  grantedAt: instant.describe("When it got its slots. It keeps them until `endedAt`."),
+  grantedAt: instant.describe("When it got its slots."),
   jobs: z.array(jobView),
 });
 

@@ -5,7 +5,7 @@ import { stop } from "../runs/decide.ts";
 import { rootOf } from "../runs/id.ts";
 import { revive } from "../runs/review.ts";
 import { openAttempt, type Rerun, type Run } from "../runs/run.ts";
-import { isEnded, isSuccess } from "../schema/status.ts";
+import { isEnded, isFailure, isSuccess } from "../schema/status.ts";
 import { resume } from "../sets/fail-fast.ts";
 import { liftBars, readGate } from "../sets/gate.ts";
 import type { Change } from "./change.ts";
@@ -38,16 +38,20 @@ export function actFor(context: Context, { action, number }: Change): Act {
         run.held = false;
         return undefined;
       };
-    case "rerun":
-      return (run, now) => rerun(context, run, { number, force: action.force }, now);
+    case "rerun": {
+      // An empty edit makes a submit's checks, and its group or a limit may have gone since.
+      const check = editorFor(context, {});
+      return async (run, now) => {
+        const isCandidate = isFailure(run.status) || (action.force && isSuccess(run.status));
+        const refusal = isCandidate ? await refusalOf(check(structuredClone(run), now)) : undefined;
+        return refusal ?? rerun(context, run, { number, force: action.force }, now);
+      };
+    }
     case "edit": {
       const edit = editorFor(context, action);
       return async (run, now) => {
         if (openAttempt(run)) return `it is already ${run.status}, so the change did not reach it`;
-        return edit(run, now).then(
-          () => undefined,
-          (error: unknown) => (error instanceof Refusal ? error.message : Promise.reject(error)),
-        );
+        return refusalOf(edit(run, now));
       };
     }
     case "inherit":
@@ -62,6 +66,13 @@ export function actFor(context: Context, { action, number }: Change): Act {
     case "clean":
       return async () => "only a whole submission can be cleaned";
   }
+}
+
+function refusalOf(work: Promise<void>): Promise<string | undefined> {
+  return work.then(
+    () => undefined,
+    (error: unknown) => (error instanceof Refusal ? error.message : Promise.reject(error)),
+  );
 }
 
 async function rerun(context: Context, run: Run, request: Rerun, now: number): Promise<string | undefined> {
@@ -80,7 +91,7 @@ async function rerun(context: Context, run: Run, request: Rerun, now: number): P
   const gate = { ...(await readGate(context, run.id)), failure: undefined };
   if (gate.removing) return "it is being cleaned";
   const obstacle = await revive(context, run, request, gate, now);
-  if (obstacle) return `${obstacle}; rerun that one`;
+  if (obstacle) return `${obstacle}; rerun that one if it is still there, or else submit this one anew`;
   await resumePipeline(context, run, request);
   return undefined;
 }

@@ -26,6 +26,8 @@ export interface Change {
   createdAt: number;
   selection: Selection;
   action: Action;
+  /** Its stored idempotency key, which goes when it does. */
+  key?: string;
   cursor?: Cursor;
   done: boolean;
   changed: number;
@@ -41,5 +43,5 @@ export function changeKey(number: number | string): Key {
 }
 
 export function changeView({ number, done, changed, unchanged, notes }: Change): ChangeView {
-  return { id: String(number), done, changed, unchanged, notes };
+  return { id: `c-${number}`, done, changed, unchanged, notes };
 }

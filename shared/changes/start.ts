@@ -3,9 +3,11 @@ import type { Context } from "../context.ts";
 import { messageOf, Refusal } from "../errors.ts";
 import { requireGroup } from "../groups/groups.ts";
 import { handOver } from "../hand-over.ts";
+import { hashOf } from "../hash.ts";
 import { commitSet } from "../runs/commit.ts";
 import { findEntries } from "../runs/find.ts";
 import { rootOf, setsAround } from "../runs/id.ts";
+import { claimChangeKey } from "../runs/keys.ts";
 import { type Entry, openAttempt } from "../runs/run.ts";
 import { runsOf } from "../runs/traverse.ts";
 import type { ChangeRequest, RunEdit, Selection } from "../schema/change.ts";
@@ -17,18 +19,19 @@ import { type Action, type Change, changeKey, changes, changeView } from "./chan
 import { checkEditedFields, editorFor } from "./edit.ts";
 import { workOff } from "./work.ts";
 
-export function startChange(context: Context, request: ChangeRequest): Promise<ChangeView> {
+export function startChange(context: Context, request: ChangeRequest, key?: string): Promise<ChangeView> {
+  const once = key === undefined ? undefined : { key: hashOf(["change", key]), request };
   const { action: kind, force = false, olderThan = 0, ...selection } = request;
   if (kind === "clean") {
     const member = selection.ids?.find((id) => id !== rootOf(id));
     if (member)
       throw new Refusal(`ids: only a whole submission can be cleaned, such as ${rootOf(member)}, not ${member}`);
-    return applyChange(context, selection, { kind, endedBefore: context.clock.now() - olderThan * SECOND });
+    return applyChange(context, selection, { kind, endedBefore: context.clock.now() - olderThan * SECOND }, once);
   }
   if (!selection.ids && !selection.group && !selection.status) {
     throw new Refusal(`say which runs to ${kind}: give ids, a group or a status`);
   }
-  return applyChange(context, selection, kind === "rerun" ? { kind, force } : { kind });
+  return applyChange(context, selection, kind === "rerun" ? { kind, force } : { kind }, once);
 }
 
 /** Checks and stores a change, does as much of it as a request may, and leaves the rest to the reconciler. */
@@ -36,19 +39,21 @@ export async function applyChange(
   context: Context,
   { ids, ...filters }: Selection,
   action: Action,
+  once?: { key: string; request: ChangeRequest },
 ): Promise<ChangeView> {
   const selection = { ...filters, ids: ids && [...new Set(ids)] };
   if (selection.group !== undefined) await requireGroup(context, selection.group);
   const named = await findEntries(context, selection.ids ?? []);
   if (action.kind === "edit") for (const entry of named) await prepareEdit(context, entry, action);
 
-  const number = await drawNumber(context, "changes");
+  const number = await (once ? claimChangeKey(context, once.key, once.request) : drawNumber(context, "changes"));
   const work = { kind: "change", id: String(number) } as const;
   const change: Change = {
     number,
     createdAt: context.clock.now(),
     selection,
     action,
+    key: once?.key,
     done: false,
     changed: 0,
     unchanged: 0,
@@ -97,7 +102,7 @@ async function prepareEdit(context: Context, entry: Entry, edit: RunEdit): Promi
 }
 
 export async function showChange(context: Context, id: string): Promise<ChangeView> {
-  const stored = await changes.get(context, changeKey(id));
+  const stored = await changes.get(context, changeKey(id.slice("c-".length)));
   if (!stored) throw new Refusal(`there is no change ${id}. A finished change is kept for a day.`, "not-found");
   return changeView(stored.value);
 }

@@ -5,7 +5,7 @@ import { createEntries } from "../runs/create.ts";
 import { followUp } from "../runs/follow-up.ts";
 import { rootOf } from "../runs/id.ts";
 import type { Entry, Run, RunSet } from "../runs/run.ts";
-import { isSet, readEntries } from "../runs/store.ts";
+import { isRun, isSet, readEntries } from "../runs/store.ts";
 import { type Found, matchesStatus, mayBeInGroup } from "../runs/traverse.ts";
 import { isEnded } from "../schema/status.ts";
 import { cancelSet } from "../sets/cancel.ts";
@@ -83,6 +83,7 @@ async function changeRuns(context: Context, progress: Change, page: Found[]): Pr
   // A selection by group alone means the runs that the action can apply to.
   const isNamed = selection.ids !== undefined || selection.status !== undefined;
   const transitions: Transition[] = [];
+  const passedOver = new Map<string, string>();
 
   const changeRun = async ({ run, stored }: Found): Promise<void> => {
     if (!stored) {
@@ -101,7 +102,7 @@ async function changeRuns(context: Context, progress: Change, page: Found[]): Pr
     if (committed && wasWritten(committed)) transitions.push(committed);
     if (answer === undefined && !(committed && hasTaken(committed.after, progress))) answer = "it is being cleaned";
     if (answer === undefined) progress.changed++;
-    else if (answer !== null && isNamed) leaveAlone(progress, run.id, answer);
+    else if (answer !== null && isNamed) passedOver.set(run.id, answer);
   };
   // A rerun has to find a run's parents revived already.
   const isOrdered = action.kind === "rerun" && page.some(({ run }) => run.after.length > 0);
@@ -109,11 +110,17 @@ async function changeRuns(context: Context, progress: Change, page: Found[]): Pr
   await pMap(wanted, changeRun, { concurrency: isOrdered ? 1 : PARALLEL_WRITES });
   await followUp(context, transitions);
 
-  if (action.kind !== "rerun") return;
-  const roots = transitions.flatMap(({ after }) => (after.path.length > 0 ? [rootOf(after.id)] : []));
-  for (const resumed of (await readEntries(context, roots)).filter(isSet)) {
-    if (resumed.value.cursor !== undefined) await walkOrHandOver(context, resumed);
+  if (action.kind === "rerun") {
+    const roots = transitions.flatMap(({ after }) => (after.path.length > 0 ? [rootOf(after.id)] : []));
+    for (const resumed of (await readEntries(context, roots)).filter(isSet)) {
+      if (resumed.value.cursor !== undefined) await walkOrHandOver(context, resumed);
+    }
   }
+  // A run below a sweep is revived only by the follow-up.
+  for (const { value } of isOrdered ? (await readEntries(context, [...passedOver.keys()])).filter(isRun) : []) {
+    if (hasTaken(value, progress) && passedOver.delete(value.id)) progress.changed++;
+  }
+  for (const [id, reason] of passedOver) leaveAlone(progress, id, reason);
 }
 
 /** A rerun may also have reached it through a parent. */

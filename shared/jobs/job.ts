@@ -27,6 +27,12 @@ export function startOf(attempt: Attempt): number | undefined {
   return starts.length > 0 ? Math.min(...starts) : undefined;
 }
 
+/** When an ended attempt's last job ended, which may be long before the scheduler heard of it. */
+export function endOf({ jobs, endedAt }: Attempt): number | undefined {
+  if (endedAt === undefined) return undefined;
+  return Math.min(endedAt, Math.max(...jobs.map((job) => job.copies[0]?.endedAt ?? endedAt)));
+}
+
 /** How the job ended, as soon as that is certain. A multi-node job may still have nodes to stop. */
 export function outcomeOf(job: Job): Outcome | undefined {
   if (job.refusal) return { status: "failed", cause: "refused", reason: job.refusal };

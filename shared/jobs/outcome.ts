@@ -4,6 +4,7 @@ import { quote } from "../errors.ts";
 import type { Outcome } from "../runs/run.ts";
 import type { Spec } from "../schema/spec.ts";
 import { FOLDER_EXIT_CODE } from "../spec/command-line.ts";
+import { UPLOAD_EXIT_CODE } from "../uploads/bootstrap.ts";
 
 const MOST_REASON_CHARACTERS = 400;
 
@@ -43,6 +44,7 @@ function meaningOf(exitCode: number, spec: Spec): string | undefined {
   const folder = spec.cwd ?? spec.caller?.cwd;
   if (exitCode === 127) return `${program} was not found`;
   if (exitCode === 126) return `${program} is not executable`;
+  if (exitCode === UPLOAD_EXIT_CODE && spec.upload) return "perhaps its upload could not be unpacked";
   if (exitCode === FOLDER_EXIT_CODE && folder) return `perhaps the folder ${quote(folder)} does not exist`;
   const signal = Object.entries(constants.signals).find(([, number]) => number === exitCode - 128)?.[0];
   return signal && `ended by ${signal}`;

@@ -2,6 +2,7 @@ import { CHANGES, changes } from "../changes/change.ts";
 import { applyChange } from "../changes/start.ts";
 import type { Context } from "../context.ts";
 import { expireEnds } from "../runs/ends.ts";
+import { forgetKey } from "../runs/keys.ts";
 import { entries, SUBMISSIONS } from "../runs/store.ts";
 import { expireFirings } from "../schedules/tend.ts";
 import { Table } from "../store/table.ts";
@@ -21,7 +22,9 @@ export async function expire(context: Context): Promise<void> {
 
   for await (const { key, value } of changes.each(context, CHANGES, { limit: 25 })) {
     if (value.createdAt > now - DAY || !context.budget.spend()) break;
-    if (value.done) await changes.delete(context, key);
+    if (!value.done) continue;
+    if (value.key) await forgetKey(context, value.key);
+    await changes.delete(context, key);
   }
   if (retention === 0) return;
   const endedBefore = now - retention;

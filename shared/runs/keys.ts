@@ -1,6 +1,7 @@
 import { Refusal } from "../errors.ts";
 import { hashOf } from "../hash.ts";
 import type { Spec } from "../schema/spec.ts";
+import { drawNumber } from "../store/counters.ts";
 import { type Key, type Store, Table } from "../store/table.ts";
 import { drawRunId } from "./id.ts";
 
@@ -44,6 +45,14 @@ export async function readKey(store: Store, key: string, spec?: Spec): Promise<K
 export async function claimKey(store: Store, key: string, spec: Spec, id?: string): Promise<string> {
   const record = { id: id ?? (await drawRunId(store)), specHash: specHashOf(spec) };
   return checked((await keys.putIfAbsent(store, itemKey(key), record)).value, spec).id;
+}
+
+/** The number of the one change that this key may make. */
+export async function claimChangeKey(store: Store, key: string, request: unknown): Promise<number> {
+  const record = { id: String(await drawNumber(store, "changes")), specHash: hashOf(request) };
+  const { value } = await keys.putIfAbsent(store, itemKey(key), record);
+  if (value.specHash !== record.specHash) throw new Refusal("this key was already used for another change", "conflict");
+  return Number(value.id);
 }
 
 export async function spendKey(store: Store, key: string): Promise<void> {

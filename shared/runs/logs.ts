@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import type { LogPage } from "../api/views.ts";
 import type { Context } from "../context.ts";
 import { isNamed, Refusal, unknownName } from "../errors.ts";
@@ -99,8 +100,6 @@ export async function lastLine(context: Context, job: Job): Promise<string | und
   if (!logStreamName) return undefined;
   const request = { logGroupName: context.settings.jobLogGroup, logStreamName, startFromHead: false, limit: 5 };
   const reply = await context.logs.getLogEvents(request).catch(() => undefined);
-  return reply?.events
-    ?.findLast((event) => event.message?.trim())
-    ?.message?.trim()
-    .slice(-200);
+  const lines = reply?.events?.map(({ message = "" }) => stripVTControlCharacters(message).trim());
+  return lines?.findLast((line) => line !== "")?.slice(-200);
 }

@@ -1,6 +1,6 @@
 import type { AttemptView, EntryView, JobView, RunView, SetView } from "../api/views.ts";
 import type { Context } from "../context.ts";
-import { outcomeOf, startOf } from "../jobs/job.ts";
+import { endOf, outcomeOf, startOf } from "../jobs/job.ts";
 import { isEnded, type Status } from "../schema/status.ts";
 import { countStatuses, overallStatus, readStatuses } from "../sets/tally.ts";
 import { outputOf } from "../spec/launch.ts";
@@ -53,7 +53,7 @@ function attemptView(attempt: Attempt, runStatus: Status): AttemptView {
     spot: attempt.jobs.some((job) => job.spot),
     grantedAt: formatInstant(attempt.grantedAt),
     startedAt: instant(startOf(attempt)),
-    endedAt: instant(attempt.endedAt),
+    endedAt: instant(endOf(attempt)),
     jobs: attempt.jobs.map((job) => jobView(job, attempt)),
   };
 }
@@ -61,9 +61,9 @@ function attemptView(attempt: Attempt, runStatus: Status): AttemptView {
 export async function runView(context: Context, run: Run): Promise<RunView> {
   const spec = specOf(run);
   const attempts = (await allAttempts(context, run)).map((attempt) => attemptView(attempt, run.status));
-  const latest = attempts.at(-1);
+  const heardAt = run.attempts.at(-1)?.endedAt;
   // An earlier attempt says nothing about a run that waits again, or that ended without starting again.
-  const current = latest && (latest.endedAt === null || latest.endedAt === instant(run.endedAt)) ? latest : undefined;
+  const current = heardAt === undefined || heardAt === run.endedAt ? attempts.at(-1) : undefined;
   return {
     kind: "run",
     id: run.id,
@@ -74,7 +74,7 @@ export async function runView(context: Context, run: Run): Promise<RunView> {
     exitCode: current?.exitCode ?? null,
     ...sourceView(run),
     startedAt: current?.startedAt ?? null,
-    endedAt: instant(run.endedAt),
+    endedAt: current?.endedAt ?? instant(run.endedAt),
     index: run.index ?? null,
     seed: run.seed ?? null,
     output: outputOf(context.settings, run.id),

@@ -79,7 +79,8 @@ async function explainActive(context: Context, run: Run, attempt: Attempt): Prom
 async function explainEnded(context: Context, run: Run, subject: string): Promise<string> {
   const rerun = `\`slotwise rerun ${subject}\``;
   if (!isFailure(run.status)) return `${run.status === "skipped" ? `was skipped (${run.reason})` : "succeeded"}`;
-  if (run.status === "upstream-failed") return `never started: ${run.reason}; a rerun of that one revives it`;
+  if (run.status === "upstream-failed")
+    return `never started: ${run.reason}; unless that one has been cleaned, its rerun revives this one`;
   if (run.status === "cancelled")
     return `was cancelled${run.endedBy === "fail-fast" ? `: ${run.reason}` : ""}; ${rerun} runs it again`;
   const attempt = run.attempts.at(-1);

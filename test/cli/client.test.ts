@@ -40,7 +40,7 @@ it("submits again under the same key when the answer is lost or throttled", asyn
 
 it("repeats a change only when it was surely not acted on", async () => {
   const { client, seen } = await answering([429, { message: "Too Many Requests" }], "hang up");
-  await expect(client.runs.rerun("7", { force: true })).rejects.toMatchObject({ kind: "unreachable" });
+  await expect(client.runs.edit("7", { set: { priority: 1 } })).rejects.toMatchObject({ kind: "unreachable" });
   expect(seen).toHaveLength(2);
 });
 

@@ -1,6 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
+import { ledgerKey, ledgers } from "../../shared/slots/ledger.ts";
 import { useLocal } from "../support/local.ts";
 import { logsOf, setGroup } from "../support/runs.ts";
 
@@ -75,7 +76,7 @@ it("gives a job its secret, and shows only the reference", async () => {
   );
 });
 
-it("removes a group or limit only when no live run uses it, and fails a later rerun with that reason", async () => {
+it("removes a group or limit only when no live run uses it, and says so to a later rerun", async () => {
   const h = await useLocal();
   await setGroup(h, "g", {});
   await h.client.limits.set("licence", 1);
@@ -85,6 +86,16 @@ it("removes a group or limit only when no live run uses it, and fails a later re
   await expect(h.client.groups.remove("default")).rejects.toThrow("always exists");
   await h.client.runs.cancel(id);
   await h.client.groups.remove("g");
-  await h.client.runs.rerun(id);
+  expect((await h.client.runs.rerun(id)).notes).toMatchObject([
+    { reason: expect.stringContaining('unknown group "g"') },
+  ]);
+});
+
+it("fails a run whose group was removed while it was being submitted", async () => {
+  const h = await useLocal();
+  await setGroup(h, "g", {});
+  const id = await h.submit({ group: "g", command: ["true"], hold: true });
+  await ledgers.delete(h.services, ledgerKey("group", "g"));
+  await h.client.runs.release(id);
   expect(await h.ended(id)).toMatchObject({ status: "failed", reason: 'its group "g" has been removed' });
 });

@@ -79,7 +79,9 @@ describe("GET /v1/openapi.json", () => {
         .map(({ operationId }) => operationId)
         .sort()
         .join(" "),
-    ).toBe("addTask backfillSchedule fireSchedule postEvent submitRun");
+    ).toBe(
+      "addTask backfillSchedule cancelRun changeRuns fireSchedule holdRun postEvent releaseRun rerunRun submitRun",
+    );
   });
 
   it("gives fields the types that they are read as", () => {

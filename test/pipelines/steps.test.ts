@@ -149,3 +149,13 @@ it("runs a pipeline that was saved as a task from a schedule", async () => {
   expect(await h.ended(runId ?? "")).toMatchObject({ kind: "pipeline", status: "succeeded", schedule: "night" });
   expect(await logsOf(h, `${runId}.b`)).toBe("monday\n");
 });
+
+it("counts a step below a sweep among those that a rerun revived", async () => {
+  const h = await useLocal();
+  const gate = h.gate();
+  const steps = { a: { command: gate.command }, b: { after: ["a"], command, count: 2 }, c: { after: ["b"], command } };
+  const id = await h.submit({ steps });
+  gate.open(1);
+  await h.ended(id);
+  expect(await h.client.runs.rerun(id)).toMatchObject({ changed: 4, notes: [] });
+});

@@ -108,7 +108,9 @@ it("reports the real exit code of a job that ended in time while the scheduler w
     await h.until(() => !existsSync(`/proc/${pid}`));
     skew = 2 * 3_600_000;
   });
-  expect(await h.ended(id)).toMatchObject({ status: "failed", exitCode: 7 });
+  const run = await h.ended(id);
+  expect(run).toMatchObject({ status: "failed", exitCode: 7 });
+  expect(run.endedAt).toBe(run.attempts[0]?.jobs[0]?.endedAt);
 });
 
 it("keeps every attempt of a run that is tried more often than one item could hold", async () => {

@@ -171,3 +171,15 @@ it("lists ended submissions by their latest end, each once", async () => {
   for await (const run of h.client.runs.iterate({ order: "ended", limit: 1 })) ids.push(run.id);
   expect(ids).toEqual(["1", "2.0", "2.1"]);
 });
+
+it("reruns once for a key, and refuses the key for another change", async () => {
+  const h = await useLocal();
+  const id = await h.submit({ shell: "printf '\\033[31mout of luck\\033[0m\\n'; exit 1" });
+  for (const _repeat of [1, 2]) {
+    await h.ended(id);
+    expect(await h.call("rerunRun", { params: { id }, key: "k" })).toMatchObject({ id: "c-1", changed: 1 });
+  }
+  expect((await h.ended(id)).attempts).toHaveLength(2);
+  await expect(h.call("cancelRun", { params: { id }, key: "k" })).rejects.toThrow("already used for another change");
+  expect((await h.client.runs.why(id)).why).toContain('after printing "out of luck"');
+});

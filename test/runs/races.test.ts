@@ -133,7 +133,7 @@ it("does not hold a released run again when a stalled worker repeats the hold", 
   const id = await h.submit({ command, delay: "1h" });
   const hold = await h.call("holdRun", { params: { id } });
   await h.call("releaseRun", { params: { id } });
-  const stored: any = await changes.get(h.services, changeKey(hold.id));
+  const stored: any = await changes.get(h.services, changeKey(hold.id.slice(2)));
   await workOff(foreground(h.services), { ...stored, revision: "older", value: { ...stored.value, done: false } });
   expect((await h.run(id)).status).toBe("waiting");
 });
