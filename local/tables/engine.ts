@@ -1,5 +1,6 @@
 import { createRequire } from "node:module";
 import { Readable } from "node:stream";
+import { serviceError } from "../service-error.ts";
 
 // dynalite without its HTTP server, which costs more than the work it carries and crashes on a disk error.
 
@@ -25,8 +26,8 @@ interface Validations {
 }
 
 export interface Engine {
-  /** Answers a request of DynamoDB's JSON protocol. Rejects only when the storage itself fails. */
-  call(operation: string, request: unknown): Promise<{ status: number; body: unknown }>;
+  /** Answers a request of DynamoDB's JSON protocol. A refusal rejects under the name that the SDK would give it. */
+  call(operation: string, request: unknown): Promise<unknown>;
   close(): Promise<void>;
 }
 
@@ -62,13 +63,12 @@ export async function openEngine(tables: string[], folder?: string): Promise<Eng
   return {
     async call(name, request) {
       const operation = operations.get(name);
-      if (!operation) return { status: 400, body: { __type: "UnknownOperationException" } };
+      if (!operation) throw serviceError("UnknownOperationException", name);
       try {
-        return { status: 200, body: await promised((done) => operation(request, done)) };
+        return await promised((done) => operation(request, done));
       } catch (error) {
-        const { statusCode, body } = error as { statusCode?: number; body?: unknown };
-        if (statusCode === undefined) throw error;
-        return { status: statusCode, body };
+        const { body } = error as { body?: { __type: string; message?: string } };
+        throw body ? serviceError(body.__type.replace(/^.*#/, ""), body.message ?? body.__type) : error;
       }
     },
     close: () => db.close(),
