@@ -84,7 +84,7 @@ function countRun(spec: SpecInput, passes: number, fromConsole = false): Promise
 export async function measureCost(): Promise<void> {
   const command = ["sleep", "0.3"];
   const cases: [string, Counts][] = [
-    ["Starts at once", await countRun({ command }, 0)],
+    ["Queued for a moment", await countRun({ command }, 0)],
     ["Waits for 1,440 passes of the reconciler (a day)", await countRun({ command }, 1_440)],
     ["From the console, waits, and has a timeout", await countRun({ command, timeout: "1h" }, 10, true)],
   ];
