@@ -1,8 +1,8 @@
 import { beforeAll, expect, it } from "vitest";
 import { awsServices } from "../../functions/aws-services.ts";
 import { foreground } from "../../shared/context.ts";
+import { readStream } from "../../shared/inspect/logs.ts";
 import { RUN_PARAMETER } from "../../shared/protocol.ts";
-import { readStream } from "../../shared/runs/logs.ts";
 import type { Services } from "../../shared/services.ts";
 import { drawNumber } from "../../shared/store/counters.ts";
 import { Table } from "../../shared/store/table.ts";

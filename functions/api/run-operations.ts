@@ -1,10 +1,10 @@
 import type { runRoutes } from "../../shared/api/run-routes.ts";
 import { applyChange, showChange, startChange } from "../../shared/changes/start.ts";
-import { listRuns } from "../../shared/runs/list.ts";
-import { readLogs } from "../../shared/runs/logs.ts";
-import { showRun } from "../../shared/runs/show.ts";
+import { listRuns } from "../../shared/inspect/list.ts";
+import { readLogs } from "../../shared/inspect/logs.ts";
+import { showRun } from "../../shared/inspect/show.ts";
+import { explain } from "../../shared/inspect/why.ts";
 import { previewRun, submitRun } from "../../shared/runs/submit.ts";
-import { explain } from "../../shared/runs/why.ts";
 import { assumingUploads } from "../../shared/uploads/store.ts";
 import type { Operations } from "./operation.ts";
 

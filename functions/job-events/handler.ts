@@ -1,8 +1,8 @@
 import type { JobDetail } from "@aws-sdk/client-batch";
 import middy from "@middy/core";
 import { foreground } from "../../shared/context.ts";
+import { type ExecutionEvent, onExecutionEvent } from "../../shared/driver/supervise.ts";
 import { onJobEvent } from "../../shared/jobs/events.ts";
-import { type ExecutionEvent, onExecutionEvent } from "../../shared/runs/driver.ts";
 import type { Services } from "../../shared/services.ts";
 
 export type StateChange =

@@ -1,9 +1,9 @@
 import pMap from "p-map";
 import type { Context } from "../context.ts";
+import { checkDriver } from "../driver/supervise.ts";
 import { groupNames, limitNames } from "../groups/store.ts";
 import { jobsToSubmit } from "../jobs/job.ts";
 import { lookAtJobs } from "../jobs/look.ts";
-import { checkDriver } from "../runs/driver.ts";
 import { openAttempt } from "../runs/run.ts";
 import { isRun, readEntries, readRuns } from "../runs/store.ts";
 import { dispatch, endTicket } from "../slots/dispatch.ts";

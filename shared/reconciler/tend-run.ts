@@ -1,14 +1,14 @@
 import { finishRemoval } from "../changes/clean.ts";
 import type { Context } from "../context.ts";
+import { checkDriver } from "../driver/supervise.ts";
+import { wake } from "../driver/wake.ts";
 import { applyLook, type Look } from "../jobs/look.ts";
 import { terminateUnwanted } from "../jobs/terminate.ts";
 import { commitRun, commitSet, wasWritten } from "../runs/commit.ts";
-import { checkDriver } from "../runs/driver.ts";
 import { followUp } from "../runs/follow-up.ts";
 import { review } from "../runs/review.ts";
 import type { Run, RunSet } from "../runs/run.ts";
 import { entries, entryKey, isRun, isSet, readEntry } from "../runs/store.ts";
-import { wake } from "../runs/wake.ts";
 import { isEnded } from "../schema/status.ts";
 import { readGate } from "../sets/gate.ts";
 import { planKey, plans } from "../sets/plan.ts";

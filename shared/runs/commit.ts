@@ -1,3 +1,4 @@
+import { dismissDriver } from "../driver/wake.ts";
 import { isEnded } from "../schema/status.ts";
 import type { Services } from "../services.ts";
 import { mark } from "../store/markers.ts";
@@ -7,7 +8,6 @@ import { listEnd } from "./ends.ts";
 import { rootOf } from "./id.ts";
 import type { Entry, Moment, Run, RunSet } from "./run.ts";
 import { archiveAttempts, entries, entryKey, readEntry } from "./store.ts";
-import { dismissDriver } from "./wake.ts";
 
 /** One write. Without `before`, nobody knows what has been done about `after`, so all of it is done again. */
 export interface Transition<T extends Entry = Entry> {

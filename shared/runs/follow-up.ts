@@ -1,5 +1,6 @@
 import pMap from "p-map";
 import type { Context } from "../context.ts";
+import { wake } from "../driver/wake.ts";
 import { messageOf } from "../errors.ts";
 import { handOver } from "../hand-over.ts";
 import { terminateUnwanted } from "../jobs/terminate.ts";
@@ -20,7 +21,6 @@ import { mayHaveChildren } from "./edges.ts";
 import { isStep, setOf } from "./id.ts";
 import { narrate } from "./narrate.ts";
 import { type Entry, openAttempt, type Run } from "./run.ts";
-import { wake } from "./wake.ts";
 
 /** The one way forward: record a fact, decide, write, and do what follows from the write. */
 export async function advance(

@@ -1,10 +1,10 @@
 import type { Context } from "../context.ts";
 import { messageOf } from "../errors.ts";
+import { readStream, streamOf } from "../inspect/logs.ts";
 import { outcomeOf } from "../jobs/job.ts";
 import { HOST_FILES_BUCKET } from "../settings.ts";
 import { logPrefix } from "../spec/launch.ts";
 import { formatInstant } from "../units.ts";
-import { readStream, streamOf } from "./logs.ts";
 import type { Attempt, Run } from "./run.ts";
 import { allAttempts } from "./store.ts";
 

@@ -1,3 +1,4 @@
+import type { Status } from "../schema/status.ts";
 import { sortable } from "../store/counters.ts";
 import { type Key, type Store, type Stored, Table } from "../store/table.ts";
 import { rootOf, sortableId } from "./id.ts";
@@ -63,4 +64,9 @@ export async function allAttempts(store: Store, run: Run): Promise<Attempt[]> {
   if (run.archived === 0) return run.attempts;
   const early = await archive.all(store, partOf("attempts", run.id), { prefix: `${run.id}#` });
   return [...early.slice(0, run.archived).map(({ value }) => value), ...run.attempts];
+}
+
+/** A live sweep or pipeline is always `waiting` here. */
+export async function statusOf(store: Store, id: string): Promise<Status | undefined> {
+  return (await readEntry(store, id))?.value.status;
 }

@@ -1,7 +1,7 @@
 import { startChange } from "../changes/start.ts";
 import type { Context } from "../context.ts";
 import { hashOf } from "../hash.ts";
-import { statusOf } from "../runs/show.ts";
+import { statusOf } from "../runs/store.ts";
 import type { Overlap } from "../schema/schedule.ts";
 import { isEnded, type Status } from "../schema/status.ts";
 import type { Stored } from "../store/table.ts";

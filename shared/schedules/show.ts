@@ -1,7 +1,7 @@
 import pMap from "p-map";
 import type { FiringPage, ScheduleDetail, ScheduleView } from "../api/schedule-views.ts";
 import type { Context } from "../context.ts";
-import { statusOf } from "../runs/show.ts";
+import { statusOf } from "../runs/store.ts";
 import { formatInstant } from "../units.ts";
 import { firings, firingsOf, viewOfFiring } from "./firing.ts";
 import { gateKey, gates, OPEN_GATE } from "./gate.ts";

@@ -1,6 +1,6 @@
 import type { Context } from "../context.ts";
 import { Refusal } from "../errors.ts";
-import { statusOf } from "../runs/show.ts";
+import { statusOf } from "../runs/store.ts";
 import { submitRun } from "../runs/submit.ts";
 import { scheduleBounds } from "../schema/schedule.ts";
 import type { Stored } from "../store/table.ts";

@@ -2,15 +2,15 @@ import type { Explanation } from "../api/views.ts";
 import type { Context } from "../context.ts";
 import { outcomeOf, startOf } from "../jobs/job.ts";
 import { lookAtJobs } from "../jobs/look.ts";
+import { findEntry } from "../runs/find.ts";
+import { type Attempt, openAttempt, type Run, type RunSet, specOf } from "../runs/run.ts";
+import { readEntries } from "../runs/store.ts";
+import { runsOf } from "../runs/traverse.ts";
 import { isEnded, isFailure, isSuccess } from "../schema/status.ts";
-import { explainQueued } from "../slots/explain.ts";
 import { formatDuration, formatInstant, SECOND } from "../units.ts";
-import { findEntry } from "./find.ts";
 import { lastLine } from "./logs.ts";
-import { type Attempt, openAttempt, type Run, type RunSet, specOf } from "./run.ts";
-import { readEntries } from "./store.ts";
-import { runsOf } from "./traverse.ts";
 import { setView } from "./views.ts";
+import { explainQueued } from "./why-queued.ts";
 
 /** One sentence on what an entry waits for or why it ended, and what to do about it. */
 export async function explain(context: Context, id: string): Promise<Explanation> {

@@ -1,17 +1,17 @@
 import type { Context } from "../context.ts";
 import { isNamed } from "../errors.ts";
 import { jobsToSubmit } from "../jobs/job.ts";
+import { MOST_FAILED_DRIVERS, stop } from "../runs/decide.ts";
+import { advance } from "../runs/follow-up.ts";
+import { executionKey, readKey } from "../runs/keys.ts";
+import { openAttempt, type Run } from "../runs/run.ts";
+import { isSet, readEntry } from "../runs/store.ts";
 import { isEnded } from "../schema/status.ts";
 import { cancelSet } from "../sets/cancel.ts";
 import { walkOrHandOver } from "../sets/walk.ts";
 import { isMap } from "../spec/merge.ts";
 import { drawNumber } from "../store/counters.ts";
 import { MINUTE } from "../units.ts";
-import { MOST_FAILED_DRIVERS, stop } from "./decide.ts";
-import { advance } from "./follow-up.ts";
-import { executionKey, readKey } from "./keys.ts";
-import { openAttempt, type Run } from "./run.ts";
-import { isSet, readEntry } from "./store.ts";
 import { startDriver } from "./wake.ts";
 
 /** Longer than the Submit state's retries take. */

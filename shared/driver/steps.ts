@@ -4,17 +4,17 @@ import { Refusal } from "../errors.ts";
 import { applyLook, lookAtJobs } from "../jobs/look.ts";
 import { submitJobs } from "../jobs/submit.ts";
 import type { Directive, StepEvent } from "../protocol.ts";
+import { commit } from "../runs/commit.ts";
+import { advance } from "../runs/follow-up.ts";
+import type { Entry, Wait } from "../runs/run.ts";
+import { isRun, readEntry } from "../runs/store.ts";
+import { submitRun } from "../runs/submit.ts";
 import { fireFromConsole } from "../schedules/console.ts";
 import { name, runId } from "../schema/fields.ts";
 import { parse } from "../schema/parse.ts";
 import { specSchema } from "../schema/spec.ts";
 import { isMap } from "../spec/merge.ts";
-import { commit } from "./commit.ts";
 import { directiveFor, finished, isWakeDue, refused, superseded } from "./directive.ts";
-import { advance } from "./follow-up.ts";
-import type { Entry, Wait } from "./run.ts";
-import { isRun, readEntry } from "./store.ts";
-import { submitRun } from "./submit.ts";
 import { sendToken } from "./wake.ts";
 
 /** One state of the run state machine. Each can run twice, and each checks that its execution is the run's driver. */

@@ -1,9 +1,9 @@
 import type { Context } from "../context.ts";
 import type { Run } from "../runs/run.ts";
+import { fullLimits } from "../slots/choose.ts";
+import { type OpenLedger, readLedger, readLedgers, usedOf } from "../slots/ledger.ts";
+import { countAhead, queueEntryOf } from "../slots/queue.ts";
 import { counted } from "../units.ts";
-import { fullLimits } from "./choose.ts";
-import { type OpenLedger, readLedger, readLedgers, usedOf } from "./ledger.ts";
-import { countAhead, queueEntryOf } from "./queue.ts";
 
 const MOST_COUNTED = 2_000;
 const MOST_HOLDERS_NAMED = 4;

@@ -1,10 +1,10 @@
 import { isNamed } from "../errors.ts";
 import type { Directive, DriverInput } from "../protocol.ts";
+import type { Transition } from "../runs/commit.ts";
+import type { Entry } from "../runs/run.ts";
 import { isEnded } from "../schema/status.ts";
 import type { Services } from "../services.ts";
-import type { Transition } from "./commit.ts";
 import { directiveFor, isWakeDue, superseded } from "./directive.ts";
-import type { Entry } from "./run.ts";
 
 /** Starts the driver that a write has named, or sends its token if the write ended its wait. */
 export async function wake(services: Services, { before, after }: Transition): Promise<void> {

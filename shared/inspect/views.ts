@@ -1,12 +1,12 @@
 import type { AttemptView, EntryView, JobView, RunView, SetView } from "../api/views.ts";
 import type { Context } from "../context.ts";
 import { endOf, outcomeOf, startOf } from "../jobs/job.ts";
+import { type Attempt, type Entry, type Job, type Run, type RunSet, specOf } from "../runs/run.ts";
+import { allAttempts, isSet, readEntries } from "../runs/store.ts";
 import { isEnded, type Status } from "../schema/status.ts";
 import { countStatuses, overallStatus, readStatuses } from "../sets/tally.ts";
 import { outputOf } from "../spec/launch.ts";
 import { formatInstant } from "../units.ts";
-import { type Attempt, type Entry, type Job, type Run, type RunSet, specOf } from "./run.ts";
-import { allAttempts, isSet, readEntries } from "./store.ts";
 
 function instant(at: number | undefined): string | null {
   return at === undefined ? null : formatInstant(at);

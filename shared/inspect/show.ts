@@ -1,13 +1,11 @@
 import pMap from "p-map";
 import type { RunView, SetDetail } from "../api/views.ts";
 import type { Context } from "../context.ts";
-import type { Status } from "../schema/status.ts";
+import { findEntry } from "../runs/find.ts";
+import type { RunSet } from "../runs/run.ts";
+import { membersAt } from "../runs/traverse.ts";
 import { readPlan } from "../sets/plan.ts";
-import { findEntry } from "./find.ts";
 import { listRuns } from "./list.ts";
-import type { RunSet } from "./run.ts";
-import { readEntry } from "./store.ts";
-import { membersAt } from "./traverse.ts";
 import { entryView, runView, setView } from "./views.ts";
 
 export async function showRun(context: Context, id: string, fold = false): Promise<RunView | SetDetail> {
@@ -31,9 +29,4 @@ export async function stepViews(context: Context, pipeline: RunSet): Promise<Non
   if (JSON.stringify(views).length <= MOST_STEP_BYTES) return views;
   // A Lambda's reply is limited. The whole of each step is still to be had by its id.
   return views.map((view) => (view.kind === "run" ? { ...view, spec: {}, attempts: view.attempts.slice(-1) } : view));
-}
-
-/** A live sweep or pipeline is always `waiting` here. */
-export async function statusOf(context: Context, id: string): Promise<Status | undefined> {
-  return (await readEntry(context, id))?.value.status;
 }

@@ -1,9 +1,9 @@
 import { jobsToSubmit } from "../jobs/job.ts";
 import type { Directive, Next } from "../protocol.ts";
+import { deadlineOf } from "../runs/decide.ts";
+import { type Entry, openAttempt, type Wait } from "../runs/run.ts";
 import { isEnded, isSuccess } from "../schema/status.ts";
 import { DAY, SECOND } from "../units.ts";
-import { deadlineOf } from "./decide.ts";
-import { type Entry, openAttempt, type Wait } from "./run.ts";
 
 /** As long as the default timeout, so that a job's start need not wake the driver to shorten its wait. */
 const LONGEST_WAIT = 7 * DAY;

@@ -3,13 +3,11 @@ import type { Context } from "../context.ts";
 import { Refusal } from "../errors.ts";
 import { requireGroup } from "../groups/groups.ts";
 import { groupNames } from "../groups/store.ts";
-import { isActive, STATUSES } from "../schema/status.ts";
-import { readLedgers } from "../slots/ledger.ts";
-import { latestEnded } from "./ends.ts";
-import { findEntry } from "./find.ts";
-import { rootOf } from "./id.ts";
-import type { Entry } from "./run.ts";
-import { readEntries } from "./store.ts";
+import { latestEnded } from "../runs/ends.ts";
+import { findEntry } from "../runs/find.ts";
+import { rootOf } from "../runs/id.ts";
+import type { Entry } from "../runs/run.ts";
+import { readEntries } from "../runs/store.ts";
 import {
   isLiveOnly,
   matchesStatus,
@@ -18,7 +16,9 @@ import {
   runsOf,
   type StatusFilter,
   submissions,
-} from "./traverse.ts";
+} from "../runs/traverse.ts";
+import { isActive, STATUSES } from "../schema/status.ts";
+import { readLedgers } from "../slots/ledger.ts";
 import { entryView, runView } from "./views.ts";
 
 export interface ListRequest {

@@ -2,11 +2,11 @@ import { stripVTControlCharacters } from "node:util";
 import type { LogPage } from "../api/views.ts";
 import type { Context } from "../context.ts";
 import { isNamed, Refusal, unknownName } from "../errors.ts";
+import { findEntry } from "../runs/find.ts";
+import type { Attempt, Job, Run } from "../runs/run.ts";
+import { allAttempts } from "../runs/store.ts";
 import { isEnded } from "../schema/status.ts";
 import { counted, SECOND } from "../units.ts";
-import { findEntry } from "./find.ts";
-import type { Attempt, Job, Run } from "./run.ts";
-import { allAttempts } from "./store.ts";
 
 export interface LogRequest {
   attempt?: number;
