@@ -1,7 +1,7 @@
 import { beforeAll, expect, it } from "vitest";
 import { awsServices } from "../../functions/aws-services.ts";
 import { foreground } from "../../shared/context.ts";
-import { readStream } from "../../shared/inspect/logs.ts";
+import { readStream } from "../../shared/jobs/log-stream.ts";
 import { RUN_PARAMETER } from "../../shared/protocol.ts";
 import type { Services } from "../../shared/services.ts";
 import { drawNumber } from "../../shared/store/counters.ts";

@@ -1,7 +1,7 @@
 import type { Context } from "../context.ts";
 import { Refusal } from "../errors.ts";
+import type { Entry } from "../runs/entry.ts";
 import { findEntry } from "../runs/find.ts";
-import type { Entry } from "../runs/run.ts";
 import { readEntry } from "../runs/store.ts";
 import { type Found, isLiveOnly, mayBeInGroup, runsOf, submissions } from "../runs/traverse.ts";
 import { LIVE_STATUSES } from "../schema/status.ts";

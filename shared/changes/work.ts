@@ -2,17 +2,20 @@ import pMap from "p-map";
 import type { Context } from "../context.ts";
 import { commitRun, type Transition, wasWritten } from "../runs/commit.ts";
 import { createEntries } from "../runs/create.ts";
+import type { Entry } from "../runs/entry.ts";
 import { followUp } from "../runs/follow-up.ts";
 import { rootOf } from "../runs/id.ts";
-import type { Entry, Run, RunSet } from "../runs/run.ts";
+import type { Run } from "../runs/run.ts";
 import { isRun, isSet, readEntries } from "../runs/store.ts";
 import { type Found, matchesStatus, mayBeInGroup } from "../runs/traverse.ts";
 import { isEnded } from "../schema/status.ts";
 import { cancelSet } from "../sets/cancel.ts";
 import { readGate } from "../sets/gate.ts";
+import type { RunSet } from "../sets/set.ts";
 import { readStatuses } from "../sets/tally.ts";
-import { PAGE, PARALLEL_WRITES, walkOrHandOver, walkSet } from "../sets/walk.ts";
+import { walkOrHandOver, walkSet } from "../sets/walk.ts";
 import { unmark } from "../store/markers.ts";
+import { PARALLEL_WRITES, RUNS_PER_PAGE } from "../store/paging.ts";
 import type { Stored } from "../store/table.ts";
 import { actFor } from "./actions.ts";
 import { type Change, type Cursor, changes } from "./change.ts";
@@ -54,7 +57,7 @@ export async function workOff(context: Context, start: Stored<Change>): Promise<
 
   for await (const target of start.value.done ? [] : targetsOf(context, start.value)) {
     const isWhole = "whole" in target;
-    if (unsaved >= PAGE || (isWhole && page.length > 0)) {
+    if (unsaved >= RUNS_PER_PAGE || (isWhole && page.length > 0)) {
       if (!(await finishPage(target.cursor)) || !context.budget.spend()) return stored.value;
     }
     unsaved++;

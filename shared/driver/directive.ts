@@ -1,7 +1,8 @@
 import { jobsToSubmit } from "../jobs/job.ts";
 import type { Directive, Next } from "../protocol.ts";
 import { deadlineOf } from "../runs/decide.ts";
-import { type Entry, openAttempt, type Wait } from "../runs/run.ts";
+import type { Entry, Wait } from "../runs/entry.ts";
+import { openAttempt } from "../runs/run.ts";
 import { isEnded, isSuccess } from "../schema/status.ts";
 import { DAY, SECOND } from "../units.ts";
 

@@ -1,7 +1,7 @@
 import { isNamed } from "../errors.ts";
 import type { Directive, DriverInput } from "../protocol.ts";
 import type { Transition } from "../runs/commit.ts";
-import type { Entry } from "../runs/run.ts";
+import type { Entry } from "../runs/entry.ts";
 import { isEnded } from "../schema/status.ts";
 import type { Services } from "../services.ts";
 import { directiveFor, isWakeDue, superseded } from "./directive.ts";

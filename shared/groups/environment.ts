@@ -2,7 +2,7 @@ import type { EnvironmentReport, EnvironmentView, Layer } from "../api/views.ts"
 import { applyChange } from "../changes/start.ts";
 import type { Context } from "../context.ts";
 import { Refusal } from "../errors.ts";
-import { launchOf } from "../jobs/submit.ts";
+import { launchOf } from "../jobs/request.ts";
 import { nextAttemptNumber } from "../runs/attempt.ts";
 import { findEntry } from "../runs/find.ts";
 import type { Run } from "../runs/run.ts";

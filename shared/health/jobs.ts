@@ -1,8 +1,9 @@
 import type { Context } from "../context.ts";
 import { groupNames } from "../groups/store.ts";
+import type { Job } from "../jobs/job.ts";
 import { outcomeOf } from "../jobs/job.ts";
 import { lookAtJobs } from "../jobs/look.ts";
-import { type Job, openAttempt, type Run } from "../runs/run.ts";
+import { openAttempt, type Run } from "../runs/run.ts";
 import { isRun, readEntries } from "../runs/store.ts";
 import { readLedgers } from "../slots/ledger.ts";
 import { laneHeads } from "../slots/queue.ts";

@@ -4,9 +4,9 @@ import { Refusal } from "../errors.ts";
 import { requireGroup } from "../groups/groups.ts";
 import { groupNames } from "../groups/store.ts";
 import { latestEnded } from "../runs/ends.ts";
+import type { Entry } from "../runs/entry.ts";
 import { findEntry } from "../runs/find.ts";
 import { rootOf } from "../runs/id.ts";
-import type { Entry } from "../runs/run.ts";
 import { readEntries } from "../runs/store.ts";
 import {
   isLiveOnly,

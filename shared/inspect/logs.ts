@@ -1,9 +1,10 @@
-import { stripVTControlCharacters } from "node:util";
 import type { LogPage } from "../api/views.ts";
 import type { Context } from "../context.ts";
-import { isNamed, Refusal, unknownName } from "../errors.ts";
+import { Refusal, unknownName } from "../errors.ts";
+import type { Job } from "../jobs/job.ts";
+import { readStream, streamOf } from "../jobs/log-stream.ts";
 import { findEntry } from "../runs/find.ts";
-import type { Attempt, Job, Run } from "../runs/run.ts";
+import type { Attempt, Run } from "../runs/run.ts";
 import { allAttempts } from "../runs/store.ts";
 import { isEnded } from "../schema/status.ts";
 import { counted, SECOND } from "../units.ts";
@@ -17,34 +18,6 @@ export interface LogRequest {
 
 /** A job's last lines reach CloudWatch a few seconds after it ends. A host's files have no such lag. */
 const CLOUDWATCH_LAG = 6 * SECOND;
-
-export function streamOf(job: Job, node: number): string | undefined {
-  const [copy] = job.copies;
-  return copy?.nodes ? copy.nodes[node]?.logStream : copy?.logStream;
-}
-
-/** One page. CloudWatch may give an empty page in mid-stream, so only a repeated token means the end. */
-export async function readStream(
-  context: Context,
-  stream: string,
-  token: string | undefined,
-): Promise<{ text: string; token: string | undefined; more: boolean }> {
-  try {
-    const { events = [], nextForwardToken = token } = await context.logs.getLogEvents({
-      logGroupName: context.settings.jobLogGroup,
-      logStreamName: stream,
-      startFromHead: true,
-      nextToken: token,
-    });
-    const text = events.map((event) => `${event.message}\n`).join("");
-    return { text, token: nextForwardToken, more: nextForwardToken !== token };
-  } catch (error) {
-    if (isNamed(error, "InvalidParameterException")) throw new Refusal("cursor: this is not a cursor of that log");
-    // The stream is made with the job's first line, and goes when the log expires.
-    if (isNamed(error, "ResourceNotFoundException")) return { text: "", token, more: false };
-    throw error;
-  }
-}
 
 export async function readLogs(context: Context, id: string, request: LogRequest): Promise<LogPage> {
   const run = await findEntry(context, id);
@@ -92,14 +65,4 @@ function jobsOf(run: Run, attempt: Attempt, { party = attempt.jobs[0]?.party, ra
   const ranks = run.given.nodes ?? Math.max(...ofParty.map((job) => job.rank)) + 1;
   if (rank >= ranks) throw new Refusal(`rank: expected a number from 0 to ${ranks - 1}, not ${rank}`);
   return run.given.nodes ? ofParty : ofParty.filter((job) => job.rank === rank);
-}
-
-/** The last line that a job wrote, for a one-sentence explanation. It is optional, so a failure gives nothing. */
-export async function lastLine(context: Context, job: Job): Promise<string | undefined> {
-  const logStreamName = streamOf(job, 0);
-  if (!logStreamName) return undefined;
-  const request = { logGroupName: context.settings.jobLogGroup, logStreamName, startFromHead: false, limit: 5 };
-  const reply = await context.logs.getLogEvents(request).catch(() => undefined);
-  const lines = reply?.events?.map(({ message = "" }) => stripVTControlCharacters(message).trim());
-  return lines?.findLast((line) => line !== "")?.slice(-200);
 }

@@ -2,9 +2,9 @@ import pMap from "p-map";
 import type { RunView, SetDetail } from "../api/views.ts";
 import type { Context } from "../context.ts";
 import { findEntry } from "../runs/find.ts";
-import type { RunSet } from "../runs/run.ts";
 import { membersAt } from "../runs/traverse.ts";
 import { readPlan } from "../sets/plan.ts";
+import type { RunSet } from "../sets/set.ts";
 import { listRuns } from "./list.ts";
 import { entryView, runView, setView } from "./views.ts";
 

@@ -1,9 +1,12 @@
 import type { AttemptView, EntryView, JobView, RunView, SetView } from "../api/views.ts";
 import type { Context } from "../context.ts";
+import type { Job } from "../jobs/job.ts";
 import { endOf, outcomeOf, startOf } from "../jobs/job.ts";
-import { type Attempt, type Entry, type Job, type Run, type RunSet, specOf } from "../runs/run.ts";
+import type { Entry } from "../runs/entry.ts";
+import { type Attempt, type Run, specOf } from "../runs/run.ts";
 import { allAttempts, isSet, readEntries } from "../runs/store.ts";
 import { isEnded, type Status } from "../schema/status.ts";
+import type { RunSet } from "../sets/set.ts";
 import { countStatuses, overallStatus, readStatuses } from "../sets/tally.ts";
 import { outputOf } from "../spec/launch.ts";
 import { formatInstant } from "../units.ts";

@@ -1,14 +1,15 @@
 import type { Explanation } from "../api/views.ts";
 import type { Context } from "../context.ts";
 import { outcomeOf, startOf } from "../jobs/job.ts";
+import { lastLine } from "../jobs/log-stream.ts";
 import { lookAtJobs } from "../jobs/look.ts";
 import { findEntry } from "../runs/find.ts";
-import { type Attempt, openAttempt, type Run, type RunSet, specOf } from "../runs/run.ts";
+import { type Attempt, openAttempt, type Run, specOf } from "../runs/run.ts";
 import { readEntries } from "../runs/store.ts";
 import { runsOf } from "../runs/traverse.ts";
 import { isEnded, isFailure, isSuccess } from "../schema/status.ts";
+import type { RunSet } from "../sets/set.ts";
 import { formatDuration, formatInstant, SECOND } from "../units.ts";
-import { lastLine } from "./logs.ts";
 import { setView } from "./views.ts";
 import { explainQueued } from "./why-queued.ts";
 

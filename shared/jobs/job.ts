@@ -1,4 +1,52 @@
-import type { Attempt, BatchJob, Job, Outcome, Run } from "../runs/run.ts";
+import type { Attempt, Run } from "../runs/run.ts";
+import type { EndStatus } from "../schema/status.ts";
+
+/** How a job or an attempt ended, and so which budget another try would come from. */
+export interface Outcome {
+  status: Exclude<EndStatus, "upstream-failed">;
+  cause?: "lost-host" | "out-of-memory" | "refused" | "max-wait";
+  reason?: string;
+  exitCode?: number;
+}
+
+/** What Batch has said about one job, or one of its nodes. */
+export interface Sighting {
+  startedAt?: number;
+  endedAt?: number;
+  outcome?: Outcome;
+  logStream?: string;
+}
+
+export interface BatchJob extends Sighting {
+  id: string;
+  /** By node index, for a multi-node job. */
+  nodes?: Record<number, Sighting>;
+  /** Since when Batch has not known this id. */
+  missingSince?: number;
+}
+
+/** One job that an attempt needs. */
+export interface Job {
+  name: string;
+  party?: string;
+  rank: number;
+  optional?: boolean;
+  slots: number[];
+  /** When it last became ready to submit. */
+  readyAt: number;
+  queue?: string;
+  spot?: boolean;
+  /** SubmitJob calls that may have reached Batch. */
+  sent: number;
+  /** The latest call may yet turn into a job until this instant. */
+  intentUntil?: number;
+  /** Every Batch job of this name. The first decides the outcome, and any other is a twin to terminate. */
+  copies: BatchJob[];
+  /** Why it could not be submitted. */
+  refusal?: string;
+  /** Its host was lost, and a later job of the same attempt took its place. */
+  replaced?: boolean;
+}
 
 /** A submit whose job has not been seen yet, and which counts as a live job meanwhile. */
 export function hasOpenIntent(job: Job): boolean {

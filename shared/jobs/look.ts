@@ -1,8 +1,9 @@
 import type { JobDetail } from "@aws-sdk/client-batch";
 import type { Context } from "../context.ts";
 import { messageOf } from "../errors.ts";
-import { type Job, openAttempt, type Run } from "../runs/run.ts";
+import { openAttempt, type Run } from "../runs/run.ts";
 import { MINUTE } from "../units.ts";
+import type { Job } from "./job.ts";
 import { hasOpenIntent } from "./job.ts";
 import { adopt, observe } from "./observe.ts";
 

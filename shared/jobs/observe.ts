@@ -1,6 +1,7 @@
 import type { JobDetail } from "@aws-sdk/client-batch";
-import { type BatchJob, type Job, openAttempt, type Run, type Sighting } from "../runs/run.ts";
+import { openAttempt, type Run } from "../runs/run.ts";
 import { mergeSpecs } from "../spec/merge.ts";
+import type { BatchJob, Job, Sighting } from "./job.ts";
 import { readOutcome } from "./outcome.ts";
 
 export function hasEnded(detail: Pick<JobDetail, "status">): boolean {

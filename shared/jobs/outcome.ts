@@ -1,10 +1,10 @@
 import { constants } from "node:os";
 import type { JobDetail } from "@aws-sdk/client-batch";
 import { quote } from "../errors.ts";
-import type { Outcome } from "../runs/run.ts";
 import type { Spec } from "../schema/spec.ts";
 import { FOLDER_EXIT_CODE } from "../spec/command-line.ts";
 import { UPLOAD_EXIT_CODE } from "../uploads/bootstrap.ts";
+import type { Outcome } from "./job.ts";
 
 const MOST_REASON_CHARACTERS = 400;
 

@@ -1,24 +1,19 @@
-import type { SubmitJobRequest } from "@aws-sdk/client-batch";
 import type { Context } from "../context.ts";
 import { httpStatusOf, isNamed, messageOf, Refusal } from "../errors.ts";
 import { readInherited } from "../groups/store.ts";
-import { RUN_PARAMETER } from "../protocol.ts";
 import { commitRun, wasWritten } from "../runs/commit.ts";
 import { followUp } from "../runs/follow-up.ts";
-import { type Attempt, type Job, openAttempt, type Run } from "../runs/run.ts";
-import { workersOf } from "../spec/effective.ts";
-import { type Launch, overridesOf } from "../spec/launch.ts";
-import { place } from "../spec/placement.ts";
+import { type Attempt, openAttempt, type Run } from "../runs/run.ts";
 import type { Stored } from "../store/table.ts";
 import { SECOND } from "../units.ts";
-import { ensureDefinition, forgetDefinition } from "./definition.ts";
+import { forgetDefinition } from "./definition.ts";
+import type { Job } from "./job.ts";
 import { jobsToSubmit } from "./job.ts";
 import { adopt, findJob } from "./observe.ts";
+import { type Prepared, prepareJob } from "./request.ts";
 import { terminate } from "./terminate.ts";
 
 const SUBMIT_WINDOW_SECONDS = 180;
-/** Batch's own timeout is only a backstop, so it comes after the driver's. It cannot be under 60 s. */
-const BACKSTOP_SECONDS = 60;
 
 /** Submits the jobs that the run's attempt lacks, one by one, for as long as `driver` is its driver. */
 export async function submitJobs(context: Context, start: Stored<Run>, driver: string): Promise<Run> {
@@ -52,7 +47,7 @@ async function submitJob(
 
   let prepared: Prepared;
   try {
-    prepared = await prepare(context, run.value, attempt, { name, ...planned });
+    prepared = await prepareJob(context, run.value, attempt, { name, ...planned });
   } catch (error) {
     if (!(error instanceof Refusal) && !isRefusedByBatch(error)) throw error;
     return record(run, (job) => {
@@ -113,59 +108,6 @@ async function submitJob(
   );
   if (!isKnown) await terminate(context, id, "its attempt is over");
   return recorded;
-}
-
-interface Prepared {
-  request: SubmitJobRequest;
-  spot: boolean;
-}
-
-export function launchOf(
-  run: Run,
-  attempt: Pick<Attempt, "number" | "inherited">,
-  job: Pick<Job, "party" | "rank" | "slots">,
-): Launch {
-  const worker = workersOf(run.given, run.defaults).find(({ party, rank }) => party === job.party && rank === job.rank);
-  if (!worker) throw new Refusal(`the run has no party ${job.party}`);
-  return {
-    runId: run.id,
-    attempt: attempt.number,
-    worker,
-    slots: job.slots,
-    inherited: attempt.inherited ?? { all: {}, group: {}, slots: {} },
-    taskId: run.taskId,
-    scheduledTime: run.origin?.scheduledTime,
-    index: run.index,
-    seed: run.seed,
-  };
-}
-
-async function prepare(context: Context, run: Run, attempt: Attempt, job: Job): Promise<Prepared> {
-  const { settings } = context;
-  const launch = launchOf(run, attempt, job);
-  const given = launch.worker.spec;
-  const spec = { ...given, memory: given.retryMemory?.[run.spent.memorySteps - 1] ?? given.memory };
-  const placement = place(
-    settings.classes,
-    spec,
-    spec.spot === true && run.spent.interruptions < (spec.spotAttempts ?? 0),
-  );
-  const containerOverrides = overridesOf(settings, launch, placement.memory);
-  const request: SubmitJobRequest = {
-    jobName: job.name,
-    jobQueue: placement.queue,
-    jobDefinition: await ensureDefinition(context, spec, placement),
-    parameters: { [RUN_PARAMETER]: run.id },
-    ...(spec.nodes === undefined
-      ? { containerOverrides }
-      : { nodeOverrides: { nodePropertyOverrides: [{ targetNodes: "0:", containerOverrides }] } }),
-    timeout: { attemptDurationSeconds: Math.ceil(spec.timeout) + BACKSTOP_SECONDS },
-    // Retries are the run's own: a retry inside Batch would multiply them and hide a lost host.
-    retryStrategy: { attempts: 1 },
-    tags: { "slotwise:deployment": settings.deployment, "slotwise:group": attempt.group, "slotwise:run": run.id },
-    propagateTags: true,
-  };
-  return { request, spot: placement.spot };
 }
 
 function isThrottled(error: unknown): boolean {

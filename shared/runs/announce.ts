@@ -3,8 +3,9 @@ import { notify } from "../notify.ts";
 import { onRunEnded } from "../schedules/run-ended.ts";
 import { isEnded, isFailure } from "../schema/status.ts";
 import { countStatuses, readStatuses } from "../sets/tally.ts";
+import type { Entry } from "./entry.ts";
 import { saveLogs } from "./log-dir.ts";
-import { type Entry, specOf } from "./run.ts";
+import { specOf } from "./run.ts";
 
 /** Tells whoever asked that an entry has ended. False means that the reconciler has to do it. */
 export async function announceEnd(context: Context, entry: Entry): Promise<boolean> {

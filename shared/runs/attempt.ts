@@ -1,4 +1,5 @@
 import { hashOf } from "../hash.ts";
+import type { Job, Outcome } from "../jobs/job.ts";
 import { isLive, outcomeOf, startOf } from "../jobs/job.ts";
 import { jobNamePrefix } from "../protocol.ts";
 import { isEnded } from "../schema/status.ts";
@@ -6,7 +7,7 @@ import { type EffectiveSpec, workersOf } from "../spec/effective.ts";
 import { formatDuration, SECOND } from "../units.ts";
 import { combineStatuses } from "./combine.ts";
 import { idInName } from "./id.ts";
-import { type Attempt, type Claim, type Job, type Moment, type Outcome, type Run, specOf } from "./run.ts";
+import { type Attempt, type Claim, type Moment, type Run, specOf } from "./run.ts";
 
 /** What a queued run asks of the ledgers. */
 export function claimOf(run: Run): Claim {

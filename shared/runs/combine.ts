@@ -1,5 +1,5 @@
+import type { Outcome } from "../jobs/job.ts";
 import { isSuccess } from "../schema/status.ts";
-import type { Outcome } from "./run.ts";
 
 export type PartyStatus = Outcome["status"] | "starting" | "running";
 

@@ -1,12 +1,14 @@
 import { dismissDriver } from "../driver/wake.ts";
 import { isEnded } from "../schema/status.ts";
 import type { Services } from "../services.ts";
+import type { RunSet } from "../sets/set.ts";
 import { mark } from "../store/markers.ts";
 import type { Stored } from "../store/table.ts";
 import { decide } from "./decide.ts";
 import { listEnd } from "./ends.ts";
+import type { Entry } from "./entry.ts";
 import { rootOf } from "./id.ts";
-import type { Entry, Moment, Run, RunSet } from "./run.ts";
+import type { Moment, Run } from "./run.ts";
 import { archiveAttempts, entries, entryKey, readEntry } from "./store.ts";
 
 /** One write. Without `before`, nobody knows what has been done about `after`, so all of it is done again. */

@@ -1,15 +1,15 @@
 import pMap from "p-map";
 import type { Context } from "../context.ts";
 import { applyGate, type Gate } from "../sets/gate.ts";
-import { PARALLEL_WRITES } from "../sets/walk.ts";
 import { emptyLedger, ledgerKey, ledgers, setLimitName } from "../slots/ledger.ts";
 import { markers, newMarker } from "../store/markers.ts";
+import { PARALLEL_WRITES } from "../store/paging.ts";
 import type { Stored } from "../store/table.ts";
 import { momentOf, type Transition } from "./commit.ts";
 import { decide } from "./decide.ts";
 import { putEdges } from "./edges.ts";
+import type { Entry } from "./entry.ts";
 import { review } from "./review.ts";
-import type { Entry } from "./run.ts";
 import { entries, entryKey, isRun } from "./store.ts";
 
 export interface Created extends Transition {

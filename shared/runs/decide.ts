@@ -1,11 +1,12 @@
 import { hashOf } from "../hash.ts";
+import type { Outcome } from "../jobs/job.ts";
 import { hasOpenIntent, startOf } from "../jobs/job.ts";
 import { type EndStatus, isEnded } from "../schema/status.ts";
 import type { EffectiveSpec } from "../spec/effective.ts";
 import { counted, SECOND } from "../units.ts";
 import { attemptDeadline, countLostHost, judgeAttempt, startDeadline, waitedTooLong } from "./attempt.ts";
 import { idInName } from "./id.ts";
-import { type Attempt, type Moment, nothingSpent, type Outcome, openAttempt, type Run, specOf } from "./run.ts";
+import { type Attempt, type Moment, nothingSpent, openAttempt, type Run, specOf } from "./run.ts";
 
 export const MOST_FAILED_DRIVERS = 5;
 const LONGEST_BACKOFF_SECONDS = 3_600;

@@ -2,14 +2,15 @@ import pMap from "p-map";
 import type { Context } from "../context.ts";
 import { isEnded } from "../schema/status.ts";
 import { type Gate, gateOf } from "../sets/gate.ts";
-import { PARALLEL_WRITES } from "../sets/walk.ts";
+import { PARALLEL_WRITES } from "../store/paging.ts";
 import type { Stored } from "../store/table.ts";
 import { type Committed, commit, commitRun, wasWritten } from "./commit.ts";
 import { childrenOf } from "./edges.ts";
+import type { Entry } from "./entry.ts";
 import { followUp } from "./follow-up.ts";
 import { setsAround } from "./id.ts";
 import { nextLife, review, revive, waitAgain, waitsForParents } from "./review.ts";
-import { type Entry, openAttempt, type Run } from "./run.ts";
+import { openAttempt, type Run } from "./run.ts";
 import { isRun, readEntries } from "./store.ts";
 
 type Visit = (child: Stored<Run>, gate: Gate) => Promise<Committed<Run> | undefined>;

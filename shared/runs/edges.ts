@@ -1,6 +1,6 @@
 import { type Store, Table } from "../store/table.ts";
+import type { Entry } from "./entry.ts";
 import { rootOf } from "./id.ts";
-import type { Entry } from "./run.ts";
 import { partOf } from "./store.ts";
 
 /** "This child waits for that parent", stored under the parent for as long as the parent is. */

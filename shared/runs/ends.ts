@@ -1,6 +1,6 @@
 import { sortable } from "../store/counters.ts";
 import { type Key, type Store, Table } from "../store/table.ts";
-import type { Entry } from "./run.ts";
+import type { Entry } from "./entry.ts";
 import { readEntries } from "./store.ts";
 
 // Lists submissions by when they ended, so that the latest are found without reading past a long queue.

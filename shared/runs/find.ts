@@ -1,8 +1,8 @@
 import { Refusal } from "../errors.ts";
 import { plannedEntryById, readPlan } from "../sets/plan.ts";
 import type { Store } from "../store/table.ts";
+import type { Entry } from "./entry.ts";
 import { rootOf } from "./id.ts";
-import type { Entry } from "./run.ts";
 import { readEntries } from "./store.ts";
 
 /** The entries with these ids, which must all exist. A member that its set has yet to store is given as it will be. */

@@ -8,19 +8,21 @@ import { isEnded } from "../schema/status.ts";
 import { blockPipeline, hasFailedItself } from "../sets/fail-fast.ts";
 import { syncSet } from "../sets/sync.ts";
 import { recordStatuses, talliedStatus } from "../sets/tally.ts";
-import { PARALLEL_WRITES, walkOrHandOver } from "../sets/walk.ts";
+import { walkOrHandOver } from "../sets/walk.ts";
 import { dispatch } from "../slots/dispatch.ts";
 import { queueEntries, queueEntryOf } from "../slots/queue.ts";
 import { clearSetLimit, release } from "../slots/release.ts";
 import { markerKey, markers } from "../store/markers.ts";
+import { PARALLEL_WRITES } from "../store/paging.ts";
 import type { Stored } from "../store/table.ts";
 import { announceEnd } from "./announce.ts";
 import { commitRun, type Edit, type Transition, wasWritten } from "./commit.ts";
 import { spreadLife, tellChildren } from "./dependents.ts";
 import { mayHaveChildren } from "./edges.ts";
+import type { Entry } from "./entry.ts";
 import { isStep, setOf } from "./id.ts";
 import { narrate } from "./narrate.ts";
-import { type Entry, openAttempt, type Run } from "./run.ts";
+import { openAttempt, type Run } from "./run.ts";
 
 /** The one way forward: record a fact, decide, write, and do what follows from the write. */
 export async function advance(

@@ -1,7 +1,7 @@
 import type { Context } from "../context.ts";
 import { messageOf } from "../errors.ts";
-import { readStream, streamOf } from "../inspect/logs.ts";
 import { outcomeOf } from "../jobs/job.ts";
+import { readStream, streamOf } from "../jobs/log-stream.ts";
 import { HOST_FILES_BUCKET } from "../settings.ts";
 import { logPrefix } from "../spec/launch.ts";
 import { formatInstant } from "../units.ts";

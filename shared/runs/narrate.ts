@@ -2,7 +2,8 @@ import { isEnded, isSuccess } from "../schema/status.ts";
 import type { Services } from "../services.ts";
 import { counted, formatDuration, SECOND } from "../units.ts";
 import type { Transition } from "./commit.ts";
-import { type Entry, type Run, specOf } from "./run.ts";
+import type { Entry } from "./entry.ts";
+import { type Run, specOf } from "./run.ts";
 
 /** Logs and counts a change of status. A sweep's runs are mentioned only once they have had a slot. */
 export function narrate({ log, count }: Services, { before, after, isNew }: Transition): void {

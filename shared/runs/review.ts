@@ -4,8 +4,9 @@ import { applyGate, type Gate, isCancelled, liftBars } from "../sets/gate.ts";
 import type { Stored } from "../store/table.ts";
 import { type Committed, commitRun } from "./commit.ts";
 import { stop } from "./decide.ts";
+import type { Entry, Rerun } from "./entry.ts";
 import { rootOf } from "./id.ts";
-import { type Entry, nothingSpent, openAttempt, type Rerun, type Run } from "./run.ts";
+import { nothingSpent, openAttempt, type Run } from "./run.ts";
 import { readEntries, readEntry } from "./store.ts";
 
 interface News {

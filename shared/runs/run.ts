@@ -1,103 +1,10 @@
-import type { Next } from "../protocol.ts";
+import type { Job, Outcome } from "../jobs/job.ts";
 import type { GroupDefaults } from "../schema/group.ts";
 import type { Spec } from "../schema/spec.ts";
-import type { EndStatus, Status } from "../schema/status.ts";
+import type { EndStatus } from "../schema/status.ts";
 import { type EffectiveSpec, effectiveSpec } from "../spec/effective.ts";
 import type { Inherited } from "../spec/launch.ts";
-
-// The stored shapes of runs, sweeps and pipelines. Instants are milliseconds since 1970.
-
-/** The firing that made a run. `depth` counts the triggers that led to it. */
-export interface Origin {
-  schedule: string;
-  firing: string;
-  scheduledTime: string;
-  depth: number;
-}
-
-/** Where a submission came from. All of its runs carry this. */
-export interface Source {
-  createdAt: number;
-  taskId?: string;
-  submittedBy?: string;
-  origin?: Origin;
-}
-
-/** A manual rerun. Later ones have higher numbers, so each takes effect once however often it is applied. */
-export interface Rerun {
-  number: number;
-  force: boolean;
-}
-
-interface EntryBase extends Source {
-  id: string;
-  /** Its position in each sweep or pipeline around it, outermost first. */
-  path: number[];
-  /** Counts writes. */
-  version: number;
-  /** Counts returns from an end status. */
-  life: number;
-  /** What lies downstream has yet to hear of this life. Until then the entry satisfies no dependency. */
-  spreading?: boolean;
-  status: Status;
-  reason?: string;
-  endedAt?: number;
-  after: string[];
-  rerun?: Rerun;
-  /** The stored idempotency key of a submission. */
-  key?: string;
-  /** `clean` has begun to delete this submission. */
-  removing?: boolean;
-  /** It is deleted. The item stays for a while, unseen, so that a writer who stalled cannot create it again. */
-  removed?: boolean;
-}
-
-/** How a job or an attempt ended, and so which budget another try would come from. */
-export interface Outcome {
-  status: Exclude<EndStatus, "upstream-failed">;
-  cause?: "lost-host" | "out-of-memory" | "refused" | "max-wait";
-  reason?: string;
-  exitCode?: number;
-}
-
-/** What Batch has said about one job, or one of its nodes. */
-export interface Sighting {
-  startedAt?: number;
-  endedAt?: number;
-  outcome?: Outcome;
-  logStream?: string;
-}
-
-export interface BatchJob extends Sighting {
-  id: string;
-  /** By node index, for a multi-node job. */
-  nodes?: Record<number, Sighting>;
-  /** Since when Batch has not known this id. */
-  missingSince?: number;
-}
-
-/** One job that an attempt needs. */
-export interface Job {
-  name: string;
-  party?: string;
-  rank: number;
-  optional?: boolean;
-  slots: number[];
-  /** When it last became ready to submit. */
-  readyAt: number;
-  queue?: string;
-  spot?: boolean;
-  /** SubmitJob calls that may have reached Batch. */
-  sent: number;
-  /** The latest call may yet turn into a job until this instant. */
-  intentUntil?: number;
-  /** Every Batch job of this name. The first decides the outcome, and any other is a twin to terminate. */
-  copies: BatchJob[];
-  /** Why it could not be submitted. */
-  refusal?: string;
-  /** Its host was lost, and a later job of the same attempt took its place. */
-  replaced?: boolean;
-}
+import type { Driver, EntryBase } from "./entry.ts";
 
 /** The slots and limit units that belong to one ticket. */
 export interface Claim {
@@ -118,20 +25,6 @@ export interface Attempt extends Claim {
   verdict?: Outcome;
   /** When the last job had really ended, and the slots were no longer needed. */
   endedAt?: number;
-}
-
-export interface Wait {
-  token: string;
-  enteredAt: number;
-  retryCount: number;
-  next: Next;
-  until: number;
-}
-
-/** The one execution that may act for a run. */
-export interface Driver {
-  name: string;
-  wait?: Wait;
 }
 
 /** What has been used up since the run was submitted or last rerun. */
@@ -180,43 +73,6 @@ export interface Run extends EntryBase {
   /** Counts the drivers named so far. */
   drivers: number;
 }
-
-/** A sweep or a pipeline. While it is live its `status` is only `waiting`: its tally tells the rest. */
-export interface RunSet extends EntryBase {
-  kind: "sweep" | "pipeline";
-  name: string;
-  project?: string;
-  tags: string[];
-  /** The first is shown; all may hold its runs. */
-  groups: string[];
-  notify?: Spec["notify"];
-  failFast: boolean;
-  maxConcurrent?: number;
-  total: number;
-  /** The status of a member that the tally has not heard of. */
-  initial: Status;
-  /** The names of steps that are sweeps. */
-  sweepSteps: string[];
-  /** How many members, from the first, are surely stored. */
-  created: number;
-  /** The next member to create or review, while a walk over them is unfinished. */
-  cursor?: number;
-  /** Counts walks, and the walks of the pipeline around it that it has followed. */
-  round: number;
-  outerRound: number;
-  /** When to walk again, for members that have no driver to wake them. */
-  alarms: number[];
-  cancels: number;
-  /** The change that cancelled it, until it is rerun. */
-  cancelledBy?: number;
-  /** The step whose failure blocks new starts. */
-  failure?: { step: string; at: number };
-  resumed?: Rerun & { at: number };
-  /** The console execution that waits for its end. */
-  driver?: Driver;
-}
-
-export type Entry = Run | RunSet;
 
 export function specOf(run: Run): EffectiveSpec {
   return effectiveSpec(run.given, run.defaults);

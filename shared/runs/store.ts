@@ -1,8 +1,10 @@
 import type { Status } from "../schema/status.ts";
+import type { RunSet } from "../sets/set.ts";
 import { sortable } from "../store/counters.ts";
 import { type Key, type Store, type Stored, Table } from "../store/table.ts";
+import type { Entry } from "./entry.ts";
 import { rootOf, sortableId } from "./id.ts";
-import type { Attempt, Entry, Run, RunSet } from "./run.ts";
+import type { Attempt, Run } from "./run.ts";
 
 export const SUBMISSIONS = "runs";
 

@@ -10,10 +10,10 @@ import { effectiveSpec } from "../spec/effective.ts";
 import { mark } from "../store/markers.ts";
 import { admit } from "./admit.ts";
 import { createEntries } from "./create.ts";
+import type { Origin } from "./entry.ts";
 import { followUp } from "./follow-up.ts";
 import { drawRunId } from "./id.ts";
 import { claimKey, executionKey, readKey, userKey } from "./keys.ts";
-import type { Origin } from "./run.ts";
 import { isSet, readEntry } from "./store.ts";
 
 export interface SubmitOptions {

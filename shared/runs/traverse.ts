@@ -1,11 +1,13 @@
 import type { Selection } from "../schema/change.ts";
 import { isEnded, type Status } from "../schema/status.ts";
 import { groupOf, memberId, type Plan, plannedEntry, readPlan } from "../sets/plan.ts";
+import type { RunSet } from "../sets/set.ts";
 import { readStatuses } from "../sets/tally.ts";
 import { sortable } from "../store/counters.ts";
 import { MARKER_PARTITIONS, markers } from "../store/markers.ts";
 import type { Store, Stored } from "../store/table.ts";
-import type { Entry, Run, RunSet } from "./run.ts";
+import type { Entry } from "./entry.ts";
+import type { Run } from "./run.ts";
 import { entries, isRun, readEntries, SUBMISSIONS } from "./store.ts";
 
 const PAGE = 100;

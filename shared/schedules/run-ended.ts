@@ -1,5 +1,5 @@
 import type { Context } from "../context.ts";
-import type { Origin } from "../runs/run.ts";
+import type { Origin } from "../runs/entry.ts";
 import { type EndStatus, isSuccess } from "../schema/status.ts";
 import { passToResolver } from "./advance.ts";
 import { pauseIfFailing } from "./close.ts";

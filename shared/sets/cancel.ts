@@ -1,8 +1,8 @@
 import type { Context } from "../context.ts";
 import { commitSet } from "../runs/commit.ts";
-import type { RunSet } from "../runs/run.ts";
 import { isEnded } from "../schema/status.ts";
 import type { Stored } from "../store/table.ts";
+import type { RunSet } from "./set.ts";
 import { beginWalk } from "./sync.ts";
 
 /** Bars all of a set's runs in one write. The walk that it begins then ends them one by one. */

@@ -1,11 +1,12 @@
 import type { Context } from "../context.ts";
 import { commitSet, wasWritten } from "../runs/commit.ts";
+import type { Entry } from "../runs/entry.ts";
 import { setOf } from "../runs/id.ts";
-import type { Entry, RunSet } from "../runs/run.ts";
 import { readEntry } from "../runs/store.ts";
 import { runsOf } from "../runs/traverse.ts";
 import { isEnded, isFailure, isSuccess } from "../schema/status.ts";
 import type { Stored } from "../store/table.ts";
+import type { RunSet } from "./set.ts";
 import { beginWalk, reopen } from "./sync.ts";
 
 /** As opposed to being ended by a parent or by its set. */

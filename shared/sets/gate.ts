@@ -1,9 +1,11 @@
 import { stop } from "../runs/decide.ts";
+import type { Entry, Rerun } from "../runs/entry.ts";
 import { setsAround } from "../runs/id.ts";
-import { type Entry, openAttempt, type Rerun, type Run, type RunSet } from "../runs/run.ts";
+import { openAttempt, type Run } from "../runs/run.ts";
 import { isSet, readEntries } from "../runs/store.ts";
 import { isEnded } from "../schema/status.ts";
 import type { Store, Stored } from "../store/table.ts";
+import type { RunSet } from "./set.ts";
 
 /** What the sets around a run say about it. One write to a set bars all its runs, before any of them is touched. */
 export interface Gate {

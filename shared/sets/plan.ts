@@ -1,4 +1,5 @@
-import { type Entry, nothingSpent, type Run, type RunSet, type Source } from "../runs/run.ts";
+import type { Entry, Source } from "../runs/entry.ts";
+import { nothingSpent, type Run } from "../runs/run.ts";
 import { partOf } from "../runs/store.ts";
 import { DEFAULT_GROUP, type GroupDefaults } from "../schema/group.ts";
 import type { Spec } from "../schema/spec.ts";
@@ -9,6 +10,7 @@ import { stepSpec } from "../spec/steps.ts";
 import { isSeeded, isSweep, sweepMember, sweepSize } from "../spec/sweep.ts";
 import { type Key, type Store, Table } from "../store/table.ts";
 import { SECOND } from "../units.ts";
+import type { RunSet } from "./set.ts";
 
 /** A checked submission. It never changes, and every entry of the submission follows from it alone. */
 export interface Plan {

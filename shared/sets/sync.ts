@@ -1,9 +1,10 @@
 import type { Context } from "../context.ts";
 import { commitSet, wasWritten } from "../runs/commit.ts";
+import type { Entry, Rerun } from "../runs/entry.ts";
 import { followUp } from "../runs/follow-up.ts";
-import type { Entry, Rerun, RunSet } from "../runs/run.ts";
 import { END_STATUSES, isEnded, isSuccess } from "../schema/status.ts";
 import { liftPastFailure } from "./fail-fast.ts";
+import type { RunSet } from "./set.ts";
 import { type Counts, countStatuses, overallStatus, readStatuses } from "./tally.ts";
 import { walkOrHandOver } from "./walk.ts";
 

@@ -1,8 +1,9 @@
-import type { Entry, RunSet } from "../runs/run.ts";
+import type { Entry } from "../runs/entry.ts";
 import { partOf } from "../runs/store.ts";
 import { isActive, isEnded, STATUSES, type Status } from "../schema/status.ts";
 import { sortable } from "../store/counters.ts";
 import { type Store, Table } from "../store/table.ts";
+import type { RunSet } from "./set.ts";
 
 // A set's tally holds each member's status in a few bytes, so that a sweep of 10,000 is summed up from 100 small items.
 // Each cell carries the member's version: nothing is counted up or down, and a late write changes nothing.

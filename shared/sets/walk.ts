@@ -3,21 +3,20 @@ import type { Context } from "../context.ts";
 import { handOver } from "../hand-over.ts";
 import { commitSet, type Transition, wasWritten } from "../runs/commit.ts";
 import { createEntries } from "../runs/create.ts";
+import type { Entry } from "../runs/entry.ts";
 import { followUp } from "../runs/follow-up.ts";
 import { setsAround } from "../runs/id.ts";
 import { review } from "../runs/review.ts";
-import type { Entry, RunSet } from "../runs/run.ts";
 import { isRun, isSet, readEntries, readEntry } from "../runs/store.ts";
 import { isEnded, isFailure } from "../schema/status.ts";
 import { dispatch } from "../slots/dispatch.ts";
+import { PARALLEL_WRITES, RUNS_PER_PAGE } from "../store/paging.ts";
 import type { Stored } from "../store/table.ts";
 import { SECOND } from "../units.ts";
 import { gateOf } from "./gate.ts";
 import { memberId, type Plan, plannedEntry, readPlan } from "./plan.ts";
+import type { RunSet } from "./set.ts";
 import { beginWalk, syncSet } from "./sync.ts";
-
-export const PAGE = 50;
-export const PARALLEL_WRITES = 8;
 
 /** Walks as far as this invocation may, and hands the rest over. */
 export async function walkOrHandOver(context: Context, set: Stored<RunSet>): Promise<void> {
@@ -33,7 +32,7 @@ export async function walkSet(context: Context, start: Stored<RunSet>): Promise<
   const plan = set.value.cursor === undefined ? undefined : await readPlan(context, set.value.id);
   while (plan && set.value.cursor !== undefined && !set.value.removing) {
     const { cursor, round, total } = set.value;
-    const end = Math.min(cursor + PAGE, total);
+    const end = Math.min(cursor + RUNS_PER_PAGE, total);
     if (!context.budget.spend(end - cursor) || !(await walkPage(context, plan, set, cursor, end))) return false;
     const moved = await commitSet(context, set, (draft) => {
       if (draft.round !== round || draft.cursor !== cursor) return;

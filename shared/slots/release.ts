@@ -1,4 +1,5 @@
-import type { Claim, Entry, Run } from "../runs/run.ts";
+import type { Entry } from "../runs/entry.ts";
+import type { Claim, Run } from "../runs/run.ts";
 import { readRuns } from "../runs/store.ts";
 import { isActive } from "../schema/status.ts";
 import type { Store } from "../store/table.ts";

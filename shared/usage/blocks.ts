@@ -1,7 +1,9 @@
 import { hashOf } from "../hash.ts";
-import type { Entry, Run, RunSet } from "../runs/run.ts";
+import type { Entry } from "../runs/entry.ts";
+import type { Run } from "../runs/run.ts";
 import { isRun, readEntries } from "../runs/store.ts";
 import { memberId, type Plan, readPlan } from "../sets/plan.ts";
+import type { RunSet } from "../sets/set.ts";
 import { readStatuses } from "../sets/tally.ts";
 import type { Store } from "../store/table.ts";
 import { MARK_LENGTH } from "./cursor.ts";

@@ -1,4 +1,5 @@
-import type { Entry, Run } from "../../shared/runs/run.ts";
+import type { Entry } from "../../shared/runs/entry.ts";
+import type { Run } from "../../shared/runs/run.ts";
 import { isEnded, isSuccess } from "../../shared/schema/status.ts";
 import { type SimulatedBatch, type SimulatedJob, SKIP_EXIT_CODE } from "./batch.ts";
 import { runOf } from "./job-checks.ts";

@@ -1,5 +1,6 @@
 import type { StepEvent } from "../../shared/protocol.ts";
-import type { Entry, Run } from "../../shared/runs/run.ts";
+import type { Entry } from "../../shared/runs/entry.ts";
+import type { Run } from "../../shared/runs/run.ts";
 import { isEnded, isSuccess } from "../../shared/schema/status.ts";
 import type { Ledger } from "../../shared/slots/ledger.ts";
 import { SECOND } from "../../shared/units.ts";

@@ -1,4 +1,5 @@
-import type { Entry, Run } from "../../shared/runs/run.ts";
+import type { Entry } from "../../shared/runs/entry.ts";
+import type { Run } from "../../shared/runs/run.ts";
 import type { Firing } from "../../shared/schedules/firing.ts";
 import type { Ledger } from "../../shared/slots/ledger.ts";
 import type { Item } from "../../shared/store/table.ts";
