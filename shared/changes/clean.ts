@@ -7,11 +7,12 @@ import { forgetKey, spendKey } from "../runs/keys.ts";
 import { entries, PARTS, partOf, readEntries } from "../runs/store.ts";
 import { firingKey, firings, hasEnded } from "../schedules/firing.ts";
 import { isEnded } from "../schema/status.ts";
+import { sweepStepIds } from "../sets/set.ts";
 import { ledgerKey, ledgers, setLimitName } from "../slots/ledger.ts";
 import { ABANDONED_AFTER, isMarked, type Marker, mark, unmark } from "../store/markers.ts";
 import type { Stored } from "../store/table.ts";
 
-const PAGE = 200;
+const ITEMS_PER_PAGE = 200;
 
 /** Why an ended submission has to stay, if it has to. */
 async function reasonToKeep(context: Context, { id, kind, life, origin, status }: Entry): Promise<string | undefined> {
@@ -69,7 +70,7 @@ async function removeParts(context: Context, entry: Entry): Promise<boolean> {
     entry.kind !== "run" || part === "edges" || (part === "attempts" && entry.archived > 0);
   for (const part of PARTS.filter(isUsed)) {
     for (;;) {
-      const { items, next } = await entries.page(context, partOf(part, entry.id), { limit: PAGE });
+      const { items, next } = await entries.page(context, partOf(part, entry.id), { limit: ITEMS_PER_PAGE });
       if (items.length > 0 && !context.budget.spend(Math.ceil(items.length / 25))) return false;
       await entries.deleteMany(
         context,
@@ -78,7 +79,7 @@ async function removeParts(context: Context, entry: Entry): Promise<boolean> {
       if (!next) break;
     }
   }
-  const sets = entry.kind === "run" ? [] : [entry.id, ...entry.sweepSteps.map((step) => `${entry.id}.${step}`)];
+  const sets = entry.kind === "run" ? [] : [entry.id, ...sweepStepIds(entry)];
   await ledgers.deleteMany(
     context,
     sets.map((id) => ledgerKey("limit", setLimitName(id))),

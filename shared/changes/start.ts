@@ -12,6 +12,7 @@ import { claimChangeKey } from "../runs/keys.ts";
 import { openAttempt } from "../runs/run.ts";
 import { runsOf } from "../runs/traverse.ts";
 import type { ChangeRequest, RunEdit, Selection } from "../schema/change.ts";
+import { sweepStepIds } from "../sets/set.ts";
 import { within } from "../spec/check.ts";
 import { drawNumber } from "../store/counters.ts";
 import { mark } from "../store/markers.ts";
@@ -90,7 +91,7 @@ async function prepareEdit(context: Context, entry: Entry, edit: RunEdit): Promi
   }
 
   const { group, name, notify, project, tags } = edit.set ?? {};
-  const inner = entry.kind === "run" ? [] : entry.sweepSteps.map((step) => `${entry.id}.${step}`);
+  const inner = entry.kind === "run" ? [] : sweepStepIds(entry);
   for (const id of group === undefined ? [] : [...setsAround(entry.id), ...inner]) {
     await commitSet(context, id, (set) => Object.assign(set, { groups: [...new Set([...set.groups, group])] }));
   }

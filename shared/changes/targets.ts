@@ -3,7 +3,16 @@ import { Refusal } from "../errors.ts";
 import type { Entry } from "../runs/entry.ts";
 import { findEntry } from "../runs/find.ts";
 import { readEntry } from "../runs/store.ts";
-import { type Found, isLiveOnly, mayBeInGroup, runsOf, submissions } from "../runs/traverse.ts";
+import {
+  entryOf,
+  type Found,
+  isLiveOnly,
+  isStored,
+  mayBeInGroup,
+  runsOf,
+  type StoredOrPlanned,
+  submissions,
+} from "../runs/traverse.ts";
 import { LIVE_STATUSES } from "../schema/status.ts";
 import type { Stored } from "../store/table.ts";
 import type { Change, Cursor } from "./change.ts";
@@ -15,11 +24,11 @@ export type Target = { cursor: Cursor } & (Found | { whole: Stored<Entry> } | { 
 export async function* targetsOf(context: Context, change: Change): AsyncGenerator<Target> {
   const { cursor, selection, action } = change;
   for await (const { at, entry } of selected(context, change)) {
-    const value = "revision" in entry ? entry.value : entry;
+    const value = entryOf(entry);
     const resumed = at === cursor?.at ? cursor : undefined;
     if (value.createdAt > change.createdAt || !mayBeInGroup(value, selection.group)) {
       yield { cursor: { at }, nothing: true };
-    } else if ("revision" in entry && !resumed?.path && (action.kind === "clean" || isCancelledWhole(change, value))) {
+    } else if (isStored(entry) && !resumed?.path && (action.kind === "clean" || isCancelledWhole(change, value))) {
       yield { cursor: { at, barred: resumed?.barred }, whole: entry };
     } else {
       for await (const found of runsOf(context, entry, { from: resumed?.path }))
@@ -34,10 +43,7 @@ function isCancelledWhole({ action, selection: { group, status } }: Change, entr
   return coversLive && (group === undefined || entry.groups.length === 1);
 }
 
-async function* selected(
-  context: Context,
-  change: Change,
-): AsyncGenerator<{ at: number; entry: Entry | Stored<Entry> }> {
+async function* selected(context: Context, change: Change): AsyncGenerator<{ at: number; entry: StoredOrPlanned }> {
   const { cursor, selection, action } = change;
   if (selection.ids) {
     for (const [at, id] of selection.ids.entries()) {
@@ -56,7 +62,7 @@ async function* selected(
   }
 }
 
-async function readIfThere(context: Context, id: string): Promise<Entry | Stored<Entry> | undefined> {
+async function readIfThere(context: Context, id: string): Promise<StoredOrPlanned | undefined> {
   const stored = await readEntry(context, id);
   return (
     stored ??

@@ -18,7 +18,7 @@ import {
   submissions,
 } from "../runs/traverse.ts";
 import { isActive, STATUSES } from "../schema/status.ts";
-import { readLedgers } from "../slots/ledger.ts";
+import { holderIds, readLedgers } from "../slots/ledger.ts";
 import { entryView, runView } from "./views.ts";
 
 export interface ListRequest {
@@ -88,9 +88,7 @@ async function* rootsOf(
   if (order === "ended") return yield* latestEnded(context, pageSize, from);
   if (status?.every((word) => word !== "live" && word !== "ended" && isActive(word))) {
     const ledgers = await readLedgers(context, "group", group === undefined ? await groupNames(context) : [group]);
-    const holders = [...ledgers.values()].flatMap((ledger) =>
-      ledger.holders.map((holder) => Number(rootOf(holder.id))),
-    );
+    const holders = holderIds(ledgers.values()).map((id) => Number(rootOf(id)));
     const ids = holders.filter((each) => !from || each <= Number(from.id)).sort((a, b) => b - a);
     return yield* (await readEntries(context, ids.map(String))).map(({ value }) => value);
   }

@@ -2,7 +2,7 @@ import pMap from "p-map";
 import type { RunView, SetDetail } from "../api/views.ts";
 import type { Context } from "../context.ts";
 import { findEntry } from "../runs/find.ts";
-import { membersAt } from "../runs/traverse.ts";
+import { entryOf, membersAt } from "../runs/traverse.ts";
 import { readPlan } from "../sets/plan.ts";
 import type { RunSet } from "../sets/set.ts";
 import { listRuns } from "./list.ts";
@@ -23,7 +23,7 @@ const MOST_STEP_BYTES = 3 * 1024 * 1024;
 export async function stepViews(context: Context, pipeline: RunSet): Promise<NonNullable<SetDetail["steps"]>> {
   const plan = await readPlan(context, pipeline.id);
   const members = plan ? await membersAt(context, plan, pipeline, [...plan.steps.keys()]) : [];
-  const views = await pMap(members, (member) => entryView(context, "revision" in member ? member.value : member), {
+  const views = await pMap(members, (member) => entryView(context, entryOf(member)), {
     concurrency: 8,
   });
   if (JSON.stringify(views).length <= MOST_STEP_BYTES) return views;

@@ -7,11 +7,12 @@ import { type Attempt, type Run, specOf } from "../runs/run.ts";
 import { allAttempts, isSet, readEntries } from "../runs/store.ts";
 import { isEnded, type Status } from "../schema/status.ts";
 import type { RunSet } from "../sets/set.ts";
+import { sweepStepIds } from "../sets/set.ts";
 import { countStatuses, overallStatus, readStatuses } from "../sets/tally.ts";
 import { outputOf } from "../spec/launch.ts";
 import { formatInstant } from "../units.ts";
 
-function instant(at: number | undefined): string | null {
+export function instantView(at: number | undefined): string | null {
   return at === undefined ? null : formatInstant(at);
 }
 
@@ -38,8 +39,8 @@ function jobView(job: Job, attempt: Attempt): JobView {
     status: outcome?.status ?? (attempt.endedAt === undefined ? whileLive : "cancelled"),
     reason: outcome?.reason ?? null,
     exitCode: outcome?.exitCode ?? null,
-    startedAt: instant(copy?.startedAt),
-    endedAt: instant(copy?.endedAt),
+    startedAt: instantView(copy?.startedAt),
+    endedAt: instantView(copy?.endedAt),
   };
 }
 
@@ -55,8 +56,8 @@ function attemptView(attempt: Attempt, runStatus: Status): AttemptView {
     gpus: attempt.gpus,
     spot: attempt.jobs.some((job) => job.spot),
     grantedAt: formatInstant(attempt.grantedAt),
-    startedAt: instant(startOf(attempt)),
-    endedAt: instant(endOf(attempt)),
+    startedAt: instantView(startOf(attempt)),
+    endedAt: instantView(endOf(attempt)),
     jobs: attempt.jobs.map((job) => jobView(job, attempt)),
   };
 }
@@ -77,7 +78,7 @@ export async function runView(context: Context, run: Run): Promise<RunView> {
     exitCode: current?.exitCode ?? null,
     ...sourceView(run),
     startedAt: current?.startedAt ?? null,
-    endedAt: current?.endedAt ?? instant(run.endedAt),
+    endedAt: current?.endedAt ?? instantView(run.endedAt),
     index: run.index ?? null,
     seed: run.seed ?? null,
     output: outputOf(context.settings, run.id),
@@ -89,7 +90,7 @@ export async function runView(context: Context, run: Run): Promise<RunView> {
 export async function setView(context: Context, set: RunSet): Promise<SetView> {
   const statuses = await readStatuses(context, set);
   // A pipeline's tally only knows whether a step that is a sweep has ended.
-  const sweepIds = isEnded(set.status) ? [] : set.sweepSteps.map((step) => `${set.id}.${step}`);
+  const sweepIds = isEnded(set.status) ? [] : sweepStepIds(set);
   for (const { value: sweep } of (await readEntries(context, sweepIds)).filter(isSet)) {
     statuses[sweep.path.at(-1) ?? 0] = (await setView(context, sweep)).status;
   }
@@ -105,7 +106,7 @@ export async function setView(context: Context, set: RunSet): Promise<SetView> {
     status,
     reason: (isEnded(status) && set.reason) || null,
     ...sourceView(set),
-    endedAt: isEnded(status) ? instant(set.endedAt) : null,
+    endedAt: isEnded(status) ? instantView(set.endedAt) : null,
     total: set.total,
     counts,
   };

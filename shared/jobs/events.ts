@@ -6,7 +6,7 @@ import { readRun } from "../runs/store.ts";
 import { RUN_ID } from "../schema/fields.ts";
 import { applyLook, lookAtJobs } from "./look.ts";
 import { adopt, findJob, hasEnded, observe } from "./observe.ts";
-import { terminate } from "./terminate.ts";
+import { terminateIfStray } from "./terminate.ts";
 
 /** Handles a "Batch Job State Change". Events may be late, repeated and out of order. */
 export async function onJobEvent(context: Context, detail: JobDetail): Promise<void> {
@@ -31,7 +31,5 @@ export async function onJobEvent(context: Context, detail: JobDetail): Promise<v
 
   const run =
     stored && job ? await advance(context, stored, (draft, { now }) => observe(draft, detail, now)) : stored?.value;
-  const isKnown = run?.attempts.some(({ jobs }) => jobs.some(({ copies }) => copies.some(({ id }) => id === jobId)));
-  // A twin that turns up after its attempt has ended has no slot.
-  if (!isKnown && !hasEnded(detail)) await terminate(context, jobId, "its attempt is over");
+  if (!hasEnded(detail)) await terminateIfStray(context, run, jobId);
 }

@@ -53,6 +53,10 @@ export function hasOpenIntent(job: Job): boolean {
   return job.intentUntil !== undefined && job.copies.length < job.sent;
 }
 
+export function findCopy(job: Job, id: string): BatchJob | undefined {
+  return job.copies.find((copy) => copy.id === id);
+}
+
 export function isLive(job: Job): boolean {
   return hasOpenIntent(job) || job.copies.some((copy) => !copy.outcome);
 }

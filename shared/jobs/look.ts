@@ -4,7 +4,7 @@ import { messageOf } from "../errors.ts";
 import { openAttempt, type Run } from "../runs/run.ts";
 import { MINUTE } from "../units.ts";
 import type { Job } from "./job.ts";
-import { hasOpenIntent } from "./job.ts";
+import { findCopy, hasOpenIntent } from "./job.ts";
 import { adopt, observe } from "./observe.ts";
 
 /** Batch may leave out a job that it has only just taken. One that it has not known for this long is gone. */
@@ -33,16 +33,19 @@ export async function lookAtJobs(
       // A submit that was written off may still turn up as a twin.
       if (job.sent > job.copies.length) await lookUp(context, job, look).catch(failed);
       const live = job.copies.filter((copy) => !copy.outcome).map((copy) => copy.id);
-      const found = look.byName.get(job.name)?.filter((id) => !job.copies.some((copy) => copy.id === id)) ?? [];
-      const nodes = Array.from({ length: run.given.nodes ?? 0 }, (_, node) => `#${node}`);
+      const found = look.byName.get(job.name)?.filter((id) => !findCopy(job, id)) ?? [];
       // The whole comes before its nodes, so that when it has ended their records are at least as new.
-      ids.push(...[...live, ...found].flatMap((id) => [id, ...nodes.map((node) => id + node)]));
+      ids.push(...[...live, ...found].flatMap((id) => [id, ...nodeIdsOf(run, id)]));
     }
   }
   for (let start = 0; start < ids.length; start += IDS_PER_CALL) {
     await describe(context, ids.slice(start, start + IDS_PER_CALL), look).catch(failed);
   }
   return look;
+}
+
+function nodeIdsOf(run: Run, jobId: string): string[] {
+  return Array.from({ length: run.given.nodes ?? 0 }, (_, node) => `${jobId}#${node}`);
 }
 
 async function lookUp({ batch }: Context, job: Job, look: Look): Promise<void> {
@@ -70,7 +73,7 @@ export function applyLook(run: Run, look: Look, now: number): void {
       Object.assign(job, { intentUntil: undefined, readyAt: now });
     }
     for (const copy of job.copies.filter(({ id, outcome }) => !outcome && look.details.has(id))) {
-      const nodeIds = Array.from({ length: run.given.nodes ?? 0 }, (_, node) => `${copy.id}#${node}`);
+      const nodeIds = nodeIdsOf(run, copy.id);
       if (!nodeIds.every((id) => look.details.has(id))) continue;
       for (const id of [...nodeIds, copy.id]) {
         const detail = look.details.get(id);

@@ -2,6 +2,7 @@ import type { JobDetail } from "@aws-sdk/client-batch";
 import { openAttempt, type Run } from "../runs/run.ts";
 import { mergeSpecs } from "../spec/merge.ts";
 import type { BatchJob, Job, Sighting } from "./job.ts";
+import { findCopy } from "./job.ts";
 import { readOutcome } from "./outcome.ts";
 
 export function hasEnded(detail: Pick<JobDetail, "status">): boolean {
@@ -13,7 +14,7 @@ export function findJob(run: Run, name: string | undefined): Job | undefined {
 }
 
 export function adopt(job: Job, id: string): BatchJob {
-  const known = job.copies.find((copy) => copy.id === id);
+  const known = findCopy(job, id);
   if (known) return known;
   const copy = { id };
   job.copies.push(copy);

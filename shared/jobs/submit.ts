@@ -11,7 +11,7 @@ import type { Job } from "./job.ts";
 import { jobsToSubmit } from "./job.ts";
 import { adopt, findJob } from "./observe.ts";
 import { type Prepared, prepareJob } from "./request.ts";
-import { terminate } from "./terminate.ts";
+import { terminateIfStray } from "./terminate.ts";
 
 const SUBMIT_WINDOW_SECONDS = 180;
 
@@ -103,10 +103,7 @@ async function submitJob(
     adopt(job, id);
     if (job.intentUntil === intentUntil) job.intentUntil = undefined;
   });
-  const isKnown = recorded?.value.attempts.some(({ jobs }) =>
-    jobs.some(({ copies }) => copies.some((copy) => copy.id === id)),
-  );
-  if (!isKnown) await terminate(context, id, "its attempt is over");
+  await terminateIfStray(context, recorded?.value, id);
   return recorded;
 }
 

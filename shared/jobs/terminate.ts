@@ -1,6 +1,7 @@
 import type { Transition } from "../runs/commit.ts";
+import type { Run } from "../runs/run.ts";
 import type { Services } from "../services.ts";
-import { unwantedJobIds } from "./job.ts";
+import { findCopy, unwantedJobIds } from "./job.ts";
 
 /** Terminates the jobs that a write has made unwanted. Their slots stay taken until Batch reports the end. */
 export async function terminateUnwanted(services: Services, { before, after }: Transition): Promise<void> {
@@ -10,6 +11,12 @@ export async function terminateUnwanted(services: Services, { before, after }: T
   await Promise.all(ids.map((id) => terminate(services, id, after.reason ?? "the run no longer needs this job")));
 }
 
-export async function terminate({ batch }: Services, jobId: string, reason: string): Promise<void> {
+/** A twin that turns up after its attempt has ended has no slot. */
+export async function terminateIfStray(services: Services, run: Run | undefined, jobId: string): Promise<void> {
+  const jobs = run?.attempts.flatMap((attempt) => attempt.jobs) ?? [];
+  if (!jobs.some((job) => findCopy(job, jobId))) await terminate(services, jobId, "its attempt is over");
+}
+
+async function terminate({ batch }: Services, jobId: string, reason: string): Promise<void> {
   await batch.terminateJob({ jobId, reason: `Slotwise: ${reason}`.slice(0, 256) });
 }

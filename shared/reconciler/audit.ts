@@ -7,7 +7,7 @@ import { lookAtJobs } from "../jobs/look.ts";
 import { openAttempt } from "../runs/run.ts";
 import { isRun, readEntries, readRuns } from "../runs/store.ts";
 import { dispatch, endTicket } from "../slots/dispatch.ts";
-import { type OpenLedger, readLedgers } from "../slots/ledger.ts";
+import { holderIds, type OpenLedger, readLedgers } from "../slots/ledger.ts";
 import { isTicketOver, removeHolders } from "../slots/release.ts";
 import { MINUTE } from "../units.ts";
 import { refreshRun } from "./tend-run.ts";
@@ -22,8 +22,9 @@ export async function auditSlots(context: Context, failed: (error: unknown) => v
 
   for (const ledger of [...limitLedgers, ...groupLedgers]) await auditLedger(context, ledger).catch(failed);
 
-  const holderIds = groupLedgers.flatMap(({ holders }) => holders.map(({ id }) => id));
-  const runs = (await readEntries(context, holderIds)).filter(isRun).filter(({ value }) => openAttempt(value));
+  const runs = (await readEntries(context, holderIds(groupLedgers)))
+    .filter(isRun)
+    .filter(({ value }) => openAttempt(value));
   const look = await lookAtJobs(
     context,
     runs.map(({ value }) => value),
@@ -52,11 +53,9 @@ export async function auditSlots(context: Context, failed: (error: unknown) => v
 }
 
 /** Removes the holders whose tickets are over, after undoing any grant that was left half-made. */
-export async function auditLedger(context: Context, { kind, name, holders }: OpenLedger): Promise<void> {
-  const runs = await readRuns(
-    context,
-    holders.map(({ id }) => id),
-  );
+export async function auditLedger(context: Context, ledger: OpenLedger): Promise<void> {
+  const { kind, name, holders } = ledger;
+  const runs = await readRuns(context, holderIds([ledger]));
   const toDispatch = new Set<string>();
   const over = [];
   for (const holder of holders) {

@@ -62,6 +62,17 @@ export async function* submissions(store: Store, range: SubmissionRange): AsyncG
   } while (after);
 }
 
+/** An entry as it was read or, if its set has yet to store it, as it is planned. */
+export type StoredOrPlanned = Stored<Entry> | Entry;
+
+export function isStored(entry: StoredOrPlanned): entry is Stored<Entry> {
+  return "revision" in entry;
+}
+
+export function entryOf(entry: StoredOrPlanned): Entry {
+  return isStored(entry) ? entry.value : entry;
+}
+
 export interface Found {
   run: Run;
   /** Absent for a member that its set has yet to store. */
@@ -78,13 +89,12 @@ export interface RunRange {
 /** The runs that an entry stands for, in order. */
 export async function* runsOf(
   store: Store,
-  entry: Entry | Stored<Entry>,
+  entry: StoredOrPlanned,
   range: RunRange = {},
   known?: Plan,
 ): AsyncGenerator<Found> {
-  const value = "revision" in entry ? entry.value : entry;
-  if (value.kind === "run")
-    return yield { run: value, stored: "revision" in entry && isRun(entry) ? entry : undefined };
+  const value = entryOf(entry);
+  if (value.kind === "run") return yield { run: value, stored: isStored(entry) && isRun(entry) ? entry : undefined };
 
   const plan = known ?? (await readPlan(store, value.id));
   if (!plan) return;
@@ -95,7 +105,7 @@ export async function* runsOf(
   );
   for (let start = 0; start < positions.length; start += PAGE) {
     for (const member of await membersAt(store, plan, value, positions.slice(start, start + PAGE))) {
-      const position = ("revision" in member ? member.value : member).path.at(-1);
+      const position = entryOf(member).path.at(-1);
       yield* runsOf(store, member, { ...range, from: position === first ? range.from : undefined }, plan);
     }
   }
@@ -106,7 +116,7 @@ export async function membersAt(
   plan: Plan,
   set: RunSet,
   positions: number[],
-): Promise<(Entry | Stored<Entry>)[]> {
+): Promise<StoredOrPlanned[]> {
   const ids = positions.map((position) => memberId(plan, set, position));
   const found = new Map((await readEntries(store, ids)).map((stored) => [stored.value.id, stored]));
   return positions.map((position, at) => found.get(ids[at] ?? "") ?? plannedEntry(plan, [...set.path, position]));

@@ -36,3 +36,7 @@ export interface RunSet extends EntryBase {
   /** The console execution that waits for its end. */
   driver?: Driver;
 }
+
+export function sweepStepIds(set: RunSet): string[] {
+  return set.sweepSteps.map((step) => `${set.id}.${step}`);
+}

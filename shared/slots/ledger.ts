@@ -94,3 +94,7 @@ export function isSameTicket(a: Ticket, b: Ticket): boolean {
 export function usedOf(ledger: Pick<Ledger, "holders">): number {
   return ledger.holders.reduce((sum, holder) => sum + holder.weight, 0);
 }
+
+export function holderIds(all: Iterable<Ledger>): string[] {
+  return [...all].flatMap(({ holders }) => holders.map(({ id }) => id));
+}

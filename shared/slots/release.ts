@@ -3,7 +3,7 @@ import type { Claim, Run } from "../runs/run.ts";
 import { readRuns } from "../runs/store.ts";
 import { isActive } from "../schema/status.ts";
 import type { Store } from "../store/table.ts";
-import { isSameTicket, type LedgerKind, ledgerKey, ledgers, setLimitName, type Ticket } from "./ledger.ts";
+import { holderIds, isSameTicket, type LedgerKind, ledgerKey, ledgers, setLimitName, type Ticket } from "./ledger.ts";
 
 /**
  * The only licence to remove a holder. A ticket that is over can never be granted again, since a run that returns to
@@ -38,10 +38,7 @@ export async function clearSetLimit(store: Store, set: Entry): Promise<void> {
   // It writes even if there is no holder, which stops a dispatcher that is about to add one.
   await ledgers.update(store, ledgerKey("limit", setLimitName(set.id)), async (ledger) => {
     if (!ledger) return undefined;
-    const runs = await readRuns(
-      store,
-      ledger.holders.map(({ id }) => id),
-    );
+    const runs = await readRuns(store, holderIds([ledger]));
     return { ...ledger, holders: ledger.holders.filter(({ id, ticket }) => !isTicketOver(runs.get(id), ticket)) };
   });
 }

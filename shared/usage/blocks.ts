@@ -4,6 +4,7 @@ import type { Run } from "../runs/run.ts";
 import { isRun, readEntries } from "../runs/store.ts";
 import { memberId, type Plan, readPlan } from "../sets/plan.ts";
 import type { RunSet } from "../sets/set.ts";
+import { sweepStepIds } from "../sets/set.ts";
 import { readStatuses } from "../sets/tally.ts";
 import type { Store } from "../store/table.ts";
 import { MARK_LENGTH } from "./cursor.ts";
@@ -25,12 +26,9 @@ export async function* blocksOf(store: Store, entry: Entry, from: number[]): Asy
   if (entry.kind === "run") return yield { path: [], size: 1, read: async () => [entry] };
   const plan = await readPlan(store, entry.id);
   if (!plan) return;
-  const sweeps = await readEntries(
-    store,
-    entry.sweepSteps.map((step) => `${entry.id}.${step}`),
-  );
+  const sweeps = await readEntries(store, sweepStepIds(entry));
   const stored = new Map(sweeps.map(({ value }) => [value.id, value]));
-  const sets = [entry, ...entry.sweepSteps.map((step) => stored.get(`${entry.id}.${step}`))];
+  const sets = [entry, ...sweepStepIds(entry).map((id) => stored.get(id))];
   const [firstSet = 0, firstMember = 0] = from;
   for (const [index, set] of sets.entries()) {
     if (index < firstSet || !set || set.kind === "run") continue;

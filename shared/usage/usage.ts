@@ -1,6 +1,7 @@
 import type { SpanView, UsagePage } from "../api/usage-routes.ts";
 import type { Context } from "../context.ts";
 import { groupNames } from "../groups/store.ts";
+import { instantView } from "../inspect/views.ts";
 import { startOf } from "../jobs/job.ts";
 import { latestEnded } from "../runs/ends.ts";
 import type { Entry } from "../runs/entry.ts";
@@ -8,7 +9,7 @@ import { rootOf } from "../runs/id.ts";
 import type { Run } from "../runs/run.ts";
 import { allAttempts, readEntries } from "../runs/store.ts";
 import { submissions } from "../runs/traverse.ts";
-import { readLedgers } from "../slots/ledger.ts";
+import { holderIds, readLedgers } from "../slots/ledger.ts";
 import { nameOf } from "../spec/effective.ts";
 import { DAY, formatInstant, MINUTE, SECOND } from "../units.ts";
 import { blocksOf } from "./blocks.ts";
@@ -67,7 +68,7 @@ export async function readUsage(context: Context, request: { window?: number; cu
 
 async function holdingSubmissions(context: Context): Promise<Set<string>> {
   const ledgers = await readLedgers(context, "group", await groupNames(context));
-  return new Set([...ledgers.values()].flatMap(({ holders }) => holders.map(({ id }) => rootOf(id))));
+  return new Set(holderIds(ledgers.values()).map(rootOf));
 }
 
 /** The live ones first, by default all: one that ends meanwhile is then seen twice, instead of never. */
@@ -95,7 +96,6 @@ async function* toVisit(
 }
 
 async function spansOf(context: Context, run: Run, since: number): Promise<SpanView[]> {
-  const instant = (at: number | undefined) => (at === undefined ? null : formatInstant(at));
   return (await allAttempts(context, run))
     .filter(({ endedAt = since }) => endedAt >= since)
     .map((attempt) => ({
@@ -107,7 +107,7 @@ async function spansOf(context: Context, run: Run, since: number): Promise<SpanV
       gpus: attempt.gpus,
       status: (attempt.endedAt !== undefined && attempt.verdict?.status) || run.status,
       grantedAt: formatInstant(attempt.grantedAt),
-      startedAt: instant(startOf(attempt)),
-      endedAt: instant(attempt.endedAt),
+      startedAt: instantView(startOf(attempt)),
+      endedAt: instantView(attempt.endedAt),
     }));
 }
