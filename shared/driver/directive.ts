@@ -9,7 +9,7 @@ import { DAY, SECOND } from "../units.ts";
 /** As long as the default timeout, so that a job's start need not wake the driver to shorten its wait. */
 const LONGEST_WAIT = 7 * DAY;
 
-export function nextFor(entry: Entry): Next {
+function nextFor(entry: Entry): Next {
   if (isEnded(entry.status)) return isSuccess(entry.status) ? "succeeded" : "failed";
   if (entry.kind !== "run") return "wait-for-jobs";
   const attempt = openAttempt(entry);

@@ -20,7 +20,7 @@ export async function showRun(context: Context, id: string, fold = false): Promi
 
 const MOST_STEP_BYTES = 3 * 1024 * 1024;
 
-export async function stepViews(context: Context, pipeline: RunSet): Promise<NonNullable<SetDetail["steps"]>> {
+async function stepViews(context: Context, pipeline: RunSet): Promise<NonNullable<SetDetail["steps"]>> {
   const plan = await readPlan(context, pipeline.id);
   const members = plan ? await membersAt(context, plan, pipeline, [...plan.steps.keys()]) : [];
   const views = await pMap(members, (member) => entryView(context, entryOf(member)), {

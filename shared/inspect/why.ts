@@ -79,7 +79,7 @@ async function explainActive(context: Context, run: Run, attempt: Attempt): Prom
 
 async function explainEnded(context: Context, run: Run, subject: string): Promise<string> {
   const rerun = `\`slotwise rerun ${subject}\``;
-  if (!isFailure(run.status)) return `${run.status === "skipped" ? `was skipped (${run.reason})` : "succeeded"}`;
+  if (!isFailure(run.status)) return run.status === "skipped" ? `was skipped (${run.reason})` : "succeeded";
   if (run.status === "upstream-failed")
     return `never started: ${run.reason}; unless that one has been cleaned, its rerun revives this one`;
   if (run.status === "cancelled")

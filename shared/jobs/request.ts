@@ -43,11 +43,8 @@ export async function prepareJob(context: Context, run: Run, attempt: Attempt, j
   const launch = launchOf(run, attempt, job);
   const given = launch.worker.spec;
   const spec = { ...given, memory: given.retryMemory?.[run.spent.memorySteps - 1] ?? given.memory };
-  const placement = place(
-    settings.classes,
-    spec,
-    spec.spot === true && run.spent.interruptions < (spec.spotAttempts ?? 0),
-  );
+  const onSpot = spec.spot === true && run.spent.interruptions < (spec.spotAttempts ?? 0);
+  const placement = place(settings.classes, spec, onSpot);
   const containerOverrides = overridesOf(settings, launch, placement.memory);
   const request: SubmitJobRequest = {
     jobName: job.name,

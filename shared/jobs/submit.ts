@@ -33,9 +33,10 @@ async function submitJob(
   context: Context,
   run: Stored<Run>,
   attempt: Attempt,
-  { name, ...planned }: Job,
+  planned: Job,
   driver: string,
 ): Promise<Stored<Run> | undefined> {
+  const { name } = planned;
   const record = async (from: Stored<Run>, edit: (job: Job, draft: Run) => void): Promise<Stored<Run> | undefined> => {
     const committed = await commitRun(context, from, (draft) => {
       const job = findJob(draft, name);
@@ -47,7 +48,7 @@ async function submitJob(
 
   let prepared: Prepared;
   try {
-    prepared = await prepareJob(context, run.value, attempt, { name, ...planned });
+    prepared = await prepareJob(context, run.value, attempt, planned);
   } catch (error) {
     if (!(error instanceof Refusal) && !isRefusedByBatch(error)) throw error;
     return record(run, (job) => {

@@ -4,7 +4,7 @@ import type { Context } from "../context.ts";
 import { expireEnds } from "../runs/ends.ts";
 import { forgetKey } from "../runs/keys.ts";
 import { entries, SUBMISSIONS } from "../runs/store.ts";
-import { expireFirings } from "../schedules/tend.ts";
+import { expireFirings } from "../schedules/expire.ts";
 import { Table } from "../store/table.ts";
 import { DAY, HOUR, SECOND } from "../units.ts";
 

@@ -24,26 +24,26 @@ export async function reconcile(context: Context, everything = false): Promise<v
     context.log.error(`the reconciler met an error: ${messageOf(error)}`);
     failures.push(error);
   };
-  const attempt = <T>(part: Promise<T>): Promise<T | undefined> => part.catch(failed);
+  const tolerate = <T>(part: Promise<T>): Promise<T | undefined> => part.catch(failed);
 
-  await attempt(auditSlots(context, failed));
+  await tolerate(auditSlots(context, failed));
   await Promise.all(
     Object.values(MARKER_PARTITIONS).map(async (partition) => {
       let after: string | undefined;
       do {
-        const page = await attempt(
+        const page = await tolerate(
           everything
             ? markers.page(context, partition, { after, limit: MARKERS_PER_PASS })
             : nextMarkers(context, partition),
         );
         const toDispatch = new Set<string>();
-        await pMap(page?.items ?? [], ({ value }) => attempt(tend(context, value, toDispatch)), { concurrency: 4 });
-        await attempt(dispatch(context, toDispatch));
+        await pMap(page?.items ?? [], ({ value }) => tolerate(tend(context, value, toDispatch)), { concurrency: 4 });
+        await tolerate(dispatch(context, toDispatch));
         after = page?.next;
       } while (everything && after);
     }),
   );
-  await attempt(expire(context));
+  await tolerate(expire(context));
   if (failures.length > 0)
     throw new AggregateError(failures, `${failures.length} parts of the pass failed: ${messageOf(failures[0])}`);
 }

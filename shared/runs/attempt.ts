@@ -122,9 +122,6 @@ function inHindsight(run: Run, attempt: Attempt, verdict: Outcome, spec: Effecti
   const endedInTime = attempt.jobs.every(({ copies }) => (copies[0]?.endedAt ?? Number.POSITIVE_INFINITY) < deadline);
   if (own && verdict.status === "timed-out" && endedInTime) return own;
   if (own?.cause === "lost-host" && verdict.status === "failed" && !run.afterStop) return own;
-  const [first] = attempt.jobs;
-  return {
-    ...verdict,
-    exitCode: verdict.exitCode ?? (attempt.jobs.length === 1 ? first && outcomeOf(first)?.exitCode : undefined),
-  };
+  const onlyJob = attempt.jobs.length === 1 ? attempt.jobs[0] : undefined;
+  return { ...verdict, exitCode: verdict.exitCode ?? (onlyJob && outcomeOf(onlyJob)?.exitCode) };
 }

@@ -59,7 +59,7 @@ export async function followUp(context: Context, written: Transition[], toDispat
   const live = transitions.filter(({ after }) => !isEnded(after.status));
   await each(live, (one) => Promise.all([terminateUnwanted(context, one), wake(context, one)]));
   try {
-    await carryOn(context, transitions, each, unfinished, toDispatch);
+    await propagate(context, transitions, each, unfinished, toDispatch);
   } catch (error) {
     giveUpOn(transitions, error);
   }
@@ -68,7 +68,7 @@ export async function followUp(context: Context, written: Transition[], toDispat
 
 type Each = (some: Transition[], act: (one: Transition) => Promise<unknown>) => Promise<void>;
 
-async function carryOn(
+async function propagate(
   context: Context,
   transitions: Transition[],
   each: Each,
@@ -98,10 +98,9 @@ async function carryOn(
 
   const isFinished = ({ after }: Transition): boolean => !unfinished.has(after.id);
   await each(ended, (one) => wake(context, one));
-  await each(
-    ended.filter(isFinished),
-    async ({ after }) => (await announceEnd(context, after)) || unfinished.add(after.id),
-  );
+  await each(ended.filter(isFinished), async ({ after }) => {
+    if (!(await announceEnd(context, after))) unfinished.add(after.id);
+  });
   await markers.deleteMany(
     context,
     entriesOf(ended.filter(isFinished)).map(({ id, life }) => markerKey({ kind: "run", id }, life)),

@@ -8,8 +8,6 @@ import { continueBackfill } from "./backfill.ts";
 import { firingKey, firings } from "./firing.ts";
 import { syncSchedule } from "./write.ts";
 
-export { expireFirings } from "./expire.ts";
-
 /** A writer puts its marker and its schedule in two calls straight after each other. */
 const SCHEDULE_WRITTEN_WITHIN = 2 * MINUTE;
 
@@ -23,11 +21,11 @@ export async function tendScheduleWork(context: Context, work: Work | Marker): P
     if (written) await unmark(context, marker, marker.life);
     return;
   }
-  if (!(await carryOn(context, work, marker?.life)) && marker) await dropIfAbandoned(context, marker);
+  if (!(await continueWork(context, work, marker?.life)) && marker) await dropIfAbandoned(context, marker);
 }
 
 /** False if the work is not stored. */
-async function carryOn(context: Context, work: Work, life: number | undefined): Promise<boolean> {
+async function continueWork(context: Context, work: Work, life: number | undefined): Promise<boolean> {
   if (work.kind === "backfill") return continueBackfill(context, work.id);
   if (work.kind === "event") return emptyOutbox(context, work);
   const stored = await firings.get(context, firingKey(work.id));

@@ -26,7 +26,10 @@ export async function syncSet(context: Context, id: string, revived: Entry[] = [
     // Always a write, which stops anyone who is about to end or block the set on older news.
     if (revived.length > 0) set.version++;
     await liftPastFailure(context, set, revived, now);
-    if (set.cursor !== undefined) return revived.length > 0 && reopen(set);
+    if (set.cursor !== undefined) {
+      if (revived.length > 0) reopen(set);
+      return;
+    }
     const counts = countStatuses(await readStatuses(context, set));
     const status = overallStatus(set, counts);
     if (status === set.status) return;

@@ -30,13 +30,14 @@ function statusIn(cell: number | undefined): Status | undefined {
 /** Records members' statuses, and says whether the set might have ended. */
 export async function recordStatuses(store: Store, setId: string, members: Entry[]): Promise<boolean> {
   const positionOf = (member: Entry): number => member.path.at(-1) ?? 0;
-  const pages = new Set(members.map((member) => Math.floor(positionOf(member) / PAGE_SIZE)));
+  const pageOf = (member: Entry): number => Math.floor(positionOf(member) / PAGE_SIZE);
+  const pages = new Set(members.map(pageOf));
   let mightHaveEnded = false;
   for (const page of pages) {
     const key = { pk: partOf("tally", setId), sk: `${setId}#${sortable(page, 3)}` };
     const { after } = await tally.update(store, key, (stored) => {
       const cells = [...(stored?.cells ?? [])];
-      for (const member of members.filter((each) => Math.floor(positionOf(each) / PAGE_SIZE) === page)) {
+      for (const member of members.filter((each) => pageOf(each) === page)) {
         const cell = member.version * STATUS_BASE + STATUSES.indexOf(talliedStatus(member));
         const offset = positionOf(member) % PAGE_SIZE;
         while (cells.length <= offset) cells.push(0);

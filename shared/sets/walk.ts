@@ -53,8 +53,8 @@ export async function walkSet(context: Context, start: Stored<RunSet>): Promise<
 async function waitForOtherWalker(context: Context, set: Stored<RunSet>): Promise<Stored<RunSet>> {
   if (set.value.cursor === undefined || !context.budget.spend()) return set;
   await context.clock.sleep(SECOND);
-  const now = await readEntry(context, set.value.id);
-  return isSet(now) && now.revision !== set.revision ? waitForOtherWalker(context, now) : set;
+  const latest = await readEntry(context, set.value.id);
+  return isSet(latest) && latest.revision !== set.revision ? waitForOtherWalker(context, latest) : set;
 }
 
 async function walkPage(context: Context, plan: Plan, set: Stored<RunSet>, from: number, to: number): Promise<boolean> {

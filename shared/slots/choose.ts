@@ -8,7 +8,7 @@ interface Room {
 }
 
 /** The lowest free slot ids, or undefined when the run does not fit yet. */
-export function freeSlots({ capacity, holders }: Room, wanted: number): number[] | undefined {
+function freeSlots({ capacity, holders }: Room, wanted: number): number[] | undefined {
   const taken = new Set(holders.flatMap((holder) => holder.slots));
   // After a shrink, holders above the new size still count against it.
   if (taken.size + wanted > capacity) return undefined;

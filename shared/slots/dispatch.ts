@@ -8,6 +8,7 @@ import { chooseGrant } from "./choose.ts";
 import { type Heads, readHeads } from "./heads.ts";
 import { isSameTicket, type OpenLedger, readLedger, type Ticket, usedOf, writeLedger } from "./ledger.ts";
 import type { QueueEntry } from "./queue.ts";
+import { isQueuedWith } from "./queue.ts";
 import { isTicketOver, release } from "./release.ts";
 
 const MOST_CONFLICTS = 6;
@@ -70,11 +71,9 @@ async function grant(
   }
   if (!(await hold(context, group, head, slots, slots.length))) return false;
 
-  const told = await commitRun(
-    context,
-    runs.get(head.id) ?? head.id,
-    (draft, moment) => draft.status === "queued" && draft.ticket === head.ticket && beginAttempt(draft, slots, moment),
-  );
+  const told = await commitRun(context, runs.get(head.id) ?? head.id, (draft, moment) => {
+    if (isQueuedWith(draft, head.ticket)) beginAttempt(draft, slots, moment);
+  });
   const isOurs = told !== undefined && wasWritten(told);
   if (isOurs) await followUp(context, [told], toDispatch);
   if (!isTicketOver(told?.after, head.ticket)) return isOurs;
@@ -91,9 +90,8 @@ async function hold(
   weight: number,
 ): Promise<boolean> {
   if (ledger.holders.some((holder) => isSameTicket(holder, { id, ticket }))) return true;
-  return (
-    (await writeLedger(context, ledger, { holders: [...ledger.holders, { id, ticket, slots, weight }] })) !== undefined
-  );
+  const holders = [...ledger.holders, { id, ticket, slots, weight }];
+  return (await writeLedger(context, ledger, { holders })) !== undefined;
 }
 
 /** Gives back the limits of grants that this dispatcher began and that lost their slot to another run. */
@@ -110,7 +108,9 @@ export async function endTicket(context: Context, { id, ticket }: Ticket, toDisp
   const run = await advance(
     context,
     id,
-    (draft) => draft.status === "queued" && draft.ticket === ticket && draft.ticket++,
+    (draft) => {
+      if (isQueuedWith(draft, ticket)) draft.ticket++;
+    },
     toDispatch,
   );
   return isTicketOver(run, ticket);

@@ -1,6 +1,6 @@
 import type { Context } from "../context.ts";
 import { quote } from "../errors.ts";
-import { type Edit, momentOf } from "../runs/commit.ts";
+import type { Edit } from "../runs/commit.ts";
 import { deadlineOf, stop } from "../runs/decide.ts";
 import { advance } from "../runs/follow-up.ts";
 import { setsAround } from "../runs/id.ts";
@@ -9,7 +9,7 @@ import { isRun, readEntries } from "../runs/store.ts";
 import { applyGate, gateOf, isBarred } from "../sets/gate.ts";
 import type { Stored } from "../store/table.ts";
 import { type OpenLedger, readLedgers, writeLedger } from "./ledger.ts";
-import { laneHeads, type QueueEntry, queueEntries, queueEntryOf } from "./queue.ts";
+import { isQueuedWith, laneHeads, type QueueEntry, queueEntries, queueEntryOf } from "./queue.ts";
 
 export interface Heads {
   entries: QueueEntry[];
@@ -40,7 +40,7 @@ export async function readHeads(
 
   for (const { key, value: entry } of hints) {
     const stored = runs.get(entry.id);
-    if (stored?.value.status !== "queued" || stored.value.ticket !== entry.ticket) {
+    if (!stored || !isQueuedWith(stored.value, entry.ticket)) {
       // The writer of the newer ticket may have died before it put its entry.
       if (stored?.value.status === "queued") {
         const current = queueEntryOf(stored.value);
@@ -57,9 +57,9 @@ export async function readHeads(
 
     const goneLimit = Object.keys(entry.limits).find((name) => !limits.has(name));
     const gone = groupExists ? goneLimit && `limit ${quote(goneLimit)}` : `group ${quote(group)}`;
-    if (gone || barred || momentOf(context).now >= (deadlineOf(stored.value) ?? Number.POSITIVE_INFINITY)) {
+    if (gone || barred || context.clock.now() >= (deadlineOf(stored.value) ?? Number.POSITIVE_INFINITY)) {
       const edit: Edit<Run> = (run, { now }) => {
-        if (run.status !== "queued" || run.ticket !== entry.ticket) return;
+        if (!isQueuedWith(run, entry.ticket)) return;
         if (gone) stop(run, "failed", `its ${gone} has been removed`, now);
         else applyGate(run, gate, now);
       };

@@ -49,7 +49,7 @@ export function groupCapacity(parallel: number): number {
   return parallel === 0 ? bounds.holders : parallel;
 }
 
-export function openLedger(store: Store, kind: LedgerKind, name: string, stored?: Stored<Ledger>): OpenLedger {
+function openLedger(store: Store, kind: LedgerKind, name: string, stored?: Stored<Ledger>): OpenLedger {
   const ledger = stored?.value ?? emptyLedger();
   const size = ledger.size ?? store.settings.defaultParallel;
   return { ...ledger, size, kind, name, capacity: kind === "group" ? groupCapacity(size) : size, stored };

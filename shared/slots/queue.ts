@@ -31,7 +31,11 @@ export function queueEntryOf(run: Run): { key: Key; value: QueueEntry } {
   };
 }
 
-export function laneOf(key: Key): string {
+export function isQueuedWith(run: Run, ticket: number): boolean {
+  return run.status === "queued" && run.ticket === ticket;
+}
+
+function laneOf(key: Key): string {
   return key.sk.slice(0, key.sk.indexOf("#"));
 }
 

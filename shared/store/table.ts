@@ -52,7 +52,7 @@ export function keyItem(key: Key): Item {
 }
 
 /** Whether the write went through, as opposed to failing its condition. */
-export async function conditionHeld(write: Promise<unknown>): Promise<boolean> {
+async function conditionHeld(write: Promise<unknown>): Promise<boolean> {
   try {
     await write;
     return true;

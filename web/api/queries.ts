@@ -27,7 +27,7 @@ export function useInfo(): UseQueryResult<Output<"getInfo">> {
 }
 
 /** The pause between questions. Each request to a deployment is billed, so it is asked less often. */
-export function usePace(): number {
+function usePace(): number {
   return useInfo().data?.hostProcesses ? 2 * SECOND : 10 * SECOND;
 }
 

@@ -43,14 +43,6 @@ export function RunDetail({ run }: { run: RunView }): VNode {
       <Segments label="View" value={tab} options={TABS} onChange={setTab} />
     </>
   );
-  const title =
-    tab === "environment"
-      ? "Environment by layer"
-      : tab === "spec"
-        ? "Spec"
-        : attempt
-          ? `Log of attempt ${attempt.number}`
-          : "Log";
   return (
     <>
       <div class="card">
@@ -69,7 +61,7 @@ export function RunDetail({ run }: { run: RunView }): VNode {
         />
       </div>
       {run.attempts.length > 0 && <Attempts run={run} shown={attempt} />}
-      <Card title={title} tools={tools}>
+      <Card title={titleOf(tab, attempt)} tools={tools}>
         {tab === "environment" ? (
           <Variables scope={{ run: run.id }} locked={locked} version={run.status} />
         ) : tab === "spec" ? (
@@ -82,6 +74,12 @@ export function RunDetail({ run }: { run: RunView }): VNode {
       </Card>
     </>
   );
+}
+
+function titleOf(tab: string, attempt: AttemptView | undefined): string {
+  if (tab === "environment") return "Environment by layer";
+  if (tab === "spec") return "Spec";
+  return attempt ? `Log of attempt ${attempt.number}` : "Log";
 }
 
 /** The logs of an attempt, by the name of their job or node. */
