@@ -22,7 +22,10 @@ export async function useBundles(aws: Deployment) {
   const engine = await openEngine([aws.settings.stateTable, aws.settings.slotsTable]);
   const dynamo = createServer(async (request, response) => {
     const operation = String(request.headers["x-amz-target"]).replace("DynamoDB_20120810.", "");
-    const { status, body } = await engine.call(operation, JSON.parse(await text(request)));
+    const [status, body] = await engine.call(operation, JSON.parse(await text(request))).then(
+      (reply) => [200, reply] as const,
+      ({ name, message }) => [400, { __type: name, message }] as const,
+    );
     response.writeHead(status, { "content-type": "application/x-amz-json-1.0" }).end(JSON.stringify(body));
   });
   await once(dynamo.listen(0, "127.0.0.1"), "listening");
