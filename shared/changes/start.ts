@@ -8,8 +8,9 @@ import { commitSet } from "../runs/commit.ts";
 import type { Entry } from "../runs/entry.ts";
 import { findEntries } from "../runs/find.ts";
 import { rootOf, setsAround } from "../runs/id.ts";
-import { claimChangeKey } from "../runs/keys.ts";
+import { claimChangeKey, readKey } from "../runs/keys.ts";
 import { openAttempt } from "../runs/run.ts";
+import { readEntries } from "../runs/store.ts";
 import { runsOf } from "../runs/traverse.ts";
 import type { ChangeRequest, RunEdit, Selection } from "../schema/change.ts";
 import { sweepStepIds } from "../sets/set.ts";
@@ -44,8 +45,12 @@ export async function applyChange(
   once?: { key: string; request: ChangeRequest },
 ): Promise<ChangeView> {
   const selection = { ...filters, ids: ids && [...new Set(ids)] };
-  if (selection.group !== undefined) await requireGroup(context, selection.group);
-  const named = await findEntries(context, selection.ids ?? []);
+  // A key is claimed after the checks, so a repeat has passed them. What it names may have been cleaned since.
+  const isRepeat = once !== undefined && (await readKey(context, once.key)) !== undefined;
+  if (selection.group !== undefined && !isRepeat) await requireGroup(context, selection.group);
+  const named = isRepeat
+    ? (await readEntries(context, selection.ids ?? [])).map(({ value }) => value)
+    : await findEntries(context, selection.ids ?? []);
   if (action.kind === "edit") for (const entry of named) await prepareEdit(context, entry, action);
 
   const number = await (once ? claimChangeKey(context, once.key, once.request) : drawNumber(context, "changes"));

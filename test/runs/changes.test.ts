@@ -183,3 +183,15 @@ it("reruns once for a key, and refuses the key for another change", async () => 
   await expect(h.call("cancelRun", { params: { id }, key: "k" })).rejects.toThrow("already used for another change");
   expect((await h.client.runs.why(id)).why).toContain('after printing "out of luck"');
 });
+
+it("answers a repeated clean as it did the first, although the run is gone", async () => {
+  const h = await useLocal();
+  const id = await h.submit({ command: ["true"] });
+  await h.ended(id);
+  await h.local.idle();
+  const clean = () => h.call("changeRuns", { body: { action: "clean", ids: [id] }, key: "k" });
+  expect([await clean(), await clean()]).toMatchObject([
+    { id: "c-1", changed: 1 },
+    { id: "c-1", changed: 1 },
+  ]);
+});
