@@ -1,17 +1,13 @@
 import type { Context } from "../context.ts";
 import { groupNames } from "../groups/store.ts";
-import type { Job } from "../jobs/job.ts";
-import { outcomeOf } from "../jobs/job.ts";
+import { type Job, outcomeOf, STUCK_AFTER } from "../jobs/job.ts";
 import { lookAtJobs } from "../jobs/look.ts";
 import { openAttempt, type Run } from "../runs/run.ts";
 import { isRun, readEntries } from "../runs/store.ts";
-import { readLedgers } from "../slots/ledger.ts";
+import { holderIds, readLedgers } from "../slots/ledger.ts";
 import { laneHeads } from "../slots/queue.ts";
-import { formatDuration, MINUTE, SECOND } from "../units.ts";
+import { formatDuration, SECOND } from "../units.ts";
 import { orElse, problem, type Result, unknown, warning } from "./finding.ts";
-
-/** Far longer than a new host and a large image take. */
-const STUCK_AFTER = 30 * MINUTE;
 
 /** A run that holds slots, and its first job that has yet to start. */
 export interface Waiting {
@@ -21,7 +17,7 @@ export interface Waiting {
 
 export async function waitingJobs(context: Context): Promise<Waiting[]> {
   const ledgers = await readLedgers(context, "group", await groupNames(context));
-  const ids = [...ledgers.values()].flatMap(({ holders }) => holders.map(({ id }) => id));
+  const ids = holderIds(ledgers.values());
   return (await readEntries(context, ids)).filter(isRun).flatMap(({ value: run }) => {
     const job = openAttempt(run)?.jobs.find((each) => each.copies[0]?.startedAt === undefined && !outcomeOf(each));
     return job ? [{ run, job }] : [];

@@ -1,5 +1,6 @@
 import type { Attempt, Run } from "../runs/run.ts";
 import type { EndStatus } from "../schema/status.ts";
+import { MINUTE } from "../units.ts";
 
 /** How a job or an attempt ended, and so which budget another try would come from. */
 export interface Outcome {
@@ -56,6 +57,9 @@ export function hasOpenIntent(job: Job): boolean {
 export function findCopy(job: Job, id: string): BatchJob | undefined {
   return job.copies.find((copy) => copy.id === id);
 }
+
+/** A job that has not started after this long is reported. It is far longer than a new host and a large image take. */
+export const STUCK_AFTER = 30 * MINUTE;
 
 export function isLive(job: Job): boolean {
   return hasOpenIntent(job) || job.copies.some((copy) => !copy.outcome);

@@ -2,17 +2,14 @@ import pMap from "p-map";
 import type { Context } from "../context.ts";
 import { checkDriver } from "../driver/supervise.ts";
 import { groupNames, limitNames } from "../groups/store.ts";
-import { jobsToSubmit } from "../jobs/job.ts";
+import { jobsToSubmit, STUCK_AFTER } from "../jobs/job.ts";
 import { lookAtJobs } from "../jobs/look.ts";
 import { openAttempt } from "../runs/run.ts";
 import { isRun, readEntries, readRuns } from "../runs/store.ts";
 import { dispatch, endTicket } from "../slots/dispatch.ts";
 import { holderIds, type OpenLedger, readLedgers } from "../slots/ledger.ts";
 import { isTicketOver, removeHolders } from "../slots/release.ts";
-import { MINUTE } from "../units.ts";
 import { refreshRun } from "./tend-run.ts";
-
-const STUCK_AFTER = 30 * MINUTE;
 
 /** Checks every holder against its run and every running job against Batch, then dispatches every group. */
 export async function auditSlots(context: Context, failed: (error: unknown) => void): Promise<void> {
