@@ -41,7 +41,7 @@ function impliedGpus(spec: Spec): number {
 
 /** The given name, or else the program's. */
 export function nameOf(spec: Spec): string {
-  const program = spec.command?.[0] ?? spec.shell?.trim().split(/\s/, 1)[0];
+  const program = spec.command?.[0] ?? (spec.shell && (/^\s*([\w./-]+)(\s|;|$)/.exec(spec.shell)?.[1] ?? "shell"));
   const kind = spec.steps ? "pipeline" : "run";
   return spec.name ?? (program?.split("/").at(-1)?.slice(0, 64) || kind);
 }

@@ -142,3 +142,8 @@ it("reads durations and sizes as people type them", () => {
     undefined,
   ]);
 });
+
+it("names a run after its program, and a shell line that starts with none `shell`", () => {
+  const lines = ["./bin/train.sh --fast", "true; false", '[ -n "$A" ] && train', "A=1 train"];
+  expect(lines.map((shell) => effectiveSpec({ shell }, {}).name)).toEqual(["train.sh", "true", "shell", "shell"]);
+});
