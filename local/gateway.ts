@@ -1,16 +1,21 @@
 import { isUtf8 } from "node:buffer";
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
-import { createServer, type IncomingMessage, type ServerResponse, STATUS_CODES } from "node:http";
-import type { AddressInfo } from "node:net";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { userInfo } from "node:os";
 import type { APIGatewayProxyStructuredResultV2 as Reply } from "aws-lambda";
-import { hasToken, strangerReason } from "../shared/api/loopback.ts";
-import { bounds } from "../shared/bounds.ts";
-import { messageOf, quote, Refusal } from "../shared/errors.ts";
+import {
+  announcesTooMuch,
+  BODY_TOO_LARGE,
+  cutOffSoon,
+  hasToken,
+  listenOnLoopback,
+  readBody,
+  strangerReason,
+} from "../shared/api/loopback.ts";
+import { PROBLEM_TYPE, problemBody } from "../shared/api/problem.ts";
+import { messageOf, quote } from "../shared/errors.ts";
 import type { Log } from "../shared/services.ts";
 import { LOCAL_AWS } from "./aws-event.ts";
-import { codeOf } from "./service-error.ts";
 
 export interface GatewayOptions {
   port: number;
@@ -38,7 +43,7 @@ export async function startGateway({ port, token, log, handle, presigned }: Gate
     if (refused) return refused;
     if (request.headers.expect) response.writeContinue();
     const body = await readBody(request);
-    if (!body) return tooLarge();
+    if (!body) return problem(413, BODY_TOO_LARGE);
     const { method = "GET", url = "/", headers } = request;
     return handle(gatewayEvent({ method, url, headers, body }));
   }
@@ -51,19 +56,12 @@ export async function startGateway({ port, token, log, handle, presigned }: Gate
       log.error(`${request.method} ${quote(request.url)} failed: ${messageOf(error)}`);
       send(response, problem(500, messageOf(error)));
     }
-    // The sender gets a moment to read the refusal, and cannot keep the server reading for long.
-    if (!request.complete) setTimeout(() => request.complete || request.destroy(), 2_000).unref();
+    cutOffSoon(request);
   }
 
   const server = createServer({ keepAliveTimeout: 60_000 }, respond).on("checkContinue", respond);
-  try {
-    await once(server.listen(port, "127.0.0.1"), "listening");
-  } catch (error) {
-    const cause = codeOf(error) === "EADDRINUSE" ? "it is in use" : messageOf(error);
-    throw new Refusal(`cannot listen on port ${port}: ${cause}. --port 0 picks a free one.`, "conflict");
-  }
   return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    url: await listenOnLoopback(server, port),
     async close(drained) {
       server.close();
       await drained;
@@ -74,8 +72,8 @@ export async function startGateway({ port, token, log, handle, presigned }: Gate
 }
 
 export function problem(status: number, detail: string, headers: Record<string, string> = {}): Reply {
-  const body = JSON.stringify({ type: "about:blank", title: STATUS_CODES[status], status, detail });
-  return { statusCode: status, headers: { "content-type": "application/problem+json", ...headers }, body };
+  const body = JSON.stringify(problemBody(status, detail));
+  return { statusCode: status, headers: { "content-type": PROBLEM_TYPE, ...headers }, body };
 }
 
 const USER = userName();
@@ -120,25 +118,7 @@ function refusalOf({ headers }: IncomingMessage, token: string): Reply | undefin
     const detail = "Send `Authorization: Bearer TOKEN` with the token from server.json in the home folder.";
     return problem(401, detail, { "www-authenticate": "Bearer" });
   }
-  return Number(headers["content-length"]) > bounds.bodyBytes ? tooLarge() : undefined;
-}
-
-function tooLarge(): Reply {
-  return problem(413, `A request body may have at most ${bounds.bodyBytes.toLocaleString("en-US")} bytes.`);
-}
-
-/** Undefined as soon as it is too long. */
-function readBody(request: IncomingMessage): Promise<Buffer | undefined> {
-  return new Promise((resolve, reject) => {
-    const chunks: Buffer[] = [];
-    let size = 0;
-    request.on("error", reject).on("end", () => resolve(Buffer.concat(chunks)));
-    request.on("data", (chunk: Buffer) => {
-      size += chunk.length;
-      if (size > bounds.bodyBytes) resolve(undefined);
-      else chunks.push(chunk);
-    });
-  });
+  return announcesTooMuch(headers) ? problem(413, BODY_TOO_LARGE) : undefined;
 }
 
 function send(response: ServerResponse, { statusCode = 200, headers = {}, body = "", isBase64Encoded }: Reply): void {

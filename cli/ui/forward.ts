@@ -1,13 +1,14 @@
 import type { IncomingMessage } from "node:http";
 import type { RawResponse, Transport } from "../../client/index.ts";
-import { bounds } from "../../shared/bounds.ts";
+import { BODY_TOO_LARGE, readBody } from "../../shared/api/loopback.ts";
+import { PROBLEM_TYPE } from "../../shared/api/problem.ts";
 import { messageOf } from "../../shared/errors.ts";
-import { PROBLEM_TYPE, problem, type Reply } from "./reply.ts";
+import { problem, type Reply } from "./reply.ts";
 
 /** Sends a request of the page on to the scheduler. No header of either side is passed on as it came. */
 export async function forward(transport: Transport, request: IncomingMessage, path: string): Promise<Reply> {
   const body = await readBody(request);
-  if (!body) return problem(413, `A request body may have at most ${bounds.bodyBytes.toLocaleString("en-US")} bytes.`);
+  if (!body) return problem(413, BODY_TOO_LARGE);
   const content = body.length > 0 && { body, headers: { "content-type": "application/json" } };
   return transport
     .send({ method: request.method ?? "GET", path, ...content })
@@ -25,17 +26,4 @@ function replyOf({ status, headers, body }: RawResponse): Reply {
       ? "AWS refused the request. Your credentials may have expired, or lack the deployment's user policy."
       : `The scheduler's URL answered with HTTP ${status}.`;
   return problem(status < 400 ? 502 : status, detail);
-}
-
-/** Undefined as soon as it is too long. */
-async function readBody(request: IncomingMessage): Promise<Buffer | undefined> {
-  if (Number(request.headers["content-length"]) > bounds.bodyBytes) return undefined;
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of request.iterator({ destroyOnReturn: false })) {
-    size += chunk.length;
-    if (size > bounds.bodyBytes) return undefined;
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
 }

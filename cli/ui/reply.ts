@@ -1,12 +1,11 @@
-import { type ServerResponse, STATUS_CODES } from "node:http";
+import type { ServerResponse } from "node:http";
+import { PROBLEM_TYPE, problemBody } from "../../shared/api/problem.ts";
 
 export interface Reply {
   status: number;
   type: string;
   body: string | Buffer;
 }
-
-export const PROBLEM_TYPE = "application/problem+json";
 
 const POLICY = [
   "default-src 'none'",
@@ -32,7 +31,7 @@ const HEADERS = {
 };
 
 export function problem(status: number, detail: string): Reply {
-  const body = JSON.stringify({ type: "about:blank", title: STATUS_CODES[status], status, detail });
+  const body = JSON.stringify(problemBody(status, detail));
   return { status, type: PROBLEM_TYPE, body };
 }
 

@@ -1,12 +1,10 @@
 import { randomBytes } from "node:crypto";
-import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer, type IncomingMessage } from "node:http";
 import { createRequire } from "node:module";
-import type { AddressInfo } from "node:net";
 import type { Transport } from "../../client/index.ts";
-import { hasToken, strangerReason } from "../../shared/api/loopback.ts";
-import { messageOf, Refusal } from "../../shared/errors.ts";
+import { cutOffSoon, hasToken, listenOnLoopback, strangerReason } from "../../shared/api/loopback.ts";
+import { messageOf } from "../../shared/errors.ts";
 import { forward } from "./forward.ts";
 import { problem, type Reply, send } from "./reply.ts";
 
@@ -46,14 +44,9 @@ export async function startDashboard(transport: Transport, port = 0): Promise<Da
 
   const server = createServer(async (request, response) => {
     send(response, await answer(request).catch((error: unknown) => problem(500, messageOf(error))));
-    // The sender gets a moment to read a refusal, and cannot keep the server reading for long.
-    if (!request.complete) setTimeout(() => request.complete || request.destroy(), 2_000).unref();
+    cutOffSoon(request);
   });
-  await once(server.listen(port, "127.0.0.1"), "listening").catch((error: NodeJS.ErrnoException) => {
-    const cause = error.code === "EADDRINUSE" ? "it is in use" : error.message;
-    throw new Refusal(`cannot listen on port ${port}: ${cause}. --port 0 picks a free one.`, "conflict");
-  });
-  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const url = await listenOnLoopback(server, port);
   return { url, link: `${url}/#token=${token}`, close: () => server.close().closeAllConnections() };
 }
 

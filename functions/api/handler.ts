@@ -1,7 +1,6 @@
-import { STATUS_CODES } from "node:http";
 import middy from "@middy/core";
 import type { APIGatewayProxyStructuredResultV2 as ApiResult } from "aws-lambda";
-import type { Problem } from "../../shared/api/route.ts";
+import { PROBLEM_TYPE, problemBody } from "../../shared/api/problem.ts";
 import type { Routes } from "../../shared/api/routes.ts";
 import { type Context, foreground } from "../../shared/context.ts";
 import { isNamed, messageOf, Refusal, type RefusalKind } from "../../shared/errors.ts";
@@ -41,8 +40,7 @@ export function createHandler(services: Services): middy.MiddyfiedHandler<ApiEve
 function problemOf({ log }: Services, error: unknown): ApiResult {
   const status = error instanceof Refusal ? STATUS_OF[error.kind] : isNamed(error, ...BUSY) ? 503 : 500;
   if (status >= 500) log.error(`a request failed: ${messageOf(error)}`, { error });
-  const problem: Problem = { type: "about:blank", title: STATUS_CODES[status] ?? "", status, detail: messageOf(error) };
-  return respond(status, "application/problem+json", problem);
+  return respond(status, PROBLEM_TYPE, problemBody(status, messageOf(error)));
 }
 
 function respond(statusCode: number, contentType: string, body: unknown): ApiResult {

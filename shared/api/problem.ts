@@ -1,0 +1,8 @@
+import { STATUS_CODES } from "node:http";
+import type { Problem } from "./route.ts";
+
+export const PROBLEM_TYPE = "application/problem+json";
+
+export function problemBody(status: number, detail: string): Problem {
+  return { type: "about:blank", title: STATUS_CODES[status] ?? "", status, detail };
+}
