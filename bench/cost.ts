@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { readdirSync, statSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import definition from "#state-machine" with { type: "json" };
-import type { SpecInput } from "../shared/schema/spec.ts";
+import type { SpecInput } from "../shared/contract/schema/spec.ts";
 import { type Counts, withCounted } from "./counting.ts";
 import { medianOf, printTable } from "./measure.ts";
 

@@ -1,6 +1,6 @@
 import { createClient } from "../client/index.ts";
 import { startLocal } from "../local/start.ts";
-import type { DynamoService } from "../shared/services.ts";
+import type { DynamoService } from "../shared/ports/services.ts";
 import { inScratch } from "./measure.ts";
 
 /** What the handlers did, in the units that AWS bills. */

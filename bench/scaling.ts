@@ -1,7 +1,8 @@
-import { foreground } from "../shared/context.ts";
-import type { SpecInput } from "../shared/schema/spec.ts";
-import { dispatch } from "../shared/slots/dispatch.ts";
-import { emptyLedger, ledgerKey, ledgers } from "../shared/slots/ledger.ts";
+import type { SpecInput } from "../shared/contract/schema/spec.ts";
+import { dispatch } from "../shared/engine/slots/dispatch.ts";
+import { ledgerKey, ledgers } from "../shared/engine/slots/ledger.ts";
+import { emptyLedger } from "../shared/rules/slots/ledger.ts";
+import { foreground } from "../shared/usecases/wiring.ts";
 import { withCounted } from "./counting.ts";
 import { printTable } from "./measure.ts";
 

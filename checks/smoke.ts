@@ -3,8 +3,8 @@ import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { type Client, createClient, type RunView, type SpecInput } from "../client/index.ts";
-import { messageOf } from "../shared/errors.ts";
-import { MINUTE, SECOND } from "../shared/units.ts";
+import { messageOf } from "../shared/contract/errors.ts";
+import { MINUTE, SECOND } from "../shared/contract/units.ts";
 
 const USAGE = `Usage: npm run test:aws -- --url API_URL [--gpu]
 

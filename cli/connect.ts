@@ -1,5 +1,5 @@
 import { type Client, createClient } from "../client/index.ts";
-import { Refusal } from "../shared/errors.ts";
+import { Refusal } from "../shared/contract/errors.ts";
 import { homeFolder } from "./home.ts";
 import { invocation } from "./invocation.ts";
 import { note } from "./output.ts";

@@ -1,6 +1,6 @@
 import { CommanderError } from "commander";
 import { SlotwiseError } from "../client/errors.ts";
-import { messageOf, Refusal } from "../shared/errors.ts";
+import { messageOf, Refusal } from "../shared/contract/errors.ts";
 import { invocation } from "./invocation.ts";
 import { colours, note } from "./output.ts";
 import { safeLines } from "./text.ts";

@@ -1,7 +1,7 @@
 import pMap from "p-map";
 import type { Client, EntryView, LogChunk, LogOptions } from "../client/index.ts";
-import { unknownName } from "../shared/errors.ts";
-import { isEnded, isFailure } from "../shared/schema/status.ts";
+import { unknownName } from "../shared/contract/errors.ts";
+import { isEnded, isFailure } from "../shared/contract/schema/status.ts";
 import { markFailed } from "./exit.ts";
 import { invocation, type Output } from "./invocation.ts";
 import { CLEAR_LINE, colours, isTerminal, note, warn } from "./output.ts";

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import type { RunSelection } from "../client/index.ts";
-import { Refusal } from "../shared/errors.ts";
-import { type Selection, statusFilter } from "../shared/schema/change.ts";
-import { name, runId } from "../shared/schema/fields.ts";
+import { Refusal } from "../shared/contract/errors.ts";
+import { type Selection, statusFilter } from "../shared/contract/schema/change.ts";
+import { name, runId } from "../shared/contract/schema/fields.ts";
 import { asTyped, checked, parser } from "./values.ts";
 
 export type Filters = Pick<Selection, "group" | "status">;

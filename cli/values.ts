@@ -1,6 +1,6 @@
 import type * as z from "zod";
-import { Refusal } from "../shared/errors.ts";
-import { variableKey } from "../shared/schema/fields.ts";
+import { Refusal } from "../shared/contract/errors.ts";
+import { variableKey } from "../shared/contract/schema/fields.ts";
 import { invocation } from "./invocation.ts";
 import { commandLine } from "./text.ts";
 

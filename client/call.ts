@@ -1,11 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Route, RouteInput, RouteResponse } from "../shared/api/route.ts";
-import { type RouteName, type Routes, routes } from "../shared/api/routes.ts";
-import { bounds } from "../shared/bounds.ts";
-import { quote } from "../shared/errors.ts";
+import type { Route, RouteInput, RouteResponse } from "../shared/contract/api/route.ts";
+import { type RouteName, type Routes, routes } from "../shared/contract/api/routes.ts";
+import { bounds } from "../shared/contract/bounds.ts";
+import { quote } from "../shared/contract/errors.ts";
 import { SlotwiseError } from "./errors.ts";
-import type { Headers, RawRequest, RawResponse, Transport } from "./transport.ts";
+import type { Headers } from "./sign.ts";
+import type { RawRequest, RawResponse, Transport } from "./transport.ts";
 
 export type Input<N extends RouteName> = RouteInput<Routes[N]>;
 export type Output<N extends RouteName> = RouteResponse<Routes[N]>;

@@ -1,4 +1,4 @@
-import type { ChangeView } from "../shared/api/views.ts";
+import type { ChangeView } from "../shared/contract/api/views.ts";
 import type { Call } from "./call.ts";
 import type { NewPoller } from "./polling.ts";
 

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
-import { messageOf } from "../shared/errors.ts";
+import { messageOf } from "../shared/contract/errors.ts";
 import { SlotwiseError } from "./errors.ts";
 
 export type Variables = Record<string, string | undefined>;

@@ -17,9 +17,9 @@ export type {
   RunView,
   SetDetail,
   SetView,
-} from "../shared/api/views.ts";
-export type { Spec, SpecInput } from "../shared/schema/spec.ts";
-export type { Status } from "../shared/schema/status.ts";
+} from "../shared/contract/api/views.ts";
+export type { Spec, SpecInput } from "../shared/contract/schema/spec.ts";
+export type { Status } from "../shared/contract/schema/status.ts";
 export type { Call } from "./call.ts";
 export { type ErrorKind, SlotwiseError } from "./errors.ts";
 export type { LogChunk, LogOptions } from "./logs.ts";

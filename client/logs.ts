@@ -1,4 +1,4 @@
-import { isEnded } from "../shared/schema/status.ts";
+import { isEnded } from "../shared/contract/schema/status.ts";
 import type { Call } from "./call.ts";
 import type { Poller, PollOptions } from "./polling.ts";
 

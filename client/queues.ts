@@ -1,4 +1,4 @@
-import type { EnvironmentReport } from "../shared/api/views.ts";
+import type { EnvironmentReport } from "../shared/contract/api/views.ts";
 import type { Call, Input } from "./call.ts";
 import type { FinishChange } from "./changes.ts";
 

@@ -1,8 +1,8 @@
-import type { ResolverInput } from "../shared/schema/schedule.ts";
+import type { ResolverInput } from "../shared/contract/schema/schedule.ts";
 
-export type { BackfillView, FiringView, ScheduleDetail, ScheduleView } from "../shared/api/schedule-views.ts";
-export type { TaskSummary, TaskView } from "../shared/api/task-routes.ts";
-export type { ScheduleInput, TriggerEvent } from "../shared/schema/schedule.ts";
+export type { BackfillView, FiringView, ScheduleDetail, ScheduleView } from "../shared/contract/api/schedule-views.ts";
+export type { TaskSummary, TaskView } from "../shared/contract/api/task-routes.ts";
+export type { ScheduleInput, TriggerEvent } from "../shared/contract/schema/schedule.ts";
 
 /** One occurrence of a schedule. A resolver is called at most once with each. */
 export type Firing = ResolverInput;

@@ -1,7 +1,7 @@
-import type { EntryView, RunView, SetDetail } from "../shared/api/views.ts";
-import { bounds } from "../shared/bounds.ts";
-import type { SpecInput } from "../shared/schema/spec.ts";
-import { isEnded } from "../shared/schema/status.ts";
+import type { EntryView, RunView, SetDetail } from "../shared/contract/api/views.ts";
+import { bounds } from "../shared/contract/bounds.ts";
+import type { SpecInput } from "../shared/contract/schema/spec.ts";
+import { isEnded } from "../shared/contract/schema/status.ts";
 import type { Call, Input } from "./call.ts";
 import type { FinishChange } from "./changes.ts";
 import { type LogOptions, readLogs } from "./logs.ts";

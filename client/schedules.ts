@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { FiringPage, FiringView, ScheduleView } from "../shared/api/schedule-views.ts";
-import type { TaskSummary } from "../shared/api/task-routes.ts";
-import type { DeclarationsInput } from "../shared/schema/apply.ts";
-import type { ScheduleInput } from "../shared/schema/schedule.ts";
+import type { FiringPage, FiringView, ScheduleView } from "../shared/contract/api/schedule-views.ts";
+import type { TaskSummary } from "../shared/contract/api/task-routes.ts";
+import type { DeclarationsInput } from "../shared/contract/schema/apply.ts";
+import type { ScheduleInput } from "../shared/contract/schema/schedule.ts";
 import type { Call, Input } from "./call.ts";
 import { pages } from "./pages.ts";
 

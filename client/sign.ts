@@ -1,9 +1,8 @@
 import { Sha256 } from "@aws-crypto/sha256-js";
 import { defaultProvider } from "@aws-sdk/credential-provider-node";
 import { SignatureV4 } from "@smithy/signature-v4";
-import { messageOf } from "../shared/errors.ts";
+import { messageOf } from "../shared/contract/errors.ts";
 import { SlotwiseError } from "./errors.ts";
-import type { Headers } from "./transport.ts";
 
 export type Signer = (method: string, url: URL, headers: Headers, body?: string | Uint8Array) => Promise<Headers>;
 
@@ -32,3 +31,5 @@ export function createSigner(region: string): Signer {
     return signed.headers;
   };
 }
+
+export type Headers = Record<string, string>;

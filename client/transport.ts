@@ -1,8 +1,8 @@
 import { request as httpRequest, type IncomingHttpHeaders, type IncomingMessage } from "node:http";
-import { messageOf, quote } from "../shared/errors.ts";
+import { messageOf, quote } from "../shared/contract/errors.ts";
 import { SlotwiseError } from "./errors.ts";
 import { defaultHome, readServerFile, type Variables } from "./home.ts";
-import type { Signer } from "./sign.ts";
+import type { Headers, Signer } from "./sign.ts";
 
 export interface TransportOptions {
   /** A deployment's `ApiUrl`. Default: `SLOTWISE_URL`, or else the local scheduler. */
@@ -14,8 +14,6 @@ export interface TransportOptions {
   /** Where `SLOTWISE_*` and `AWS_REGION` are read from. Default: `process.env`. */
   env?: Variables;
 }
-
-export type Headers = Record<string, string>;
 
 export interface RawRequest {
   method: string;

@@ -2,12 +2,13 @@ import { request as httpRequest, type IncomingMessage } from "node:http";
 import { text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../shared/errors.ts";
-import type { Archive } from "../shared/uploads/pack.ts";
+import { messageOf } from "../shared/contract/errors.ts";
 import type { Call } from "./call.ts";
 import { SlotwiseError } from "./errors.ts";
 import { defaultHome, readServerFile } from "./home.ts";
-import type { Headers, Transport, TransportOptions } from "./transport.ts";
+import type { Headers } from "./sign.ts";
+import type { Transport, TransportOptions } from "./transport.ts";
+import type { Archive } from "./upload/pack.ts";
 
 export interface UploadProgress {
   stage: "packing" | "sending";
@@ -57,7 +58,7 @@ export function uploadMethods(call: Call, transport: Transport, options: Transpo
   return {
     /** Packs a folder without what git would ignore, and sends it unless the scheduler has it. */
     async upload(folder: string, { dryRun, onProgress }: UploadOptions = {}): Promise<Upload> {
-      const { packFolder } = await import("../shared/uploads/pack.ts");
+      const { packFolder } = await import("./upload/pack.ts");
       const archive = await packFolder(folder, {
         // It holds the scheduler's token, and every earlier upload.
         except: home,

@@ -39,10 +39,10 @@ import {
 import { PublishCommand, SNSClient } from "@aws-sdk/client-sns";
 import { GetQueueAttributesCommand, SQSClient } from "@aws-sdk/client-sqs";
 import { getSignedUrl } from "@aws-sdk/s3-request-presigner";
-import type { Services } from "../shared/services.ts";
-import type { Settings } from "../shared/settings.ts";
-import { SECOND } from "../shared/units.ts";
-import { CHECKSUM_HEADER } from "../shared/uploads/archive.ts";
+import { CHECKSUM_HEADER } from "../shared/contract/archive.ts";
+import type { Settings } from "../shared/contract/settings.ts";
+import { SECOND } from "../shared/contract/units.ts";
+import type { Services } from "../shared/ports/services.ts";
 
 /** Replaces the defaults of every client, to reach something other than AWS. */
 export type ClientOptions = Pick<BatchClientConfig, "credentials" | "requestHandler"> & { endpoint?: string };

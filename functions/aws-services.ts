@@ -3,8 +3,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Logger } from "@aws-lambda-powertools/logger";
 import { Metrics, MetricUnit } from "@aws-lambda-powertools/metrics";
 import type { Context as LambdaContext } from "aws-lambda";
-import { METRICS_NAMESPACE, type Services } from "../shared/services.ts";
-import { SETTINGS_VARIABLE, type Settings } from "../shared/settings.ts";
+import { SETTINGS_VARIABLE, type Settings } from "../shared/contract/settings.ts";
+import { METRICS_NAMESPACE } from "../shared/contract/telemetry.ts";
+import type { Services } from "../shared/ports/services.ts";
 import { awsClients, type ClientOptions } from "./aws-clients.ts";
 
 type Handler<Event, Result> = (event: Event, context: LambdaContext) => Promise<Result>;

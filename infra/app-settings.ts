@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { messageOf } from "../shared/errors.ts";
-import { matching } from "../shared/schema/fields.ts";
+import { messageOf } from "../shared/contract/errors.ts";
+import { matching } from "../shared/contract/schema/fields.ts";
 import { checked, settingError } from "./config.ts";
 import type { SlotwiseStackProps } from "./stack.ts";
 

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { App } from "aws-cdk-lib";
-import { messageOf } from "../shared/errors.ts";
+import { messageOf } from "../shared/contract/errors.ts";
 import { stackProps } from "./app-settings.ts";
 import { SlotwiseStack } from "./stack.ts";
 

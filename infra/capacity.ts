@@ -1,4 +1,4 @@
-import type { HostSize } from "../shared/settings.ts";
+import type { HostSize } from "../shared/contract/settings.ts";
 import { type Config, type GpuClassConfig, settingError } from "./config.ts";
 import { defaultGpuClasses, FAMILIES, type NominalHost } from "./gpu-catalogue.ts";
 

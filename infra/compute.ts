@@ -2,7 +2,7 @@ import { CfnComputeEnvironment, CfnJobQueue, JobStateTimeLimitActionsReason } fr
 import { CfnLaunchTemplate } from "aws-cdk-lib/aws-ec2";
 import { InstanceProfile, ManagedPolicy, Role, ServicePrincipal } from "aws-cdk-lib/aws-iam";
 import { Construct } from "constructs";
-import type { ComputeClass } from "../shared/settings.ts";
+import type { ComputeClass } from "../shared/contract/settings.ts";
 import { acknowledge } from "./acknowledge.ts";
 import type { Capacity } from "./capacity.ts";
 import type { Names } from "./names.ts";

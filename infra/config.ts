@@ -1,9 +1,9 @@
 import { Token } from "aws-cdk-lib";
 import * as z from "zod";
-import { messageOf } from "../shared/errors.ts";
-import { integer, listOf, matching, nameKey, price, scalar, size, toggle } from "../shared/schema/fields.ts";
-import { parse } from "../shared/schema/parse.ts";
-import { parseDuration } from "../shared/units.ts";
+import { messageOf } from "../shared/contract/errors.ts";
+import { integer, listOf, matching, nameKey, price, scalar, size, toggle } from "../shared/contract/schema/fields.ts";
+import { parse } from "../shared/contract/schema/parse.ts";
+import { parseDuration } from "../shared/contract/units.ts";
 import type { SlotwiseProps } from "./props.ts";
 
 /** A resolver only picks a task, and this keeps run-step's timeout well inside the state machine's. */

@@ -4,8 +4,8 @@ import { LambdaFunction as LambdaTarget } from "aws-cdk-lib/aws-events-targets";
 import type { IFunction } from "aws-cdk-lib/aws-lambda";
 import type { IQueue } from "aws-cdk-lib/aws-sqs";
 import type { Construct } from "constructs";
-import type { ReconcilerEvent } from "../shared/protocol.ts";
-import type { DeclarationsInput } from "../shared/schema/apply.ts";
+import type { ReconcilerEvent } from "../shared/contract/protocol.ts";
+import type { DeclarationsInput } from "../shared/contract/schema/apply.ts";
 import type { Names } from "./names.ts";
 
 /** None of these needs a dead-letter queue: the next tick makes up for whatever is lost. */

@@ -1,6 +1,6 @@
 import type { IRole } from "aws-cdk-lib/aws-iam";
 import type { IBucket } from "aws-cdk-lib/aws-s3";
-import type { Settings } from "../shared/settings.ts";
+import type { Settings } from "../shared/contract/settings.ts";
 import type { FunctionName } from "./functions.ts";
 import { allow } from "./job-roles.ts";
 import type { Names } from "./names.ts";

@@ -6,8 +6,8 @@ import { HttpLambdaIntegration } from "aws-cdk-lib/aws-apigatewayv2-integrations
 import type { IFunction } from "aws-cdk-lib/aws-lambda";
 import { LogGroup, type RetentionDays } from "aws-cdk-lib/aws-logs";
 import { Construct } from "constructs";
-import type { Route } from "../shared/api/route.ts";
-import { routes } from "../shared/api/routes.ts";
+import type { Route } from "../shared/contract/api/route.ts";
+import { routes } from "../shared/contract/api/routes.ts";
 import type { Names } from "./names.ts";
 
 const ACCESS_LOG = {

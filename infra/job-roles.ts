@@ -2,7 +2,7 @@ import { Stack, Token } from "aws-cdk-lib";
 import { type IRole, PolicyStatement, Role, ServicePrincipal } from "aws-cdk-lib/aws-iam";
 import type { IBucket } from "aws-cdk-lib/aws-s3";
 import { Construct } from "constructs";
-import { secretName, secretObstacle } from "../shared/spec/secrets.ts";
+import { secretName, secretObstacle } from "../shared/rules/spec/secrets.ts";
 import { acknowledge } from "./acknowledge.ts";
 import { settingError } from "./config.ts";
 import type { Names } from "./names.ts";

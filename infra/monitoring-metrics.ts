@@ -1,6 +1,7 @@
 import { Duration } from "aws-cdk-lib";
 import { Metric as CloudWatchMetric } from "aws-cdk-lib/aws-cloudwatch";
-import { METRICS_NAMESPACE, type Metric } from "../shared/services.ts";
+import type { Metric } from "../shared/contract/telemetry.ts";
+import { METRICS_NAMESPACE } from "../shared/contract/telemetry.ts";
 import type { Names } from "./names.ts";
 
 export const PERIOD = Duration.minutes(5);

@@ -1,7 +1,7 @@
 import { ArnFormat, Stack } from "aws-cdk-lib";
 import type { Construct } from "constructs";
-import { hashOf } from "../shared/hash.ts";
-import { jobNamePrefix } from "../shared/protocol.ts";
+import { jobNamePrefix } from "../shared/contract/protocol.ts";
+import { hashOf } from "../shared/rules/hash.ts";
 
 /**
  * Names chosen before the resources exist. The Lambdas and the state machine all refer to each other, which

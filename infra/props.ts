@@ -1,6 +1,6 @@
 import type { IFunction } from "aws-cdk-lib/aws-lambda";
 import type { IBucket } from "aws-cdk-lib/aws-s3";
-import type { DeclarationsInput } from "../shared/schema/apply.ts";
+import type { DeclarationsInput } from "../shared/contract/schema/apply.ts";
 
 export interface ClassProps {
   /**

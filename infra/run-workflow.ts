@@ -3,7 +3,7 @@ import type { IFunction } from "aws-cdk-lib/aws-lambda";
 import * as sfn from "aws-cdk-lib/aws-stepfunctions";
 import { LambdaInvoke } from "aws-cdk-lib/aws-stepfunctions-tasks";
 import type { Construct } from "constructs";
-import type { Next, StepEvent } from "../shared/protocol.ts";
+import type { Next, StepEvent } from "../shared/contract/protocol.ts";
 
 /** Above the longest time that the run-step Lambda may be given, so that Lambda's own timeout comes first. */
 const STEP_TIMEOUT = Duration.seconds(330);

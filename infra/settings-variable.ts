@@ -1,6 +1,6 @@
 import { Stack } from "aws-cdk-lib";
 import type { IConstruct } from "constructs";
-import { SETTINGS_VARIABLE, type Settings } from "../shared/settings.ts";
+import { SETTINGS_VARIABLE, type Settings } from "../shared/contract/settings.ts";
 import type { Compute } from "./compute.ts";
 import { type Config, settingError } from "./config.ts";
 import type { JobRoles } from "./job-roles.ts";

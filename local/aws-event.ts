@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { EventBridgeEvent } from "aws-lambda";
-import type { Clock } from "../shared/services.ts";
+import type { Clock } from "../shared/ports/services.ts";
 
 export type AwsEvent<Detail = unknown> = EventBridgeEvent<string, Detail>;
 

@@ -1,5 +1,5 @@
-import type { ComputeClass } from "../shared/settings.ts";
-import { formatSize } from "../shared/units.ts";
+import type { ComputeClass } from "../shared/contract/settings.ts";
+import { formatSize } from "../shared/contract/units.ts";
 import type { Gpu } from "./gpus.ts";
 
 /** Sizes are MiB. */

@@ -1,4 +1,4 @@
-import type { Clock } from "../shared/services.ts";
+import type { Clock } from "../shared/ports/services.ts";
 
 export const systemClock: Clock = {
   now: () => Date.now(),

@@ -5,10 +5,11 @@ import { createHandler as createJobEvents } from "../functions/job-events/handle
 import { createHandler as createReconciler } from "../functions/reconciler/handler.ts";
 import { createHandler as createResolver } from "../functions/resolver/handler.ts";
 import { createHandler as createRunStep } from "../functions/run-step/handler.ts";
-import { messageOf } from "../shared/errors.ts";
-import type { Clock, LambdaService, Log, Services } from "../shared/services.ts";
-import type { Settings } from "../shared/settings.ts";
-import { SECOND } from "../shared/units.ts";
+import { messageOf } from "../shared/contract/errors.ts";
+import type { Settings } from "../shared/contract/settings.ts";
+import type { Log } from "../shared/contract/telemetry.ts";
+import { SECOND } from "../shared/contract/units.ts";
+import type { Clock, LambdaService, Services } from "../shared/ports/services.ts";
 import { localArn } from "./aws-event.ts";
 import { serviceError } from "./service-error.ts";
 import { USER_RESOLVER_PREFIX } from "./settings.ts";

@@ -3,6 +3,10 @@ import { randomUUID } from "node:crypto";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { userInfo } from "node:os";
 import type { APIGatewayProxyStructuredResultV2 as Reply } from "aws-lambda";
+import { PROBLEM_TYPE, problemBody } from "../shared/contract/api/problem.ts";
+import { messageOf, quote } from "../shared/contract/errors.ts";
+import type { Log } from "../shared/contract/telemetry.ts";
+import { LOCAL_AWS } from "./aws-event.ts";
 import {
   announcesTooMuch,
   BODY_TOO_LARGE,
@@ -11,11 +15,7 @@ import {
   listenOnLoopback,
   readBody,
   strangerReason,
-} from "../shared/api/loopback.ts";
-import { PROBLEM_TYPE, problemBody } from "../shared/api/problem.ts";
-import { messageOf, quote } from "../shared/errors.ts";
-import type { Log } from "../shared/services.ts";
-import { LOCAL_AWS } from "./aws-event.ts";
+} from "./loopback.ts";
 
 export interface GatewayOptions {
   port: number;

@@ -1,8 +1,8 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
-import { messageOf, quote, Refusal } from "../shared/errors.ts";
-import type { Log } from "../shared/services.ts";
-import { parseSize } from "../shared/units.ts";
+import { messageOf, quote, Refusal } from "../shared/contract/errors.ts";
+import type { Log } from "../shared/contract/telemetry.ts";
+import { parseSize } from "../shared/contract/units.ts";
 import { codeOf } from "./service-error.ts";
 
 export interface Gpu {

@@ -9,7 +9,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
-import { messageOf, Refusal } from "../shared/errors.ts";
+import { messageOf, Refusal } from "../shared/contract/errors.ts";
 import { makeFolder } from "./make-folder.ts";
 import { codeOf } from "./service-error.ts";
 import { openTables, type Tables } from "./tables/tables.ts";

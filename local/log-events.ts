@@ -1,6 +1,6 @@
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
-import { quote } from "../shared/errors.ts";
-import type { LogsService } from "../shared/services.ts";
+import { quote } from "../shared/contract/errors.ts";
+import type { LogsService } from "../shared/ports/services.ts";
 import { codeOf, serviceError } from "./service-error.ts";
 
 /** Also the longest event: a longer line comes in pieces, as it does from CloudWatch. */

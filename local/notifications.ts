@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import type { Log, SnsService } from "../shared/services.ts";
+import type { Log } from "../shared/contract/telemetry.ts";
+import type { SnsService } from "../shared/ports/services.ts";
 
 const COMMAND_SECONDS = 60;
 const AT_ONCE = 4;

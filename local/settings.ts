@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { Settings, UploadFolders } from "../shared/settings.ts";
+import type { Settings, UploadFolders } from "../shared/contract/settings.ts";
 import { LOCAL_AWS, localArn } from "./aws-event.ts";
 import { type Machine, queuesOf } from "./capacity.ts";
 import { TABLE_NAMES } from "./tables/tables.ts";

@@ -1,8 +1,8 @@
 import { chmod, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { JobDetail } from "@aws-sdk/client-batch";
-import { messageOf } from "../shared/errors.ts";
-import type { Log } from "../shared/services.ts";
+import { messageOf } from "../shared/contract/errors.ts";
+import type { Log } from "../shared/contract/telemetry.ts";
 import { codeOf } from "./service-error.ts";
 
 /** Gives a function that removes the copies of archives whose jobs have ended. It never rejects. */

@@ -1,7 +1,7 @@
 import type * as z from "zod";
-import { type JsonSchema, jsonSchemaOf, type Style } from "../shared/api/openapi-schemas.ts";
-import { applySchema } from "../shared/schema/apply.ts";
-import { partySchema, specSchema, stepSchema } from "../shared/schema/spec.ts";
+import { type JsonSchema, jsonSchemaOf, type Style } from "../shared/contract/api/openapi-schemas.ts";
+import { applySchema } from "../shared/contract/schema/apply.ts";
+import { partySchema, specSchema, stepSchema } from "../shared/contract/schema/spec.ts";
 
 const PARTS = new Map<unknown, string>([
   [stepSchema, "step"],

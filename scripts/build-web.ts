@@ -1,6 +1,6 @@
 import { basename, join } from "node:path";
 import { build } from "esbuild";
-import { routes } from "../shared/api/routes.ts";
+import { routes } from "../shared/contract/api/routes.ts";
 import { replaceFile } from "./build-output.ts";
 
 /** Bundles the dashboard in `source` into `target`. */

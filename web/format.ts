@@ -1,4 +1,4 @@
-import { formatDuration, MINUTE, SECOND } from "../shared/units.ts";
+import { formatDuration, MINUTE, SECOND } from "../shared/contract/units.ts";
 
 const CLOCK = new Intl.DateTimeFormat(undefined, { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
 const SECONDS = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });

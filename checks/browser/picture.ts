@@ -3,8 +3,8 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import type { SpecInput } from "../../shared/schema/spec.ts";
-import { HOUR, MINUTE, SECOND } from "../../shared/units.ts";
+import type { SpecInput } from "../../shared/contract/schema/spec.ts";
+import { HOUR, MINUTE, SECOND } from "../../shared/contract/units.ts";
 import { startHarness } from "../../test/support/local.ts";
 import { launchBrowser, startUi } from "./session.ts";
 

@@ -1,11 +1,11 @@
 import { beforeAll, expect, it } from "vitest";
 import { awsServices } from "../../functions/aws-services.ts";
-import { foreground } from "../../shared/context.ts";
-import { readStream } from "../../shared/jobs/log-stream.ts";
-import { RUN_PARAMETER } from "../../shared/protocol.ts";
-import type { Services } from "../../shared/services.ts";
-import { drawNumber } from "../../shared/store/counters.ts";
-import { Table } from "../../shared/store/table.ts";
+import { RUN_PARAMETER } from "../../shared/contract/protocol.ts";
+import { readStream } from "../../shared/engine/jobs/log-stream.ts";
+import { drawNumber } from "../../shared/ports/counters.ts";
+import type { Services } from "../../shared/ports/services.ts";
+import { Table } from "../../shared/ports/table.ts";
+import { foreground } from "../../shared/usecases/wiring.ts";
 import { synthesise } from "../../test/aws-path/deployment.ts";
 import type { Call } from "../../test/aws-path/permissions.ts";
 import { rehearse } from "../../test/aws-path/rehearsal.ts";

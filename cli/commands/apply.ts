@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { Client } from "../../client/index.ts";
-import type { ApplyReport } from "../../shared/api/schedule-views.ts";
-import { applySchema } from "../../shared/schema/apply.ts";
+import type { ApplyReport } from "../../shared/contract/api/schedule-views.ts";
+import { applySchema } from "../../shared/contract/schema/apply.ts";
 import { connect, runsOnThisMachine } from "../connect.ts";
 import { readDocument } from "../files/document.ts";
 import { examples } from "../help.ts";

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { duration } from "../../shared/schema/fields.ts";
+import { duration } from "../../shared/contract/schema/fields.ts";
 import { connect } from "../connect.ts";
 import { examples } from "../help.ts";
 import { report } from "../output.ts";

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import type { Finding } from "../../shared/api/health-routes.ts";
-import { counted } from "../../shared/units.ts";
+import type { Finding } from "../../shared/contract/api/health-routes.ts";
+import { counted } from "../../shared/contract/units.ts";
 import { markFailed } from "../exit.ts";
 import { examples } from "../help.ts";
 import { type Colour, colours, report, safe } from "../output.ts";

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { Client, Spec } from "../../client/index.ts";
-import { Refusal } from "../../shared/errors.ts";
+import { Refusal } from "../../shared/contract/errors.ts";
 import { connect, runsOnThisMachine } from "../connect.ts";
 import { collect, examples } from "../help.ts";
 import { invocation } from "../invocation.ts";

@@ -1,13 +1,13 @@
 import type { Command } from "commander";
-import type { EnvironmentReport, EnvironmentView } from "../../shared/api/views.ts";
-import { Refusal } from "../../shared/errors.ts";
+import type { EnvironmentReport, EnvironmentView } from "../../shared/contract/api/views.ts";
+import { Refusal } from "../../shared/contract/errors.ts";
 import {
   type EnvironmentEdit,
   type EnvironmentScope,
   environmentScopeSchema,
-} from "../../shared/schema/environment.ts";
-import { variableKey } from "../../shared/schema/fields.ts";
-import { counted } from "../../shared/units.ts";
+} from "../../shared/contract/schema/environment.ts";
+import { variableKey } from "../../shared/contract/schema/fields.ts";
+import { counted } from "../../shared/contract/units.ts";
 import { connect } from "../connect.ts";
 import { readEnvFile } from "../files/env-file.ts";
 import { collect, examples } from "../help.ts";

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { quote, Refusal } from "../../shared/errors.ts";
-import { integer, name as nameSchema } from "../../shared/schema/fields.ts";
-import { type GroupEdit, groupDefaultsSchema, groupEditSchema } from "../../shared/schema/group.ts";
+import { quote, Refusal } from "../../shared/contract/errors.ts";
+import { integer, name as nameSchema } from "../../shared/contract/schema/fields.ts";
+import { type GroupEdit, groupDefaultsSchema, groupEditSchema } from "../../shared/contract/schema/group.ts";
 import { connect } from "../connect.ts";
 import { fieldNamed } from "../files/shape.ts";
 import { collect, examples } from "../help.ts";

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { name as nameSchema } from "../../shared/schema/fields.ts";
-import { limitSize } from "../../shared/schema/group.ts";
+import { name as nameSchema } from "../../shared/contract/schema/fields.ts";
+import { limitSize } from "../../shared/contract/schema/group.ts";
 import { connect } from "../connect.ts";
 import { examples } from "../help.ts";
 import { report } from "../output.ts";

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { EntryView, LogOptions } from "../../client/index.ts";
-import { runRoutes } from "../../shared/api/run-routes.ts";
-import { isEnded } from "../../shared/schema/status.ts";
+import { runRoutes } from "../../shared/contract/api/run-routes.ts";
+import { isEnded } from "../../shared/contract/schema/status.ts";
 import { connect } from "../connect.ts";
 import { logsOf, type RunLogChunk, writeLogs } from "../follow.ts";
 import { examples } from "../help.ts";

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import type { Client, Spec } from "../../client/index.ts";
-import type { Preview, Submission } from "../../shared/api/views.ts";
-import { Refusal } from "../../shared/errors.ts";
-import { isFailure } from "../../shared/schema/status.ts";
-import { counted } from "../../shared/units.ts";
+import type { Preview, Submission } from "../../shared/contract/api/views.ts";
+import { Refusal } from "../../shared/contract/errors.ts";
+import { isFailure } from "../../shared/contract/schema/status.ts";
+import { counted } from "../../shared/contract/units.ts";
 import { connect, runsOnThisMachine } from "../connect.ts";
 import { logsOf, waitForAll, writeLogs } from "../follow.ts";
 import { examples } from "../help.ts";

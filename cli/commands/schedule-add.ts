@@ -1,6 +1,11 @@
 import type { Command } from "commander";
-import { messageOf, Refusal } from "../../shared/errors.ts";
-import { OVERLAPS, type ScheduleDefinition, scheduleSchema, type Trigger } from "../../shared/schema/schedule.ts";
+import { messageOf, Refusal } from "../../shared/contract/errors.ts";
+import {
+  OVERLAPS,
+  type ScheduleDefinition,
+  scheduleSchema,
+  type Trigger,
+} from "../../shared/contract/schema/schedule.ts";
 import { connect, runsOnThisMachine } from "../connect.ts";
 import { collect, examples } from "../help.ts";
 import { note, report, safe } from "../output.ts";

@@ -1,10 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
-import { previewTimes } from "../../shared/schedules/rule.ts";
-import { formatTime, readTime, readZone, wallTimeOf } from "../../shared/schedules/zones.ts";
-import { integer, name as nameSchema } from "../../shared/schema/fields.ts";
-import { type BackfillRequest, backfillSchema, OVERLAPS, scheduleBounds } from "../../shared/schema/schedule.ts";
-import { counted } from "../../shared/units.ts";
+import { integer, name as nameSchema } from "../../shared/contract/schema/fields.ts";
+import {
+  type BackfillRequest,
+  backfillSchema,
+  OVERLAPS,
+  scheduleBounds,
+} from "../../shared/contract/schema/schedule.ts";
+import { counted } from "../../shared/contract/units.ts";
+import { previewTimes } from "../../shared/rules/schedules/rule.ts";
+import { formatTime, readTime, readZone, wallTimeOf } from "../../shared/rules/schedules/zones.ts";
 import { connect } from "../connect.ts";
 import { markFailed } from "../exit.ts";
 import { examples } from "../help.ts";

@@ -4,7 +4,7 @@ import { SlotwiseError } from "../../client/errors.ts";
 import { readServerFile } from "../../client/home.ts";
 import { createTransport } from "../../client/transport.ts";
 import { STOP_PATH } from "../../local/stop-path.ts";
-import { counted, SECOND } from "../../shared/units.ts";
+import { counted, SECOND } from "../../shared/contract/units.ts";
 import { homeFolder } from "../home.ts";
 import { report, safe } from "../output.ts";
 

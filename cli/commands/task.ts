@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import type { TaskSummary, TaskView } from "../../shared/api/task-routes.ts";
-import { Refusal } from "../../shared/errors.ts";
-import { taskName } from "../../shared/schema/task.ts";
+import type { TaskSummary, TaskView } from "../../shared/contract/api/task-routes.ts";
+import { Refusal } from "../../shared/contract/errors.ts";
+import { taskName } from "../../shared/contract/schema/task.ts";
 import { connect, runsOnThisMachine } from "../connect.ts";
 import { collect, examples } from "../help.ts";
 import { invocation } from "../invocation.ts";

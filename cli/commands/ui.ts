@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { integer } from "../../shared/schema/fields.ts";
+import { integer } from "../../shared/contract/schema/fields.ts";
 import { connect } from "../connect.ts";
 import { examples } from "../help.ts";
 import { invocation } from "../invocation.ts";

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import pMap from "p-map";
 import type { Client, EntryView } from "../../client/index.ts";
-import type { Selection } from "../../shared/schema/change.ts";
-import { isFailure } from "../../shared/schema/status.ts";
+import type { Selection } from "../../shared/contract/schema/change.ts";
+import { isFailure } from "../../shared/contract/schema/status.ts";
 import { connect } from "../connect.ts";
 import { REQUESTS_AT_ONCE, waitForAll } from "../follow.ts";
 import { examples } from "../help.ts";

@@ -1,5 +1,5 @@
-import type { Finding } from "../../shared/api/health-routes.ts";
-import { runCheck } from "../../shared/health/finding.ts";
+import type { Finding } from "../../shared/contract/api/health-routes.ts";
+import { runCheck } from "../../shared/rules/finding.ts";
 import { connect } from "../connect.ts";
 import { homeFolder } from "../home.ts";
 import { invocation } from "../invocation.ts";

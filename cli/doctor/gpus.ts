@@ -1,7 +1,7 @@
 import type { Variables } from "../../client/home.ts";
 import { detectGpus } from "../../local/gpus.ts";
-import { ok, problem, type Result, unknown, warning } from "../../shared/health/finding.ts";
-import { counted, formatSize } from "../../shared/units.ts";
+import { counted, formatSize } from "../../shared/contract/units.ts";
+import { ok, problem, type Result, unknown, warning } from "../../shared/rules/finding.ts";
 
 const RESTART = "Restart the scheduler without --gpus or CUDA_VISIBLE_DEVICES; its jobs keep running.";
 

@@ -2,8 +2,8 @@ import { accessSync, constants, existsSync, readFileSync, statfsSync, statSync }
 import { dirname, join } from "node:path";
 import { HOME_FORMAT } from "../../local/home.ts";
 import manifest from "../../package.json" with { type: "json" };
-import { ok, orElse, problem, type Result, warning } from "../../shared/health/finding.ts";
-import { formatSize } from "../../shared/units.ts";
+import { formatSize } from "../../shared/contract/units.ts";
+import { ok, orElse, problem, type Result, warning } from "../../shared/rules/finding.ts";
 import { commandLine } from "../text.ts";
 
 /** MiB. Below the first the tables are at risk, and below the second a checkpoint is. */

@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { SlotwiseError } from "../../client/errors.ts";
 import type { Client } from "../../client/index.ts";
-import type { Finding, HealthView } from "../../shared/api/health-routes.ts";
-import { messageOf } from "../../shared/errors.ts";
-import { ok, problem, type Result, unknown } from "../../shared/health/finding.ts";
+import type { Finding, HealthView } from "../../shared/contract/api/health-routes.ts";
+import { messageOf } from "../../shared/contract/errors.ts";
+import { ok, problem, type Result, unknown } from "../../shared/rules/finding.ts";
 
 const LOCAL_CHECKS = ["jobs", "groups", "firings"];
 const AWS_CHECKS = ["quotas", "queues", "dead-letters", ...LOCAL_CHECKS];

@@ -1,6 +1,6 @@
 import type * as z from "zod";
-import { Refusal } from "../../shared/errors.ts";
-import { parse } from "../../shared/schema/parse.ts";
+import { Refusal } from "../../shared/contract/errors.ts";
+import { parse } from "../../shared/contract/schema/parse.ts";
 import type { PathOptions } from "./paths.ts";
 import { readText } from "./read-text.ts";
 

@@ -1,5 +1,5 @@
-import { quote, Refusal } from "../../shared/errors.ts";
-import { type Environment, variableKey } from "../../shared/schema/fields.ts";
+import { quote, Refusal } from "../../shared/contract/errors.ts";
+import { type Environment, variableKey } from "../../shared/contract/schema/fields.ts";
 import { invocation } from "../invocation.ts";
 import { readText } from "./read-text.ts";
 

@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { isMap } from "../../shared/spec/merge.ts";
-import { ARCHIVE_NAME } from "../../shared/uploads/archive.ts";
+import { ARCHIVE_NAME } from "../../shared/contract/archive.ts";
+import { isMap } from "../../shared/rules/spec/merge.ts";
 import { invocation } from "../invocation.ts";
 import type { Folders } from "../spec/folders.ts";
 

@@ -1,8 +1,8 @@
 import { createReadStream } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { bounds } from "../../shared/bounds.ts";
-import { markedEncoding } from "../../shared/encoding.ts";
-import { messageOf, Refusal } from "../../shared/errors.ts";
+import { bounds } from "../../shared/contract/bounds.ts";
+import { messageOf, Refusal } from "../../shared/contract/errors.ts";
+import { markedEncoding } from "../../shared/rules/encoding.ts";
 import { invocation } from "../invocation.ts";
 
 export interface TextFile {

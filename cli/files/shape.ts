@@ -1,5 +1,5 @@
 import type * as z from "zod";
-import { quote, suggestion } from "../../shared/errors.ts";
+import { quote, suggestion } from "../../shared/contract/errors.ts";
 
 type Schema = z.core.$ZodType;
 

@@ -16,8 +16,8 @@ import {
   type YAMLMap,
 } from "yaml";
 import type * as z from "zod";
-import { bounds } from "../../shared/bounds.ts";
-import { quote, Refusal } from "../../shared/errors.ts";
+import { bounds } from "../../shared/contract/bounds.ts";
+import { quote, Refusal } from "../../shared/contract/errors.ts";
 import { type Anchor, anchorField } from "./paths.ts";
 import { fieldNamed, type Shape, shapeOf, unknownField } from "./shape.ts";
 

@@ -1,4 +1,4 @@
-import type { Spec } from "../../shared/schema/spec.ts";
+import type { Spec } from "../../shared/contract/schema/spec.ts";
 import { invocation } from "../invocation.ts";
 
 /** All that is kept of the submitter's environment. `docs/cli.md` lists them for users. */

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { Refusal } from "../../shared/errors.ts";
+import { Refusal } from "../../shared/contract/errors.ts";
 import { invocation } from "../invocation.ts";
 
 /**

@@ -1,8 +1,8 @@
 import { basename } from "node:path";
 import { type Command, Option } from "commander";
-import { Refusal } from "../../shared/errors.ts";
-import { integer, name } from "../../shared/schema/fields.ts";
-import type { Spec } from "../../shared/schema/spec.ts";
+import { Refusal } from "../../shared/contract/errors.ts";
+import { integer, name } from "../../shared/contract/schema/fields.ts";
+import type { Spec } from "../../shared/contract/schema/spec.ts";
 import { parser } from "../values.ts";
 
 // HTCondor's script names a limit and gives its size with each submission.

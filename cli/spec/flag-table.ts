@@ -1,5 +1,5 @@
-import { Refusal } from "../../shared/errors.ts";
-import type { Spec } from "../../shared/schema/spec.ts";
+import { Refusal } from "../../shared/contract/errors.ts";
+import type { Spec } from "../../shared/contract/schema/spec.ts";
 import { asTyped, readVariable, splitPair } from "../values.ts";
 
 export interface SpecFlag {

@@ -1,8 +1,8 @@
 import { type Command, Option } from "commander";
 import { SlotwiseError } from "../../client/errors.ts";
-import { Refusal } from "../../shared/errors.ts";
-import { type Spec, specSchema } from "../../shared/schema/spec.ts";
-import { isMap } from "../../shared/spec/merge.ts";
+import { Refusal } from "../../shared/contract/errors.ts";
+import { type Spec, specSchema } from "../../shared/contract/schema/spec.ts";
+import { isMap } from "../../shared/rules/spec/merge.ts";
 import { readDocument } from "../files/document.ts";
 import { readEnvFile } from "../files/env-file.ts";
 import { type Anchor, anchorField, type PathOptions } from "../files/paths.ts";

@@ -2,8 +2,8 @@ import { createHash } from "node:crypto";
 import { resolve } from "node:path";
 import { SlotwiseError } from "../../client/errors.ts";
 import type { Client, Spec } from "../../client/index.ts";
-import type { Declarations } from "../../shared/schema/apply.ts";
-import { mergeSpecs } from "../../shared/spec/merge.ts";
+import type { Declarations } from "../../shared/contract/schema/apply.ts";
+import { mergeSpecs } from "../../shared/rules/spec/merge.ts";
 import { uploadShowingProgress } from "./upload.ts";
 
 /**

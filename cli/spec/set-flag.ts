@@ -1,6 +1,6 @@
 import type * as z from "zod";
-import { Refusal } from "../../shared/errors.ts";
-import { specSchema } from "../../shared/schema/spec.ts";
+import { Refusal } from "../../shared/contract/errors.ts";
+import { specSchema } from "../../shared/contract/schema/spec.ts";
 import { type Anchor, anchorField } from "../files/paths.ts";
 import { fieldNamed, type Shape, shapeOf, unknownField } from "../files/shape.ts";
 import { asTyped, splitPair } from "../values.ts";

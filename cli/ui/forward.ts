@@ -1,8 +1,8 @@
 import type { IncomingMessage } from "node:http";
 import type { RawResponse, Transport } from "../../client/index.ts";
-import { BODY_TOO_LARGE, readBody } from "../../shared/api/loopback.ts";
-import { PROBLEM_TYPE } from "../../shared/api/problem.ts";
-import { messageOf } from "../../shared/errors.ts";
+import { BODY_TOO_LARGE, readBody } from "../../local/loopback.ts";
+import { PROBLEM_TYPE } from "../../shared/contract/api/problem.ts";
+import { messageOf } from "../../shared/contract/errors.ts";
 import { problem, type Reply } from "./reply.ts";
 
 /** Sends a request of the page on to the scheduler. No header of either side is passed on as it came. */

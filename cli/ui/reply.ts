@@ -1,5 +1,5 @@
 import type { ServerResponse } from "node:http";
-import { PROBLEM_TYPE, problemBody } from "../../shared/api/problem.ts";
+import { PROBLEM_TYPE, problemBody } from "../../shared/contract/api/problem.ts";
 
 export interface Reply {
   status: number;

@@ -3,8 +3,8 @@ import { readFileSync } from "node:fs";
 import { createServer, type IncomingMessage } from "node:http";
 import { createRequire } from "node:module";
 import type { Transport } from "../../client/index.ts";
-import { cutOffSoon, hasToken, listenOnLoopback, strangerReason } from "../../shared/api/loopback.ts";
-import { messageOf } from "../../shared/errors.ts";
+import { cutOffSoon, hasToken, listenOnLoopback, strangerReason } from "../../local/loopback.ts";
+import { messageOf } from "../../shared/contract/errors.ts";
 import { forward } from "./forward.ts";
 import { problem, type Reply, send } from "./reply.ts";
 

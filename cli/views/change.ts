@@ -1,5 +1,5 @@
-import type { ChangeView } from "../../shared/api/views.ts";
-import { counted } from "../../shared/units.ts";
+import type { ChangeView } from "../../shared/contract/api/views.ts";
+import { counted } from "../../shared/contract/units.ts";
 import { safe } from "../text.ts";
 
 const MOST_IDS_SHOWN = 3;

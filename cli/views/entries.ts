@@ -1,7 +1,7 @@
-import type { EntryView, RunView, SetView } from "../../shared/api/views.ts";
-import type { Party } from "../../shared/schema/spec.ts";
-import { isActive, isEnded, STATUSES, type Status } from "../../shared/schema/status.ts";
-import { formatDuration, SECOND } from "../../shared/units.ts";
+import type { EntryView, RunView, SetView } from "../../shared/contract/api/views.ts";
+import type { Party } from "../../shared/contract/schema/spec.ts";
+import { isActive, isEnded, STATUSES, type Status } from "../../shared/contract/schema/status.ts";
+import { formatDuration, SECOND } from "../../shared/contract/units.ts";
 import type { Colour } from "../output.ts";
 import { type Column, table } from "../table.ts";
 import { commandLine } from "../text.ts";

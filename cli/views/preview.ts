@@ -1,5 +1,5 @@
 import { stringify } from "yaml";
-import type { Preview } from "../../shared/api/views.ts";
+import type { Preview } from "../../shared/contract/api/views.ts";
 import { safeLines } from "../text.ts";
 
 /** The spec as a file that `run --file` takes. The caller is left out, since each submission brings its own. */

@@ -1,5 +1,5 @@
-import type { EntryView, SetView } from "../../shared/api/views.ts";
-import { END_STATUSES, STATUSES } from "../../shared/schema/status.ts";
+import type { EntryView, SetView } from "../../shared/contract/api/views.ts";
+import { END_STATUSES, STATUSES } from "../../shared/contract/schema/status.ts";
 import { truncate } from "../table.ts";
 import { countsText } from "./entries.ts";
 

@@ -1,5 +1,5 @@
-import type { GroupView, LimitView } from "../../shared/api/views.ts";
-import { formatDuration } from "../../shared/units.ts";
+import type { GroupView, LimitView } from "../../shared/contract/api/views.ts";
+import { formatDuration } from "../../shared/contract/units.ts";
 import { type Column, table } from "../table.ts";
 import { pairs, slotList } from "./entries.ts";
 

@@ -1,6 +1,6 @@
-import type { AttemptView, EntryView, JobView, RunView } from "../../shared/api/views.ts";
-import type { Spec } from "../../shared/schema/spec.ts";
-import { counted, formatDuration, formatSize } from "../../shared/units.ts";
+import type { AttemptView, EntryView, JobView, RunView } from "../../shared/contract/api/views.ts";
+import type { Spec } from "../../shared/contract/schema/spec.ts";
+import { counted, formatDuration, formatSize } from "../../shared/contract/units.ts";
 import { type Column, details, table } from "../table.ts";
 import { elapsed, pairs, slotList, statusColour, whatRuns } from "./entries.ts";
 

@@ -1,6 +1,6 @@
-import type { FiringView, ScheduleDetail, ScheduleView } from "../../shared/api/schedule-views.ts";
-import { overridesOf, type ScheduleDefinition } from "../../shared/schema/schedule.ts";
-import { formatDuration } from "../../shared/units.ts";
+import type { FiringView, ScheduleDetail, ScheduleView } from "../../shared/contract/api/schedule-views.ts";
+import { overridesOf, type ScheduleDefinition } from "../../shared/contract/schema/schedule.ts";
+import { formatDuration } from "../../shared/contract/units.ts";
 import type { Colour } from "../output.ts";
 import { details, table } from "../table.ts";
 

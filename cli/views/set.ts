@@ -1,4 +1,4 @@
-import type { EntryView, SetDetail } from "../../shared/api/views.ts";
+import type { EntryView, SetDetail } from "../../shared/contract/api/views.ts";
 import { details, table } from "../table.ts";
 import { countsText, entryColumns, entryTable, whatRuns } from "./entries.ts";
 import { drawGraph } from "./graph.ts";

@@ -1,10 +1,11 @@
 import middy from "@middy/core";
 import type { APIGatewayProxyStructuredResultV2 as ApiResult } from "aws-lambda";
-import { PROBLEM_TYPE, problemBody } from "../../shared/api/problem.ts";
-import type { Routes } from "../../shared/api/routes.ts";
-import { type Context, foreground } from "../../shared/context.ts";
-import { isNamed, messageOf, Refusal, type RefusalKind } from "../../shared/errors.ts";
-import type { Services } from "../../shared/services.ts";
+import { PROBLEM_TYPE, problemBody } from "../../shared/contract/api/problem.ts";
+import type { Routes } from "../../shared/contract/api/routes.ts";
+import { isNamed, messageOf, Refusal, type RefusalKind } from "../../shared/contract/errors.ts";
+import type { Context } from "../../shared/engine/context.ts";
+import type { Services } from "../../shared/ports/services.ts";
+import { foreground } from "../../shared/usecases/wiring.ts";
 import { healthOperations } from "./health-operations.ts";
 import type { Operations } from "./operation.ts";
 import { queueOperations } from "./queue-operations.ts";

@@ -1,6 +1,6 @@
-import type { healthRoutes } from "../../shared/api/health-routes.ts";
-import { openApiDocument } from "../../shared/api/openapi.ts";
-import { checkHealth } from "../../shared/health/health.ts";
+import type { healthRoutes } from "../../shared/contract/api/health-routes.ts";
+import { openApiDocument } from "../../shared/contract/api/openapi.ts";
+import { checkHealth } from "../../shared/usecases/health/health.ts";
 import type { Operations } from "./operation.ts";
 
 let document: Record<string, unknown> | undefined;

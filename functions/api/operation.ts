@@ -1,5 +1,5 @@
-import type { Route, RouteRequest, RouteResponse } from "../../shared/api/route.ts";
-import type { Context } from "../../shared/context.ts";
+import type { Route, RouteRequest, RouteResponse } from "../../shared/contract/api/route.ts";
+import type { Context } from "../../shared/engine/context.ts";
 
 /** Who asked, and under which Idempotency-Key. */
 export interface Caller {

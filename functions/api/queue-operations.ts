@@ -1,7 +1,7 @@
-import type { queueRoutes } from "../../shared/api/queue-routes.ts";
-import { editEnvironment, listEnvironment } from "../../shared/groups/environment.ts";
-import { listGroups, pauseGroup, removeGroup, setGroup, showGroup } from "../../shared/groups/groups.ts";
-import { listLimits, removeLimit, setLimit } from "../../shared/groups/limits.ts";
+import type { queueRoutes } from "../../shared/contract/api/queue-routes.ts";
+import { editEnvironment, listEnvironment } from "../../shared/usecases/env.ts";
+import { listGroups, pauseGroup, removeGroup, setGroup, showGroup } from "../../shared/usecases/group.ts";
+import { listLimits, removeLimit, setLimit } from "../../shared/usecases/limit.ts";
 import type { Operations } from "./operation.ts";
 
 export const queueOperations: Operations<typeof queueRoutes> = {

@@ -1,9 +1,9 @@
 import type { APIGatewayProxyEventV2WithIAMAuthorizer } from "aws-lambda";
-import type { Route } from "../../shared/api/route.ts";
-import { type RouteName, routes } from "../../shared/api/routes.ts";
-import { bounds } from "../../shared/bounds.ts";
-import { messageOf, quote, Refusal } from "../../shared/errors.ts";
-import { parse } from "../../shared/schema/parse.ts";
+import type { Route } from "../../shared/contract/api/route.ts";
+import { type RouteName, routes } from "../../shared/contract/api/routes.ts";
+import { bounds } from "../../shared/contract/bounds.ts";
+import { messageOf, quote, Refusal } from "../../shared/contract/errors.ts";
+import { parse } from "../../shared/contract/schema/parse.ts";
 import type { Caller } from "./operation.ts";
 
 export type ApiEvent = APIGatewayProxyEventV2WithIAMAuthorizer;

@@ -1,11 +1,12 @@
-import type { runRoutes } from "../../shared/api/run-routes.ts";
-import { applyChange, showChange, startChange } from "../../shared/changes/start.ts";
-import { listRuns } from "../../shared/inspect/list.ts";
-import { readLogs } from "../../shared/inspect/logs.ts";
-import { showRun } from "../../shared/inspect/show.ts";
-import { explain } from "../../shared/inspect/why.ts";
-import { previewRun, submitRun } from "../../shared/runs/submit.ts";
-import { assumingUploads } from "../../shared/uploads/store.ts";
+import type { runRoutes } from "../../shared/contract/api/run-routes.ts";
+import { applyChange } from "../../shared/engine/changes/apply.ts";
+import { submitRun } from "../../shared/engine/runs/submit.ts";
+import { showChange, startChange } from "../../shared/usecases/change.ts";
+import { listRuns } from "../../shared/usecases/query/list.ts";
+import { readLogs } from "../../shared/usecases/query/logs.ts";
+import { showRun } from "../../shared/usecases/query/show.ts";
+import { explain } from "../../shared/usecases/query/why.ts";
+import { assumingUploads, previewRun } from "../../shared/usecases/submit.ts";
 import type { Operations } from "./operation.ts";
 
 export const runOperations: Operations<typeof runRoutes> = {

@@ -1,21 +1,26 @@
-import type { scheduleRoutes } from "../../shared/api/schedule-routes.ts";
-import type { ScheduleView } from "../../shared/api/schedule-views.ts";
-import type { taskRoutes } from "../../shared/api/task-routes.ts";
-import { applyDeclarations } from "../../shared/apply/apply.ts";
-import type { Context } from "../../shared/context.ts";
-import { showBackfill, startBackfill } from "../../shared/schedules/backfill.ts";
-import { checkPatternIsDeployed, checkSchedule, removeSchedule, saveSchedule } from "../../shared/schedules/define.ts";
-import { causeBehind } from "../../shared/schedules/depth.ts";
-import { postEvent } from "../../shared/schedules/events.ts";
-import { fireByHand } from "../../shared/schedules/fire.ts";
-import { findFiring, viewOfFiring } from "../../shared/schedules/firing.ts";
-import { pauseSchedule, resumeSchedule } from "../../shared/schedules/pause.ts";
-import { findSchedule } from "../../shared/schedules/schedule.ts";
-import { listFirings, listSchedules, showSchedule, viewOfSchedule } from "../../shared/schedules/show.ts";
-import { editTask } from "../../shared/tasks/edit.ts";
-import { listTasks, showTask } from "../../shared/tasks/find.ts";
-import { addTask } from "../../shared/tasks/save.ts";
-import { assumingUploads } from "../../shared/uploads/store.ts";
+import type { scheduleRoutes } from "../../shared/contract/api/schedule-routes.ts";
+import type { ScheduleView } from "../../shared/contract/api/schedule-views.ts";
+import type { taskRoutes } from "../../shared/contract/api/task-routes.ts";
+import type { Context } from "../../shared/engine/context.ts";
+import { causeBehind } from "../../shared/engine/firings/depth.ts";
+import { findFiring, viewOfFiring } from "../../shared/engine/firings/firing.ts";
+import { pauseSchedule, resumeSchedule } from "../../shared/engine/schedules/pause.ts";
+import { findSchedule } from "../../shared/engine/schedules/schedule.ts";
+import { listTasks, showTask } from "../../shared/engine/tasks/find.ts";
+import { applyDeclarations } from "../../shared/usecases/apply/apply.ts";
+import { showBackfill, startBackfill } from "../../shared/usecases/schedule/backfill.ts";
+import {
+  checkPatternIsDeployed,
+  checkSchedule,
+  removeSchedule,
+  saveSchedule,
+} from "../../shared/usecases/schedule/define.ts";
+import { postEvent } from "../../shared/usecases/schedule/event.ts";
+import { fireByHand } from "../../shared/usecases/schedule/fire.ts";
+import { listFirings, listSchedules, showSchedule, viewOfSchedule } from "../../shared/usecases/schedule/show.ts";
+import { assumingUploads } from "../../shared/usecases/submit.ts";
+import { editTask } from "../../shared/usecases/task/edit.ts";
+import { addTask } from "../../shared/usecases/task/save.ts";
 import type { Operations } from "./operation.ts";
 
 async function current(context: Context, name: string): Promise<ScheduleView> {

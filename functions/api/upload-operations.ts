@@ -1,5 +1,5 @@
-import type { uploadRoutes } from "../../shared/api/upload-routes.ts";
-import { startUpload } from "../../shared/uploads/store.ts";
+import type { uploadRoutes } from "../../shared/contract/api/upload-routes.ts";
+import { startUpload } from "../../shared/ports/archives.ts";
 import type { Operations } from "./operation.ts";
 
 export const uploadOperations: Operations<typeof uploadRoutes> = {

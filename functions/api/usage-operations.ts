@@ -1,5 +1,5 @@
-import type { usageRoutes } from "../../shared/api/usage-routes.ts";
-import { readUsage } from "../../shared/usage/usage.ts";
+import type { usageRoutes } from "../../shared/contract/api/usage-routes.ts";
+import { readUsage } from "../../shared/usecases/usage/usage.ts";
 import type { Operations } from "./operation.ts";
 
 export const usageOperations: Operations<typeof usageRoutes> = {

@@ -1,10 +1,10 @@
 import middy from "@middy/core";
 import type { CdkCustomResourceEvent, CdkCustomResourceResponse } from "aws-lambda";
-import { applyDeclarations } from "../../shared/apply/apply.ts";
-import { foreground } from "../../shared/context.ts";
-import { applySchema } from "../../shared/schema/apply.ts";
-import { parse } from "../../shared/schema/parse.ts";
-import type { Services } from "../../shared/services.ts";
+import { applySchema } from "../../shared/contract/schema/apply.ts";
+import { parse } from "../../shared/contract/schema/parse.ts";
+import type { Services } from "../../shared/ports/services.ts";
+import { applyDeclarations } from "../../shared/usecases/apply/apply.ts";
+import { foreground } from "../../shared/usecases/wiring.ts";
 
 type Event = CdkCustomResourceEvent<{ Declarations: string }>;
 

@@ -1,9 +1,9 @@
 import type { JobDetail } from "@aws-sdk/client-batch";
 import middy from "@middy/core";
-import { foreground } from "../../shared/context.ts";
-import { type ExecutionEvent, onExecutionEvent } from "../../shared/driver/supervise.ts";
-import { onJobEvent } from "../../shared/jobs/events.ts";
-import type { Services } from "../../shared/services.ts";
+import { type ExecutionEvent, onExecutionEvent } from "../../shared/engine/driver/supervise.ts";
+import type { Services } from "../../shared/ports/services.ts";
+import { onJobEvent } from "../../shared/usecases/job-event.ts";
+import { foreground } from "../../shared/usecases/wiring.ts";
 
 export type StateChange =
   | { "detail-type": "Batch Job State Change"; detail: JobDetail }

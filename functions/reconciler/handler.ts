@@ -1,9 +1,9 @@
 import middy from "@middy/core";
-import { background } from "../../shared/context.ts";
-import type { ReconcilerEvent } from "../../shared/protocol.ts";
-import { carryOn, reconcile } from "../../shared/reconciler/reconcile.ts";
-import type { Services } from "../../shared/services.ts";
-import { MINUTE, SECOND } from "../../shared/units.ts";
+import type { ReconcilerEvent } from "../../shared/contract/protocol.ts";
+import { MINUTE, SECOND } from "../../shared/contract/units.ts";
+import type { Services } from "../../shared/ports/services.ts";
+import { carryOn, reconcile } from "../../shared/usecases/reconcile/reconcile.ts";
+import { background } from "../../shared/usecases/wiring.ts";
 
 /** A pass ends before the next one begins. Handed-over work has most of the Lambda's five minutes. */
 const PASS_TIME = 50 * SECOND;

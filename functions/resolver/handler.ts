@@ -1,12 +1,12 @@
 import middy from "@middy/core";
 import * as z from "zod";
-import type { FiringView } from "../../shared/api/schedule-views.ts";
-import { foreground } from "../../shared/context.ts";
-import { advanceFiring } from "../../shared/schedules/advance.ts";
-import { fireFromPattern, fireFromTimer } from "../../shared/schedules/fire.ts";
-import { findFiring, viewOfFiring } from "../../shared/schedules/firing.ts";
-import { name } from "../../shared/schema/fields.ts";
-import type { Services } from "../../shared/services.ts";
+import type { FiringView } from "../../shared/contract/api/schedule-views.ts";
+import { name } from "../../shared/contract/schema/fields.ts";
+import { advanceFiring } from "../../shared/engine/firings/advance.ts";
+import { findFiring, viewOfFiring } from "../../shared/engine/firings/firing.ts";
+import type { Services } from "../../shared/ports/services.ts";
+import { fireFromPattern, fireFromTimer } from "../../shared/usecases/schedule/fire.ts";
+import { foreground } from "../../shared/usecases/wiring.ts";
 
 const eventSchema = z.union([
   /** From EventBridge Scheduler. */

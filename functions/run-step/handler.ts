@@ -1,8 +1,8 @@
 import middy from "@middy/core";
-import { foreground } from "../../shared/context.ts";
-import { runStep } from "../../shared/driver/steps.ts";
-import type { Directive, StepEvent } from "../../shared/protocol.ts";
-import type { Services } from "../../shared/services.ts";
+import type { Directive, StepEvent } from "../../shared/contract/protocol.ts";
+import type { Services } from "../../shared/ports/services.ts";
+import { runStep } from "../../shared/usecases/step.ts";
+import { foreground } from "../../shared/usecases/wiring.ts";
 
 export function createHandler(services: Services): middy.MiddyfiedHandler<StepEvent, Directive> {
   return middy((event: StepEvent) => runStep(foreground(services), event));

@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type * as Batch from "@aws-sdk/client-batch";
-import { quote } from "../../shared/errors.ts";
+import { quote } from "../../shared/contract/errors.ts";
 import { localArn } from "../aws-event.ts";
 import { HOME_FORMAT } from "../home.ts";
 import { codeOf } from "../service-error.ts";

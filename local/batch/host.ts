@@ -1,5 +1,5 @@
-import { messageOf } from "../../shared/errors.ts";
-import type { Log } from "../../shared/services.ts";
+import { messageOf } from "../../shared/contract/errors.ts";
+import type { Log } from "../../shared/contract/telemetry.ts";
 import type { NodeEnd, Stop } from "./job.ts";
 import { hasSurvivors, isRunning, type Leader, signalAll } from "./processes.ts";
 import { type Claim, type Launch, readClaim, spawnWrapper, voidClaim } from "./wrapper.ts";

@@ -1,8 +1,8 @@
 import { closeSync, openSync, readFileSync, statSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
-import { markedEncoding } from "../../shared/encoding.ts";
-import { messageOf } from "../../shared/errors.ts";
-import { HOST_VARIABLES } from "../../shared/protocol.ts";
+import { messageOf } from "../../shared/contract/errors.ts";
+import { HOST_VARIABLES } from "../../shared/contract/protocol.ts";
+import { markedEncoding } from "../../shared/rules/encoding.ts";
 import { makeFolder } from "../make-folder.ts";
 import type { Job } from "./job.ts";
 import type { Launch } from "./wrapper.ts";

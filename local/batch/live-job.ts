@@ -1,14 +1,14 @@
 import type { JobDetail } from "@aws-sdk/client-batch";
-import { messageOf } from "../../shared/errors.ts";
-import type { Log } from "../../shared/services.ts";
-import { DAY, SECOND } from "../../shared/units.ts";
+import { messageOf } from "../../shared/contract/errors.ts";
+import type { Log } from "../../shared/contract/telemetry.ts";
+import { DAY, SECOND } from "../../shared/contract/units.ts";
 import { Host } from "./host.ts";
 import { describeJob, hasEnded, type Job, type NodeEnd, type Progress, type Stop } from "./job.ts";
 import type { JobFiles } from "./job-files.ts";
 import { nodeFiles, prepareLaunch } from "./launch.ts";
 
 /** What a live job needs from the runner. */
-export interface Surroundings {
+export interface JobContext {
   files: JobFiles;
   log: Log;
   graceMilliseconds: number;
@@ -30,7 +30,7 @@ export class LiveJob implements Job {
 
   constructor(
     job: Job,
-    private readonly around: Surroundings,
+    private readonly context: JobContext,
   ) {
     this.plan = job.plan;
     this.progress = job.progress;
@@ -48,7 +48,7 @@ export class LiveJob implements Job {
 
   start(devices: number[][]): void {
     const nodes = devices.map((own) => ({ devices: own }));
-    this.change({ startedAt: Date.now(), oomKills: this.around.countOomKills(), nodes });
+    this.change({ startedAt: Date.now(), oomKills: this.context.countOomKills(), nodes });
     this.announce();
     if (this.plan.multiNode) for (const index of nodes.keys()) this.announce(index);
     this.watch();
@@ -69,7 +69,7 @@ export class LiveJob implements Job {
   /** Launches the nodes of a started job, or takes over those that are already there. */
   watch(): void {
     if (hasEnded(this)) return void this.finish();
-    const { files, log, graceMilliseconds, machineHasGpus, countOomKills } = this.around;
+    const { files, log, graceMilliseconds, machineHasGpus, countOomKills } = this.context;
     const folder = files.liveFolder(this.plan.id);
     const watchNode = (index: number): Host =>
       new Host({
@@ -107,7 +107,7 @@ export class LiveJob implements Job {
     try {
       this.stop({ at: Date.now(), reason: "Job attempt duration exceeded timeout" });
     } catch (error) {
-      this.around.log.error(`cannot stop job ${this.plan.name}: ${messageOf(error)}`);
+      this.context.log.error(`cannot stop job ${this.plan.name}: ${messageOf(error)}`);
       this.timer = setTimeout(() => this.timeOut(), 5 * SECOND);
     }
   }
@@ -133,21 +133,21 @@ export class LiveJob implements Job {
   }
 
   private finish(): void {
-    this.around.files.archive(this.plan.id);
+    this.context.files.archive(this.plan.id);
     this.close();
     this.announce();
-    this.around.release(this);
+    this.context.release(this);
   }
 
   private change(changes: Partial<Progress>): void {
     const progress = { ...this.progress, ...changes };
-    this.around.files.save({ plan: this.plan, progress });
+    this.context.files.save({ plan: this.plan, progress });
     this.progress = progress;
   }
 
   /** One job's events go out one at a time, so that their handlers do not fight over its run. */
   private announce(nodeIndex?: number): void {
     const detail = describeJob(this, nodeIndex);
-    this.deliveries = this.deliveries.then(() => this.around.emit(detail));
+    this.deliveries = this.deliveries.then(() => this.context.emit(detail));
   }
 }

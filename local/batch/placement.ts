@@ -1,5 +1,5 @@
-import { quote } from "../../shared/errors.ts";
-import { counted, formatSize } from "../../shared/units.ts";
+import { quote } from "../../shared/contract/errors.ts";
+import { counted, formatSize } from "../../shared/contract/units.ts";
 import type { Machine } from "../capacity.ts";
 import { type Gpu, namesGpu } from "../gpus.ts";
 import { amountOf, type Container } from "./job.ts";

@@ -1,6 +1,6 @@
 import type * as Batch from "@aws-sdk/client-batch";
-import { bounds } from "../../shared/bounds.ts";
-import { quote } from "../../shared/errors.ts";
+import { bounds } from "../../shared/contract/bounds.ts";
+import { quote } from "../../shared/contract/errors.ts";
 import { serviceError } from "../service-error.ts";
 import type { Container } from "./job.ts";
 

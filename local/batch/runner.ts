@@ -1,8 +1,9 @@
 import { join } from "node:path";
 import type * as Batch from "@aws-sdk/client-batch";
-import { messageOf, quote } from "../../shared/errors.ts";
-import type { BatchService, Log } from "../../shared/services.ts";
-import { SECOND } from "../../shared/units.ts";
+import { messageOf, quote } from "../../shared/contract/errors.ts";
+import type { Log } from "../../shared/contract/telemetry.ts";
+import { SECOND } from "../../shared/contract/units.ts";
+import type { BatchService } from "../../shared/ports/services.ts";
 import { type AwsEvent, awsEvent, localArn } from "../aws-event.ts";
 import { type Machine, queuesOf } from "../capacity.ts";
 import { systemClock } from "../clock.ts";
@@ -11,7 +12,7 @@ import { Definitions } from "./definitions.ts";
 import { describeJob, hasEnded, type Job, type Plan } from "./job.ts";
 import { JobFiles } from "./job-files.ts";
 import { nodeFiles } from "./launch.ts";
-import { LiveJob, type Surroundings } from "./live-job.ts";
+import { type JobContext, LiveJob } from "./live-job.ts";
 import { obstacleTo, pinDevices, place } from "./placement.ts";
 import { freePort } from "./ports.ts";
 import { countOomKills, type Leader } from "./processes.ts";
@@ -36,7 +37,7 @@ export class Runner implements BatchService {
   private readonly files: JobFiles;
   private readonly definitions: Definitions;
   private readonly queues: Map<string, Gpu[]>;
-  private readonly around: Surroundings;
+  private readonly context: JobContext;
   /** Oldest first. */
   private readonly live = new Map<string, LiveJob>();
   private readonly ports = new Set<number>();
@@ -48,7 +49,7 @@ export class Runner implements BatchService {
     this.files = new JobFiles(join(home, "jobs"));
     this.definitions = new Definitions(join(home, "jobs", "definitions"));
     this.queues = new Map(queuesOf(machine).map(({ computeClass, gpus }) => [computeClass.queue, gpus]));
-    this.around = {
+    this.context = {
       files: this.files,
       log,
       graceMilliseconds: graceSeconds * SECOND,
@@ -188,7 +189,7 @@ export class Runner implements BatchService {
   }
 
   private admit(record: Job): LiveJob {
-    const job = new LiveJob(record, this.around);
+    const job = new LiveJob(record, this.context);
     this.live.set(job.plan.id, job);
     if (job.plan.multiNode) this.ports.add(job.plan.multiNode.port);
     return job;

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { StateMachine } from "aws-local-stepfunctions";
-import type { Clock } from "../../shared/services.ts";
+import type { Clock } from "../../shared/ports/services.ts";
 import { LONGEST_TIMEOUT_SECONDS, type Task, type TaskInput } from "./definition.ts";
 
 export type Outcome =

@@ -1,5 +1,5 @@
 import { StateMachine } from "aws-local-stepfunctions";
-import type { Clock, SfnService } from "../../shared/services.ts";
+import type { Clock, SfnService } from "../../shared/ports/services.ts";
 import { type AwsEvent, awsEvent } from "../aws-event.ts";
 import { serviceError } from "../service-error.ts";
 import { adaptDefinition, type Definition } from "./definition.ts";

@@ -1,8 +1,8 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 import { pathToFileURL } from "node:url";
-import type { Log } from "../../shared/services.ts";
-import { formatDuration, SECOND } from "../../shared/units.ts";
+import type { Log } from "../../shared/contract/telemetry.ts";
+import { formatDuration, SECOND } from "../../shared/contract/units.ts";
 
 /** `broken` says that the process is of no further use. */
 export type Reply = { names: string[] } | { payload: string } | { error: string; broken?: boolean };

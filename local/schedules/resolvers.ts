@@ -1,7 +1,8 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
-import { Refusal } from "../../shared/errors.ts";
-import type { LambdaService, Log } from "../../shared/services.ts";
+import { Refusal } from "../../shared/contract/errors.ts";
+import type { Log } from "../../shared/contract/telemetry.ts";
+import type { LambdaService } from "../../shared/ports/services.ts";
 import { serviceError } from "../service-error.ts";
 import { type Reply, ResolverProcess } from "./resolver-process.ts";
 

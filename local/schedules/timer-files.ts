@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf } from "../../shared/errors.ts";
-import type { Log } from "../../shared/services.ts";
+import { messageOf } from "../../shared/contract/errors.ts";
+import type { Log } from "../../shared/contract/telemetry.ts";
 import type { Timer } from "./timer.ts";
 
 const FORMAT = 1;

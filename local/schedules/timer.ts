@@ -1,9 +1,9 @@
 import type { CreateScheduleInput } from "@aws-sdk/client-scheduler";
-import { messageOf } from "../../shared/errors.ts";
-import { translateCron } from "../../shared/schedules/cron.ts";
-import { nextTime, type Rule } from "../../shared/schedules/rule.ts";
-import { readTime, readZone } from "../../shared/schedules/zones.ts";
-import { MINUTE, SECOND } from "../../shared/units.ts";
+import { messageOf } from "../../shared/contract/errors.ts";
+import { MINUTE, SECOND } from "../../shared/contract/units.ts";
+import { translateCron } from "../../shared/rules/schedules/cron.ts";
+import { nextTime, type Rule } from "../../shared/rules/schedules/rule.ts";
+import { readTime, readZone } from "../../shared/rules/schedules/zones.ts";
 import { serviceError } from "../service-error.ts";
 
 export interface Timer {

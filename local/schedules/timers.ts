@@ -1,9 +1,10 @@
 import type { CreateScheduleInput } from "@aws-sdk/client-scheduler";
-import { messageOf } from "../../shared/errors.ts";
-import { nextTime } from "../../shared/schedules/rule.ts";
-import { formatTime } from "../../shared/schedules/zones.ts";
-import type { Clock, Log, SchedulerService } from "../../shared/services.ts";
-import { SECOND } from "../../shared/units.ts";
+import { messageOf } from "../../shared/contract/errors.ts";
+import type { Log } from "../../shared/contract/telemetry.ts";
+import { SECOND } from "../../shared/contract/units.ts";
+import type { Clock, SchedulerService } from "../../shared/ports/services.ts";
+import { nextTime } from "../../shared/rules/schedules/rule.ts";
+import { formatTime } from "../../shared/rules/schedules/zones.ts";
 import { localArn } from "../aws-event.ts";
 import { serviceError } from "../service-error.ts";
 import { latestDue, type Timer, timerFor } from "./timer.ts";

@@ -1,5 +1,5 @@
-import { messageOf } from "../../shared/errors.ts";
-import type { DynamoService } from "../../shared/services.ts";
+import { messageOf } from "../../shared/contract/errors.ts";
+import type { DynamoService } from "../../shared/ports/services.ts";
 import { codeOf, serviceError } from "../service-error.ts";
 import { openEngine } from "./engine.ts";
 

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { formatTime } from "../../shared/schedules/zones.ts";
-import { DAY } from "../../shared/units.ts";
+import { DAY } from "../../shared/contract/units.ts";
+import { formatTime } from "../../shared/rules/schedules/zones.ts";
 import { type Rehearsal, UNLUCKY_GROUP } from "./rehearsal.ts";
 import { deliver, deliveriesOf } from "./rules.ts";
 

@@ -4,7 +4,7 @@ import { describe, expect, it } from "vitest";
 import { readDocument } from "../../cli/files/document.ts";
 import { readEnvFile } from "../../cli/files/env-file.ts";
 import { invocation, invoke } from "../../cli/invocation.ts";
-import { specSchema } from "../../shared/schema/spec.ts";
+import { specSchema } from "../../shared/contract/schema/spec.ts";
 
 function fromStdin<T>(content: string | Buffer, read: () => T) {
   const stdin = () => Readable.from([Buffer.from(content)]);

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { ledgerKey, ledgers } from "../../shared/slots/ledger.ts";
+import { ledgerKey, ledgers } from "../../shared/engine/slots/ledger.ts";
 import { useLocal } from "../support/local.ts";
 import { logsOf, setGroup } from "../support/runs.ts";
 

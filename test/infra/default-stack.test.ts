@@ -4,8 +4,8 @@ import { beforeAll, describe, expect, it } from "vitest";
 import { stackProps } from "../../infra/app-settings.ts";
 import { SlotwiseStack } from "../../infra/index.ts";
 import { flattenDefinition } from "../../scripts/build-state-machine.ts";
-import { routes } from "../../shared/api/routes.ts";
-import { jobNamePrefix } from "../../shared/protocol.ts";
+import { routes } from "../../shared/contract/api/routes.ts";
+import { jobNamePrefix } from "../../shared/contract/protocol.ts";
 import { allows, arn, deployed, HANDLERS, nagFindings, newApp, REGION } from "./synthesise.ts";
 
 describe("a deployment with no settings", () => {

@@ -5,7 +5,7 @@ import { openHome } from "../../local/home.ts";
 import { createLogs } from "../../local/log-events.ts";
 import { createNotifications } from "../../local/notifications.ts";
 import { createObjects } from "../../local/objects.ts";
-import { HOST_FILES_BUCKET } from "../../shared/settings.ts";
+import { HOST_FILES_BUCKET } from "../../shared/contract/settings.ts";
 import { recordingLog, temporaryFolder } from "../support/jobs.ts";
 
 describe("logs", () => {

@@ -2,7 +2,7 @@ import { request } from "node:http";
 import { userInfo } from "node:os";
 import { expect, it, onTestFinished } from "vitest";
 import { startGateway } from "../../local/gateway.ts";
-import { bounds } from "../../shared/bounds.ts";
+import { bounds } from "../../shared/contract/bounds.ts";
 import { recordingLog } from "../support/jobs.ts";
 
 async function gateway() {

@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { queuesOf } from "../../local/capacity.ts";
 import { detectGpus, parseGpus } from "../../local/gpus.ts";
-import { place } from "../../shared/spec/placement.ts";
+import { place } from "../../shared/rules/spec/placement.ts";
 import { recordingLog, temporaryFolder } from "../support/jobs.ts";
 import { useRunner } from "./use-runner.ts";
 

@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { createTurns } from "../../local/turns.ts";
-import { MARKER_PARTITIONS, markers, newMarker } from "../../shared/store/markers.ts";
+import { MARKER_PARTITIONS, markers, newMarker } from "../../shared/engine/markers.ts";
 import { temporaryFolder, useLocal } from "../support/local.ts";
 
 it("starts a run again when a node's host is lost after a restart", async () => {

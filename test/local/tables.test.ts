@@ -2,8 +2,8 @@ import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { systemClock } from "../../local/clock.ts";
 import { openTables, TABLE_NAMES } from "../../local/tables/tables.ts";
-import { drawNumber } from "../../shared/store/counters.ts";
-import { Table } from "../../shared/store/table.ts";
+import { drawNumber } from "../../shared/ports/counters.ts";
+import { Table } from "../../shared/ports/table.ts";
 import { temporaryFolder } from "../support/jobs.ts";
 
 const table = new Table<any>();

@@ -1,7 +1,7 @@
 import { beforeAll, describe, expect, it, vi } from "vitest";
 import { onLambda } from "../../functions/aws-services.ts";
 import { serviceError } from "../../local/service-error.ts";
-import { MINUTE } from "../../shared/units.ts";
+import { MINUTE } from "../../shared/contract/units.ts";
 import { construct, deployed } from "../infra/synthesise.ts";
 import { spawnCli } from "../support/cli.ts";
 import { temporaryFolder } from "../support/local.ts";

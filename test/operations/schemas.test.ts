@@ -3,9 +3,9 @@ import { Validator } from "@seriousme/openapi-schema-validator";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { parse } from "yaml";
-import { routes } from "../../shared/api/routes.ts";
-import { applySchema } from "../../shared/schema/apply.ts";
-import { specSchema } from "../../shared/schema/spec.ts";
+import { routes } from "../../shared/contract/api/routes.ts";
+import { applySchema } from "../../shared/contract/schema/apply.ts";
+import { specSchema } from "../../shared/contract/schema/spec.ts";
 import { type Harness, startHarness } from "../support/local.ts";
 
 const newAjv = (options = {}) => new Ajv2020({ allowUnionTypes: true, code: { optimize: false }, ...options });

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { combineStatuses, type PartyStatus } from "../../shared/runs/combine.ts";
+import { combineStatuses, type PartyStatus } from "../../shared/rules/runs/combine.ts";
 
 const STATUSES: PartyStatus[] = ["starting", "running", "succeeded", "skipped", "failed", "timed-out", "cancelled"];
 const KINDS = STATUSES.flatMap((status) => [false, true].map((optional) => ({ status, optional })));

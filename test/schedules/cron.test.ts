@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { afterEach, describe, expect, it, vi } from "vitest";
-import { translateCron } from "../../shared/schedules/cron.ts";
-import { previewTimes } from "../../shared/schedules/rule.ts";
-import { readTime, readZone } from "../../shared/schedules/zones.ts";
+import { translateCron } from "../../shared/rules/schedules/cron.ts";
+import { previewTimes } from "../../shared/rules/schedules/rule.ts";
+import { readTime, readZone } from "../../shared/rules/schedules/zones.ts";
 import { CASES } from "./cron-cases.ts";
 
 const NEW_YEAR = Date.parse("2027-01-01T00:00:00Z");

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it } from "vitest";
-import { background } from "../../shared/context.ts";
-import { expireFirings } from "../../shared/schedules/expire.ts";
+import { expireFirings } from "../../shared/engine/firings/expire.ts";
+import { background } from "../../shared/usecases/wiring.ts";
 import { minutesAgo, RARELY, useSchedules } from "./support.ts";
 
 it("calls a slow resolver once and makes one run for twelve racing deliveries", async () => {

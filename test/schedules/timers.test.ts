@@ -2,8 +2,8 @@ import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { createTimers } from "../../local/schedules/timers.ts";
-import { readRule } from "../../shared/schedules/rule.ts";
-import { setTimers } from "../../shared/schedules/timers.ts";
+import { setTimers } from "../../shared/engine/schedules/timers.ts";
+import { readRule } from "../../shared/rules/schedules/rule.ts";
 import { recordingLog, temporaryFolder } from "../support/jobs.ts";
 import { CASES } from "./cron-cases.ts";
 

@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
 import { scheduleOperations } from "../../functions/api/schedule-operations.ts";
-import { applyDeclarations } from "../../shared/apply/apply.ts";
-import { foreground } from "../../shared/context.ts";
+import { applyDeclarations } from "../../shared/usecases/apply/apply.ts";
+import { foreground } from "../../shared/usecases/wiring.ts";
 import { useSchedules } from "./support.ts";
 
 it("makes one firing of a custom event, and fills parameters from it as text", async () => {

@@ -1,6 +1,6 @@
 import type { JobDetail, SubmitJobRequest } from "@aws-sdk/client-batch";
 import { containersOf, refusal } from "../../local/batch/requests.ts";
-import { MINUTE, SECOND } from "../../shared/units.ts";
+import { MINUTE, SECOND } from "../../shared/contract/units.ts";
 import type { Lambdas } from "./lambdas.ts";
 import type { World } from "./world.ts";
 

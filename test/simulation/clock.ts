@@ -1,4 +1,4 @@
-import type { Clock } from "../../shared/services.ts";
+import type { Clock } from "../../shared/ports/services.ts";
 
 export const START = Date.UTC(2030, 0, 1);
 

@@ -1,8 +1,8 @@
 import definition from "#state-machine" with { type: "json" };
 import { createStepFunctions, type StepFunctions } from "../../local/executions/step-functions.ts";
 import { serviceError } from "../../local/service-error.ts";
-import type { StepEvent } from "../../shared/protocol.ts";
-import { MINUTE, SECOND } from "../../shared/units.ts";
+import type { StepEvent } from "../../shared/contract/protocol.ts";
+import { MINUTE, SECOND } from "../../shared/contract/units.ts";
 import type { Lambdas } from "./lambdas.ts";
 import type { World } from "./world.ts";
 

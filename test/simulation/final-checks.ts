@@ -1,6 +1,6 @@
-import type { Entry } from "../../shared/runs/entry.ts";
-import type { Run } from "../../shared/runs/run.ts";
-import { isEnded, isSuccess } from "../../shared/schema/status.ts";
+import { isEnded, isSuccess } from "../../shared/contract/schema/status.ts";
+import type { Entry } from "../../shared/rules/runs/entry.ts";
+import type { Run } from "../../shared/rules/runs/run.ts";
 import { type SimulatedBatch, type SimulatedJob, SKIP_EXIT_CODE } from "./batch.ts";
 import { runOf } from "./job-checks.ts";
 import type { Records } from "./records.ts";

@@ -1,4 +1,4 @@
-import type { ResolverInput } from "../../shared/schema/schedule.ts";
+import type { ResolverInput } from "../../shared/contract/schema/schedule.ts";
 import type { SimulatedJob } from "./batch.ts";
 import type { Records } from "./records.ts";
 import { LARGEST, LIMITS } from "./specs.ts";

@@ -4,10 +4,10 @@ import { createHandler as reconciler } from "../../functions/reconciler/handler.
 import { createHandler as resolver } from "../../functions/resolver/handler.ts";
 import { createHandler as runStep } from "../../functions/run-step/handler.ts";
 import { serviceError } from "../../local/service-error.ts";
-import { messageOf } from "../../shared/errors.ts";
-import type { Services } from "../../shared/services.ts";
-import type { Settings } from "../../shared/settings.ts";
-import { MINUTE, SECOND } from "../../shared/units.ts";
+import { messageOf } from "../../shared/contract/errors.ts";
+import type { Settings } from "../../shared/contract/settings.ts";
+import { MINUTE, SECOND } from "../../shared/contract/units.ts";
+import type { Services } from "../../shared/ports/services.ts";
 import type { World } from "./world.ts";
 
 type FunctionName = "api" | "runStep" | "jobEvents" | "resolver" | "reconciler";

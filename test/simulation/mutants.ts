@@ -11,7 +11,7 @@ export const MUTANTS: Record<string, Mutant> = {
     breaks: /^(one owner|no leaks)/,
     edits: [
       {
-        file: "shared/slots/release.ts",
+        file: "shared/engine/slots/release.ts",
         from: 'return run.status !== "queued" && !isActive(run.status);',
         to: 'return run.status !== "queued";',
       },
@@ -22,7 +22,7 @@ export const MUTANTS: Record<string, Mutant> = {
     breaks: /^resolved once/,
     edits: [
       {
-        file: "shared/schedules/advance.ts",
+        file: "shared/engine/firings/advance.ts",
         from: 'if (written?.value.progress.stage === "resolving") {',
         to: `if (step.progress?.stage === "resolving") {
           written ??= { ...stored, value: { ...firing, progress: step.progress } };`,
@@ -34,7 +34,7 @@ export const MUTANTS: Record<string, Mutant> = {
     breaks: /^(one job per attempt|one owner|no leaks)/,
     edits: [
       {
-        file: "shared/jobs/look.ts",
+        file: "shared/engine/jobs/poll.ts",
         from: "await batch.listJobs({ jobQueue: job.queue, filters })",
         to: "{}",
       },

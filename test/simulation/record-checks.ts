@@ -1,9 +1,9 @@
-import type { StepEvent } from "../../shared/protocol.ts";
-import type { Entry } from "../../shared/runs/entry.ts";
-import type { Run } from "../../shared/runs/run.ts";
-import { isEnded, isSuccess } from "../../shared/schema/status.ts";
-import type { Ledger } from "../../shared/slots/ledger.ts";
-import { SECOND } from "../../shared/units.ts";
+import type { StepEvent } from "../../shared/contract/protocol.ts";
+import { isEnded, isSuccess } from "../../shared/contract/schema/status.ts";
+import { SECOND } from "../../shared/contract/units.ts";
+import type { Entry } from "../../shared/rules/runs/entry.ts";
+import type { Run } from "../../shared/rules/runs/run.ts";
+import type { Ledger } from "../../shared/rules/slots/ledger.ts";
 import { isWithin, type Records } from "./records.ts";
 import type { Users } from "./users.ts";
 import type { World } from "./world.ts";

@@ -1,8 +1,8 @@
-import type { Entry } from "../../shared/runs/entry.ts";
-import type { Run } from "../../shared/runs/run.ts";
-import type { Firing } from "../../shared/schedules/firing.ts";
-import type { Ledger } from "../../shared/slots/ledger.ts";
-import type { Item } from "../../shared/store/table.ts";
+import type { Firing } from "../../shared/engine/firings/firing.ts";
+import type { Item } from "../../shared/ports/table.ts";
+import type { Entry } from "../../shared/rules/runs/entry.ts";
+import type { Run } from "../../shared/rules/runs/run.ts";
+import type { Ledger } from "../../shared/rules/slots/ledger.ts";
 
 export interface Watcher {
   entryWritten(before: Entry | undefined, after: Entry | undefined): void;

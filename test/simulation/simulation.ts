@@ -1,7 +1,7 @@
 import { localSettings } from "../../local/settings.ts";
-import { isEnded } from "../../shared/schema/status.ts";
-import type { Settings } from "../../shared/settings.ts";
-import { HOUR, MINUTE, SECOND } from "../../shared/units.ts";
+import { isEnded } from "../../shared/contract/schema/status.ts";
+import type { Settings } from "../../shared/contract/settings.ts";
+import { HOUR, MINUTE, SECOND } from "../../shared/contract/units.ts";
 import { SimulatedBatch, type SimulatedJob } from "./batch.ts";
 import { SimulatedExecutions } from "./executions.ts";
 import { disagreements, leftovers, strayJobs } from "./final-checks.ts";

@@ -1,7 +1,7 @@
 import { expect, it, onTestFinished } from "vitest";
 import { openTables, TABLE_NAMES } from "../../local/tables/tables.ts";
-import { drawNumber } from "../../shared/store/counters.ts";
-import { type Stored, Table } from "../../shared/store/table.ts";
+import { drawNumber } from "../../shared/ports/counters.ts";
+import { type Stored, Table } from "../../shared/ports/table.ts";
 import { Chance } from "./chance.ts";
 import { MemoryTables } from "./tables.ts";
 

@@ -1,6 +1,6 @@
 import type * as Dynamo from "@aws-sdk/client-dynamodb";
 import { serviceError } from "../../local/service-error.ts";
-import type { Item } from "../../shared/store/table.ts";
+import type { Item } from "../../shared/ports/table.ts";
 
 type Values = Item | undefined;
 

@@ -1,5 +1,5 @@
-import { OVERLAPS } from "../../shared/schema/schedule.ts";
-import { MINUTE, SECOND } from "../../shared/units.ts";
+import { OVERLAPS } from "../../shared/contract/schema/schedule.ts";
+import { MINUTE, SECOND } from "../../shared/contract/units.ts";
 import { START } from "./clock.ts";
 import type { SimulatedExecutions } from "./executions.ts";
 import type { Lambdas } from "./lambdas.ts";

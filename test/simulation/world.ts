@@ -1,4 +1,4 @@
-import { SECOND } from "../../shared/units.ts";
+import { SECOND } from "../../shared/contract/units.ts";
 import { Chance } from "./chance.ts";
 import { START, VirtualClock } from "./clock.ts";
 

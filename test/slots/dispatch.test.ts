@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { ledgerKey, ledgers } from "../../shared/slots/ledger.ts";
+import { ledgerKey, ledgers } from "../../shared/engine/slots/ledger.ts";
 import { useLocal } from "../support/local.ts";
 import { logsOf, setGroup, slotsFree, startOrder } from "../support/runs.ts";
 

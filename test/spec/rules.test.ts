@@ -1,13 +1,13 @@
 import { execFileSync } from "node:child_process";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { readOutcome } from "../../shared/jobs/outcome.ts";
-import type { ComputeClass, Settings } from "../../shared/settings.ts";
-import { checkRunSpec } from "../../shared/spec/check.ts";
-import { commandLine } from "../../shared/spec/command-line.ts";
-import { effectiveSpec } from "../../shared/spec/effective.ts";
-import { place } from "../../shared/spec/placement.ts";
-import { parseDuration, parseSize } from "../../shared/units.ts";
+import type { ComputeClass, Settings } from "../../shared/contract/settings.ts";
+import { parseDuration, parseSize } from "../../shared/contract/units.ts";
+import { readOutcome } from "../../shared/rules/jobs/outcome.ts";
+import { checkRunSpec } from "../../shared/rules/spec/check.ts";
+import { commandLine } from "../../shared/rules/spec/command-line.ts";
+import { effectiveSpec } from "../../shared/rules/spec/effective.ts";
+import { place } from "../../shared/rules/spec/placement.ts";
 
 const gpuClass = (
   name: string,

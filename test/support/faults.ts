@@ -1,4 +1,4 @@
-import type { Services } from "../../shared/services.ts";
+import type { Services } from "../../shared/ports/services.ts";
 
 type ServiceName = "dynamo" | "batch" | "sfn" | "logs" | "sns" | "s3" | "lambda";
 export type Intercept = (input: any, call: (input: any) => Promise<any>) => Promise<any>;

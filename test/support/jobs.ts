@@ -15,7 +15,7 @@ import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { signalAll } from "../../local/batch/processes.ts";
 import type { Runner } from "../../local/batch/runner.ts";
-import type { Log } from "../../shared/services.ts";
+import type { Log } from "../../shared/contract/telemetry.ts";
 
 const PATIENCE_MILLISECONDS = 20_000;
 /** Not every change is logged, so a condition is also looked at this often. */

@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { createClient } from "../../client/index.ts";
 import { type Local, type LocalOptions, startLocal } from "../../local/start.ts";
-import type { RunView } from "../../shared/api/views.ts";
-import { RUN_PARAMETER } from "../../shared/protocol.ts";
-import type { SpecInput } from "../../shared/schema/spec.ts";
+import type { RunView } from "../../shared/contract/api/views.ts";
+import { RUN_PARAMETER } from "../../shared/contract/protocol.ts";
+import type { SpecInput } from "../../shared/contract/schema/spec.ts";
 import { createGate, killJobs, recordingLog } from "./jobs.ts";
 
 export { createGate, type Gate, temporaryFolder } from "./jobs.ts";

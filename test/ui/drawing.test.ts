@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { HOUR } from "../../shared/units.ts";
+import { HOUR } from "../../shared/contract/units.ts";
 import { layGraph, NODE } from "../../web/run/graph-layout.ts";
 import { appendLog, MOST_LINES, piecesOf } from "../../web/run/log-lines.ts";
 import { layLane } from "../../web/timeline/layout.ts";

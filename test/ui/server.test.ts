@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { openBrowser } from "../../cli/ui/open-browser.ts";
 import { startDashboard } from "../../cli/ui/server.ts";
-import { bounds } from "../../shared/bounds.ts";
+import { bounds } from "../../shared/contract/bounds.ts";
 import { cli } from "../support/cli.ts";
 import { temporaryFolder } from "../support/jobs.ts";
 

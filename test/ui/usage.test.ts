@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { readCursor, writeCursor } from "../../shared/usage/cursor.ts";
+import { readCursor, writeCursor } from "../../shared/rules/usage-cursor.ts";
 import { useLocal } from "../support/local.ts";
 
 it("follows attempts through the slots, and leaves out what is older than the window", async () => {

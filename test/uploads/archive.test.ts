@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { listFolder } from "../../shared/uploads/listing.ts";
+import { listFolder } from "../../client/upload/listing.ts";
 import { temporaryFolder } from "../support/jobs.ts";
 import { AWKWARD_FILES, folderWith, packed } from "./folders.ts";
 

@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { packFolder } from "../../shared/uploads/pack.ts";
+import { packFolder } from "../../client/upload/pack.ts";
 import { temporaryFolder } from "../support/jobs.ts";
 
 export function folderWith(files: Record<string, string | Buffer>, folder = temporaryFolder()): string {

@@ -1,6 +1,6 @@
 import { useMutation } from "@tanstack/preact-query";
-import type { ChangeView } from "../../shared/api/views.ts";
-import { counted } from "../../shared/units.ts";
+import type { ChangeView } from "../../shared/contract/api/views.ts";
+import { counted } from "../../shared/contract/units.ts";
 import { announce } from "../parts/notices.tsx";
 import { queryClient } from "./queries.ts";
 

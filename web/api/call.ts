@@ -1,5 +1,5 @@
-import type { RouteInput, RouteResponse } from "../../shared/api/route.ts";
-import type { RouteName, Routes } from "../../shared/api/routes.ts";
+import type { RouteInput, RouteResponse } from "../../shared/contract/api/route.ts";
+import type { RouteName, Routes } from "../../shared/contract/api/routes.ts";
 import { storedToken } from "./token.ts";
 
 /** Filled in by the build. */

@@ -1,6 +1,6 @@
 import { QueryClient, type UseQueryResult, useQuery } from "@tanstack/preact-query";
-import type { RouteName } from "../../shared/api/routes.ts";
-import { MINUTE, SECOND } from "../../shared/units.ts";
+import type { RouteName } from "../../shared/contract/api/routes.ts";
+import { MINUTE, SECOND } from "../../shared/contract/units.ts";
 import { call, type Input, mayPass, type Output } from "./call.ts";
 
 // The library pauses every interval while the tab is hidden, and asks again when it is shown.

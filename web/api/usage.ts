@@ -1,6 +1,6 @@
 import type { UseQueryResult } from "@tanstack/preact-query";
-import type { SpanView } from "../../shared/api/usage-routes.ts";
-import { SECOND } from "../../shared/units.ts";
+import type { SpanView } from "../../shared/contract/api/usage-routes.ts";
+import { SECOND } from "../../shared/contract/units.ts";
 import { call } from "./call.ts";
 import { useFeed } from "./queries.ts";
 

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { Link } from "wouter-preact";
-import type { GroupView } from "../../shared/api/views.ts";
-import { DAY, HOUR } from "../../shared/units.ts";
+import type { GroupView } from "../../shared/contract/api/views.ts";
+import { DAY, HOUR } from "../../shared/contract/units.ts";
 import { usePolled } from "../api/queries.ts";
 import { type Usage, useUsage } from "../api/usage.ts";
 import { hours, number, percent } from "../format.ts";

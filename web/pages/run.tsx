@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { Link } from "wouter-preact";
-import type { EntryView } from "../../shared/api/views.ts";
-import { isEnded, isSuccess } from "../../shared/schema/status.ts";
+import type { EntryView } from "../../shared/contract/api/views.ts";
+import { isEnded, isSuccess } from "../../shared/contract/schema/status.ts";
 import { usePolled } from "../api/queries.ts";
 import { runPath, useTitle } from "../navigation.ts";
 import { RunActions } from "../parts/actions.tsx";

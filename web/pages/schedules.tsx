@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { Link } from "wouter-preact";
-import type { FiringPage, ScheduleDetail } from "../../shared/api/schedule-views.ts";
+import type { FiringPage, ScheduleDetail } from "../../shared/contract/api/schedule-views.ts";
 import { usePolled } from "../api/queries.ts";
 import { dateTime, number, relative } from "../format.ts";
 import { runPath, useTitle } from "../navigation.ts";

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { EntryView } from "../../shared/api/views.ts";
-import { isEnded, isFailure, isSuccess, STATUSES, type Status } from "../../shared/schema/status.ts";
+import type { EntryView } from "../../shared/contract/api/views.ts";
+import { isEnded, isFailure, isSuccess, STATUSES, type Status } from "../../shared/contract/schema/status.ts";
 import { describeChange, useAction } from "../api/actions.ts";
 import { call } from "../api/call.ts";
 

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { SECOND } from "../../shared/units.ts";
+import { SECOND } from "../../shared/contract/units.ts";
 import { Sentence } from "./states.tsx";
 
 interface Notice {

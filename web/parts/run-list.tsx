@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { Link } from "wouter-preact";
-import type { EntryView } from "../../shared/api/views.ts";
-import { isActive, isEnded } from "../../shared/schema/status.ts";
+import type { EntryView } from "../../shared/contract/api/views.ts";
+import { isActive, isEnded } from "../../shared/contract/schema/status.ts";
 import type { Input } from "../api/call.ts";
 import { usePolled } from "../api/queries.ts";
 import { dateTime, elapsed, pairs, relative } from "../format.ts";

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
-import type { FiringView } from "../../shared/api/schedule-views.ts";
-import type { SetView } from "../../shared/api/views.ts";
-import { END_STATUSES, type Status } from "../../shared/schema/status.ts";
+import type { FiringView } from "../../shared/contract/api/schedule-views.ts";
+import type { SetView } from "../../shared/contract/api/views.ts";
+import { END_STATUSES, type Status } from "../../shared/contract/schema/status.ts";
 import { number } from "../format.ts";
 
 type Word = Status | FiringView["status"] | "paused" | "active";

@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
-import type { EnvironmentReport, EnvironmentView, Layer } from "../../shared/api/views.ts";
-import type { EnvironmentScope } from "../../shared/schema/environment.ts";
-import { counted } from "../../shared/units.ts";
+import type { EnvironmentReport, EnvironmentView, Layer } from "../../shared/contract/api/views.ts";
+import type { EnvironmentScope } from "../../shared/contract/schema/environment.ts";
+import { counted } from "../../shared/contract/units.ts";
 import { describeChange, useAction } from "../api/actions.ts";
 import { call } from "../api/call.ts";
 import { usePolled } from "../api/queries.ts";

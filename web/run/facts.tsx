@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { Link } from "wouter-preact";
-import type { EntryView } from "../../shared/api/views.ts";
+import type { EntryView } from "../../shared/contract/api/views.ts";
 import { dateTime } from "../format.ts";
 import { runPath } from "../navigation.ts";
 

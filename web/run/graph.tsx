@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { Link } from "wouter-preact";
-import type { EntryView } from "../../shared/api/views.ts";
-import { isSuccess } from "../../shared/schema/status.ts";
+import type { EntryView } from "../../shared/contract/api/views.ts";
+import { isSuccess } from "../../shared/contract/schema/status.ts";
 import { elapsed, number } from "../format.ts";
 import { runPath } from "../navigation.ts";
 import { Empty } from "../parts/states.tsx";

@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { Link } from "wouter-preact";
-import type { AttemptView, RunView } from "../../shared/api/views.ts";
-import { isActive, isSuccess } from "../../shared/schema/status.ts";
-import { formatDuration, formatSize } from "../../shared/units.ts";
+import type { AttemptView, RunView } from "../../shared/contract/api/views.ts";
+import { isActive, isSuccess } from "../../shared/contract/schema/status.ts";
+import { formatDuration, formatSize } from "../../shared/contract/units.ts";
 import { dateTime, elapsed, pairs } from "../format.ts";
 import { runPath, useChoice } from "../navigation.ts";
 import { Card, Facts, Segments, Select, Table } from "../parts/layout.tsx";

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
-import type { SetView } from "../../shared/api/views.ts";
-import { isEnded } from "../../shared/schema/status.ts";
+import type { SetView } from "../../shared/contract/api/views.ts";
+import { isEnded } from "../../shared/contract/schema/status.ts";
 import { usePolled } from "../api/queries.ts";
 import { elapsed, number } from "../format.ts";
 import { useChoice } from "../navigation.ts";

@@ -1,5 +1,5 @@
-import { isFailure } from "../../shared/schema/status.ts";
-import { DAY, HOUR, MINUTE, SECOND } from "../../shared/units.ts";
+import { isFailure } from "../../shared/contract/schema/status.ts";
+import { DAY, HOUR, MINUTE, SECOND } from "../../shared/contract/units.ts";
 import type { Span } from "../api/usage.ts";
 import { clockTime, dayOf } from "../format.ts";
 

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import type { GroupView } from "../../shared/api/views.ts";
-import { counted } from "../../shared/units.ts";
+import type { GroupView } from "../../shared/contract/api/views.ts";
+import { counted } from "../../shared/contract/units.ts";
 import type { Span } from "../api/usage.ts";
 import { dateTime, hours, length } from "../format.ts";
 import { PauseButton } from "../parts/actions.tsx";

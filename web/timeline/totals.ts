@@ -1,4 +1,4 @@
-import { HOUR } from "../../shared/units.ts";
+import { HOUR } from "../../shared/contract/units.ts";
 import type { Span } from "../api/usage.ts";
 
 export interface Totals {

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { DAY, HOUR, MINUTE, parseDuration, SECOND } from "../../shared/units.ts";
+import { DAY, HOUR, MINUTE, parseDuration, SECOND } from "../../shared/contract/units.ts";
 import { MOST_SPANS, type Span, type Usage } from "../api/usage.ts";
 import { number } from "../format.ts";
 

@@ -1,0 +1,133 @@
+import * as z from "zod";
+import { ARCHIVE_NAME } from "../archive.ts";
+import { bounds } from "../bounds.ts";
+import {
+  duration,
+  environment,
+  integer,
+  label,
+  listOf,
+  matching,
+  name,
+  nameKey,
+  oneOf,
+  partKey,
+  price,
+  runId,
+  size,
+  text,
+  toggle,
+  variableKey,
+} from "./fields.ts";
+
+// In a parsed spec, durations are seconds and sizes are MiB. Every field is optional, because a spec is layered:
+// group, task, schedule, resolver, command line.
+
+const paramKey = z
+  .string()
+  .regex(/^[A-Za-z_][\w./-]{0,127}$/, "expected a parameter name of letters, digits, '_', '-', '.' and '/'");
+
+export const paramsSchema = z.record(paramKey, text);
+
+/** `lr: 1e-3,1e-4` could be one value or two, and guessing wrong would waste a sweep. */
+const sweepValues = z.preprocess(
+  (values: z.input<typeof text> | z.input<typeof text>[], context) => {
+    if (Array.isArray(values)) return values;
+    if (String(values).includes(","))
+      context.issues.push({ code: "custom", message: "expected a list such as [a, b]", input: values });
+    return [values];
+  },
+  z.array(text).max(bounds.runsPerSubmission, `expected at most ${bounds.runsPerSubmission} values`),
+);
+
+const secretReference = matching(
+  /^(arn:aws[\w-]*:(secretsmanager|ssm):\S+|secretsmanager:\S+|ssm:\S+|file:\/.+)$/,
+  "a reference: an ARN, secretsmanager:NAME, ssm:/PATH or file:/PATH",
+);
+
+/** What one job runs, and on what. */
+const jobFields = {
+  command: z
+    .array(text, { error: "expected a list of arguments (use `shell` for a shell line)" })
+    .min(1, "expected a program and its arguments")
+    .describe("The program and its arguments, passed on exactly as given."),
+  shell: text.describe("A line for `sh -c`, in place of `command`."),
+  env: z.record(variableKey, text.nullable()).describe("Variables. null hides an inherited one."),
+  secrets: z.record(variableKey, secretReference).describe("Variables read from a reference when the job starts."),
+  image: matching(/^[\w][\w./:@-]{0,254}$/, "an image name such as pytorch/pytorch:latest"),
+  cwd: text.describe("The folder to run in."),
+  cpus: integer(1, 4096),
+  gpus: integer(0, 64),
+  memory: size,
+  gpuMemory: size.describe("Memory per GPU. Alone, it implies one GPU."),
+  gpuType: label,
+  disk: size,
+  shm: size.describe("The size of /dev/shm."),
+  slots: integer(1, bounds.holders).describe("Slots per job."),
+};
+
+export const partySchema = z
+  .strictObject({
+    ...jobFields,
+    replicas: integer(1, bounds.workers),
+    optional: toggle.describe("Ignored, and stopped, once the other parties have succeeded."),
+  })
+  .partial();
+
+const runFields = {
+  ...jobFields,
+  name: label,
+  group: name,
+  project: label,
+  tags: listOf(label, bounds.tags),
+  upload: matching(ARCHIVE_NAME, "the SHA-256 of an uploaded archive").describe("An uploaded folder to run in."),
+  timeout: duration(0.001).describe("Running time per attempt."),
+  maxWait: duration(0.001).describe("Time allowed before starting."),
+  retries: integer(0, bounds.retries),
+  retryDelay: duration().describe("The first pause before a retry. It doubles each time."),
+  retryMemory: listOf(size, 10).describe("Memory for each retry after an out-of-memory kill."),
+  lostHostRetries: integer(0, bounds.retries),
+  spot: toggle,
+  spotAttempts: integer(1, bounds.retries).describe("Interruptions before moving to On-Demand."),
+  maxPrice: price,
+  priority: integer(-1_000_000, 1_000_000).describe("Higher starts first."),
+  limits: z.record(nameKey, integer(1, 1_000_000)).describe("Named limits, and the weight taken from each."),
+  maxConcurrent: integer(1, bounds.holders),
+  delay: duration(),
+  hold: toggle,
+  count: integer(1, bounds.runsPerSubmission),
+  sweep: z.record(paramKey, sweepValues),
+  seed: toggle,
+  seedBase: integer(0, 2 ** 32 - 1),
+  params: paramsSchema,
+  nodes: integer(1, bounds.nodes),
+  parties: z.record(partKey, partySchema),
+  restartOnWorkerRestart: toggle,
+  skipExitCode: integer(1, 255).describe("An exit code that means there was nothing to do."),
+  notify: oneOf(["error", "end"]),
+  logDir: text,
+  metadata: z.record(z.string(), z.unknown()).describe("Free-form; Slotwise only keeps it."),
+};
+
+export const stepSchema = z
+  .strictObject({ ...runFields, after: listOf(text.pipe(partKey), bounds.parents).describe("Steps to wait for.") })
+  .partial();
+
+export const specSchema = z
+  .strictObject({
+    ...runFields,
+    after: listOf(runId, bounds.parents).describe("Runs to wait for."),
+    task: label.describe("The id or name of a saved task to start from."),
+    steps: z.record(partKey, stepSchema),
+    failFast: toggle.describe("Whether a step that fails for good blocks every new start. The default is true."),
+    caller: z
+      .strictObject({ cwd: text, env: environment })
+      .partial()
+      .describe("The submitter's folder and basic variables, which lie under all other layers."),
+  })
+  .partial();
+
+export type Spec = z.output<typeof specSchema>;
+export type SpecInput = z.input<typeof specSchema>;
+export type Party = z.output<typeof partySchema>;
+export type Step = z.output<typeof stepSchema>;

@@ -1,0 +1,107 @@
+import { Refusal } from "../../contract/errors.ts";
+import { isEnded, isFailure, isSuccess } from "../../contract/schema/status.ts";
+import { stop } from "../../rules/runs/decide.ts";
+import type { Rerun } from "../../rules/runs/entry-base.ts";
+import { rootOf } from "../../rules/runs/id.ts";
+import { openAttempt, type Run } from "../../rules/runs/run.ts";
+import { liftBars } from "../../rules/sets/barrier.ts";
+import { resume } from "../../rules/sets/set.ts";
+import type { Context } from "../context.ts";
+import { commitSet } from "../runs/commit.ts";
+import { revive } from "../runs/review.ts";
+import { readBarrier } from "../runs/store.ts";
+import type { Change } from "./change.ts";
+import { editorFor, removePath } from "./edit.ts";
+
+/**
+ * Applies a change to one run, and may be given the same run again. It answers with the reason if it leaves the run
+ * alone, and with null if the run is none of its business.
+ */
+export type Act = (run: Run, now: number) => Promise<string | null | undefined>;
+
+export function actFor(context: Context, { action, number }: Change): Act {
+  switch (action.kind) {
+    case "cancel":
+      return async (run, now) => {
+        if (isEnded(run.status)) return `it has already ended as ${run.status}`;
+        stop(run, "cancelled", "it was cancelled", now);
+        return undefined;
+      };
+    case "hold":
+      return async (run) => {
+        if (isEnded(run.status) || openAttempt(run))
+          return `it is ${run.status}, and only a run that waits can be held`;
+        run.held = true;
+        return undefined;
+      };
+    case "release":
+      return async (run) => {
+        if (!run.held) return `it is ${run.status}, not held`;
+        run.held = false;
+        return undefined;
+      };
+    case "rerun": {
+      // An empty edit makes a submit's checks, and its group or a limit may have gone since.
+      const check = editorFor(context, {});
+      return async (run, now) => {
+        const isCandidate = isFailure(run.status) || (action.force && isSuccess(run.status));
+        const refusal = isCandidate ? await refusalOf(check(structuredClone(run), now)) : undefined;
+        return refusal ?? rerun(context, run, { number, force: action.force }, now);
+      };
+    }
+    case "edit": {
+      const edit = editorFor(context, action);
+      return async (run, now) => {
+        if (openAttempt(run)) return `it is already ${run.status}, so the change did not reach it`;
+        return refusalOf(edit(run, now));
+      };
+    }
+    case "inherit":
+      return async (run) => {
+        if (openAttempt(run) || isSuccess(run.status)) return null;
+        const before = JSON.stringify(run.given);
+        for (const { env, secrets } of [run.given, ...Object.values(run.given.parties ?? {})]) {
+          for (const name of action.names) for (const variables of [env, secrets]) removePath(variables, name);
+        }
+        return JSON.stringify(run.given) === before ? null : undefined;
+      };
+    case "clean":
+      return async () => "only a whole submission can be cleaned";
+  }
+}
+
+function refusalOf(work: Promise<void>): Promise<string | undefined> {
+  return work.then(
+    () => undefined,
+    (error: unknown) => (error instanceof Refusal ? error.message : Promise.reject(error)),
+  );
+}
+
+async function rerun(context: Context, run: Run, request: Rerun, now: number): Promise<string | undefined> {
+  if ((run.rerun?.number ?? 0) > request.number) return "a later rerun has reached it already";
+  if (openAttempt(run) && request.force) {
+    await resumePipeline(context, run, request);
+    liftBars(run, await readBarrier(context, run.id), request, now);
+    run.afterStop = "restart";
+    return undefined;
+  }
+  if (!isEnded(run.status))
+    return `it is ${run.status}${openAttempt(run) ? "; `--force` stops it and runs it again" : ""}`;
+  if (isSuccess(run.status) && !request.force)
+    return `it ${run.status === "skipped" ? "was skipped" : "succeeded"}; \`--force\` runs it again`;
+
+  const barrier = { ...(await readBarrier(context, run.id)), failure: undefined };
+  if (barrier.removing) return "it is being cleaned";
+  const obstacle = await revive(context, run, request, barrier, now);
+  if (obstacle) return `${obstacle}; rerun that one if it is still there, or else submit this one anew`;
+  await resumePipeline(context, run, request);
+  return undefined;
+}
+
+/** Lifts a failed step's bar before anything is revived. */
+async function resumePipeline(context: Context, run: Run, { number }: Rerun): Promise<void> {
+  if (run.path.length === 0) return;
+  await commitSet(context, rootOf(run.id), (pipeline, { now }) => {
+    if (pipeline.failFast && (pipeline.resumed?.number ?? 0) < number) resume(pipeline, number, now);
+  });
+}

@@ -1,0 +1,92 @@
+import type { ChangeView } from "../../contract/api/views.ts";
+import { messageOf, Refusal } from "../../contract/errors.ts";
+import type { ChangeRequest, RunEdit, Selection } from "../../contract/schema/change.ts";
+import { drawNumber } from "../../ports/counters.ts";
+import type { Entry } from "../../rules/runs/entry.ts";
+import { setsAround } from "../../rules/runs/id.ts";
+import { openAttempt } from "../../rules/runs/run.ts";
+import { sweepStepIds } from "../../rules/sets/set.ts";
+import { within } from "../../rules/spec/check.ts";
+import type { Context } from "../context.ts";
+import { continueLater } from "../continue-later.ts";
+import { requireGroup } from "../groups/store.ts";
+import { mark } from "../markers.ts";
+import { commitSet } from "../runs/commit.ts";
+import { findEntries } from "../runs/find.ts";
+import { claimChangeKey, readKey } from "../runs/idempotency.ts";
+import { readEntries } from "../runs/store.ts";
+import { runsOf } from "../runs/traverse.ts";
+import { type Action, type Change, changeKey, changes, viewOfChange } from "./change.ts";
+import { checkEditedFields, editorFor } from "./edit.ts";
+import { workOff } from "./work.ts";
+
+/** Checks and stores a change, does as much of it as a request may, and leaves the rest to the reconciler. */
+export async function applyChange(
+  context: Context,
+  { ids, ...filters }: Selection,
+  action: Action,
+  once?: { key: string; request: ChangeRequest },
+): Promise<ChangeView> {
+  const selection = { ...filters, ids: ids && [...new Set(ids)] };
+  // A key is claimed after the checks, so a repeat has passed them. What it names may have been cleaned since.
+  const isRepeat = once !== undefined && (await readKey(context, once.key)) !== undefined;
+  if (selection.group !== undefined && !isRepeat) await requireGroup(context, selection.group);
+  const named = isRepeat
+    ? (await readEntries(context, selection.ids ?? [])).map(({ value }) => value)
+    : await findEntries(context, selection.ids ?? []);
+  if (action.kind === "edit") for (const entry of named) await prepareEdit(context, entry, action);
+
+  const number = await (once ? claimChangeKey(context, once.key, once.request) : drawNumber(context, "changes"));
+  const work = { kind: "change", id: String(number) } as const;
+  const change: Change = {
+    number,
+    createdAt: context.clock.now(),
+    selection,
+    action,
+    key: once?.key,
+    done: false,
+    changed: 0,
+    unchanged: 0,
+    notes: [],
+  };
+  await mark(context, work);
+  const stored = await changes.putIfAbsent(context, changeKey(number), change);
+  const result = await workOff(context, stored).catch((error: unknown) => {
+    context.log.warn(`change ${number}: the reconciler takes over: ${messageOf(error)}`);
+    return change;
+  });
+  if (!result.done) await continueLater(context, work);
+
+  // Asking to cancel or rerun what is already so is no error. A hold or an edit that came too late is.
+  const [note] = result.notes;
+  if (note && named.length === 1 && named[0]?.kind === "run" && (action.kind === "hold" || action.kind === "edit")) {
+    throw new Refusal(`run ${note.id}: ${note.reason}`, "conflict");
+  }
+  return viewOfChange(result);
+}
+
+/** Tries the edit on every run that it would reach, so that a bad one changes nothing. Then tells the sets. */
+async function prepareEdit(context: Context, entry: Entry, edit: RunEdit): Promise<void> {
+  checkEditedFields(edit);
+  const editor = editorFor(context, edit);
+  for await (const { run } of runsOf(context, entry)) {
+    if (openAttempt(run)) continue;
+    await editor(structuredClone(run), context.clock.now()).catch((error: unknown) =>
+      within(entry.kind === "run" ? undefined : `run ${run.id}`, () => {
+        throw error;
+      }),
+    );
+  }
+
+  const { group, name, notify, project, tags } = edit.set ?? {};
+  const inner = entry.kind === "run" ? [] : sweepStepIds(entry);
+  for (const id of group === undefined ? [] : [...setsAround(entry.id), ...inner]) {
+    await commitSet(context, id, (set) => Object.assign(set, { groups: [...new Set([...set.groups, group])] }));
+  }
+  if (entry.kind === "run") return;
+  await commitSet(context, entry.id, (set) => {
+    if (group !== undefined) set.groups = [...new Set([group, ...set.groups])];
+    Object.assign(set, { name: name ?? set.name, project: project ?? set.project, tags: tags ?? set.tags });
+    set.notify = edit.unset?.includes("notify") ? undefined : (notify ?? set.notify);
+  });
+}

@@ -1,0 +1,69 @@
+import { bounds } from "../../contract/bounds.ts";
+import { quote, Refusal, suggestion } from "../../contract/errors.ts";
+import type { RunEdit } from "../../contract/schema/change.ts";
+import { type Spec, specSchema } from "../../contract/schema/spec.ts";
+import { isEnded } from "../../contract/schema/status.ts";
+import { SECOND } from "../../contract/units.ts";
+import { checkUploads } from "../../ports/archives.ts";
+import type { Run } from "../../rules/runs/run.ts";
+import { groupOf } from "../../rules/sets/plan.ts";
+import { type AdmissionContext, checkRunSpec } from "../../rules/spec/check.ts";
+import { isMap, mergeSpecs } from "../../rules/spec/merge.ts";
+import type { Context } from "../context.ts";
+import { readAdmissionContexts } from "../groups/admission-context.ts";
+import { checkBytes } from "../runs/admit.ts";
+
+/** These decided which runs there are, and what they wait for. */
+const FIXED_FIELDS = ["task", "steps", "failFast", "after", "count", "sweep", "seed", "seedBase", "maxConcurrent"];
+
+export function checkEditedFields({ set = {}, unset = [] }: RunEdit): void {
+  const fields = [...Object.keys(set), ...unset.map((path) => path.split(".", 1)[0] ?? "")];
+  if (fields.length === 0) throw new Refusal("there is nothing to edit: give a field to set or unset");
+  const known = Object.keys(specSchema.shape);
+  for (const field of fields) {
+    if (!known.includes(field)) throw new Refusal(`unset: unknown field ${quote(field)}.${suggestion(field, known)}`);
+    if (FIXED_FIELDS.includes(field)) throw new Refusal(`${field}: this is fixed at submit. Submit a new run instead.`);
+  }
+}
+
+/** Removes what a dotted path names. A key may have dots of its own, as in `params.optimizer.lr`. */
+export function removePath(fields: unknown, path: string): void {
+  if (!isMap(fields)) return;
+  if (Object.hasOwn(fields, path)) delete fields[path];
+  const [first = "", ...rest] = path.split(".");
+  if (rest.length > 0 && Object.hasOwn(fields, first)) removePath(fields[first], rest.join("."));
+}
+
+export type Editor = (run: Run, now: number) => Promise<void>;
+
+/** Edits runs that hold no slot, with the same checks as a submit. The runs of one page share their look-ups. */
+export function editorFor(context: Context, { set = {}, unset = [] }: RunEdit): Editor {
+  const lookUps = new Map<string, Promise<AdmissionContext>>();
+  const admissionOf = (spec: Spec): Promise<AdmissionContext> => {
+    const key = JSON.stringify([groupOf(spec), Object.keys(spec.limits ?? {})]);
+    const found = lookUps.get(key) ?? readAdmissionContexts(context, [spec]).then((of) => of(spec));
+    lookUps.set(key, found);
+    return found;
+  };
+
+  let uploadChecked: Promise<void> | undefined;
+
+  return async (run, now) => {
+    uploadChecked ??= checkUploads(context, [set]);
+    await uploadChecked;
+    const kept = structuredClone(run.given);
+    for (const path of unset) removePath(kept, path);
+    // A sweep sends one summary, whatever its runs are told.
+    const { hold, ...given } = mergeSpecs(kept, run.index === undefined ? set : { ...set, notify: undefined });
+    const admission = await admissionOf(given);
+    const defaults = groupOf(given) === groupOf(run.given) ? run.defaults : admission.defaults;
+    checkBytes("the run's spec", given, bounds.runSpecBytes);
+    checkRunSpec(context.settings, given, { ...admission, defaults });
+
+    Object.assign(run, { given, defaults });
+    if (run.status === "queued") run.ticket++;
+    if (isEnded(run.status)) return;
+    run.held = hold ?? (run.held && !unset.includes("hold"));
+    if (set.delay !== undefined || unset.includes("delay")) run.notBefore = now + (set.delay ?? 0) * SECOND;
+  };
+}

@@ -1,0 +1,90 @@
+import type { FiringView } from "../../contract/api/schedule-views.ts";
+import { quote, Refusal } from "../../contract/errors.ts";
+import type { Overlap, ResolverAnswer, TriggerEvent } from "../../contract/schema/schedule.ts";
+import type { Spec } from "../../contract/schema/spec.ts";
+import { type Key, type Store, type Stored, Table } from "../../ports/table.ts";
+import type { OverlapState } from "../../rules/schedules/overlap.ts";
+import { formatTime } from "../../rules/schedules/zones.ts";
+
+/** A firing only ever moves down this list, except that an invoke which Lambda refused returns to `admitted`. */
+export type Progress =
+  | { stage: "new" }
+  | { stage: "buffered" }
+  | { stage: "admitted" }
+  /** Only the writer of this stage calls the user's resolver. */
+  | { stage: "resolving"; resolver: string; deadline: number }
+  | { stage: "answered"; answer: ResolverAnswer }
+  | { stage: "resolved"; taskId: string; runId: string; spec: Spec }
+  | { stage: "started"; taskId: string; runId: string }
+  /** `revivable` says that no resolver was asked, so that a backfill may still carry it out. */
+  | { stage: "skipped"; reason: string; revivable?: boolean }
+  | { stage: "failed"; reason: string; taskId?: string };
+
+export interface Firing {
+  /** `NAME@TIME`, and `~HASH` after that where something other than the time tells it from other firings. */
+  id: string;
+  schedule: string;
+  scheduledTime: number;
+  source: FiringView["source"];
+  receivedAt: number;
+  event?: TriggerEvent;
+  /** How many firings led to this one through triggers. */
+  depth: number;
+  backfill?: { id: string; overlap: Overlap };
+  /** How often a backfill has revived it. */
+  life: number;
+  progress: Progress;
+  /** It has ended, and has been counted and has let the next firing go. */
+  closed?: boolean;
+}
+
+export const firings = new Table<Firing>();
+
+export function firingsOf(schedule: string): string {
+  return `firings#${schedule}`;
+}
+
+export function firingKey(id: string): Key {
+  const at = id.indexOf("@");
+  return { pk: firingsOf(id.slice(0, at)), sk: id.slice(at + 1) };
+}
+
+export function isFiringId(id: string): boolean {
+  return /^[\w.-]{1,64}@[\w:.~-]{1,64}$/.test(id);
+}
+
+export async function findFiring(store: Store, id: string): Promise<Stored<Firing>> {
+  const stored = isFiringId(id) ? await firings.get(store, firingKey(id)) : undefined;
+  if (!stored) throw new Refusal(`unknown firing ${quote(id)}`, "not-found");
+  return stored;
+}
+
+export function statusOfFiring({ progress: { stage } }: Firing): FiringView["status"] {
+  return stage === "buffered" || stage === "started" || stage === "skipped" || stage === "failed" ? stage : "pending";
+}
+
+export function hasEnded({ progress: { stage } }: Firing): boolean {
+  return stage === "started" || stage === "skipped" || stage === "failed";
+}
+
+export function viewOfFiring(firing: Firing): FiringView {
+  const { id, schedule, source, progress } = firing;
+  return {
+    id,
+    schedule,
+    scheduledTime: formatTime(firing.scheduledTime),
+    source,
+    status: statusOfFiring(firing),
+    taskId: "taskId" in progress ? (progress.taskId ?? null) : null,
+    runId: progress.stage === "started" ? progress.runId : null,
+    reason: "reason" in progress ? progress.reason : null,
+  };
+}
+
+export const OVERLAP_STATES = "schedule-gates";
+
+export const overlapStates = new Table<OverlapState>();
+
+export function overlapKey(schedule: string): Key {
+  return { pk: OVERLAP_STATES, sk: schedule };
+}

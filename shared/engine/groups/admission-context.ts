@@ -1,0 +1,52 @@
+import { unknownName } from "../../contract/errors.ts";
+import type { GroupEdit } from "../../contract/schema/group.ts";
+import type { Spec } from "../../contract/schema/spec.ts";
+import type { Store } from "../../ports/table.ts";
+import { groupOf } from "../../rules/sets/plan.ts";
+import { groupCapacity } from "../../rules/slots/ledger.ts";
+import type { AdmissionContext } from "../../rules/spec/check.ts";
+import { readLedgers } from "../slots/ledger.ts";
+import { editedSettings, groupNames, inheritedFrom, limitNames, readSettings } from "./store.ts";
+
+/** Groups and limits that are about to be set, so that a whole file can be checked before any of it is applied. */
+export interface Upcoming {
+  groups?: Record<string, GroupEdit>;
+  limits?: Record<string, number>;
+}
+
+/** Reads what these specs' groups and limits are like, and refuses a name that is unknown. */
+export async function readAdmissionContexts(
+  store: Store,
+  specs: Spec[],
+  upcoming: Upcoming = {},
+): Promise<(spec: Spec) => AdmissionContext> {
+  const groups = [...new Set(specs.map(groupOf))];
+  const limits = [...new Set(specs.flatMap((spec) => Object.keys(spec.limits ?? {})))];
+  const [settings, groupLedgers, limitLedgers] = await Promise.all([
+    readSettings(store, groups),
+    readLedgers(store, "group", groups),
+    readLedgers(store, "limit", limits),
+  ]);
+  const edits = new Map(Object.entries(upcoming.groups ?? {}));
+  const sizes = new Map([...limitLedgers].map(([name, ledger]) => [name, ledger.capacity]));
+  for (const [name, size] of Object.entries(upcoming.limits ?? {})) sizes.set(name, size);
+
+  const unknownGroup = groups.find((name) => !groupLedgers.has(name) && !edits.has(name));
+  if (unknownGroup !== undefined)
+    throw unknownName("group", unknownGroup, [...new Set([...(await groupNames(store)), ...edits.keys()])]);
+  const unknownLimit = limits.find((name) => !sizes.has(name));
+  if (unknownLimit !== undefined)
+    throw unknownName("limit", unknownLimit, [...new Set([...(await limitNames(store)), ...sizes.keys()])]);
+
+  return (spec) => {
+    const group = groupOf(spec);
+    const edit = edits.get(group);
+    const own = edit ? editedSettings(settings.of(group), edit) : settings.of(group);
+    return {
+      slots: groupCapacity(edit?.parallel ?? groupLedgers.get(group)?.size ?? 1),
+      defaults: own.defaults,
+      inherited: inheritedFrom(settings.all, own),
+      limits: sizes,
+    };
+  };
+}

@@ -1,0 +1,109 @@
+import { bounds } from "../../contract/bounds.ts";
+import { quote, Refusal } from "../../contract/errors.ts";
+import type { GroupDefaults } from "../../contract/schema/group.ts";
+import type { Spec } from "../../contract/schema/spec.ts";
+import { checkUploads } from "../../ports/archives.ts";
+import { groupOf } from "../../rules/sets/plan.ts";
+import { checkRunSpec, within } from "../../rules/spec/check.ts";
+import { mergeSpecs } from "../../rules/spec/merge.ts";
+import { orderSteps, stepSpec } from "../../rules/spec/steps.ts";
+import { isSeeded, isSweep, largestMember, sweepSize } from "../../rules/spec/sweep.ts";
+import { placeholdersIn } from "../../rules/spec/templates.ts";
+import type { Context } from "../context.ts";
+import { readAdmissionContexts, type Upcoming } from "../groups/admission-context.ts";
+import { findTask } from "../tasks/find.ts";
+import { findEntries } from "./find.ts";
+
+/** A spec that has passed every check, with its task laid under it. */
+export interface Admitted {
+  spec: Spec;
+  taskId?: string;
+  steps: string[];
+  defaults: Record<string, GroupDefaults>;
+  runs: number;
+  warnings: string[];
+}
+
+/** Checks a whole submission before anything of it is stored. */
+export async function admit(
+  context: Context,
+  { task: taskName, ...request }: Spec,
+  upcoming?: Upcoming,
+): Promise<Admitted> {
+  const task = taskName === undefined ? undefined : await findTask(context, taskName);
+  const fromTask =
+    task &&
+    mergeSpecs({ name: task.name, project: task.project }, task.tags.length > 0 ? { tags: task.tags } : {}, task.spec);
+  const spec = mergeSpecs(fromTask, request);
+  checkBytes("the spec", spec, bounds.specBytes);
+  const steps = spec.steps ? orderSteps(spec) : [];
+  if (!spec.steps && spec.failFast !== undefined) throw new Refusal("failFast: only a pipeline has it. Give `steps`.");
+
+  const parts = spec.steps
+    ? steps.map((step) => ({ part: `steps.${step}`, spec: stepSpec(spec, step) }))
+    : [{ part: undefined, spec }];
+  const runs = parts.reduce((sum, each) => sum + within(each.part, () => sweepSize(each.spec)), 0);
+  if (runs > bounds.runsPerSubmission) {
+    throw new Refusal(
+      `this would make ${runs} runs, and one submission makes at most ${bounds.runsPerSubmission}`,
+      "too-large",
+    );
+  }
+  const waits = parts.reduce(
+    (sum, each) => sum + sweepSize(each.spec) * (each.spec.after ?? spec.after ?? []).length,
+    0,
+  );
+  if (waits > bounds.dependencies) {
+    throw new Refusal(
+      `after: its runs would have ${waits} dependencies in all, and the most is ${bounds.dependencies}`,
+      "too-large",
+    );
+  }
+  const admissionOf = await readAdmissionContexts(
+    context,
+    parts.map((each) => each.spec),
+    upcoming,
+  );
+  const defaults = new Map<string, GroupDefaults>();
+  for (const each of parts) {
+    const { after, ...largest } = isSweep(each.spec) ? largestMember(each.spec) : each.spec;
+    within(each.part, () => {
+      checkBytes("one run's spec", largest, bounds.runSpecBytes);
+      checkRunSpec(context.settings, largest, admissionOf(largest));
+    });
+    defaults.set(groupOf(largest), admissionOf(largest).defaults);
+  }
+  await checkAfter(context, spec.after ?? []);
+  await checkUploads(context, [spec, ...Object.values(spec.steps ?? {})]);
+  const warnings = [...new Set(parts.flatMap((each) => [...seedWarning(each.spec), ...shellWarnings(each.spec)]))];
+  return { spec, taskId: task?.id, steps, defaults: Object.fromEntries(defaults), runs, warnings };
+}
+
+export function checkBytes(what: string, spec: Spec, most: number): void {
+  const bytes = Buffer.byteLength(JSON.stringify(spec));
+  if (bytes > most) throw new Refusal(`${what} takes ${bytes} bytes, over the size limit of ${most}`, "too-large");
+}
+
+async function checkAfter(context: Context, parents: string[]): Promise<void> {
+  try {
+    await findEntries(context, parents);
+  } catch (error) {
+    throw error instanceof Refusal ? new Refusal(`after: ${error.message}`) : error;
+  }
+}
+
+function shellWarnings({ shell, parties = {} }: Spec): string[] {
+  const texts = [shell, ...Object.values(parties).map((party) => party.shell)];
+  return placeholdersIn(texts.join("\n")).map(
+    ({ placeholder, variable }) => `${placeholder} is not filled in a shell line; write "$${variable}" there`,
+  );
+}
+
+function seedWarning(spec: Spec): string[] {
+  const { count = 1, command = [], env = {}, name } = spec;
+  const usesIndex = JSON.stringify([command, env, spec.shell]).match(/\{\{index\}\}|SLOTWISE_INDEX/);
+  if (count < 2 || isSeeded(spec) || usesIndex) return [];
+  return [
+    `${count} runs${name ? ` of ${quote(name)}` : ""} get the same arguments and no seed; \`--seed\` gives each its own`,
+  ];
+}

@@ -1,0 +1,39 @@
+import { isEnded, isFailure } from "../../contract/schema/status.ts";
+import { notify } from "../../ports/notify.ts";
+import type { Entry } from "../../rules/runs/entry.ts";
+import { specOf } from "../../rules/runs/run.ts";
+import { countStatuses } from "../../rules/sets/status.ts";
+import type { Context } from "../context.ts";
+import { readStatuses } from "../sets/tally.ts";
+import { saveLogs } from "./log-dir.ts";
+
+/** Tells whoever asked that an entry has ended. False means that the reconciler has to do it. */
+export async function announceEnd(context: Context, entry: Entry): Promise<boolean> {
+  if (entry.kind === "run" && !(await saveLogs(context, entry))) return false;
+  const { id, life, status, origin } = entry;
+  const { name, project, tags = [], notify: wish } = entry.kind === "run" ? specOf(entry) : entry;
+  if (entry.path.length === 0 && isEnded(status))
+    await context.onEnded({ id, life, status, name, project, tags, origin });
+
+  const counts = entry.kind !== "run" && wish ? countStatuses(await readStatuses(context, entry)) : undefined;
+  if (wish === "end" || (wish === "error" && isFailure(status) && status !== "cancelled")) {
+    const lines = [
+      `The ${entry.kind} ${id} (${name}) ended as ${status}${entry.reason ? `: ${entry.reason}` : ""}.`,
+      ...Object.entries(counts ?? {}).map(([each, count]) => `  ${count} ${each}`),
+      "",
+      `For more: slotwise ${isFailure(status) ? "why" : "show"} ${id}`,
+    ];
+    const subject = `Slotwise ${entry.kind} ${id} ${status}: ${name}`;
+    await notify(context, {
+      subject,
+      text: lines.join("\n"),
+      kind: entry.kind,
+      id,
+      name,
+      status,
+      reason: entry.reason ?? null,
+      counts,
+    });
+  }
+  return true;
+}

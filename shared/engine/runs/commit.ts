@@ -1,0 +1,97 @@
+import { isEnded } from "../../contract/schema/status.ts";
+import type { Services } from "../../ports/services.ts";
+import type { Stored } from "../../ports/table.ts";
+import { decide } from "../../rules/runs/decide.ts";
+import type { Entry } from "../../rules/runs/entry.ts";
+import { rootOf } from "../../rules/runs/id.ts";
+import type { Moment, Run } from "../../rules/runs/run.ts";
+import type { Transition } from "../../rules/runs/transition.ts";
+import { wasWritten } from "../../rules/runs/transition.ts";
+import type { RunSet } from "../../rules/sets/set.ts";
+import type { Context } from "../context.ts";
+import { dismissDriver } from "../driver/wake.ts";
+import { mark } from "../markers.ts";
+import { listEnd } from "./ends.ts";
+import { archiveAttempts, entries, entryKey, readEntry } from "./store.ts";
+
+export interface Committed<T extends Entry> extends Transition<T> {
+  before: T;
+  stored: Stored<T>;
+}
+
+/** Changes a private copy. It runs again, on a fresh copy, if another writer got in first. */
+export type Edit<T> = (draft: T, moment: Moment) => unknown;
+
+export function momentOf({ clock, settings }: Services): Moment {
+  return { now: clock.now(), deployment: settings.deployment };
+}
+
+/** Records a fact on a run, applies `decide`, and writes on condition that the run is still as it was read. */
+export function commitRun(
+  services: Services,
+  run: string | Stored<Run>,
+  edit?: Edit<Run>,
+): Promise<Committed<Run> | undefined> {
+  return commit(services, run, async (draft) => {
+    if (draft.kind !== "run") return;
+    await edit?.(draft, momentOf(services));
+    decide(draft, momentOf(services));
+    await archiveAttempts(services, draft);
+  });
+}
+
+export function commitSet(
+  services: Services,
+  set: string | Stored<RunSet>,
+  edit: Edit<RunSet>,
+): Promise<Committed<RunSet> | undefined> {
+  return commit(services, set, (draft) => draft.kind !== "run" && edit(draft, momentOf(services)));
+}
+
+export async function commit<T extends Entry>(
+  services: Services,
+  entry: string | Stored<T>,
+  edit: (draft: Entry) => unknown,
+): Promise<Committed<T> | undefined> {
+  const known = typeof entry === "string" ? undefined : entry;
+  const key = typeof entry === "string" ? entryKey(entry) : entry.key;
+  const change = async (current: Entry | undefined): Promise<Entry | undefined> => {
+    if (!current || current.removing) return undefined;
+    const json = JSON.stringify(current);
+    const draft = JSON.parse(json) as Entry;
+    await edit(draft);
+    if (JSON.stringify(draft) === json) return undefined;
+    if (draft.life > current.life && !(await beginGeneration(services, draft))) return undefined;
+    if (draft.driver?.name !== current.driver?.name) await dismissDriver(services, current);
+    if (draft.endedAt !== current.endedAt) await listEnd(services, draft);
+    draft.version++;
+    return draft;
+  };
+  const { before, after } = await entries.update(services, key, change, known);
+  return before && after && { before: before.value as T, after: after.value as T, stored: after as Stored<T> };
+}
+
+/** Prepares an entry's return from an end status. False means that its submission is being cleaned. */
+async function beginGeneration(services: Services, draft: Entry): Promise<boolean> {
+  draft.spreading = true;
+  await mark(services, { kind: "run", id: draft.id }, draft.life);
+  if (draft.path.length === 0) return true;
+  // A clean reads the submission, finds no marker, and writes on condition. Any write from now on makes it look again.
+  let root = await readEntry(services, rootOf(draft.id));
+  if (root && isEnded(root.value.status) && !root.value.removing) {
+    root = (await entries.write(services, root.key, root.value, root)) ?? (await readEntry(services, root.value.id));
+  }
+  return root !== undefined && !root.value.removing;
+}
+
+/** The one way forward: record a fact, decide, write, and do what follows from the write. */
+export async function advance(
+  context: Context,
+  run: string | Stored<Run>,
+  edit?: Edit<Run>,
+  toDispatch?: Set<string>,
+): Promise<Run | undefined> {
+  const committed = await commitRun(context, run, edit);
+  if (committed && wasWritten(committed)) await context.afterCommit([committed], toDispatch);
+  return committed?.after;
+}

@@ -1,0 +1,131 @@
+import { isEnded, isFailure, isSuccess } from "../../contract/schema/status.ts";
+import type { Stored } from "../../ports/table.ts";
+import { stop } from "../../rules/runs/decide.ts";
+import type { Entry } from "../../rules/runs/entry.ts";
+import type { Rerun } from "../../rules/runs/entry-base.ts";
+import { rootOf } from "../../rules/runs/id.ts";
+import { nothingSpent, openAttempt, type Run } from "../../rules/runs/run.ts";
+import { applyBarrier, type Barrier, isCancelled, liftBars } from "../../rules/sets/barrier.ts";
+import type { Context } from "../context.ts";
+import { type Committed, commitRun } from "./commit.ts";
+import { readEntries, readEntry } from "./store.ts";
+
+interface News {
+  barrier: Barrier;
+  /** The parent that has just ended. Without one, all parents are read. */
+  parent?: string;
+}
+
+/** Brings a run up to date with its parents, the sets around it and the clock. The caller follows the result up. */
+export function review(context: Context, run: Stored<Run>, news: News): Promise<Committed<Run> | undefined> {
+  return commitRun(context, run, async (draft, { now }) => {
+    const { barrier } = news;
+    const { resumed } = barrier;
+    const mayResume = draft.endedBy === "fail-fast" && !barrier.failure && !isCancelled(draft, barrier);
+    if (mayResume && resumed && resumed.at > (draft.blockedAt ?? 0)) {
+      await revive(context, draft, resumed, barrier, now);
+    } else {
+      await reviewDraft(context, draft, news, now);
+    }
+  });
+}
+
+async function reviewDraft(context: Context, run: Run, { barrier, parent }: News, now: number): Promise<void> {
+  // What is cancelled with its set is cancelled, although its parents did not succeed either.
+  if (!isCancelled(run, barrier)) await checkParents(context, run, parent, now);
+  applyBarrier(run, barrier, now);
+}
+
+/**
+ * Gives an ended run a new life, with its budgets as new and its attempts kept. One that would only end again is left
+ * as it is, for the rerun of its failed parent to come back to, and the answer says what stood in the way.
+ */
+export async function revive(
+  context: Context,
+  run: Run,
+  rerun: Rerun,
+  barrier: Barrier,
+  now: number,
+): Promise<string | undefined> {
+  const revived = await nextGeneration(context, run, rerun, barrier, now);
+  if (isEnded(revived.status)) return revived.reason;
+  Object.assign(run, revived);
+  return undefined;
+}
+
+/** An ended run as it would be if it were revived now, which may be ended again. */
+export async function nextGeneration(
+  context: Context,
+  run: Run,
+  rerun: Rerun,
+  barrier: Barrier,
+  now: number,
+): Promise<Run> {
+  const revived: Run = {
+    ...run,
+    status: "waiting",
+    reason: undefined,
+    endedAt: undefined,
+    driver: undefined,
+    life: run.life + 1,
+    spent: nothingSpent(),
+  };
+  liftBars(revived, barrier, rerun, now);
+  await waitAgain(context, revived);
+  await reviewDraft(context, revived, { barrier }, now);
+  return revived;
+}
+
+/** Has a run wait for its parents again, except for those that succeeded and have been cleaned since. */
+export async function waitAgain(context: Context, run: Run): Promise<void> {
+  const found = await readEntries(context, run.after.slice(0, run.cleared));
+  const stillThere = new Set(found.map(({ value }) => value.id));
+  run.after = run.after.filter((id, index) => index >= run.cleared || stillThere.has(id));
+  run.cleared = 0;
+}
+
+export function waitsForParents(run: Run): boolean {
+  return !isEnded(run.status) && !openAttempt(run) && run.cleared < run.after.length;
+}
+
+/** Moves `cleared` past the parents that have succeeded, so that a wide fan-in reads each parent about twice. */
+async function checkParents(context: Context, run: Run, ended: string | undefined, now: number): Promise<void> {
+  if (!waitsForParents(run)) return;
+  const left = run.after.slice(run.cleared);
+  const known = new Map<string, Entry | undefined>();
+  const read = async (ids: string[]): Promise<void> => {
+    for (const id of ids) known.set(id, undefined);
+    for (const { value } of await readEntries(context, ids)) known.set(value.id, value);
+  };
+  await read(ended === undefined ? left : [...left.slice(0, 1), ...(left.includes(ended) ? [ended] : [])]);
+  for (const [offset, id] of left.entries()) {
+    if (!known.has(id)) await read(left.slice(offset, 2 * offset + 1));
+    if (!satisfies(known.get(id))) break;
+    run.cleared++;
+  }
+  // So that a late word of a rerun that this run has allowed for does not start it again.
+  const reruns = [...known].flatMap(([id, parent]) => (parent?.life && !parent.spreading ? [[id, parent.life]] : []));
+  if (reruns.length > 0) run.heard = { ...run.heard, ...Object.fromEntries(reruns) };
+  const obstacle = await firstObstacle(context, run, known);
+  if (obstacle) stop(run, "upstream-failed", obstacle, now);
+}
+
+function satisfies(parent: Entry | undefined): boolean {
+  return parent !== undefined && isSuccess(parent.status) && !parent.spreading;
+}
+
+async function firstObstacle(
+  context: Context,
+  run: Run,
+  parents: Map<string, Entry | undefined>,
+): Promise<string | undefined> {
+  for (const [id, parent] of parents) {
+    if (parent && isFailure(parent.status)) return `${id}, which it comes after, ended as ${parent.status}`;
+    if (parent || rootOf(id) === rootOf(run.id)) continue;
+    // A member that is missing from a stored set has yet to be created, unless the set is being cleaned.
+    const root = await readEntry(context, rootOf(id));
+    if (root && !root.value.removing) continue;
+    return `${id}, which it comes after, no longer exists`;
+  }
+  return undefined;
+}

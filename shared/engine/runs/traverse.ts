@@ -1,0 +1,138 @@
+import type { Selection } from "../../contract/schema/change.ts";
+import { isEnded, type Status } from "../../contract/schema/status.ts";
+import type { Store, Stored } from "../../ports/table.ts";
+import type { Entry } from "../../rules/runs/entry.ts";
+import type { Run } from "../../rules/runs/run.ts";
+import { groupOf, memberId, type Plan, plannedEntry } from "../../rules/sets/plan.ts";
+import type { RunSet } from "../../rules/sets/set.ts";
+import { sortable } from "../../rules/sortable.ts";
+import { MARKER_PARTITIONS, markers } from "../markers.ts";
+import { readPlan } from "../sets/plans.ts";
+import { readStatuses } from "../sets/tally.ts";
+import { entries, isRun, readEntries, SUBMISSIONS } from "./store.ts";
+
+const PAGE = 100;
+
+export type StatusFilter = Selection["status"];
+
+export function matchesStatus(status: Status, filter: StatusFilter): boolean {
+  return !filter || filter.includes(status) || filter.includes(isEnded(status) ? "ended" : "live");
+}
+
+export function isLiveOnly(filter: StatusFilter): boolean {
+  return filter?.every((word) => word === "live" || (word !== "ended" && !isEnded(word))) ?? false;
+}
+
+/** A tally knows `starting` and `stopping` as `running`. */
+export function mayMatchStatus(tallied: Status, filter: StatusFilter): boolean {
+  const candidates: Status[] = tallied === "running" ? ["starting", "running", "stopping"] : [tallied];
+  return candidates.some((status) => matchesStatus(status, filter));
+}
+
+export function mayBeInGroup(entry: Entry, group: string | undefined): boolean {
+  return group === undefined || (entry.kind === "run" ? groupOf(entry.given) === group : entry.groups.includes(group));
+}
+
+export interface SubmissionRange {
+  /** Go by the markers, so that the cost does not grow with history. */
+  liveOnly?: boolean;
+  newestFirst?: boolean;
+  /** The id to start at. */
+  from?: string;
+  pageSize?: number;
+}
+
+export async function* submissions(store: Store, range: SubmissionRange): AsyncGenerator<Stored<Entry>> {
+  const { liveOnly, newestFirst: reverse, from, pageSize: limit = PAGE } = range;
+  // Keys are the padded id and, for a marker, "#" and its life. "$" sorts just past "#".
+  let after = from && (reverse ? `${sortable(from)}$` : `${sortable(Number(from) - 1)}$`);
+  if (!liveOnly) {
+    for await (const stored of entries.each(store, SUBMISSIONS, { after, reverse, limit })) {
+      if (!stored.value.removed) yield stored;
+    }
+    return;
+  }
+  let latest: string | undefined;
+  do {
+    const page = await markers.page(store, MARKER_PARTITIONS.submissions, { after, reverse, limit });
+    // A submission has a marker for each life that is not quite finished.
+    const ids = page.items.map(({ value }) => value.id).filter((id) => id !== latest);
+    yield* (await readEntries(store, ids)).filter(({ value }) => !isEnded(value.status));
+    latest = ids.at(-1) ?? latest;
+    after = page.next;
+  } while (after);
+}
+
+/** An entry as it was read or, if its set has yet to store it, as it is planned. */
+export type StoredOrPlanned = Stored<Entry> | Entry;
+
+export function isStored(entry: StoredOrPlanned): entry is Stored<Entry> {
+  return "revision" in entry;
+}
+
+export function entryOf(entry: StoredOrPlanned): Entry {
+  return isStored(entry) ? entry.value : entry;
+}
+
+export interface Found {
+  run: Run;
+  /** Absent for a member that its set has yet to store. */
+  stored?: Stored<Run>;
+}
+
+export interface RunRange {
+  /** The path of the run to start at. */
+  from?: number[];
+  /** Lets a sweep's tally spare the reading of runs that cannot match. The caller still has to check. */
+  status?: StatusFilter;
+}
+
+/** The runs that an entry stands for, in order. */
+export async function* runsOf(
+  store: Store,
+  entry: StoredOrPlanned,
+  range: RunRange = {},
+  known?: Plan,
+): AsyncGenerator<Found> {
+  const value = entryOf(entry);
+  if (value.kind === "run") return yield { run: value, stored: isStored(entry) && isRun(entry) ? entry : undefined };
+
+  const plan = known ?? (await readPlan(store, value.id));
+  if (!plan) return;
+  const first = range.from?.[value.path.length] ?? 0;
+  const tallied = range.status && value.kind === "sweep" ? await readStatuses(store, value) : undefined;
+  const positions = Array.from({ length: value.total - first }, (_, offset) => first + offset).filter(
+    (position) => !tallied || mayMatchStatus(tallied[position] ?? value.initial, range.status),
+  );
+  for (let start = 0; start < positions.length; start += PAGE) {
+    for (const member of await membersAt(store, plan, value, positions.slice(start, start + PAGE))) {
+      const position = entryOf(member).path.at(-1);
+      yield* runsOf(store, member, { ...range, from: position === first ? range.from : undefined }, plan);
+    }
+  }
+}
+
+export async function membersAt(
+  store: Store,
+  plan: Plan,
+  set: RunSet,
+  positions: number[],
+): Promise<StoredOrPlanned[]> {
+  const ids = positions.map((position) => memberId(plan, set, position));
+  const found = new Map((await readEntries(store, ids)).map((stored) => [stored.value.id, stored]));
+  return positions.map((position, at) => found.get(ids[at] ?? "") ?? plannedEntry(plan, [...set.path, position]));
+}
+
+export async function* liveRuns(store: Store, group?: string): AsyncGenerator<Run> {
+  for await (const submission of submissions(store, { liveOnly: true })) {
+    if (!mayBeInGroup(submission.value, group)) continue;
+    for await (const { run } of runsOf(store, submission, { status: ["live"] })) {
+      if (!isEnded(run.status) && mayBeInGroup(run, group)) yield run;
+    }
+  }
+}
+
+export async function firstLiveRun(store: Store, matches: (run: Run) => boolean): Promise<Run | undefined> {
+  for await (const run of liveRuns(store)) if (matches(run)) return run;
+  return undefined;
+}

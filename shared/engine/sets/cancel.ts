@@ -1,0 +1,21 @@
+import { isEnded } from "../../contract/schema/status.ts";
+import type { Stored } from "../../ports/table.ts";
+import type { RunSet } from "../../rules/sets/set.ts";
+import { beginResync } from "../../rules/sets/set.ts";
+import type { Context } from "../context.ts";
+import { commitSet } from "../runs/commit.ts";
+
+/** Bars all of a set's runs in one write. The walk that it begins then ends them one by one. */
+export async function cancelSet(
+  context: Context,
+  set: string | Stored<RunSet>,
+  change: number,
+): Promise<Stored<RunSet> | undefined> {
+  const cancelled = await commitSet(context, set, (draft) => {
+    if (isEnded(draft.status) || Math.max(draft.cancelledBy ?? 0, draft.rerun?.number ?? 0) >= change) return;
+    draft.cancels++;
+    draft.cancelledBy = change;
+    beginResync(draft);
+  });
+  return cancelled?.stored;
+}

@@ -1,0 +1,54 @@
+import { type Key, type Store, type Stored, Table } from "../../ports/table.ts";
+import { hashOf } from "../../rules/hash.ts";
+import { claimOf } from "../../rules/runs/attempt.ts";
+import { rootOf } from "../../rules/runs/id.ts";
+import type { Run } from "../../rules/runs/run.ts";
+import type { QueueEntry } from "../../rules/slots/choose.ts";
+import { sortable } from "../../rules/sortable.ts";
+import { slotsNeeded, workersOf } from "../../rules/spec/effective.ts";
+
+export const queueEntries = new Table<QueueEntry>("slotsTable");
+
+const HIGHEST_PRIORITY = 1_000_000;
+
+export function queueEntryOf(run: Run): { key: Key; value: QueueEntry } {
+  const claim = claimOf(run);
+  const slots = slotsNeeded(workersOf(run.given, run.defaults));
+  const age = [sortable(rootOf(run.id)), ...run.path.map((position) => sortable(position, 5))].join(".");
+  const order = `${sortable(HIGHEST_PRIORITY - (run.given.priority ?? 0), 7)}#${age}`;
+  // A lane holds the runs that need exactly the same, so whatever stops its head stops all of it.
+  const lane = hashOf([claim.limits, slots], 16);
+  return {
+    key: { pk: `queue#${claim.group}`, sk: `${lane}#${order}#${sortable(claim.ticket, 6)}` },
+    value: { ...claim, id: run.id, slots, order },
+  };
+}
+
+function laneOf(key: Key): string {
+  return key.sk.slice(0, key.sk.indexOf("#"));
+}
+
+/** The first entry of each lane, at one read per lane however long the queue is. */
+export async function laneHeads(store: Store, group: string): Promise<Stored<QueueEntry>[]> {
+  const heads: Stored<QueueEntry>[] = [];
+  let after: string | undefined;
+  do {
+    const { items, next } = await queueEntries.page(store, `queue#${group}`, { after, limit: 1 });
+    heads.push(...items);
+    // "$" sorts just past the "#" that ends a lane's name.
+    after = next && items[0] && `${laneOf(items[0].key)}$`;
+  } while (after);
+  return heads;
+}
+
+/** How many entries of the group come before this one, counting no further than `most`. */
+export async function countAhead(store: Store, entry: QueueEntry, most: number): Promise<number> {
+  let ahead = 0;
+  for (const { key } of await laneHeads(store, entry.group)) {
+    for await (const { value } of queueEntries.each(store, key.pk, { prefix: `${laneOf(key)}#`, limit: 250 })) {
+      if (value.order >= entry.order) break;
+      if (++ahead >= most) return most;
+    }
+  }
+  return ahead;
+}

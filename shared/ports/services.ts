@@ -1,0 +1,111 @@
+import type * as Batch from "@aws-sdk/client-batch";
+import type * as Logs from "@aws-sdk/client-cloudwatch-logs";
+import type * as Dynamo from "@aws-sdk/client-dynamodb";
+import type * as Lambda from "@aws-sdk/client-lambda";
+import type * as S3 from "@aws-sdk/client-s3";
+import type * as Scheduler from "@aws-sdk/client-scheduler";
+import type * as Quotas from "@aws-sdk/client-service-quotas";
+import type * as Sfn from "@aws-sdk/client-sfn";
+import type * as Sns from "@aws-sdk/client-sns";
+import type * as Sqs from "@aws-sdk/client-sqs";
+import type { Settings } from "../contract/settings.ts";
+import type { Log, Metric } from "../contract/telemetry.ts";
+
+// The seam between the scheduler and AWS. Each method is the SDK operation of the same name, with its own request and
+// response types, and fails with an error named as the SDK names it.
+
+type Call<Input, Output> = (input: Input) => Promise<Output>;
+
+export interface DynamoService {
+  getItem: Call<Dynamo.GetItemInput, Dynamo.GetItemOutput>;
+  putItem: Call<Dynamo.PutItemInput, Dynamo.PutItemOutput>;
+  updateItem: Call<Dynamo.UpdateItemInput, Dynamo.UpdateItemOutput>;
+  deleteItem: Call<Dynamo.DeleteItemInput, Dynamo.DeleteItemOutput>;
+  query: Call<Dynamo.QueryInput, Dynamo.QueryOutput>;
+  batchGetItem: Call<Dynamo.BatchGetItemInput, Dynamo.BatchGetItemOutput>;
+  batchWriteItem: Call<Dynamo.BatchWriteItemInput, Dynamo.BatchWriteItemOutput>;
+}
+
+export interface BatchService {
+  /** Never retried by the SDK: a repeat could start a second job. */
+  submitJob: Call<Batch.SubmitJobRequest, Batch.SubmitJobResponse>;
+  describeJobs: Call<Batch.DescribeJobsRequest, Batch.DescribeJobsResponse>;
+  listJobs: Call<Batch.ListJobsRequest, Batch.ListJobsResponse>;
+  terminateJob: Call<Batch.TerminateJobRequest, unknown>;
+  registerJobDefinition: Call<Batch.RegisterJobDefinitionRequest, Batch.RegisterJobDefinitionResponse>;
+  describeJobDefinitions: Call<Batch.DescribeJobDefinitionsRequest, Batch.DescribeJobDefinitionsResponse>;
+}
+
+export interface SfnService {
+  startExecution: Call<Sfn.StartExecutionInput, Sfn.StartExecutionOutput>;
+  describeExecution: Call<Sfn.DescribeExecutionInput, Sfn.DescribeExecutionOutput>;
+  sendTaskSuccess: Call<Sfn.SendTaskSuccessInput, unknown>;
+}
+
+export interface SchedulerService {
+  createSchedule: Call<Scheduler.CreateScheduleInput, Scheduler.CreateScheduleOutput>;
+  updateSchedule: Call<Scheduler.UpdateScheduleInput, Scheduler.UpdateScheduleOutput>;
+  deleteSchedule: Call<Scheduler.DeleteScheduleInput, unknown>;
+}
+
+export interface LambdaService {
+  /** Never retried by the SDK: a repeat could call a user's resolver twice. */
+  invoke: Call<
+    Omit<Lambda.InvocationRequest, "Payload"> & { Payload: string },
+    Omit<Lambda.InvocationResponse, "Payload"> & { Payload?: Uint8Array }
+  >;
+}
+
+export interface LogsService {
+  getLogEvents: Call<Logs.GetLogEventsRequest, Logs.GetLogEventsResponse>;
+}
+
+export interface SnsService {
+  publish: Call<Sns.PublishInput, Sns.PublishResponse>;
+}
+
+export interface S3Service {
+  putObject: Call<Omit<S3.PutObjectRequest, "Body"> & { Body: string }, unknown>;
+  headObject: Call<S3.HeadObjectRequest, S3.HeadObjectOutput>;
+  /** A URL that takes a PutObject of just this length and checksum, for `expiresIn` seconds. */
+  presignPutObject: Call<
+    { Bucket: string; Key: string; ContentLength: number; ChecksumSHA256: string; expiresIn: number },
+    string
+  >;
+}
+
+/** What the health check reads of the AWS account around a deployment. */
+export interface AccountService {
+  describeJobQueues: Call<Batch.DescribeJobQueuesRequest, Batch.DescribeJobQueuesResponse>;
+  describeComputeEnvironments: Call<
+    Batch.DescribeComputeEnvironmentsRequest,
+    Batch.DescribeComputeEnvironmentsResponse
+  >;
+  getServiceQuota: Call<Quotas.GetServiceQuotaRequest, Quotas.GetServiceQuotaResponse>;
+  getQueueAttributes: Call<Sqs.GetQueueAttributesRequest, Sqs.GetQueueAttributesResult>;
+}
+
+export interface Clock {
+  /** Milliseconds since 1970. */
+  now(): number;
+  sleep(milliseconds: number): Promise<void>;
+}
+
+export interface Services {
+  settings: Settings;
+  dynamo: DynamoService;
+  batch: BatchService;
+  sfn: SfnService;
+  scheduler: SchedulerService;
+  lambda: LambdaService;
+  logs: LogsService;
+  sns: SnsService;
+  s3: S3Service;
+  /** A single machine has none. */
+  account?: AccountService;
+  clock: Clock;
+  /** In [0, 1). */
+  random(): number;
+  log: Log;
+  count(metric: Metric, value: number): void;
+}

@@ -1,0 +1,86 @@
+import type { EndStatus } from "../../contract/schema/status.ts";
+import { MINUTE } from "../../contract/units.ts";
+
+/** How a job or an attempt ended, and so which budget another try would come from. */
+export interface Outcome {
+  status: Exclude<EndStatus, "upstream-failed">;
+  cause?: "lost-host" | "out-of-memory" | "refused" | "max-wait";
+  reason?: string;
+  exitCode?: number;
+}
+
+/** What Batch has said about one job, or one of its nodes. */
+export interface Observation {
+  startedAt?: number;
+  endedAt?: number;
+  outcome?: Outcome;
+  logStream?: string;
+}
+
+export interface BatchJob extends Observation {
+  id: string;
+  /** By node index, for a multi-node job. */
+  nodes?: Record<number, Observation>;
+  /** Since when Batch has not known this id. */
+  missingSince?: number;
+}
+
+/** One job that an attempt needs. */
+export interface Job {
+  name: string;
+  party?: string;
+  rank: number;
+  optional?: boolean;
+  slots: number[];
+  /** When it last became ready to submit. */
+  readyAt: number;
+  queue?: string;
+  spot?: boolean;
+  /** SubmitJob calls that may have reached Batch. */
+  sent: number;
+  /** The latest call may yet turn into a job until this instant. */
+  intentUntil?: number;
+  /** Every Batch job of this name. The first decides the outcome, and any other is a twin to terminate. */
+  copies: BatchJob[];
+  /** Why it could not be submitted. */
+  refusal?: string;
+  /** Its host was lost, and a later job of the same attempt took its place. */
+  replaced?: boolean;
+}
+
+/** A submit whose job has not been seen yet, and which counts as a live job meanwhile. */
+export function hasOpenIntent(job: Job): boolean {
+  return job.intentUntil !== undefined && job.copies.length < job.sent;
+}
+
+export function findCopy(job: Job, id: string): BatchJob | undefined {
+  return job.copies.find((copy) => copy.id === id);
+}
+
+/** A job that has not started after this long is reported. It is far longer than a new host and a large image take. */
+export const STUCK_AFTER = 30 * MINUTE;
+
+export function isLive(job: Job): boolean {
+  return hasOpenIntent(job) || job.copies.some((copy) => !copy.outcome);
+}
+
+/** How the job ended, as soon as that is certain. A multi-node job may still have nodes to stop. */
+export function outcomeOf(job: Job): Outcome | undefined {
+  if (job.refusal) return { status: "failed", cause: "refused", reason: job.refusal };
+  const [copy] = job.copies;
+  return copy && (nodeFailure(copy) ?? copy.nodes?.[0]?.outcome ?? copy.outcome);
+}
+
+/** Batch lets a job go on when a child node dies, and stops the children itself when the main node ends. */
+function nodeFailure({ nodes = {} }: BatchJob): Outcome | undefined {
+  const mainEndedAt = nodes[0]?.endedAt ?? Number.POSITIVE_INFINITY;
+  const failures = Object.entries(nodes).flatMap(([index, { outcome, endedAt = 0 }]) => {
+    const diedFirst = outcome?.status === "failed" && (index === "0" || endedAt < mainEndedAt);
+    return diedFirst ? [{ ...outcome, endedAt, index }] : [];
+  });
+  failures.sort((a, b) => a.endedAt - b.endedAt);
+  const worst = failures.find((failure) => failure.cause === "lost-host") ?? failures[0];
+  if (!worst) return undefined;
+  const { endedAt, index, ...outcome } = worst;
+  return { ...outcome, reason: `node ${index}: ${outcome.reason}` };
+}

@@ -1,0 +1,122 @@
+import { type EndStatus, isEnded } from "../../contract/schema/status.ts";
+import { counted, SECOND } from "../../contract/units.ts";
+import { hashOf } from "../hash.ts";
+import type { Outcome } from "../jobs/job.ts";
+import { hasOpenIntent } from "../jobs/job.ts";
+import type { EffectiveSpec } from "../spec/effective.ts";
+import { attemptDeadline, countLostHost, judgeAttempt, startDeadline, waitedTooLong } from "./attempt.ts";
+import { idInName } from "./id.ts";
+import { type Attempt, type Moment, nothingSpent, openAttempt, type Run, specOf, startOf } from "./run.ts";
+
+export const MOST_FAILED_DRIVERS = 5;
+const LONGEST_BACKOFF_SECONDS = 3_600;
+
+/** In a larger sweep the others are woken by their set, so that a delay does not cost 10,000 executions. */
+const MEMBERS_WITH_OWN_TIMER = 50;
+
+/**
+ * The one rule for how a run moves on. Steps, events, requests and the reconciler each record their fact on the run and
+ * then apply this. It depends only on its arguments, and applying it again changes nothing.
+ */
+export function decide(run: Run, moment: Moment): void {
+  const attempt = openAttempt(run);
+  if (attempt) {
+    judgeAttempt(run, attempt, moment);
+    if (attempt.verdict && attempt.endedAt !== undefined) afterAttempt(run, attempt, attempt.verdict, moment.now);
+    else if (attempt.verdict) run.status = "stopping";
+    else run.status = startOf(attempt) === undefined ? "starting" : "running";
+  }
+  if (openAttempt(run)) run.reason = attempt?.verdict?.reason;
+  else if (!isEnded(run.status)) decideWaiting(run, moment.now);
+
+  if (!run.driver && needsDriver(run)) {
+    run.drivers++;
+    const hash = hashOf([moment.deployment, run.id, run.createdAt, run.drivers], 16);
+    run.driver = { name: `run-${idInName(run.id)}-${run.drivers}-${hash}` };
+  }
+}
+
+/** Ends the run now or, if it has jobs, once they have stopped. */
+export function stop(run: Run, status: EndStatus, reason: string, now: number): void {
+  if (openAttempt(run)) run.afterStop = { status, reason };
+  else if (!isEnded(run.status)) end(run, status, reason, now);
+}
+
+function end(run: Run, status: EndStatus, reason: string | undefined, now: number): void {
+  Object.assign(run, { status, reason, endedAt: now, queuedAt: undefined, notBefore: undefined, held: false });
+}
+
+function afterAttempt(run: Run, attempt: Attempt, verdict: Outcome, now: number): void {
+  const { afterStop } = run;
+  run.afterStop = undefined;
+  run.queuedAt = undefined;
+  run.status = "waiting";
+  if (afterStop === "restart") {
+    run.spent = nothingSpent();
+  } else if (afterStop) {
+    end(run, afterStop.status, afterStop.reason, now);
+  } else {
+    const pause = spendRetry(run, attempt, verdict, specOf(run));
+    if (pause !== undefined) run.notBefore = now + pause * SECOND;
+    else end(run, verdict.status, finalReason(run, verdict), now);
+  }
+}
+
+/** Takes another try from the budget that the verdict belongs to, and gives the seconds to pause before it. */
+function spendRetry(run: Run, attempt: Attempt, { status, cause }: Outcome, spec: EffectiveSpec): number | undefined {
+  const { spent } = run;
+  if ((status !== "failed" && status !== "timed-out") || cause === "refused" || cause === "max-wait") return undefined;
+  if (cause === "lost-host") {
+    if (spent.lostHosts >= spec.lostHostRetries) return undefined;
+    countLostHost(run, attempt.jobs);
+    return 0;
+  }
+  if (cause === "out-of-memory" && spent.memorySteps < (spec.retryMemory?.length ?? 0)) {
+    spent.memorySteps++;
+    return 0;
+  }
+  if (spent.retries >= spec.retries) return undefined;
+  const pause = Math.min(spec.retryDelay * 2 ** spent.retries, Math.max(spec.retryDelay, LONGEST_BACKOFF_SECONDS));
+  spent.retries++;
+  return pause;
+}
+
+function finalReason(run: Run, { cause, reason }: Outcome): string | undefined {
+  return cause === "lost-host" ? `${reason} (after ${counted(run.spent.lostHosts, "restart")})` : reason;
+}
+
+function decideWaiting(run: Run, now: number): void {
+  run.reason = undefined;
+  if (run.notBefore !== undefined && now >= run.notBefore) run.notBefore = undefined;
+  if (run.held || run.cleared < run.after.length || run.notBefore !== undefined) {
+    run.status = run.held ? "held" : "waiting";
+    run.queuedAt = undefined;
+    return;
+  }
+  if (run.status !== "queued") run.ticket++;
+  run.status = "queued";
+  run.queuedAt ??= now;
+  const spec = specOf(run);
+  if (now >= (startDeadline(run, spec) ?? Number.POSITIVE_INFINITY)) end(run, "timed-out", waitedTooLong(spec), now);
+}
+
+/** The next instant at which the run has to be looked at although nothing has happened. */
+export function deadlineOf(run: Run): number | undefined {
+  if (isEnded(run.status)) return undefined;
+  const spec = specOf(run);
+  const attempt = openAttempt(run);
+  if (!attempt) return run.notBefore ?? startDeadline(run, spec);
+  const deadlines = [
+    attempt.verdict ? undefined : attemptDeadline(run, attempt, spec),
+    ...attempt.jobs.filter(hasOpenIntent).map((job) => job.intentUntil),
+  ].filter((deadline) => deadline !== undefined);
+  return deadlines.length > 0 ? Math.min(...deadlines) : undefined;
+}
+
+/** A run that only waits for a slot needs no execution. */
+function needsDriver(run: Run): boolean {
+  if (run.spent.failedDrivers >= MOST_FAILED_DRIVERS) return false;
+  if (openAttempt(run)) return true;
+  const wokenBySet = (run.index ?? 0) >= MEMBERS_WITH_OWN_TIMER && run.attempts.length === 0;
+  return !wokenBySet && deadlineOf(run) !== undefined;
+}

@@ -1,0 +1,64 @@
+import type { Next } from "../../contract/protocol.ts";
+import type { Status } from "../../contract/schema/status.ts";
+
+// What runs, sweeps and pipelines all store. Instants are milliseconds since 1970.
+
+/** The firing that made a run. `depth` counts the triggers that led to it. */
+export interface Origin {
+  schedule: string;
+  firing: string;
+  scheduledTime: string;
+  depth: number;
+}
+
+/** Where a submission came from. All of its runs carry this. */
+export interface Source {
+  createdAt: number;
+  taskId?: string;
+  submittedBy?: string;
+  origin?: Origin;
+}
+
+/** A manual rerun. Later ones have higher numbers, so each takes effect once however often it is applied. */
+export interface Rerun {
+  number: number;
+  force: boolean;
+}
+
+export interface EntryBase extends Source {
+  id: string;
+  /** Its position in each sweep or pipeline around it, outermost first. */
+  path: number[];
+  /** Counts writes. */
+  version: number;
+  /** Counts returns from an end status. */
+  life: number;
+  /** What lies downstream has yet to hear of this life. Until then the entry satisfies no dependency. */
+  spreading?: boolean;
+  status: Status;
+  reason?: string;
+  endedAt?: number;
+  after: string[];
+  rerun?: Rerun;
+  /** The stored idempotency key of a submission. */
+  key?: string;
+  /** `clean` has begun to delete this submission. */
+  removing?: boolean;
+  /** It is deleted. The item stays for a while, unseen, so that a writer who stalled cannot create it again. */
+  removed?: boolean;
+}
+
+/** A state in which an execution waits for its task token. */
+export interface Wait {
+  token: string;
+  enteredAt: number;
+  retryCount: number;
+  next: Next;
+  until: number;
+}
+
+/** The one execution that may act for a run. */
+export interface Driver {
+  name: string;
+  wait?: Wait;
+}

@@ -1,0 +1,119 @@
+import type { GroupDefaults } from "../../contract/schema/group.ts";
+import type { Spec } from "../../contract/schema/spec.ts";
+import type { EndStatus } from "../../contract/schema/status.ts";
+import type { Job, Outcome } from "../jobs/job.ts";
+import { hasOpenIntent } from "../jobs/job.ts";
+import { type EffectiveSpec, effectiveSpec } from "../spec/effective.ts";
+import type { Inherited } from "../spec/launch.ts";
+import type { Driver, EntryBase } from "./entry-base.ts";
+
+/** The slots and limit units that belong to one ticket. */
+export interface Claim {
+  ticket: number;
+  group: string;
+  limits: Record<string, number>;
+}
+
+export interface Attempt extends Claim {
+  number: number;
+  slots: number[];
+  gpus: number;
+  grantedAt: number;
+  /** Fixed at the first submit, so that all of its jobs see the same. */
+  inherited?: Inherited;
+  jobs: Job[];
+  /** Once this is known, the jobs that are left are stopped. */
+  verdict?: Outcome;
+  /** When the last job had really ended, and the slots were no longer needed. */
+  endedAt?: number;
+}
+
+/** What has been used up since the run was submitted or last rerun. */
+export interface Spent {
+  retries: number;
+  lostHosts: number;
+  interruptions: number;
+  memorySteps: number;
+  failedDrivers: number;
+}
+
+export interface Run extends EntryBase {
+  kind: "run";
+  given: Spec;
+  /** Its group's defaults when it entered the group. */
+  defaults: GroupDefaults;
+  index?: number;
+  seed?: number;
+  /** The limits that stand for `maxConcurrent` of the sets around it. */
+  setLimits: string[];
+  held: boolean;
+  /** How many of `after`, from the first, are known to have succeeded. */
+  cleared: number;
+  /** For each parent that has been rerun, the latest life that this run has heard of. */
+  heard?: Record<string, number>;
+  /** The latest changes that it has taken, so that a page which is worked off twice changes it once. */
+  changes?: number[];
+  notBefore?: number;
+  queuedAt?: number;
+  ticket: number;
+  attempts: Attempt[];
+  /** How many earlier attempts were moved to items of their own. */
+  archived: number;
+  spent: Spent;
+  /** What to do once the current attempt's jobs have stopped, whatever their outcome. */
+  afterStop?: "restart" | { status: EndStatus; reason: string };
+  /** It was ended by its set and not for its own sake, so a rerun nearby revives it. */
+  endedBy?: "cancel" | "fail-fast";
+  /** With `fail-fast`, the time of the failure that ended it. */
+  blockedAt?: number;
+  /** A step's failure from before this does not block it. */
+  revivedAt?: number;
+  /** The cancels of the sets around it that came before it was last rerun. */
+  cancelsSeen: number;
+  driver?: Driver;
+  /** Counts the drivers named so far. */
+  drivers: number;
+}
+
+export function specOf(run: Run): EffectiveSpec {
+  return effectiveSpec(run.given, run.defaults);
+}
+
+export function openAttempt(run: Run): Attempt | undefined {
+  const latest = run.attempts.at(-1);
+  return latest?.endedAt === undefined ? latest : undefined;
+}
+
+export function nothingSpent(): Spent {
+  return { retries: 0, lostHosts: 0, interruptions: 0, memorySteps: 0, failedDrivers: 0 };
+}
+
+/** What the pure rules need to know of the world. */
+export interface Moment {
+  now: number;
+  deployment: string;
+}
+
+export function jobsToSubmit(attempt: Attempt): Job[] {
+  if (attempt.verdict) return [];
+  return attempt.jobs.filter((job) => job.copies.length === 0 && !job.refusal && !hasOpenIntent(job));
+}
+
+/** The ids of live Batch jobs that should not be: twins, and everything once the verdict is known. */
+export function unwantedJobIds(run: Run | undefined): string[] {
+  const attempt = run?.attempts.at(-1);
+  if (!attempt) return [];
+  const unwanted = attempt.jobs.flatMap((job) => job.copies.slice(attempt.verdict ? 0 : 1));
+  return unwanted.filter((copy) => !copy.outcome).map((copy) => copy.id);
+}
+
+export function startOf(attempt: Attempt): number | undefined {
+  const starts = attempt.jobs.flatMap((job) => job.copies[0]?.startedAt ?? []);
+  return starts.length > 0 ? Math.min(...starts) : undefined;
+}
+
+/** When an ended attempt's last job ended, which may be long before the scheduler heard of it. */
+export function endOf({ jobs, endedAt }: Attempt): number | undefined {
+  if (endedAt === undefined) return undefined;
+  return Math.min(endedAt, Math.max(...jobs.map((job) => job.copies[0]?.endedAt ?? endedAt)));
+}

@@ -1,0 +1,70 @@
+import { DEFAULT_GROUP, type GroupDefaults } from "../../contract/schema/group.ts";
+import type { Spec } from "../../contract/schema/spec.ts";
+import { mergeSpecs } from "./merge.ts";
+
+const BUILT_IN = {
+  group: DEFAULT_GROUP,
+  cpus: 1,
+  slots: 1,
+  timeout: 7 * 86_400,
+  retries: 0,
+  retryDelay: 1,
+  priority: 0,
+};
+const LOST_HOST_RETRIES = 5;
+const SPOT_ATTEMPTS = 3;
+
+/** A spec with its group's defaults and the built-in ones filled in. */
+export type EffectiveSpec = Spec & Required<Pick<Spec, keyof typeof BUILT_IN | "name" | "gpus" | "lostHostRetries">>;
+
+export function effectiveSpec(given: Spec, defaults: GroupDefaults): EffectiveSpec {
+  const { gpuType: usualGpuType, ...usual } = defaults;
+  const gpus = given.gpus ?? Math.max(defaults.gpus ?? 0, impliedGpus(given));
+  const spot = given.spot ?? given.spotAttempts !== undefined;
+  const spotAttempts = given.spotAttempts ?? SPOT_ATTEMPTS;
+  return {
+    ...BUILT_IN,
+    ...usual,
+    ...(gpus > 0 && usualGpuType !== undefined && { gpuType: usualGpuType }),
+    // Interruptions come out of this budget, and it has to last until the move to On-Demand.
+    lostHostRetries: Math.max(LOST_HOST_RETRIES, spot ? spotAttempts : 0),
+    ...given,
+    ...(spot && { spot, spotAttempts }),
+    name: nameOf(given),
+    gpus,
+  };
+}
+
+function impliedGpus(spec: Spec): number {
+  return spec.gpuMemory !== undefined || spec.gpuType !== undefined ? 1 : 0;
+}
+
+/** The given name, or else the program's. */
+export function nameOf(spec: Spec): string {
+  const program = spec.command?.[0] ?? (spec.shell && (/^\s*([\w./-]+)(\s|;|$)/.exec(spec.shell)?.[1] ?? "shell"));
+  const kind = spec.steps ? "pipeline" : "run";
+  return spec.name ?? (program?.split("/").at(-1)?.slice(0, 64) || kind);
+}
+
+/** One job of an attempt: the whole run, or one replica of a party. */
+export interface Worker {
+  party?: string;
+  rank: number;
+  replicas: number;
+  optional: boolean;
+  spec: EffectiveSpec;
+}
+
+export function workersOf(given: Spec, defaults: GroupDefaults): Worker[] {
+  if (!given.parties) return [{ rank: 0, replicas: 1, optional: false, spec: effectiveSpec(given, defaults) }];
+  return Object.entries(given.parties).flatMap(([party, { replicas = 1, optional = false, ...own }]) => {
+    // A party that wants no GPU does not inherit the run's wishes about them.
+    const inherited = own.gpus === 0 ? { ...given, gpuMemory: undefined, gpuType: undefined } : given;
+    const spec = effectiveSpec(mergeSpecs(inherited, own), defaults);
+    return Array.from({ length: replicas }, (_, rank) => ({ party, rank, replicas, optional, spec }));
+  });
+}
+
+export function slotsNeeded(workers: Worker[]): number {
+  return workers.reduce((sum, worker) => sum + worker.spec.slots, 0);
+}

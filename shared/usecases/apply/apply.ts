@@ -1,0 +1,34 @@
+import pMap from "p-map";
+import type { ApplyReport } from "../../contract/api/schedule-views.ts";
+import { Refusal } from "../../contract/errors.ts";
+import { type Declarations, MOST_DECLARATIONS } from "../../contract/schema/apply.ts";
+import type { Context } from "../../engine/context.ts";
+import { type Planned, planGroups, planLimits, planSchedules, planTasks } from "./plan.ts";
+
+/** Creates or updates what is declared, and removes nothing. Everything is checked before the first write. */
+export async function applyDeclarations(
+  context: Context,
+  declarations: Declarations,
+  { dryRun = false }: { dryRun?: boolean } = {},
+): Promise<ApplyReport> {
+  const { groups = {}, limits = {}, tasks = {}, schedules = {} } = declarations;
+  const count = [groups, limits, tasks, schedules].flatMap(Object.keys).length;
+  if (count > MOST_DECLARATIONS) {
+    throw new Refusal(
+      `there are ${count} declarations, and one apply takes ${MOST_DECLARATIONS}; split them`,
+      "too-large",
+    );
+  }
+  const queues = [...(await planLimits(context, limits)), ...(await planGroups(context, groups))];
+  const { planned, specs } = await planTasks(context, tasks, { groups, limits });
+  const timed = await planSchedules(context, schedules, { groups, limits, tasks: specs });
+
+  const carryOut = async ({ change, write }: Planned): Promise<Planned["change"]> =>
+    dryRun || !write ? change : { ...change, ...(await write()) };
+  // In this order, whatever exists after an interruption has all that it refers to. Applying again finishes the rest.
+  const changes = [
+    ...(await pMap([...queues, ...planned], carryOut, { concurrency: 1 })),
+    ...(await pMap(timed, carryOut, { concurrency: 8 })),
+  ];
+  return { dryRun, changes };
+}

@@ -1,0 +1,113 @@
+import type { ApplyReport, Outcome } from "../../contract/api/schedule-views.ts";
+import type { GroupView } from "../../contract/api/views.ts";
+import { bounds } from "../../contract/bounds.ts";
+import { Refusal } from "../../contract/errors.ts";
+import type { Declarations } from "../../contract/schema/apply.ts";
+import { DEFAULT_GROUP, type GroupEdit } from "../../contract/schema/group.ts";
+import type { Spec } from "../../contract/schema/spec.ts";
+import type { Context } from "../../engine/context.ts";
+import type { Upcoming } from "../../engine/groups/admission-context.ts";
+import { findTask, latestTask } from "../../engine/tasks/find.ts";
+import { isMap } from "../../rules/spec/merge.ts";
+import { checkGroupEdit, listGroups, setGroup } from "../group.ts";
+import { listLimits, setLimit } from "../limit.ts";
+import { checkSchedule, saveSchedule } from "../schedule/define.ts";
+import { checkRunnable } from "../task/check.ts";
+import { contentOf, type Draft, draftOf, saveTask } from "../task/save.ts";
+
+type Declared<K extends keyof Declarations> = NonNullable<Declarations[K]>;
+
+/** One checked declaration, and the write that it needs, if any. */
+export interface Planned {
+  change: ApplyReport["changes"][number];
+  write?: () => Promise<{ id?: string }>;
+}
+
+/** Plans each declaration of a kind in turn, and says which one a refusal is about. */
+async function planEach<T>(
+  kind: Planned["change"]["kind"],
+  declared: Record<string, T>,
+  plan: (name: string, value: T) => Promise<{ outcome: Outcome; id?: string; write?: Planned["write"] }>,
+): Promise<Planned[]> {
+  const planned: Planned[] = [];
+  for (const [name, value] of Object.entries(declared)) {
+    try {
+      const { write, ...change } = await plan(name, value);
+      planned.push({ change: { kind, name, ...change }, write });
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      throw new Refusal(`${kind}s.${name}: ${error.message}`, error.kind === "not-found" ? "invalid" : error.kind);
+    }
+  }
+  return planned;
+}
+
+export async function planLimits(context: Context, limits: Declared<"limits">): Promise<Planned[]> {
+  const existing = await listLimits(context);
+  return planEach("limit", limits, async (name, size) => {
+    const limit = existing.find((other) => other.name === name);
+    if (limit?.size === size) return { outcome: "unchanged" };
+    return { outcome: limit ? "updated" : "created", write: () => setLimit(context, name, size).then(() => ({})) };
+  });
+}
+
+export async function planGroups(context: Context, groups: Declared<"groups">): Promise<Planned[]> {
+  const existing = await listGroups(context);
+  return planEach("group", groups, async (name, edit) => {
+    await checkGroupEdit(context, name, edit);
+    const group = existing.find((other) => other.name === name);
+    const write: Planned["write"] = () => setGroup(context, name, edit).then(() => ({}));
+    if (!group || !leavesAlone(edit, group)) return { outcome: group ? "updated" : "created", write };
+    // The default group's size follows the machine until somebody sets it.
+    return { outcome: "unchanged", write: name === DEFAULT_GROUP ? write : undefined };
+  });
+}
+
+function leavesAlone({ parallel, ...edit }: GroupEdit, group: GroupView): boolean {
+  const sameSize = parallel === undefined || (parallel || bounds.holders) === (group.parallel || bounds.holders);
+  return sameSize && alreadyHolds(group, edit);
+}
+
+/** In an edit, null stands for "not set". */
+function alreadyHolds(current: unknown, wanted: unknown): boolean {
+  if (!isMap(wanted)) return wanted === undefined || (current ?? null) === wanted;
+  const fieldOf = (key: string): unknown => (isMap(current) && Object.hasOwn(current, key) ? current[key] : undefined);
+  return Object.entries(wanted).every(([key, value]) => alreadyHolds(fieldOf(key), value));
+}
+
+export async function planTasks(
+  context: Context,
+  tasks: Declared<"tasks">,
+  upcoming: Upcoming,
+): Promise<{ planned: Planned[]; specs: Map<string, Spec> }> {
+  const drafts = new Map<string, Draft>();
+  const originalOf = async (name: string): Promise<Draft> => {
+    const above = drafts.get(name);
+    if (!above && Object.hasOwn(tasks, name)) throw new Refusal(`task: declare ${name} above the tasks that copy it`);
+    return above ?? findTask(context, name);
+  };
+  const planned = await planEach("task", tasks, async (name, spec) => {
+    const draft = draftOf(name, spec, spec.task === undefined ? undefined : await originalOf(spec.task));
+    drafts.set(name, draft);
+    const latest = await latestTask(context, { name });
+    if (latest?.content === contentOf(draft)) return { outcome: "unchanged", id: latest.id };
+    await checkRunnable(context, draft.spec, upcoming);
+    return {
+      outcome: latest ? "updated" : "created",
+      write: () => saveTask(context, draft).then(({ id }) => ({ id })),
+    };
+  });
+  return { planned, specs: new Map([...drafts].map(([name, { spec }]) => [name, spec])) };
+}
+
+export function planSchedules(
+  context: Context,
+  schedules: Declared<"schedules">,
+  upcoming: Parameters<typeof checkSchedule>[3],
+): Promise<Planned[]> {
+  return planEach("schedule", schedules, async (name, definition) => {
+    const outcome = await checkSchedule(context, name, definition, upcoming);
+    if (outcome === "unchanged") return { outcome };
+    return { outcome, write: () => saveSchedule(context, name, definition).then(() => ({})) };
+  });
+}

@@ -1,0 +1,30 @@
+import type { ChangeView } from "../contract/api/views.ts";
+import { Refusal } from "../contract/errors.ts";
+import type { ChangeRequest } from "../contract/schema/change.ts";
+import { SECOND } from "../contract/units.ts";
+import { applyChange } from "../engine/changes/apply.ts";
+import { changeKey, changes, viewOfChange } from "../engine/changes/change.ts";
+import type { Context } from "../engine/context.ts";
+import { hashOf } from "../rules/hash.ts";
+import { rootOf } from "../rules/runs/id.ts";
+
+export function startChange(context: Context, request: ChangeRequest, key?: string): Promise<ChangeView> {
+  const once = key === undefined ? undefined : { key: hashOf(["change", key]), request };
+  const { action: kind, force = false, olderThan = 0, ...selection } = request;
+  if (kind === "clean") {
+    const member = selection.ids?.find((id) => id !== rootOf(id));
+    if (member)
+      throw new Refusal(`ids: only a whole submission can be cleaned, such as ${rootOf(member)}, not ${member}`);
+    return applyChange(context, selection, { kind, endedBefore: context.clock.now() - olderThan * SECOND }, once);
+  }
+  if (!selection.ids && !selection.group && !selection.status) {
+    throw new Refusal(`say which runs to ${kind}: give ids, a group or a status`);
+  }
+  return applyChange(context, selection, kind === "rerun" ? { kind, force } : { kind }, once);
+}
+
+export async function showChange(context: Context, id: string): Promise<ChangeView> {
+  const stored = await changes.get(context, changeKey(id.slice("c-".length)));
+  if (!stored) throw new Refusal(`there is no change ${id}. A finished change is kept for a day.`, "not-found");
+  return viewOfChange(stored.value);
+}

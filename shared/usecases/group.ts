@@ -1,0 +1,97 @@
+import type { GroupView } from "../contract/api/views.ts";
+import { quote, Refusal } from "../contract/errors.ts";
+import { DEFAULT_GROUP, type GroupEdit } from "../contract/schema/group.ts";
+import type { Context } from "../engine/context.ts";
+import { checkInherited } from "../engine/groups/environment-check.ts";
+import {
+  editedSettings,
+  type GroupSettings,
+  groupKey,
+  groupNames,
+  groupSettings,
+  NO_SETTINGS,
+  readSettings,
+  requireGroup,
+} from "../engine/groups/store.ts";
+import { firstLiveRun } from "../engine/runs/traverse.ts";
+import { dispatch } from "../engine/slots/dispatch.ts";
+import { ledgerKey, ledgers, type OpenLedger, readLedgers } from "../engine/slots/ledger.ts";
+import { groupOf } from "../rules/sets/plan.ts";
+import { emptyLedger, usedOf } from "../rules/slots/ledger.ts";
+import { effectiveSpec } from "../rules/spec/effective.ts";
+import { place } from "../rules/spec/placement.ts";
+
+export function holderViews({ holders }: OpenLedger): GroupView["holders"] {
+  return holders.map(({ id, slots, weight }) => ({ id, slots, weight }));
+}
+
+function groupView(ledger: OpenLedger, { defaults, env, slotEnv }: GroupSettings): GroupView {
+  const { name, size = 1, paused = false } = ledger;
+  return {
+    name,
+    parallel: size,
+    paused,
+    used: usedOf(ledger),
+    holders: holderViews(ledger),
+    env,
+    slotEnv,
+    ...defaults,
+  };
+}
+
+export async function listGroups(context: Context): Promise<GroupView[]> {
+  const names = await groupNames(context);
+  const [found, settings] = await Promise.all([readLedgers(context, "group", names), readSettings(context, names)]);
+  return [...found.values()].map((ledger) => groupView(ledger, settings.of(ledger.name)));
+}
+
+export async function showGroup(context: Context, name: string): Promise<GroupView> {
+  return groupView(await requireGroup(context, name), (await readSettings(context, [name])).of(name));
+}
+
+/** Refuses an edit that would leave runs of the group unable to start. */
+export async function checkGroupEdit(context: Context, name: string, edit: GroupEdit): Promise<void> {
+  const current = await readSettings(context, [name]);
+  const next = editedSettings(current.of(name), edit);
+  if (edit.gpus || edit.gpuType) {
+    place(context.settings.classes, effectiveSpec({ gpus: next.defaults.gpus || 1 }, next.defaults), false);
+  }
+  const { env, slotEnv } = current.of(name);
+  if (JSON.stringify([next.env, next.slotEnv]) === JSON.stringify([env, slotEnv])) return;
+  await checkInherited(context, name, { all: current.all, of: () => next });
+}
+
+/** Creates the group, or changes what the edit names. */
+export async function setGroup(context: Context, name: string, edit: GroupEdit): Promise<GroupView> {
+  await checkGroupEdit(context, name, edit);
+  // Settings first, so that no run starts in a new or larger group without them.
+  await groupSettings.update(context, groupKey(name), (settings) => editedSettings(settings ?? NO_SETTINGS, edit));
+  await ledgers.update(context, ledgerKey("group", name), (stored) => {
+    const ledger = stored ?? emptyLedger(name === DEFAULT_GROUP ? undefined : 1);
+    return { ...ledger, size: edit.parallel ?? ledger.size, paused: edit.paused ?? ledger.paused };
+  });
+  await dispatch(context, [name]);
+  return showGroup(context, name);
+}
+
+export async function pauseGroup(context: Context, name: string, paused: boolean): Promise<GroupView> {
+  await requireGroup(context, name);
+  return setGroup(context, name, { paused });
+}
+
+export async function removeGroup(context: Context, name: string): Promise<void> {
+  if (name === DEFAULT_GROUP) throw new Refusal(`the group ${quote(name)} always exists`, "conflict");
+  const user = await firstLiveRun(context, (run) => groupOf(run.given) === name);
+  await removeLedger(context, await requireGroup(context, name), user?.id);
+  await groupSettings.delete(context, groupKey(name));
+}
+
+/** A run that is submitted during the removal fails with that reason when it comes up. */
+export async function removeLedger(context: Context, ledger: OpenLedger, user = ledger.holders[0]?.id): Promise<void> {
+  if (user === undefined && ledger.stored && (await ledgers.deleteIfUnchanged(context, ledger.stored))) return;
+  const by = user === undefined ? "" : ` by run ${user}`;
+  throw new Refusal(
+    `${ledger.kind} ${quote(ledger.name)} is in use${by}. Cancel, edit or wait for its runs first.`,
+    "conflict",
+  );
+}

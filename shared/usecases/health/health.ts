@@ -1,0 +1,44 @@
+import type { Finding, HealthView } from "../../contract/api/health-routes.ts";
+import type { Settings } from "../../contract/settings.ts";
+import type { Context } from "../../engine/context.ts";
+import type { AccountService } from "../../ports/services.ts";
+import { runCheck } from "../../rules/finding.ts";
+import { checkDeadLetters } from "./dead-letters.ts";
+import { checkFirings } from "./firings.ts";
+import { checkPausedGroups, checkStuckJobs, type Waiting, waitingJobs } from "./jobs.ts";
+import { checkQueues, describeQueues } from "./queues.ts";
+import { checkQuotas } from "./quotas.ts";
+
+/** Only reads. It runs with the API's role, so whoever may ask needs no rights of their own to Batch or the quotas. */
+export async function checkHealth(context: Context): Promise<HealthView> {
+  const { account, settings } = context;
+  const waiting = waitingJobs(context);
+  const findings = await Promise.all([
+    ...(account ? checkAccount(account, settings, waiting) : []),
+    runCheck("jobs", async () => checkStuckJobs(context, await waiting)),
+    runCheck("groups", () => checkPausedGroups(context)),
+    runCheck("firings", () => checkFirings(context)),
+  ]);
+  return { findings: findings.flat(), gpus: settings.hostProcesses ? cardsOf(settings) : null };
+}
+
+function checkAccount(account: AccountService, settings: Settings, waiting: Promise<Waiting[]>): Promise<Finding[]>[] {
+  const queues = describeQueues(account, settings);
+  // If the jobs cannot be read, their own check says so.
+  const awaited = waiting.then(
+    (all) => all.map(({ job }) => job.queue),
+    () => [],
+  );
+  return [
+    runCheck("quotas", async () => checkQuotas(account, await queues, new Set(await awaited), settings.aws.region)),
+    runCheck("queues", async () => checkQueues(await queues, settings)),
+    runCheck("dead-letters", () => checkDeadLetters(account, settings)),
+  ];
+}
+
+/** Locally there is a class without a type for each size of card, holding every card of at least that size. */
+function cardsOf({ classes }: Settings): number[] {
+  const bySize = classes.filter(({ gpuType, gpuMemory }) => gpuType === undefined && gpuMemory > 0);
+  const atLeast = (index: number): number => bySize[index]?.hosts[0]?.[0] ?? 0;
+  return bySize.flatMap(({ gpuMemory }, index) => Array<number>(atLeast(index) - atLeast(index + 1)).fill(gpuMemory));
+}

@@ -1,0 +1,97 @@
+import type { EntryView, RunPage, SetView } from "../../contract/api/views.ts";
+import { Refusal } from "../../contract/errors.ts";
+import { isActive, STATUSES } from "../../contract/schema/status.ts";
+import type { Context } from "../../engine/context.ts";
+import { groupNames, requireGroup } from "../../engine/groups/store.ts";
+import { latestEnded } from "../../engine/runs/ends.ts";
+import { findEntry } from "../../engine/runs/find.ts";
+import { readEntries } from "../../engine/runs/store.ts";
+import {
+  isLiveOnly,
+  matchesStatus,
+  mayBeInGroup,
+  mayMatchStatus,
+  runsOf,
+  type StatusFilter,
+  submissions,
+} from "../../engine/runs/traverse.ts";
+import { readLedgers } from "../../engine/slots/ledger.ts";
+import type { Entry } from "../../rules/runs/entry.ts";
+import { rootOf } from "../../rules/runs/id.ts";
+import { holderIds } from "../../rules/slots/ledger.ts";
+import { entryView, runView } from "./views.ts";
+
+export interface ListRequest {
+  id?: string;
+  group?: string;
+  status?: StatusFilter;
+  fold?: boolean;
+  order?: "submitted" | "ended";
+  cursor?: string;
+  limit?: number;
+}
+
+const DEFAULT_LIMIT = 100;
+/** A page ends early rather than read all of history for a rare match, or outgrow a Lambda's reply. */
+const MOST_READ = 2_000;
+const MOST_BYTES = 2 * 1024 * 1024;
+
+export async function listRuns(context: Context, request: ListRequest): Promise<RunPage> {
+  if (request.group !== undefined) await requireGroup(context, request.group);
+  const runs: EntryView[] = [];
+  let read = 0;
+  let bytes = 0;
+  for await (const { entry, root } of candidates(context, request)) {
+    if (runs.length >= (request.limit ?? DEFAULT_LIMIT) || read++ >= MOST_READ || bytes >= MOST_BYTES) {
+      return { runs, cursor: [rootOf(root.id), root.endedAt ?? 0, ...entry.path].join("-") };
+    }
+    if (!mayBeInGroup(entry, request.group)) continue;
+    if (entry.kind === "run" && !matchesStatus(entry.status, request.status)) continue;
+    const view = await (entry.kind === "run" ? runView(context, entry) : entryView(context, entry));
+    if (view.kind !== "run" && !setMatches(view, request.status)) continue;
+    runs.push(view);
+    bytes += JSON.stringify(view).length;
+  }
+  return { runs, cursor: null };
+}
+
+/** `live` and `ended` speak of the set as a whole, and a single status of any of its members. */
+function setMatches({ status, counts }: SetView, filter: StatusFilter): boolean {
+  const named = filter?.filter((word) => word !== "live" && word !== "ended");
+  return matchesStatus(status, filter) || STATUSES.some((each) => counts[each] && mayMatchStatus(each, named));
+}
+
+async function* candidates(context: Context, request: ListRequest): AsyncGenerator<{ entry: Entry; root: Entry }> {
+  const { group, status, fold, cursor } = request;
+  if (cursor !== undefined && !/^[1-9]\d{0,11}-\d{1,15}(-\d{1,5}){0,2}$/.test(cursor)) {
+    throw new Refusal("cursor: this is not a cursor of this list");
+  }
+  const [from, endedAt, ...path] = cursor?.split("-") ?? [];
+  for await (const root of rootsOf(context, request, from ? { id: from, endedAt: Number(endedAt) } : undefined)) {
+    if (fold || root.kind === "run" || !mayBeInGroup(root, group)) {
+      yield { entry: root, root };
+      continue;
+    }
+    const range = { status, from: rootOf(root.id) === from ? path.map(Number) : undefined };
+    for await (const { run } of runsOf(context, root, range)) yield { entry: run, root };
+  }
+}
+
+/** The submissions to look in, by the narrowest index that is sure to hold every match. */
+async function* rootsOf(
+  context: Context,
+  { id, group, status, order, limit = DEFAULT_LIMIT }: ListRequest,
+  from: { id: string; endedAt: number } | undefined,
+): AsyncGenerator<Entry> {
+  const pageSize = Math.max(limit + 1, 25);
+  if (id !== undefined) return yield findEntry(context, id);
+  if (order === "ended") return yield* latestEnded(context, pageSize, from);
+  if (status?.every((word) => word !== "live" && word !== "ended" && isActive(word))) {
+    const ledgers = await readLedgers(context, "group", group === undefined ? await groupNames(context) : [group]);
+    const holders = holderIds(ledgers.values()).map((id) => Number(rootOf(id)));
+    const ids = holders.filter((each) => !from || each <= Number(from.id)).sort((a, b) => b - a);
+    return yield* (await readEntries(context, ids.map(String))).map(({ value }) => value);
+  }
+  const range = { liveOnly: isLiveOnly(status), newestFirst: true, from: from?.id, pageSize };
+  for await (const { value } of submissions(context, range)) yield value;
+}

@@ -1,0 +1,32 @@
+import pMap from "p-map";
+import type { RunView, SetDetail } from "../../contract/api/views.ts";
+import type { Context } from "../../engine/context.ts";
+import { findEntry } from "../../engine/runs/find.ts";
+import { entryOf, membersAt } from "../../engine/runs/traverse.ts";
+import { readPlan } from "../../engine/sets/plans.ts";
+import type { RunSet } from "../../rules/sets/set.ts";
+import { listRuns } from "./list.ts";
+import { entryView, runView, setView } from "./views.ts";
+
+export async function showRun(context: Context, id: string, fold = false): Promise<RunView | SetDetail> {
+  const entry = await findEntry(context, id);
+  if (entry.kind === "run") return runView(context, entry);
+  const view = await setView(context, entry);
+  if (fold) return view;
+  const { runs, cursor } = await listRuns(context, { id, limit: 200 });
+  const steps = entry.kind === "pipeline" ? await stepViews(context, entry) : undefined;
+  return { ...view, runs: runs.filter((run) => run.kind === "run"), cursor, steps };
+}
+
+const MOST_STEP_BYTES = 3 * 1024 * 1024;
+
+async function stepViews(context: Context, pipeline: RunSet): Promise<NonNullable<SetDetail["steps"]>> {
+  const plan = await readPlan(context, pipeline.id);
+  const members = plan ? await membersAt(context, plan, pipeline, [...plan.steps.keys()]) : [];
+  const views = await pMap(members, (member) => entryView(context, entryOf(member)), {
+    concurrency: 8,
+  });
+  if (JSON.stringify(views).length <= MOST_STEP_BYTES) return views;
+  // A Lambda's reply is limited. The whole of each step is still to be had by its id.
+  return views.map((view) => (view.kind === "run" ? { ...view, spec: {}, attempts: view.attempts.slice(-1) } : view));
+}

@@ -1,0 +1,118 @@
+import type { AttemptView, EntryView, JobView, RunView, SetView } from "../../contract/api/views.ts";
+import { isEnded, type Status } from "../../contract/schema/status.ts";
+import { formatInstant } from "../../contract/units.ts";
+import type { Context } from "../../engine/context.ts";
+import { allAttempts, isSet, readEntries } from "../../engine/runs/store.ts";
+import { readStatuses } from "../../engine/sets/tally.ts";
+import type { Job } from "../../rules/jobs/job.ts";
+import { outcomeOf } from "../../rules/jobs/job.ts";
+import type { Entry } from "../../rules/runs/entry.ts";
+import { type Attempt, endOf, type Run, specOf, startOf } from "../../rules/runs/run.ts";
+import type { RunSet } from "../../rules/sets/set.ts";
+import { sweepStepIds } from "../../rules/sets/set.ts";
+import { countStatuses, overallStatus } from "../../rules/sets/status.ts";
+import { outputOf } from "../../rules/spec/launch.ts";
+
+export function instantView(at: number | undefined): string | null {
+  return at === undefined ? null : formatInstant(at);
+}
+
+function sourceView({ taskId, origin, submittedBy, createdAt, after }: Entry) {
+  return {
+    taskId: taskId ?? null,
+    schedule: origin?.schedule ?? null,
+    scheduledTime: origin?.scheduledTime ?? null,
+    submittedBy: submittedBy ?? null,
+    createdAt: formatInstant(createdAt),
+    after,
+  };
+}
+
+function jobView(job: Job, attempt: Attempt): JobView {
+  const [copy] = job.copies;
+  const outcome = outcomeOf(job);
+  const whileLive = attempt.verdict ? "stopping" : copy?.startedAt === undefined ? "starting" : "running";
+  return {
+    jobId: copy?.id ?? null,
+    party: job.party ?? null,
+    rank: job.rank,
+    slots: job.slots,
+    status: outcome?.status ?? (attempt.endedAt === undefined ? whileLive : "cancelled"),
+    reason: outcome?.reason ?? null,
+    exitCode: outcome?.exitCode ?? null,
+    startedAt: instantView(copy?.startedAt),
+    endedAt: instantView(copy?.endedAt),
+  };
+}
+
+function attemptView(attempt: Attempt, runStatus: Status): AttemptView {
+  const verdict = attempt.endedAt === undefined ? undefined : attempt.verdict;
+  return {
+    number: attempt.number,
+    group: attempt.group,
+    slots: attempt.slots,
+    status: verdict?.status ?? runStatus,
+    reason: attempt.verdict?.reason ?? null,
+    exitCode: verdict?.exitCode ?? null,
+    gpus: attempt.gpus,
+    spot: attempt.jobs.some((job) => job.spot),
+    grantedAt: formatInstant(attempt.grantedAt),
+    startedAt: instantView(startOf(attempt)),
+    endedAt: instantView(endOf(attempt)),
+    jobs: attempt.jobs.map((job) => jobView(job, attempt)),
+  };
+}
+
+export async function runView(context: Context, run: Run): Promise<RunView> {
+  const spec = specOf(run);
+  const attempts = (await allAttempts(context, run)).map((attempt) => attemptView(attempt, run.status));
+  const heardAt = run.attempts.at(-1)?.endedAt;
+  // An earlier attempt says nothing about a run that waits again, or that ended without starting again.
+  const current = heardAt === undefined || heardAt === run.endedAt ? attempts.at(-1) : undefined;
+  return {
+    kind: "run",
+    id: run.id,
+    name: spec.name,
+    group: spec.group,
+    status: run.status,
+    reason: run.reason ?? null,
+    exitCode: current?.exitCode ?? null,
+    ...sourceView(run),
+    startedAt: current?.startedAt ?? null,
+    endedAt: current?.endedAt ?? instantView(run.endedAt),
+    index: run.index ?? null,
+    seed: run.seed ?? null,
+    output: outputOf(context.settings, run.id),
+    spec,
+    attempts,
+  };
+}
+
+export async function setView(context: Context, set: RunSet): Promise<SetView> {
+  const statuses = await readStatuses(context, set);
+  // A pipeline's tally only knows whether a step that is a sweep has ended.
+  const sweepIds = isEnded(set.status) ? [] : sweepStepIds(set);
+  for (const { value: sweep } of (await readEntries(context, sweepIds)).filter(isSet)) {
+    statuses[sweep.path.at(-1) ?? 0] = (await setView(context, sweep)).status;
+  }
+  const counts = countStatuses(statuses);
+  const overall = overallStatus(set, counts);
+  // Until the set itself has been ended, its dependents have not started and nobody has been told.
+  const status = isEnded(overall) && !isEnded(set.status) ? "running" : overall;
+  return {
+    kind: set.kind,
+    id: set.id,
+    name: set.name,
+    group: set.groups[0] ?? "",
+    status,
+    reason: (isEnded(status) && set.reason) || null,
+    ...sourceView(set),
+    endedAt: isEnded(status) ? instantView(set.endedAt) : null,
+    total: set.total,
+    counts,
+  };
+}
+
+export function entryView(context: Context, entry: Entry): Promise<EntryView> {
+  return entry.kind === "run" ? runView(context, entry) : setView(context, entry);
+}

@@ -1,0 +1,100 @@
+import type { Explanation } from "../../contract/api/views.ts";
+import { isEnded, isFailure, isSuccess } from "../../contract/schema/status.ts";
+import { formatDuration, formatInstant, SECOND } from "../../contract/units.ts";
+import type { Context } from "../../engine/context.ts";
+import { lastLine } from "../../engine/jobs/log-stream.ts";
+import { pollJobs } from "../../engine/jobs/poll.ts";
+import { findEntry } from "../../engine/runs/find.ts";
+import { readEntries } from "../../engine/runs/store.ts";
+import { runsOf } from "../../engine/runs/traverse.ts";
+import { outcomeOf } from "../../rules/jobs/job.ts";
+import { type Attempt, openAttempt, type Run, specOf, startOf } from "../../rules/runs/run.ts";
+import type { RunSet } from "../../rules/sets/set.ts";
+import { setView } from "./views.ts";
+import { explainQueued } from "./why-queued.ts";
+
+/** One sentence on what an entry waits for or why it ended, and what to do about it. */
+export async function explain(context: Context, id: string): Promise<Explanation> {
+  const entry = await findEntry(context, id);
+  if (entry.kind !== "run") return explainSet(context, entry);
+  return { id, status: entry.status, why: `Run ${id} ${await explainRun(context, entry)}.` };
+}
+
+async function explainSet(context: Context, set: RunSet): Promise<Explanation> {
+  const { status, counts } = await setView(context, set);
+  const summary = Object.entries(counts).map(([each, count]) => `${count} ${each}`);
+  const opening = `The ${set.kind} ${set.id} has ${summary.join(", ")}`;
+  // The run that tells most: a failure before what it caused, and what waits before what runs.
+  const telling = isEnded(status)
+    ? ([["failed", "timed-out"], ["cancelled"], ["upstream-failed"]] as const)
+    : ([["queued"], ["starting", "stopping"], ["held"], ["running"], ["waiting"]] as const);
+  for (const statuses of isSuccess(status) ? [] : telling) {
+    for await (const { run } of runsOf(context, set, { status: [...statuses] })) {
+      if (!statuses.some((each) => each === run.status)) continue;
+      return { id: set.id, status, why: `${opening}; run ${run.id} ${await explainRun(context, run, set.id)}.` };
+    }
+  }
+  return { id: set.id, status, why: `${opening}.` };
+}
+
+async function explainRun(context: Context, run: Run, subject = run.id): Promise<string> {
+  const attempt = openAttempt(run);
+  if (attempt) return explainActive(context, run, attempt);
+  if (isEnded(run.status)) return explainEnded(context, run, subject);
+  if (run.status === "held") return `is held; \`slotwise release ${subject}\` lets it start`;
+  if (run.status === "queued") return explainQueued(context, run);
+  if (run.cleared < run.after.length) {
+    const left = run.after.slice(run.cleared);
+    const parents = (await readEntries(context, left)).map(({ value }) => value);
+    const first = left.find((id) => !parents.some((parent) => parent.id === id && isSuccess(parent.status))) ?? left[0];
+    return `waits for ${first}, which it comes after; \`slotwise why ${first}\` says more`;
+  }
+  const left = formatDuration(Math.max(0, (run.notBefore ?? 0) - context.clock.now()) / SECOND);
+  const latest = run.attempts.at(-1);
+  if (!latest)
+    return `is delayed until ${formatInstant(run.notBefore ?? 0)}, in ${left}; \`slotwise edit ${subject} --delay 0\` ends that`;
+  return `tries again in ${left}, after attempt ${latest.number} (${latest.verdict?.reason}); \`slotwise logs ${run.id}\` shows it`;
+}
+
+async function explainActive(context: Context, run: Run, attempt: Attempt): Promise<string> {
+  const slots = `slot ${attempt.slots.join(", ")} of group ${attempt.group}`;
+  if (attempt.verdict) {
+    return `is stopping (${run.reason ?? "the other parties have finished"}), and keeps ${slots} until its jobs have ended; a job gets 30 s after SIGTERM`;
+  }
+  const waiting = attempt.jobs.find((job) => job.copies[0]?.startedAt === undefined && !outcomeOf(job));
+  if (!waiting) {
+    const elapsed = formatDuration((context.clock.now() - (startOf(attempt) ?? 0)) / SECOND);
+    return `has been running in ${slots} for ${elapsed}; \`slotwise logs ${run.id} --follow\` shows its output`;
+  }
+  const detail = (await pollJobs(context, [run])).details.get(waiting.copies[0]?.id ?? "");
+  if (!detail) return `has ${slots}, and its job is being submitted`;
+  if (detail.status === "STARTING") return `has ${slots} and a host, which is fetching its image`;
+  const reason =
+    detail.statusReason ?? `it is ${detail.status} in queue ${waiting.queue}, and a new host takes a few minutes`;
+  const advice = context.settings.hostProcesses
+    ? "it starts when another job ends"
+    : "`slotwise doctor` checks quotas and capacity";
+  return `has ${slots}, but its job has no capacity yet: ${reason}; ${advice}`;
+}
+
+async function explainEnded(context: Context, run: Run, subject: string): Promise<string> {
+  const rerun = `\`slotwise rerun ${subject}\``;
+  if (!isFailure(run.status)) return run.status === "skipped" ? `was skipped (${run.reason})` : "succeeded";
+  if (run.status === "upstream-failed")
+    return `never started: ${run.reason}; unless that one has been cleaned, its rerun revives this one`;
+  if (run.status === "cancelled")
+    return `was cancelled${run.endedBy === "fail-fast" ? `: ${run.reason}` : ""}; ${rerun} runs it again`;
+  const attempt = run.attempts.at(-1);
+  const verdict = attempt?.endedAt === run.endedAt ? attempt?.verdict : undefined;
+  const edit = (flag: string): string => `raise the limit with \`slotwise edit ${subject} ${flag}\`, then ${rerun}`;
+  if (run.status === "timed-out") {
+    const flag =
+      verdict && verdict.cause !== "max-wait" ? `--timeout ${formatDuration(specOf(run).timeout * 2)}` : "--max-wait D";
+    return `timed out: ${run.reason}; ${edit(flag)}`;
+  }
+  if (verdict?.cause === "out-of-memory") return `failed: ${run.reason}; ${edit("--memory SIZE")}`;
+  const job = verdict && attempt?.jobs.find((each) => outcomeOf(each)?.status === "failed");
+  const line = job && (await lastLine(context, job));
+  const logs = job ? `see \`slotwise logs ${run.id}${job.party ? ` --party ${job.party}` : ""}\`, ` : "";
+  return `failed: ${run.reason}${line ? `, after printing ${JSON.stringify(line)}` : ""}; ${logs}fix it with \`edit\` or \`env set\`, then ${rerun}`;
+}

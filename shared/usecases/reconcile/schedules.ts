@@ -1,0 +1,35 @@
+import type { Work } from "../../contract/protocol.ts";
+import { MINUTE } from "../../contract/units.ts";
+import type { Context } from "../../engine/context.ts";
+import { advanceFiring } from "../../engine/firings/advance.ts";
+import { firingKey, firings } from "../../engine/firings/firing.ts";
+import { dropIfAbandoned, type Marker, unmark } from "../../engine/markers.ts";
+import { syncSchedule } from "../../engine/schedules/write.ts";
+import { emptyOutbox } from "../../engine/tasks/write.ts";
+import { continueBackfill } from "../schedule/backfill.ts";
+
+/** A writer puts its marker and its schedule in two calls straight after each other. */
+const SCHEDULE_WRITTEN_WITHIN = 2 * MINUTE;
+
+/** Finishes what a crash left behind, or what was handed over. */
+export async function reconcileScheduleWork(context: Context, work: Work | Marker): Promise<void> {
+  const marker = "markedAt" in work ? work : undefined;
+  if (work.kind === "schedule") {
+    const schedule = await syncSchedule(context, work.id);
+    if (!marker) return;
+    const written = schedule?.change === marker.life || context.clock.now() - marker.markedAt > SCHEDULE_WRITTEN_WITHIN;
+    if (written) await unmark(context, marker, marker.life);
+    return;
+  }
+  if (!(await continueWork(context, work, marker?.life)) && marker) await dropIfAbandoned(context, marker);
+}
+
+/** False if the work is not stored. */
+async function continueWork(context: Context, work: Work, life: number | undefined): Promise<boolean> {
+  if (work.kind === "backfill") return continueBackfill(context, work.id);
+  if (work.kind === "event") return emptyOutbox(context, work);
+  const stored = await firings.get(context, firingKey(work.id));
+  if (!stored || stored.value.life !== (life ?? stored.value.life)) return false;
+  await advanceFiring(context, stored);
+  return true;
+}

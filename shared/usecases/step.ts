@@ -1,0 +1,93 @@
+import * as z from "zod";
+import { Refusal } from "../contract/errors.ts";
+import type { Directive, StepEvent } from "../contract/protocol.ts";
+import { name, runId } from "../contract/schema/fields.ts";
+import { parse } from "../contract/schema/parse.ts";
+import { specSchema } from "../contract/schema/spec.ts";
+import type { Context } from "../engine/context.ts";
+import { sendToken } from "../engine/driver/wake.ts";
+import { applyPoll, pollJobs } from "../engine/jobs/poll.ts";
+import { submitJobs } from "../engine/jobs/submit.ts";
+import { advance, commit } from "../engine/runs/commit.ts";
+import { isRun, readEntry } from "../engine/runs/store.ts";
+import { submitRun } from "../engine/runs/submit.ts";
+import { directiveFor, finished, isWakeDue, refused, superseded } from "../rules/runs/directive.ts";
+import type { Entry } from "../rules/runs/entry.ts";
+import type { Wait } from "../rules/runs/entry-base.ts";
+import { isMap } from "../rules/spec/merge.ts";
+import { fireFromConsole } from "./schedule/console.ts";
+
+/** One state of the run state machine. Each can run twice, and each checks that its execution is the run's driver. */
+export async function runStep(context: Context, event: StepEvent): Promise<Directive> {
+  if (event.step === "admit") return admitExecution(context, event.execution, event.input);
+  if ("token" in event) return wait(context, event);
+
+  const id = event.directive.runId;
+  const stored = id === null ? undefined : await readEntry(context, id);
+  let entry = stored?.value;
+  if (isRun(stored) && stored.value.driver?.name === event.execution) {
+    if (event.step === "submit") {
+      entry = await submitJobs(context, stored, event.execution);
+    } else {
+      // A deadline has passed. Batch is asked first, in case the job ended in time and its event is late.
+      const poll = await pollJobs(context, [stored.value]);
+      entry = await advance(context, stored, (draft, { now }) => applyPoll(draft, poll, now));
+    }
+  }
+  return directiveTo(context, event.execution, id, entry);
+}
+
+function directiveTo(context: Context, execution: string, id: string | null, entry: Entry | undefined): Directive {
+  return entry?.driver?.name === execution ? directiveFor(entry, context.clock.now()) : superseded(id);
+}
+
+const driverInput = z.strictObject({ drive: runId });
+const scheduleInput = z.strictObject({ schedule: name });
+
+async function admitExecution(context: Context, execution: string, input: unknown): Promise<Directive> {
+  try {
+    let id: string;
+    if (isMap(input) && "drive" in input) {
+      id = parse(driverInput, input).drive;
+    } else if (isMap(input) && "schedule" in input) {
+      const firing = await fireFromConsole(context, { ...parse(scheduleInput, input), execution });
+      if (firing.status === "failed") return refused("Slotwise.FiringFailed", firing.reason ?? "the firing failed");
+      if (!firing.runId) return finished({ ...firing });
+      id = firing.runId;
+    } else {
+      id = (await submitRun(context, parse(specSchema, input), { driver: execution })).id;
+    }
+    return directiveTo(context, execution, id, (await readEntry(context, id))?.value);
+  } catch (error) {
+    if (error instanceof Refusal) return refused("Slotwise.Refused", error.message);
+    throw error;
+  }
+}
+
+/** Stores the token in the write that checks that there is still reason to wait. With no reason, sends it at once. */
+async function wait(context: Context, event: Extract<StepEvent, { token: string }>): Promise<Directive> {
+  const { execution, token, retryCount, directive } = event;
+  const mine: Wait = {
+    token,
+    enteredAt: Date.parse(event.enteredTime),
+    retryCount,
+    next: event.step,
+    until: directive.until,
+  };
+  const isOlderThan = (other: Wait): boolean =>
+    mine.enteredAt === other.enteredAt ? mine.retryCount < other.retryCount : mine.enteredAt < other.enteredAt;
+
+  const id = directive.runId;
+  const committed =
+    id === null
+      ? undefined
+      : await commit(context, id, (draft) => {
+          const { driver } = draft;
+          if (driver?.name !== execution || isWakeDue(draft, mine) || (driver.wait && isOlderThan(driver.wait))) return;
+          driver.wait = mine;
+        });
+  const entry = committed?.after;
+  const next = directiveTo(context, execution, id, entry);
+  if (entry?.driver?.name !== execution || isWakeDue(entry, mine)) await sendToken(context, token, next);
+  return next;
+}

@@ -1,0 +1,73 @@
+import type { TaskView } from "../../contract/api/task-routes.ts";
+import { bounds } from "../../contract/bounds.ts";
+import { quote, Refusal } from "../../contract/errors.ts";
+import type { Spec } from "../../contract/schema/spec.ts";
+import type { NewTask } from "../../contract/schema/task.ts";
+import type { Context } from "../../engine/context.ts";
+import { findTask } from "../../engine/tasks/find.ts";
+import { putHints, summaryOf, taskSpecKey, taskSpecs } from "../../engine/tasks/task.ts";
+import { writeTask } from "../../engine/tasks/write.ts";
+import { drawNumber } from "../../ports/counters.ts";
+import { Table } from "../../ports/table.ts";
+import { hashOf } from "../../rules/hash.ts";
+import { mergeSpecs } from "../../rules/spec/merge.ts";
+import { checkRunnable } from "./check.ts";
+
+/** A task that has no id yet. */
+export interface Draft {
+  name: string;
+  project?: string;
+  tags: string[];
+  spec: Spec;
+}
+
+const keys = new Table<{ id: string; content: string }>();
+
+/** A copy keeps its original's project but not its tags: one tagged `prod` would otherwise become the latest. */
+export function draftOf(name: string, { project, tags = [], task: _, ...spec }: Spec, original?: Draft): Draft {
+  const draft = {
+    name,
+    project: project ?? original?.project,
+    tags: [...new Set(tags)],
+    spec: original ? mergeSpecs(original.spec, spec) : spec,
+  };
+  const bytes = Buffer.byteLength(JSON.stringify(draft.spec));
+  if (bytes > bounds.specBytes) {
+    throw new Refusal(`the task's spec is ${bytes} bytes; the most is ${bounds.specBytes}`, "too-large");
+  }
+  return draft;
+}
+
+/** Leaves out the caller's variables, which differ from shell to shell while the task stays the same. */
+export function contentOf({ name, project, tags, spec }: Draft): string {
+  return hashOf({ name, project, tags: tags.toSorted(), spec: { ...spec, caller: spec.caller?.cwd } });
+}
+
+export async function addTask(context: Context, { name, cause, ...spec }: NewTask, key?: string): Promise<TaskView> {
+  const draft = draftOf(name, spec, spec.task === undefined ? undefined : await findTask(context, spec.task));
+  await checkRunnable(context, draft.spec);
+  return saveTask(context, draft, { key, cause });
+}
+
+export async function saveTask(
+  context: Context,
+  draft: Draft,
+  { key, cause }: { key?: string; cause?: string } = {},
+): Promise<TaskView> {
+  const { spec, ...labels } = draft;
+  const content = contentOf(draft);
+  const id = await drawTaskId(context, content, key);
+  await Promise.all([taskSpecs.putIfAbsent(context, taskSpecKey(id), spec), putHints(context, id, labels)]);
+  const fresh = { id, ...labels, archived: false, createdAt: context.clock.now(), content };
+  const change = { task: fresh, saved: true, addedTags: labels.tags };
+  const task = await writeTask(context, id, (stored) => (stored ? undefined : change), cause);
+  return { ...summaryOf(task), spec };
+}
+
+async function drawTaskId(context: Context, content: string, key: string | undefined): Promise<string> {
+  const id = `t-${await drawNumber(context, "tasks")}`;
+  if (key === undefined) return id;
+  const { value } = await keys.putIfAbsent(context, { pk: `task-key#${hashOf(key)}`, sk: "task" }, { id, content });
+  if (value.content === content) return value.id;
+  throw new Refusal(`the key ${quote(key)} was already used for ${value.id}, which is another task`, "conflict");
+}

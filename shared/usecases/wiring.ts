@@ -1,0 +1,33 @@
+import type { Context, WorkAllowance } from "../engine/context.ts";
+import { onRunEnded } from "../engine/firings/run-ended.ts";
+import { afterCommit } from "../engine/runs/after-commit.ts";
+import type { Services } from "../ports/services.ts";
+
+const FOREGROUND_UNITS = 64;
+
+/** For requests, steps and events, which should answer quickly. */
+export function foreground(services: Services): Context {
+  let left = FOREGROUND_UNITS;
+  const spend = (units = 1): boolean => {
+    if (units > left) return false;
+    left -= units;
+    return true;
+  };
+  return contextOf(services, { spend, background: false });
+}
+
+export function background(services: Services, milliseconds: number): Context {
+  const deadline = services.clock.now() + milliseconds;
+  return contextOf(services, { spend: () => services.clock.now() < deadline, background: true });
+}
+
+/** The engine's effects lead back into it. It reaches them through these listeners, so that no import does. */
+function contextOf(services: Services, allowance: WorkAllowance): Context {
+  const context: Context = {
+    ...services,
+    allowance,
+    afterCommit: (written, toDispatch) => afterCommit(context, written, toDispatch),
+    onEnded: (ended) => onRunEnded(context, ended),
+  };
+  return context;
+}
