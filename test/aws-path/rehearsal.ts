@@ -1,6 +1,6 @@
 import { vi } from "vitest";
 import { createHandler as createDeclarations } from "../../functions/declarations/handler.ts";
-import { accountOf } from "../operations/account.ts";
+import { accountOf } from "../shared/usecases/health/account.ts";
 import { startHarness } from "../support/local.ts";
 import { type Deployment, USER_RESOLVER } from "./deployment.ts";
 import { type Call, containersOf } from "./permissions.ts";
