@@ -1,6 +1,7 @@
 import type { SpecInput } from "../shared/contract/schema/spec.ts";
 import { dispatch } from "../shared/engine/slots/dispatch.ts";
-import { ledgerKey, ledgers } from "../shared/engine/slots/ledger.ts";
+import { ledgers } from "../shared/engine/slots/ledger.ts";
+import { ledgerKey } from "../shared/ports/keys.ts";
 import { emptyLedger } from "../shared/rules/slots/ledger.ts";
 import { foreground } from "../shared/usecases/wiring.ts";
 import { withCounted } from "./counting.ts";
@@ -50,7 +51,7 @@ export async function measureContention(): Promise<void> {
     await withCounted(async ({ local, client, count }) => {
       await client.groups.pause("default");
       await client.runs.submit({ command, count: DISPATCHERS });
-      await ledgers.put(local.services, ledgerKey("group", "default"), emptyLedger(DISPATCHERS));
+      await ledgers.put(foreground(local.services), ledgerKey("group", "default"), emptyLedger(DISPATCHERS));
       // No driver starts, so that only dispatching is counted.
       const services = {
         ...local.services,

@@ -34,7 +34,7 @@ const advanceRuns: Duty = (role, { names, settings, storage }) => {
   allow(role, ["lambda:InvokeFunction"], [names.functionArn("reconciler"), names.functionArn("resolver")]);
 };
 
-const lookAtJobs: Duty = (role) => allow(role, ["batch:DescribeJobs", "batch:ListJobs"], ["*"]);
+const pollJobs: Duty = (role) => allow(role, ["batch:DescribeJobs", "batch:ListJobs"], ["*"]);
 
 const checkDrivers: Duty = (role, { names }) => allow(role, ["states:DescribeExecution"], [names.executionsArn]);
 
@@ -90,11 +90,11 @@ const checkHealth: Duty = (role, { settings }) => {
 };
 
 const OWN_DUTIES: Record<FunctionName, Duty[]> = {
-  api: [lookAtJobs, readJobLogs, checkHealth, takeUploads, findUploads],
+  api: [pollJobs, readJobLogs, checkHealth, takeUploads, findUploads],
   resolver: [callResolvers, findUploads],
-  "run-step": [callResolvers, lookAtJobs, submitJobs, findUploads],
-  "job-events": [lookAtJobs],
-  reconciler: [lookAtJobs, checkDrivers, readJobLogs, saveJobLogs, findUploads],
+  "run-step": [callResolvers, pollJobs, submitJobs, findUploads],
+  "job-events": [pollJobs],
+  reconciler: [pollJobs, checkDrivers, readJobLogs, saveJobLogs, findUploads],
   declarations: [findUploads],
 };
 

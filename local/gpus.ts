@@ -62,14 +62,14 @@ export function namesGpu(device: string, gpu: Gpu): boolean {
 const SOLD_SIZES_GB = [2, 3, 4, 6, 8, 10, 11, 12, 16, 20, 24, 32, 40, 48, 64, 80, 94, 96, 141, 144, 180, 192, 288];
 
 /** A card reports up to a sixteenth less than it is sold as, because the driver and ECC take some. */
-export function nominalMemory(reported: number): number {
+function nominalMemory(reported: number): number {
   const gigabytes = reported / 1024;
   const sold = SOLD_SIZES_GB.find((size) => size >= gigabytes - 0.05 && gigabytes >= size * 0.93);
   return (sold ?? Math.max(1, Math.round(gigabytes))) * 1024;
 }
 
 /** `NVIDIA A100-SXM4-80GB` is `a100`, and `NVIDIA GeForce RTX 4090` is `rtx 4090`. */
-export function gpuType(productName: string): string {
+function gpuType(productName: string): string {
   const noise = /^(nvidia|tesla|geforce|quadro|generation|gpu|nvl|pcie|sxm\d*|hbm\w*|\d+gb)$/;
   const words = productName.toLowerCase().split(/[^a-z0-9]+/);
   return (

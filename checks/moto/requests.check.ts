@@ -1,10 +1,8 @@
 import { beforeAll, expect, it } from "vitest";
 import { awsServices } from "../../functions/aws-services.ts";
 import { RUN_PARAMETER } from "../../shared/contract/protocol.ts";
-import { readStream } from "../../shared/engine/jobs/log-stream.ts";
-import { drawNumber } from "../../shared/ports/counters.ts";
 import type { Services } from "../../shared/ports/services.ts";
-import { Table } from "../../shared/ports/table.ts";
+import { drawNumber, Table } from "../../shared/ports/table.ts";
 import { foreground } from "../../shared/usecases/wiring.ts";
 import { synthesise } from "../../test/aws-path/deployment.ts";
 import type { Call } from "../../test/aws-path/permissions.ts";
@@ -62,22 +60,23 @@ it("has DynamoDB take every table request", async () => {
 
 it("reads DynamoDB's replies as it reads the local tables'", async () => {
   const table = new Table<number>();
+  const ports = foreground(services);
   const key = (sk) => ({ pk: "moto", sk });
-  const first = await table.write(services, key("a1"), 1, undefined);
-  expect(await table.write(services, key("a1"), 2, undefined)).toBeUndefined();
-  const second = await table.write(services, key("a1"), 3, first);
-  expect(await table.write(services, key("a1"), 4, first)).toBeUndefined();
-  expect(await table.deleteIfUnchanged(services, first)).toBe(false);
+  const first = await table.write(ports, key("a1"), 1, undefined);
+  expect(await table.write(ports, key("a1"), 2, undefined)).toBeUndefined();
+  const second = await table.write(ports, key("a1"), 3, first);
+  expect(await table.write(ports, key("a1"), 4, first)).toBeUndefined();
+  expect(await table.deleteIfUnchanged(ports, first)).toBe(false);
   await table.putMany(
-    services,
+    ports,
     ["a2", "a3", "b1"].map((sk, value) => ({ key: key(sk), value })),
   );
   const valuesOf = (items) => items.map((item) => item.value);
-  expect(valuesOf(await table.all(services, "moto", { prefix: "a", limit: 2, reverse: true }))).toEqual([1, 0, 3]);
-  expect(await table.deleteIfUnchanged(services, second)).toBe(true);
-  expect(valuesOf(await table.getMany(services, ["b1", "a1", "a3"].map(key)))).toEqual([2, 1]);
-  const drawn = await drawNumber(services, "runs");
-  expect(await drawNumber(services, "runs")).toBe(drawn + 1);
+  expect(valuesOf(await table.all(ports, "moto", { prefix: "a", limit: 2, reverse: true }))).toEqual([1, 0, 3]);
+  expect(await table.deleteIfUnchanged(ports, second)).toBe(true);
+  expect(valuesOf(await table.getMany(ports, ["b1", "a1", "a3"].map(key)))).toEqual([2, 1]);
+  const drawn = await drawNumber(ports, "runs");
+  expect(await drawNumber(ports, "runs")).toBe(drawn + 1);
 });
 
 it("has Batch take every definition and job, and find them again", async () => {
@@ -137,11 +136,11 @@ it("reads a log from CloudWatch to its end, and takes a missing one as empty", a
   }
   const context = foreground(services);
   const stream = callsTo("logs.")[0].input.logStreamName;
-  const page = await readStream(context, stream, undefined);
+  const page = await context.executor.readLog(stream, undefined);
   expect(page).toMatchObject({ text: "first\nsecond\n", more: true });
-  expect(await readStream(context, stream, page.token)).toMatchObject({ text: "", more: false });
-  expect(await readStream(context, "missing", undefined)).toMatchObject({ text: "", more: false });
-  await expect(readStream(context, stream, "nonsense")).rejects.toThrow("not a cursor");
+  expect(await context.executor.readLog(stream, page.token)).toMatchObject({ text: "", more: false });
+  expect(await context.executor.readLog("missing", undefined)).toMatchObject({ text: "", more: false });
+  await expect(context.executor.readLog(stream, "nonsense")).rejects.toThrow("not a cursor");
 });
 
 it("has SNS take every notification, and S3 every saved log", async () => {

@@ -1,6 +1,8 @@
 import type { JobDetail } from "@aws-sdk/client-batch";
 import middy from "@middy/core";
+import { RUN_PARAMETER } from "../../shared/contract/protocol.ts";
 import { type ExecutionEvent, onExecutionEvent } from "../../shared/engine/driver/supervise.ts";
+import { reportOf } from "../../shared/ports/batch/report.ts";
 import type { Services } from "../../shared/ports/services.ts";
 import { onJobEvent } from "../../shared/usecases/job-event.ts";
 import { foreground } from "../../shared/usecases/wiring.ts";
@@ -12,7 +14,7 @@ export type StateChange =
 export function createHandler(services: Services): middy.MiddyfiedHandler<StateChange, void> {
   return middy((event: StateChange) =>
     event["detail-type"] === "Batch Job State Change"
-      ? onJobEvent(foreground(services), event.detail)
+      ? onJobEvent(foreground(services), event.detail.parameters?.[RUN_PARAMETER] ?? "", reportOf(event.detail))
       : onExecutionEvent(foreground(services), event.detail),
   );
 }

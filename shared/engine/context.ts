@@ -1,4 +1,4 @@
-import type { Services } from "../ports/services.ts";
+import type { Ports } from "../ports/ports.ts";
 import type { EndedRun } from "../rules/runs/entry.ts";
 import type { Transition } from "../rules/runs/transition.ts";
 
@@ -10,8 +10,8 @@ export interface WorkAllowance {
   background: boolean;
 }
 
-/** The services, for one invocation. */
-export interface Context extends Services {
+/** The ports, for one invocation. */
+export interface Context extends Ports {
   allowance: WorkAllowance;
   /** Does what follows from writes. A dispatcher passes its own `toDispatch`, and then dispatches those itself. */
   afterCommit(written: Transition[], toDispatch?: Set<string>): Promise<void>;

@@ -1,4 +1,4 @@
-/** How many runs a walk or a change works off between two saves of its cursor. */
+/** How many runs an expansion or a change works off between two saves of its cursor. */
 export const RUNS_PER_PAGE = 50;
 
 /** How many runs of a page are written at once. */

@@ -3,8 +3,9 @@ import { Refusal } from "../contract/errors.ts";
 import type { ChangeRequest } from "../contract/schema/change.ts";
 import { SECOND } from "../contract/units.ts";
 import { applyChange } from "../engine/changes/apply.ts";
-import { changeKey, changes, viewOfChange } from "../engine/changes/change.ts";
+import { changes, viewOfChange } from "../engine/changes/change.ts";
 import type { Context } from "../engine/context.ts";
+import { changeKey } from "../ports/keys.ts";
 import { hashOf } from "../rules/hash.ts";
 import { rootOf } from "../rules/runs/id.ts";
 

@@ -6,7 +6,6 @@ import { applyChange } from "../engine/changes/apply.ts";
 import type { Context } from "../engine/context.ts";
 import { checkInherited } from "../engine/groups/environment-check.ts";
 import {
-  ALL_RUNS,
   editedSettings,
   groupNames,
   groupSettings,
@@ -15,9 +14,10 @@ import {
   readSettings,
   requireGroup,
 } from "../engine/groups/store.ts";
-import { launchOf } from "../engine/jobs/request.ts";
 import { findEntry } from "../engine/runs/find.ts";
 import { liveRuns, runsOf } from "../engine/runs/traverse.ts";
+import { ALL_RUNS } from "../ports/keys.ts";
+import { launchOf } from "../rules/jobs/request.ts";
 import { nextAttemptNumber } from "../rules/runs/attempt.ts";
 import type { Run } from "../rules/runs/run.ts";
 import { groupOf } from "../rules/sets/plan.ts";

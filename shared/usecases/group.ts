@@ -6,7 +6,6 @@ import { checkInherited } from "../engine/groups/environment-check.ts";
 import {
   editedSettings,
   type GroupSettings,
-  groupKey,
   groupNames,
   groupSettings,
   NO_SETTINGS,
@@ -15,7 +14,8 @@ import {
 } from "../engine/groups/store.ts";
 import { firstLiveRun } from "../engine/runs/traverse.ts";
 import { dispatch } from "../engine/slots/dispatch.ts";
-import { ledgerKey, ledgers, type OpenLedger, readLedgers } from "../engine/slots/ledger.ts";
+import { ledgers, type OpenLedger, readLedgers } from "../engine/slots/ledger.ts";
+import { groupKey, ledgerKey } from "../ports/keys.ts";
 import { groupOf } from "../rules/sets/plan.ts";
 import { emptyLedger, usedOf } from "../rules/slots/ledger.ts";
 import { effectiveSpec } from "../rules/spec/effective.ts";

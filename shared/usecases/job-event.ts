@@ -1,22 +1,21 @@
-import type { JobDetail } from "@aws-sdk/client-batch";
-import { jobNamePrefix, RUN_PARAMETER } from "../contract/protocol.ts";
+import { jobNamePrefix } from "../contract/protocol.ts";
 import { RUN_ID } from "../contract/schema/fields.ts";
 import type { Context } from "../engine/context.ts";
-import { applyPoll, pollJobs } from "../engine/jobs/poll.ts";
+import { pollJobs } from "../engine/jobs/poll.ts";
 import { terminateIfStray } from "../engine/jobs/terminate.ts";
 import { advance } from "../engine/runs/commit.ts";
 import { readRun } from "../engine/runs/store.ts";
-import { adopt, findJob, hasEnded, observe } from "../rules/jobs/observe.ts";
+import { adopt, applyPoll, findJob, observe } from "../rules/jobs/observe.ts";
+import type { JobReport } from "../rules/jobs/report.ts";
 
-/** Handles a "Batch Job State Change". Events may be late, repeated and out of order. */
-export async function onJobEvent(context: Context, detail: JobDetail): Promise<void> {
-  const runId = detail.parameters?.[RUN_PARAMETER] ?? "";
-  const [jobId] = detail.jobId?.split("#") ?? [];
-  if (!jobId || !RUN_ID.test(runId) || !detail.jobName?.startsWith(jobNamePrefix(context.settings.deployment))) return;
+/** Handles the news that a job has changed state. Events may be late, repeated and out of order. */
+export async function onJobEvent(context: Context, runId: string, report: JobReport): Promise<void> {
+  const { id: jobId, name, ending } = report;
+  if (!jobId || !RUN_ID.test(runId) || !name.startsWith(jobNamePrefix(context.settings.deployment))) return;
 
   const stored = await readRun(context, runId);
-  const job = stored && findJob(stored.value, detail.jobName);
-  if (stored && job && stored.value.given.nodes !== undefined && hasEnded(detail)) {
+  const job = stored && findJob(stored.value, name);
+  if (stored && job && stored.value.given.nodes !== undefined && ending) {
     // One node's end means nothing without the others': Batch stops the children when the main node has finished.
     const seen = structuredClone(stored.value);
     adopt(findJob(seen, job.name) ?? job, jobId);
@@ -30,6 +29,6 @@ export async function onJobEvent(context: Context, detail: JobDetail): Promise<v
   }
 
   const run =
-    stored && job ? await advance(context, stored, (draft, { now }) => observe(draft, detail, now)) : stored?.value;
-  if (!hasEnded(detail)) await terminateIfStray(context, run, jobId);
+    stored && job ? await advance(context, stored, (draft, { now }) => observe(draft, report, now)) : stored?.value;
+  if (!ending) await terminateIfStray(context, run, jobId);
 }

@@ -1,10 +1,11 @@
 import type { LimitView } from "../contract/api/views.ts";
 import { unknownName } from "../contract/errors.ts";
 import type { Context } from "../engine/context.ts";
-import { limitIndex, limitKey, limitNames } from "../engine/groups/store.ts";
+import { limitIndex, limitNames } from "../engine/groups/store.ts";
 import { firstLiveRun } from "../engine/runs/traverse.ts";
 import { dispatch } from "../engine/slots/dispatch.ts";
-import { ledgerKey, ledgers, type OpenLedger, readLedger, readLedgers } from "../engine/slots/ledger.ts";
+import { ledgers, type OpenLedger, readLedger, readLedgers } from "../engine/slots/ledger.ts";
+import { ledgerKey, limitKey } from "../ports/keys.ts";
 import { emptyLedger, usedOf } from "../rules/slots/ledger.ts";
 import { holderViews, removeLedger } from "./group.ts";
 

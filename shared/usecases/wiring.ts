@@ -1,6 +1,8 @@
 import type { Context, WorkAllowance } from "../engine/context.ts";
 import { onRunEnded } from "../engine/firings/run-ended.ts";
 import { afterCommit } from "../engine/runs/after-commit.ts";
+import { BatchExecutor } from "../ports/batch/executor.ts";
+import { DynamoStore } from "../ports/dynamo-store.ts";
 import type { Services } from "../ports/services.ts";
 
 const FOREGROUND_UNITS = 64;
@@ -23,8 +25,11 @@ export function background(services: Services, milliseconds: number): Context {
 
 /** The engine's effects lead back into it. It reaches them through these listeners, so that no import does. */
 function contextOf(services: Services, allowance: WorkAllowance): Context {
+  const { dynamo, batch, logs, ...others } = services;
   const context: Context = {
-    ...services,
+    ...others,
+    store: new DynamoStore(services),
+    executor: new BatchExecutor(services),
     allowance,
     afterCommit: (written, toDispatch) => afterCommit(context, written, toDispatch),
     onEnded: (ended) => onRunEnded(context, ended),

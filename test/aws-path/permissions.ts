@@ -26,6 +26,22 @@ const ACTIONS = {
   "account.getQueueAttributes": "sqs:GetQueueAttributes",
 };
 
+/** Every bundle holds the whole executor, so what counts is which of its methods the rest calls. */
+const EXECUTOR_METHODS = {
+  "batch.submitJob": ["prepare"],
+  "batch.registerJobDefinition": ["prepare"],
+  "batch.describeJobDefinitions": ["prepare"],
+  "batch.listJobs": ["findByName"],
+  "batch.describeJobs": ["observe"],
+  "batch.terminateJob": ["stop"],
+  "logs.getLogEvents": ["readLog", "tailLog"],
+};
+
+/** The text by which a bundle shows that it can make this call. */
+export function callSitesOf(operation): string[] {
+  return EXECUTOR_METHODS[operation]?.map((method) => `.executor.${method}(`) ?? [`.${operation.split(".")[1]}(`];
+}
+
 export function actionOf(operation) {
   const [service, method] = operation.split(".");
   return ACTIONS[operation] ?? `${IAM_PREFIXES[service] ?? service}:${method[0].toUpperCase()}${method.slice(1)}`;

@@ -27,7 +27,7 @@ vi.mock("../../functions/reconciler/handler.ts", (original) => stage.cast("recon
 vi.mock("../../functions/resolver/handler.ts", (original) => stage.cast("resolver")(original));
 vi.mock("../../functions/run-step/handler.ts", (original) => stage.cast("run-step")(original));
 
-export const SERVICES = ["dynamo", "batch", "sfn", "scheduler", "lambda", "logs", "sns", "s3", "account"];
+const SERVICES = ["dynamo", "batch", "sfn", "scheduler", "lambda", "logs", "sns", "s3", "account"];
 
 /** A run in this group gets no reply to its submit, and none of its events. */
 export const UNLUCKY_GROUP = "unlucky";

@@ -5,7 +5,7 @@ import { awsClients } from "../../functions/aws-clients.ts";
 import { allows, arn } from "../infra/synthesise.ts";
 import { useBundles } from "./bundles.ts";
 import { type Deployment, LAMBDAS, synthesise, USER_RESOLVER } from "./deployment.ts";
-import { actionOf, type Call, containersOf, denials, needsOf } from "./permissions.ts";
+import { actionOf, type Call, callSitesOf, containersOf, denials, needsOf } from "./permissions.ts";
 import { rehearse } from "./rehearsal.ts";
 import { deliveriesOf } from "./rules.ts";
 import { playScenarios } from "./scenarios.ts";
@@ -62,7 +62,7 @@ describe("the Lambdas' roles", () => {
     const copiesLogs = ["logs:GetLogEvents", "s3:PutObject"];
     for (const name of LAMBDAS) {
       const code = readFileSync(join(aws.assetOf(name), "index.mjs"), "utf8");
-      const callable = operations.filter((each) => code.includes(`.${each.split(".")[1]}(`)).map(actionOf);
+      const callable = operations.filter((each) => callSitesOf(each).some((site) => code.includes(site))).map(actionOf);
       const made = calls.filter((call) => call.lambda === name).map((call) => actionOf(call.operation));
       const needed = callable.filter((action) => !copiesLogs.includes(action) || made.includes(action));
       expect(

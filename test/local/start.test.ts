@@ -2,7 +2,9 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { createTurns } from "../../local/turns.ts";
-import { MARKER_PARTITIONS, markers, newMarker } from "../../shared/engine/markers.ts";
+import { markers, newMarker } from "../../shared/engine/markers.ts";
+import { MARKER_PARTITIONS } from "../../shared/ports/keys.ts";
+import { foreground } from "../../shared/usecases/wiring.ts";
 import { temporaryFolder, useLocal } from "../support/local.ts";
 
 it("starts a run again when a node's host is lost after a restart", async () => {
@@ -45,7 +47,8 @@ it("takes work in turn, and overtakes work that fails or hangs", async () => {
 });
 
 it("finishes reconciling wherever earlier passes had stopped", async () => {
-  const { services, handlers, local } = await useLocal();
+  const { handlers, local } = await useLocal();
+  const services = foreground(local.services);
   // No run has these markers and they are old, so a pass removes each one that it reaches.
   const longAgo = { ...services, clock: { ...services.clock, now: () => 0 } };
   const mark = (idOf) =>

@@ -2,8 +2,8 @@ import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { systemClock } from "../../local/clock.ts";
 import { openTables, TABLE_NAMES } from "../../local/tables/tables.ts";
-import { drawNumber } from "../../shared/ports/counters.ts";
-import { Table } from "../../shared/ports/table.ts";
+import { drawNumber, Table } from "../../shared/ports/table.ts";
+import { foreground } from "../../shared/usecases/wiring.ts";
 import { temporaryFolder } from "../support/jobs.ts";
 
 const table = new Table<any>();
@@ -13,7 +13,7 @@ const keyOf = (index, pk = "p") => ({ pk, sk: `k${String(index).padStart(4, "0")
 async function open(folder?: string) {
   const tables = await openTables(folder);
   onTestFinished(tables.close);
-  return { ...tables, settings: TABLE_NAMES as any, random: Math.random, clock: systemClock };
+  return foreground({ ...tables, settings: TABLE_NAMES, random: Math.random, clock: systemClock } as any);
 }
 
 it.each(["disk", "memory"])("lets one of many racing conditional writes win, in %s", async (place) => {

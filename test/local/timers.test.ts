@@ -2,7 +2,7 @@ import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { createTimers } from "../../local/schedules/timers.ts";
-import { setTimers } from "../../shared/engine/schedules/timers.ts";
+import { setTimers } from "../../shared/ports/timers.ts";
 import { readRule } from "../../shared/rules/schedules/rule.ts";
 import { CASES } from "../shared/rules/schedules/cron-cases.ts";
 import { recordingLog, temporaryFolder } from "../support/jobs.ts";

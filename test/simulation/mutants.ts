@@ -11,7 +11,7 @@ export const MUTANTS: Record<string, Mutant> = {
     breaks: /^(one owner|no leaks)/,
     edits: [
       {
-        file: "shared/engine/slots/release.ts",
+        file: "shared/rules/slots/ledger.ts",
         from: 'return run.status !== "queued" && !isActive(run.status);',
         to: 'return run.status !== "queued";',
       },
@@ -34,8 +34,8 @@ export const MUTANTS: Record<string, Mutant> = {
     breaks: /^(one job per attempt|one owner|no leaks)/,
     edits: [
       {
-        file: "shared/engine/jobs/poll.ts",
-        from: "await batch.listJobs({ jobQueue: job.queue, filters })",
+        file: "shared/ports/batch/executor.ts",
+        from: "await this.services.batch.listJobs({ jobQueue, filters })",
         to: "{}",
       },
     ],

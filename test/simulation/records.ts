@@ -1,5 +1,5 @@
 import type { Firing } from "../../shared/engine/firings/firing.ts";
-import type { Item } from "../../shared/ports/table.ts";
+import type { Attributes } from "../../shared/ports/dynamo-store.ts";
 import type { Entry } from "../../shared/rules/runs/entry.ts";
 import type { Run } from "../../shared/rules/runs/run.ts";
 import type { Ledger } from "../../shared/rules/slots/ledger.ts";
@@ -20,7 +20,7 @@ export class Records {
   watcher?: Watcher;
   private readonly ids = new Map<string, string>();
 
-  write(pk: string, sk: string, item: Item | undefined): void {
+  write(pk: string, sk: string, item: Attributes | undefined): void {
     const key = `${pk}/${sk}`;
     const value = () => item && JSON.parse(item.data?.S ?? "null");
     if (pk === "runs" || pk.startsWith("members#")) {

@@ -1,7 +1,7 @@
 import { expect, it, onTestFinished } from "vitest";
 import { openTables, TABLE_NAMES } from "../../local/tables/tables.ts";
-import { drawNumber } from "../../shared/ports/counters.ts";
-import { type Stored, Table } from "../../shared/ports/table.ts";
+import { drawNumber, type Stored, Table } from "../../shared/ports/table.ts";
+import { foreground } from "../../shared/usecases/wiring.ts";
 import { Chance } from "./chance.ts";
 import { MemoryTables } from "./tables.ts";
 
@@ -11,7 +11,7 @@ const KEYS = ["p", "q"].flatMap((pk) => ["a", "a#1", "a#2", "a$", "b", "b.1"].ma
 /** What 300 random operations of the store answer, with writes and deletes that rest on reads of any age. */
 async function answersOf(dynamo: unknown): Promise<unknown[]> {
   const chance = new Chance(1);
-  const store: any = { dynamo, settings: TABLE_NAMES, random: chance.next };
+  const store = foreground({ dynamo, settings: TABLE_NAMES, random: chance.next } as any);
   const reads = new Map<object, Stored<number> | undefined>();
   const answers = [];
   for (let value = 0; value < 300; value++) {

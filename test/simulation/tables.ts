@@ -1,11 +1,11 @@
 import type * as Dynamo from "@aws-sdk/client-dynamodb";
 import { serviceError } from "../../local/service-error.ts";
-import type { Item } from "../../shared/ports/table.ts";
+import type { Attributes } from "../../shared/ports/dynamo-store.ts";
 
-type Values = Item | undefined;
+type Values = Attributes | undefined;
 
-/** The expressions that `shared/store` uses. Any other is an error, so that a new one cannot go unnoticed. */
-const CLAUSES: Record<string, (item: Item | undefined, values: Values) => boolean> = {
+/** The expressions that `DynamoStore` uses. Any other is an error, so that a new one cannot go unnoticed. */
+const CLAUSES: Record<string, (item: Attributes | undefined, values: Values) => boolean> = {
   "attribute_not_exists(pk)": (item) => !item,
   "revision = :read": (item, values) => item !== undefined && item.revision?.S === values?.[":read"]?.S,
   "revision = :own": (item, values) => item !== undefined && item.revision?.S === values?.[":own"]?.S,
@@ -19,10 +19,10 @@ function unsupported(expression: string | undefined): never {
 
 /** DynamoDB in memory: synchronous, so that the clock alone orders calls, and far faster than dynalite. */
 export class MemoryTables {
-  private readonly partitions = new Map<string, Map<string, Item>>();
+  private readonly partitions = new Map<string, Map<string, Attributes>>();
 
   constructor(
-    private readonly onWrite: (pk: string, sk: string, item: Item | undefined) => void = () => {},
+    private readonly onWrite: (pk: string, sk: string, item: Attributes | undefined) => void = () => {},
     /** Whether to leave one request of a batch unprocessed. */
     private readonly skips: () => boolean = () => false,
   ) {}
@@ -54,9 +54,9 @@ export class MemoryTables {
     const forward = input.ScanIndexForward ?? true;
     const isWanted = (sk: string) => sk.startsWith(prefix) && (!after || (forward ? sk > after : sk < after));
     const keys = [...partition.keys()].filter(isWanted).sort();
-    const Items = (forward ? keys : keys.reverse()).slice(0, Limit).map((sk) => partition.get(sk) as Item);
+    const Items = (forward ? keys : keys.reverse()).slice(0, Limit).map((sk) => partition.get(sk) as Attributes);
     const last = Items.length === Limit ? Items.at(-1) : undefined;
-    return { Items, LastEvaluatedKey: last && ({ pk: last.pk, sk: last.sk } as Item) };
+    return { Items, LastEvaluatedKey: last && ({ pk: last.pk, sk: last.sk } as Attributes) };
   };
 
   batchGetItem = ({ RequestItems = {} }: Dynamo.BatchGetItemInput): Dynamo.BatchGetItemOutput => {
@@ -90,18 +90,18 @@ export class MemoryTables {
     throw serviceError("ConditionalCheckFailedException", "The conditional request failed");
   }
 
-  private partition(table: string | undefined, pk: string | undefined): Map<string, Item> {
+  private partition(table: string | undefined, pk: string | undefined): Map<string, Attributes> {
     const name = `${table}/${pk}`;
     const partition = this.partitions.get(name) ?? new Map();
     this.partitions.set(name, partition);
     return partition;
   }
 
-  private read(table: string | undefined, key: Values): Item | undefined {
+  private read(table: string | undefined, key: Values): Attributes | undefined {
     return this.partition(table, key?.pk?.S).get(key?.sk?.S ?? "");
   }
 
-  private write(table: string | undefined, key: Values, item: Item | undefined): object {
+  private write(table: string | undefined, key: Values, item: Attributes | undefined): object {
     const [pk = "", sk = ""] = [key?.pk?.S, key?.sk?.S];
     if (item) this.partition(table, pk).set(sk, item);
     else if (!this.partition(table, pk).delete(sk)) return {};

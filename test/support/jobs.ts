@@ -28,8 +28,6 @@ export function temporaryFolder(): string {
   return folder;
 }
 
-export type Gate = ReturnType<typeof createGate>;
-
 /** Holds real jobs at a FIFO in `folder`. Each `open` lets one of them end, now or when it arrives. */
 export function createGate(folder: string) {
   const [fifo, arrivals] = [join(folder, "fifo"), join(folder, "arrivals")];

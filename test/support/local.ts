@@ -9,7 +9,7 @@ import { RUN_PARAMETER } from "../../shared/contract/protocol.ts";
 import type { SpecInput } from "../../shared/contract/schema/spec.ts";
 import { createGate, killJobs, recordingLog } from "./jobs.ts";
 
-export { createGate, type Gate, temporaryFolder } from "./jobs.ts";
+export { temporaryFolder } from "./jobs.ts";
 
 const END_STATUSES = ["succeeded", "skipped", "failed", "timed-out", "cancelled", "upstream-failed"];
 

@@ -23,7 +23,7 @@ const shortText = text.pipe(z.string().max(256, "expected at most 256 characters
 /** Read once the zone is known, so it stays as typed here. */
 export const time = shortText.describe("Such as 2027-01-03T12:15:00Z. Without an offset it is in the schedule's zone.");
 
-export const eventType = matching(/^[A-Za-z0-9][\w.:/-]{0,127}$/, "an event type such as run.failed or dataset.ready");
+const eventType = matching(/^[A-Za-z0-9][\w.:/-]{0,127}$/, "an event type such as run.failed or dataset.ready");
 
 const triggerFields = z
   .strictObject({

@@ -27,7 +27,7 @@ const paramKey = z
   .string()
   .regex(/^[A-Za-z_][\w./-]{0,127}$/, "expected a parameter name of letters, digits, '_', '-', '.' and '/'");
 
-export const paramsSchema = z.record(paramKey, text);
+const paramsSchema = z.record(paramKey, text);
 
 /** `lr: 1e-3,1e-4` could be one value or two, and guessing wrong would waste a sweep. */
 const sweepValues = z.preprocess(

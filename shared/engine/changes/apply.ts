@@ -1,7 +1,8 @@
 import type { ChangeView } from "../../contract/api/views.ts";
 import { messageOf, Refusal } from "../../contract/errors.ts";
 import type { ChangeRequest, RunEdit, Selection } from "../../contract/schema/change.ts";
-import { drawNumber } from "../../ports/counters.ts";
+import { changeKey } from "../../ports/keys.ts";
+import { drawNumber } from "../../ports/table.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import { setsAround } from "../../rules/runs/id.ts";
 import { openAttempt } from "../../rules/runs/run.ts";
@@ -16,7 +17,7 @@ import { findEntries } from "../runs/find.ts";
 import { claimChangeKey, readKey } from "../runs/idempotency.ts";
 import { readEntries } from "../runs/store.ts";
 import { runsOf } from "../runs/traverse.ts";
-import { type Action, type Change, changeKey, changes, viewOfChange } from "./change.ts";
+import { type Action, type Change, changes, viewOfChange } from "./change.ts";
 import { checkEditedFields, editorFor } from "./edit.ts";
 import { workOff } from "./work.ts";
 

@@ -1,7 +1,6 @@
 import type { ChangeView } from "../../contract/api/views.ts";
 import type { RunEdit, Selection } from "../../contract/schema/change.ts";
-import { type Key, Table } from "../../ports/table.ts";
-import { sortable } from "../../rules/sortable.ts";
+import { Table } from "../../ports/table.ts";
 
 export type Action =
   | { kind: "cancel" | "hold" | "release" }
@@ -16,7 +15,7 @@ export type Action =
 export interface Cursor {
   at: number;
   path?: number[];
-  /** The set at `at` has been cancelled whole and counted, and only its walk is left. */
+  /** The set at `at` has been cancelled whole and counted, and only its resync is left. */
   barred?: boolean;
 }
 
@@ -35,12 +34,7 @@ export interface Change {
   notes: ChangeView["notes"];
 }
 
-export const CHANGES = "changes";
 export const changes = new Table<Change>();
-
-export function changeKey(number: number | string): Key {
-  return { pk: CHANGES, sk: sortable(number, 15) };
-}
 
 export function viewOfChange({ number, done, changed, unchanged, notes }: Change): ChangeView {
   return { id: `c-${number}`, done, changed, unchanged, notes };

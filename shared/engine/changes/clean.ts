@@ -1,17 +1,18 @@
 import { isEnded } from "../../contract/schema/status.ts";
+import { firingKey, ledgerKey, PARTS, partOf } from "../../ports/keys.ts";
 import type { Stored } from "../../ports/table.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import { sweepStepIds } from "../../rules/sets/set.ts";
 import { setLimitName } from "../../rules/slots/ledger.ts";
 import type { Context } from "../context.ts";
-import { firingKey, firings, hasEnded } from "../firings/firing.ts";
+import { firings, hasEnded } from "../firings/firing.ts";
 import { ABANDONED_AFTER, isMarked, type Marker, mark, unmark } from "../markers.ts";
 import { commit } from "../runs/commit.ts";
 import { outsideChildrenOf } from "../runs/edges.ts";
 import { unlistEnd } from "../runs/ends.ts";
 import { forgetKey, spendKey } from "../runs/idempotency.ts";
-import { entries, PARTS, partOf, readEntries } from "../runs/store.ts";
-import { ledgerKey, ledgers } from "../slots/ledger.ts";
+import { entries, readEntries } from "../runs/store.ts";
+import { ledgers } from "../slots/ledger.ts";
 
 const ITEMS_PER_PAGE = 200;
 
@@ -65,7 +66,7 @@ export async function finishRemoval(context: Context, marker: Marker, removed: S
   await unmark(context, marker, marker.life);
 }
 
-/** Says whether the budget reached to the end. */
+/** Says whether the allowance reached to the end. */
 async function removeParts(context: Context, entry: Entry): Promise<boolean> {
   const isUsed = (part: string): boolean =>
     entry.kind !== "run" || part === "edges" || (part === "attempts" && entry.archived > 0);

@@ -30,7 +30,7 @@ function leaveAlone(progress: Change, id: string, reason: string): void {
   if (progress.notes.length < MOST_NOTES) progress.notes.push({ id, reason });
 }
 
-/** Works a change off from its cursor for as long as the budget lasts, and gives it as it then stands. */
+/** Works a change off from its cursor for as long as the allowance lasts, and gives it as it then stands. */
 export async function workOff(context: Context, start: Stored<Change>): Promise<Change> {
   let stored = start;
   const progress = structuredClone(start.value);
@@ -119,7 +119,7 @@ async function changeRuns(context: Context, progress: Change, page: Found[]): Pr
       if (resumed.value.cursor !== undefined) await expandOrContinueLater(context, resumed);
     }
   }
-  // A run below a sweep is revived only by the follow-up.
+  // A run below a sweep is revived only after the commit.
   for (const { value } of isOrdered ? (await readEntries(context, [...passedOver.keys()])).filter(isRun) : []) {
     if (hasTaken(value, progress) && passedOver.delete(value.id)) progress.changed++;
   }

@@ -1,7 +1,7 @@
 import { isNamed } from "../../contract/errors.ts";
 import { isEnded } from "../../contract/schema/status.ts";
 import { MINUTE } from "../../contract/units.ts";
-import { drawNumber } from "../../ports/counters.ts";
+import { drawNumber } from "../../ports/table.ts";
 import { MOST_FAILED_DRIVERS, stop } from "../../rules/runs/decide.ts";
 import { jobsToSubmit, openAttempt, type Run } from "../../rules/runs/run.ts";
 import { isMap } from "../../rules/spec/merge.ts";

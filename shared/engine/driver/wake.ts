@@ -1,13 +1,13 @@
 import { isNamed } from "../../contract/errors.ts";
 import type { Directive, DriverInput } from "../../contract/protocol.ts";
 import { isEnded } from "../../contract/schema/status.ts";
-import type { Services } from "../../ports/services.ts";
+import type { Ports } from "../../ports/ports.ts";
 import { directiveFor, isWakeDue, superseded } from "../../rules/runs/directive.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import type { Transition } from "../../rules/runs/transition.ts";
 
 /** Starts the driver that a write has named, or sends its token if the write ended its wait. */
-export async function wake(services: Services, { before, after }: Transition): Promise<void> {
+export async function wake(ports: Ports, { before, after }: Transition): Promise<void> {
   const { driver } = after;
   const earlier = before?.driver;
   if (!driver) return;
@@ -16,36 +16,36 @@ export async function wake(services: Services, { before, after }: Transition): P
   if (!wait) {
     const isOurs = after.kind === "run" && after.drivers > 0;
     if (isOurs && earlier?.name !== driver.name && !isEnded(after.status))
-      await startDriver(services, after.id, driver.name);
+      await startDriver(ports, after.id, driver.name);
     return;
   }
   const wasSent = before && earlier?.wait?.token === wait.token && isWakeDue(before, wait);
-  // At the end the token goes in any case, because no later poll at the run would make up for a lost one.
+  // At the end the token goes in any case, because no later visit to the run would make up for a lost one.
   if (isWakeDue(after, wait) && (!wasSent || isEnded(after.status))) {
-    await sendToken(services, wait.token, directiveFor(after, services.clock.now()));
+    await sendToken(ports, wait.token, directiveFor(after, ports.clock.now()));
   }
 }
 
 /** Sends a driver on before the write that forgets its token, since afterwards a crash would leave it waiting. */
-export async function dismissDriver(services: Services, entry: Entry): Promise<void> {
+export async function dismissDriver(ports: Ports, entry: Entry): Promise<void> {
   const token = entry.driver?.wait?.token;
-  const directive = isEnded(entry.status) ? directiveFor(entry, services.clock.now()) : superseded(entry.id);
-  if (token !== undefined) await sendToken(services, token, directive);
+  const directive = isEnded(entry.status) ? directiveFor(entry, ports.clock.now()) : superseded(entry.id);
+  if (token !== undefined) await sendToken(ports, token, directive);
 }
 
-export async function startDriver(services: Services, runId: string, name: string): Promise<void> {
+export async function startDriver(ports: Ports, runId: string, name: string): Promise<void> {
   const input: DriverInput = { drive: runId };
   try {
-    const { stateMachineArn } = services.settings;
-    await services.sfn.startExecution({ stateMachineArn, name, input: JSON.stringify(input) });
+    const { stateMachineArn } = ports.settings;
+    await ports.sfn.startExecution({ stateMachineArn, name, input: JSON.stringify(input) });
   } catch (error) {
     if (!isNamed(error, "ExecutionAlreadyExists")) throw error;
   }
 }
 
-export async function sendToken(services: Services, taskToken: string, directive: Directive): Promise<void> {
+export async function sendToken(ports: Ports, taskToken: string, directive: Directive): Promise<void> {
   try {
-    await services.sfn.sendTaskSuccess({ taskToken, output: JSON.stringify(directive) });
+    await ports.sfn.sendTaskSuccess({ taskToken, output: JSON.stringify(directive) });
   } catch (error) {
     // The wait is over already: it was sent before, it timed out, or its execution is gone.
     if (!isNamed(error, "TaskTimedOut", "TaskDoesNotExist", "InvalidToken")) throw error;

@@ -1,6 +1,5 @@
 import type { BackfillView } from "../../contract/api/schedule-views.ts";
 import type { Overlap } from "../../contract/schema/schedule.ts";
-import type { Key } from "../../ports/table.ts";
 import { Table } from "../../ports/table.ts";
 import type { Rule } from "../../rules/schedules/rule.ts";
 
@@ -13,13 +12,7 @@ export interface Backfill extends BackfillView {
   cursor: number;
 }
 
-export const BACKFILLS = "backfills";
-
 export const backfills = new Table<Backfill>();
-
-export function backfillKey(id: string): Key {
-  return { pk: BACKFILLS, sk: id };
-}
 
 export function isOver({ status }: Backfill): boolean {
   return status === "done" || status === "stopped";

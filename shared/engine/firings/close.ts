@@ -1,11 +1,12 @@
 import { counted } from "../../contract/units.ts";
+import { overlapKey } from "../../ports/keys.ts";
 import { notify } from "../../ports/notify.ts";
 import type { Stored } from "../../ports/table.ts";
 import { NO_OVERLAP, nextInLine, type OverlapState, withCounted, without } from "../../rules/schedules/overlap.ts";
 import type { Context } from "../context.ts";
 import { pauseSchedule } from "../schedules/pause.ts";
 import { readSchedule } from "../schedules/schedule.ts";
-import { type Firing, firings, overlapKey, overlapStates } from "./firing.ts";
+import { type Firing, firings, overlapStates } from "./firing.ts";
 import { cancelReplaced } from "./overlap.ts";
 
 /** Does what follows from a firing's end, and returns the firing that can move next. */

@@ -1,11 +1,12 @@
 import { scheduleBounds, type TriggerEvent } from "../../contract/schema/schedule.ts";
 import { formatInstant } from "../../contract/units.ts";
+import { firingKey, firstSeenKey } from "../../ports/keys.ts";
 import { type Stored, Table } from "../../ports/table.ts";
 import { hashOf } from "../../rules/hash.ts";
 import { formatTime } from "../../rules/schedules/zones.ts";
 import type { Context } from "../context.ts";
 import { mark } from "../markers.ts";
-import { type Firing, firingKey, firings } from "./firing.ts";
+import { type Firing, firings } from "./firing.ts";
 
 /** A firing is known by its scheduled time or, where it has none, by the identity of what caused it. */
 export type Delivery = Pick<Firing, "schedule" | "source" | "event" | "backfill"> & { depth?: number } & (
@@ -39,7 +40,7 @@ async function identify(context: Context, delivery: Delivery): Promise<{ id: str
   const { schedule } = delivery;
   if ("time" in delivery) return { id: `${schedule}@${formatTime(delivery.time)}`, scheduledTime: delivery.time };
   const hash = hashOf(delivery.identity);
-  const { value } = await firstSeen.putIfAbsent(context, { pk: `fired#${schedule}`, sk: hash }, context.clock.now());
+  const { value } = await firstSeen.putIfAbsent(context, firstSeenKey(schedule, hash), context.clock.now());
   return { id: `${schedule}@${formatInstant(value)}~${hash.slice(0, 8)}`, scheduledTime: value };
 }
 

@@ -1,12 +1,13 @@
+import { BACKFILLS, firingsOf, OVERLAP_STATES } from "../../ports/keys.ts";
 import type { Stored } from "../../ports/table.ts";
 import type { OverlapState } from "../../rules/schedules/overlap.ts";
 import type { Context } from "../context.ts";
-import { BACKFILLS, backfills, isOver } from "./backfills.ts";
-import { type Firing, firings, firingsOf, OVERLAP_STATES, overlapStates } from "./firing.ts";
+import { backfills, isOver } from "./backfills.ts";
+import { type Firing, firings, overlapStates } from "./firing.ts";
 
 const PAGE = 100;
 
-/** Deletes, while the budget lasts, the ended firings and backfills from before a time. */
+/** Deletes, while the allowance lasts, the ended firings and backfills from before a time. */
 export async function expireFirings(context: Context, before: number): Promise<void> {
   for await (const state of overlapStates.each(context, OVERLAP_STATES, { limit: PAGE })) {
     let after: string | undefined;
@@ -31,7 +32,7 @@ export async function expireFirings(context: Context, before: number): Promise<v
   );
 }
 
-/** The state learns first, so that no delivery finds a firing gone and its time still open. */
+/** The overlap state learns first, so that no delivery finds a firing gone and its time still open. */
 async function forget(context: Context, state: Stored<OverlapState>, done: Stored<Firing>[]): Promise<void> {
   await overlapStates.update(context, state.key, (read) => {
     const times = [...done.map(({ value }) => value.scheduledTime), ...Object.values(read?.forgotten ?? {})];

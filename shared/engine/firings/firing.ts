@@ -2,7 +2,9 @@ import type { FiringView } from "../../contract/api/schedule-views.ts";
 import { quote, Refusal } from "../../contract/errors.ts";
 import type { Overlap, ResolverAnswer, TriggerEvent } from "../../contract/schema/schedule.ts";
 import type { Spec } from "../../contract/schema/spec.ts";
-import { type Key, type Store, type Stored, Table } from "../../ports/table.ts";
+import { firingKey } from "../../ports/keys.ts";
+import type { TablePorts } from "../../ports/table.ts";
+import { type Stored, Table } from "../../ports/table.ts";
 import type { OverlapState } from "../../rules/schedules/overlap.ts";
 import { formatTime } from "../../rules/schedules/zones.ts";
 
@@ -40,21 +42,12 @@ export interface Firing {
 
 export const firings = new Table<Firing>();
 
-export function firingsOf(schedule: string): string {
-  return `firings#${schedule}`;
-}
-
-export function firingKey(id: string): Key {
-  const at = id.indexOf("@");
-  return { pk: firingsOf(id.slice(0, at)), sk: id.slice(at + 1) };
-}
-
 export function isFiringId(id: string): boolean {
   return /^[\w.-]{1,64}@[\w:.~-]{1,64}$/.test(id);
 }
 
-export async function findFiring(store: Store, id: string): Promise<Stored<Firing>> {
-  const stored = isFiringId(id) ? await firings.get(store, firingKey(id)) : undefined;
+export async function findFiring(ports: TablePorts, id: string): Promise<Stored<Firing>> {
+  const stored = isFiringId(id) ? await firings.get(ports, firingKey(id)) : undefined;
   if (!stored) throw new Refusal(`unknown firing ${quote(id)}`, "not-found");
   return stored;
 }
@@ -81,10 +74,4 @@ export function viewOfFiring(firing: Firing): FiringView {
   };
 }
 
-export const OVERLAP_STATES = "schedule-gates";
-
 export const overlapStates = new Table<OverlapState>();
-
-export function overlapKey(schedule: string): Key {
-  return { pk: OVERLAP_STATES, sk: schedule };
-}

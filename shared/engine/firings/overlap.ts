@@ -1,15 +1,16 @@
 import type { Overlap } from "../../contract/schema/schedule.ts";
 import { isEnded, type Status } from "../../contract/schema/status.ts";
+import { firingKey, overlapKey } from "../../ports/keys.ts";
 import type { Stored } from "../../ports/table.ts";
 import { hashOf } from "../../rules/hash.ts";
 import { judge, NO_OVERLAP, nextInLine, type OverlapState, without } from "../../rules/schedules/overlap.ts";
 import { applyChange } from "../changes/apply.ts";
 import type { Context } from "../context.ts";
 import { statusOf } from "../runs/store.ts";
-import { type Firing, firingKey, firings, hasEnded, overlapKey, overlapStates, type Progress } from "./firing.ts";
+import { type Firing, firings, hasEnded, overlapStates, type Progress } from "./firing.ts";
 
 /**
- * Takes a firing's overlap verdict by a conditional write on the state. The progress is undefined if another worker has
+ * Takes a firing's overlap verdict by a conditional write on the overlap state. The progress is undefined if another worker has
  * moved the firing meanwhile. `next` is another firing that can move now.
  */
 export async function takeTurn(
@@ -21,7 +22,7 @@ export async function takeTurn(
   let progress: Progress | undefined;
   const { after } = await overlapStates.update(context, overlapKey(firing.schedule), async (read = NO_OVERLAP) => {
     progress = undefined;
-    // Read after the state, so that a worker that stalled cannot let in a firing that is long over.
+    // Read after the overlap state, so that a worker that stalled cannot let in a firing that is long over.
     if ((await firings.get(context, stored.key))?.revision !== stored.revision) return undefined;
     if (read.forgotten && firing.progress.stage === "new") {
       const { from, to } = read.forgotten;

@@ -1,11 +1,12 @@
 import { isSuccess } from "../../contract/schema/status.ts";
+import { overlapKey } from "../../ports/keys.ts";
 import type { EndedRun } from "../../rules/runs/entry.ts";
 import type { Origin } from "../../rules/runs/entry-base.ts";
 import { NO_OVERLAP, nextInLine, withCounted, without } from "../../rules/schedules/overlap.ts";
 import type { Context } from "../context.ts";
 import { pauseIfFailing } from "./close.ts";
 import { raiseEvent } from "./events.ts";
-import { overlapKey, overlapStates } from "./firing.ts";
+import { overlapStates } from "./firing.ts";
 import { passToResolver } from "./pass-to-resolver.ts";
 
 /** Called at least once each time that a run, sweep or pipeline ends. */

@@ -1,7 +1,7 @@
 import { unknownName } from "../../contract/errors.ts";
 import type { GroupEdit } from "../../contract/schema/group.ts";
 import type { Spec } from "../../contract/schema/spec.ts";
-import type { Store } from "../../ports/table.ts";
+import type { TablePorts } from "../../ports/table.ts";
 import { groupOf } from "../../rules/sets/plan.ts";
 import { groupCapacity } from "../../rules/slots/ledger.ts";
 import type { AdmissionContext } from "../../rules/spec/check.ts";
@@ -16,16 +16,16 @@ export interface Upcoming {
 
 /** Reads what these specs' groups and limits are like, and refuses a name that is unknown. */
 export async function readAdmissionContexts(
-  store: Store,
+  ports: TablePorts,
   specs: Spec[],
   upcoming: Upcoming = {},
 ): Promise<(spec: Spec) => AdmissionContext> {
   const groups = [...new Set(specs.map(groupOf))];
   const limits = [...new Set(specs.flatMap((spec) => Object.keys(spec.limits ?? {})))];
   const [settings, groupLedgers, limitLedgers] = await Promise.all([
-    readSettings(store, groups),
-    readLedgers(store, "group", groups),
-    readLedgers(store, "limit", limits),
+    readSettings(ports, groups),
+    readLedgers(ports, "group", groups),
+    readLedgers(ports, "limit", limits),
   ]);
   const edits = new Map(Object.entries(upcoming.groups ?? {}));
   const sizes = new Map([...limitLedgers].map(([name, ledger]) => [name, ledger.capacity]));
@@ -33,10 +33,10 @@ export async function readAdmissionContexts(
 
   const unknownGroup = groups.find((name) => !groupLedgers.has(name) && !edits.has(name));
   if (unknownGroup !== undefined)
-    throw unknownName("group", unknownGroup, [...new Set([...(await groupNames(store)), ...edits.keys()])]);
+    throw unknownName("group", unknownGroup, [...new Set([...(await groupNames(ports)), ...edits.keys()])]);
   const unknownLimit = limits.find((name) => !sizes.has(name));
   if (unknownLimit !== undefined)
-    throw unknownName("limit", unknownLimit, [...new Set([...(await limitNames(store)), ...sizes.keys()])]);
+    throw unknownName("limit", unknownLimit, [...new Set([...(await limitNames(ports)), ...sizes.keys()])]);
 
   return (spec) => {
     const group = groupOf(spec);

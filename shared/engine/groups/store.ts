@@ -1,7 +1,10 @@
 import { unknownName } from "../../contract/errors.ts";
 import type { Environment } from "../../contract/schema/fields.ts";
 import { DEFAULT_GROUP, type GroupDefaults, type GroupEdit } from "../../contract/schema/group.ts";
-import { type Key, type Store, Table } from "../../ports/table.ts";
+import { ALL_RUNS, GROUPS, groupKey, LIMITS } from "../../ports/keys.ts";
+import type { Key } from "../../ports/store.ts";
+import type { TablePorts } from "../../ports/table.ts";
+import { Table } from "../../ports/table.ts";
 import type { Inherited } from "../../rules/spec/launch.ts";
 import type { Context } from "../context.ts";
 import type { OpenLedger } from "../slots/ledger.ts";
@@ -18,27 +21,16 @@ export const NO_SETTINGS: GroupSettings = { defaults: {}, env: {}, slotEnv: {} }
 
 export const groupSettings = new Table<GroupSettings>();
 
-/** The variables of all runs have a group's shape, so that one read fetches both. */
-export const ALL_RUNS: Key = { pk: "environment", sk: "all" };
-
-export function groupKey(name: string): Key {
-  return { pk: "groups", sk: name };
-}
-
 /** Only lists the limits, since a ledger has a partition to itself. */
 export const limitIndex = new Table<Record<string, never>>();
 
-export function limitKey(name: string): Key {
-  return { pk: "limits", sk: name };
-}
-
-export async function groupNames(store: Store): Promise<string[]> {
-  const names = (await groupSettings.all(store, "groups")).map(({ key }) => key.sk);
+export async function groupNames(ports: TablePorts): Promise<string[]> {
+  const names = (await groupSettings.all(ports, GROUPS)).map(({ key }) => key.sk);
   return [...new Set([DEFAULT_GROUP, ...names])];
 }
 
-export async function limitNames(store: Store): Promise<string[]> {
-  return (await limitIndex.all(store, "limits")).map(({ key }) => key.sk);
+export async function limitNames(ports: TablePorts): Promise<string[]> {
+  return (await limitIndex.all(ports, LIMITS)).map(({ key }) => key.sk);
 }
 
 export interface SettingsByGroup {
@@ -46,8 +38,8 @@ export interface SettingsByGroup {
   of(group: string): GroupSettings;
 }
 
-export async function readSettings(store: Store, groups: string[]): Promise<SettingsByGroup> {
-  const found = await groupSettings.getMany(store, [ALL_RUNS, ...[...new Set(groups)].map(groupKey)]);
+export async function readSettings(ports: TablePorts, groups: string[]): Promise<SettingsByGroup> {
+  const found = await groupSettings.getMany(ports, [ALL_RUNS, ...[...new Set(groups)].map(groupKey)]);
   const at = ({ pk, sk }: Key): GroupSettings =>
     found.find(({ key }) => key.pk === pk && key.sk === sk)?.value ?? NO_SETTINGS;
   return { all: at(ALL_RUNS).env, of: (group) => at(groupKey(group)) };
@@ -57,8 +49,8 @@ export function inheritedFrom(all: Environment, { env, slotEnv }: GroupSettings)
   return { all, group: env, slots: slotEnv };
 }
 
-export async function readInherited(store: Store, group: string, slots: number[]): Promise<Inherited> {
-  const settings = await readSettings(store, [group]);
+export async function readInherited(ports: TablePorts, group: string, slots: number[]): Promise<Inherited> {
+  const settings = await readSettings(ports, [group]);
   const { slotEnv, ...own } = settings.of(group);
   const ofTheseSlots = Object.entries(slotEnv).filter(([slot]) => slots.includes(Number(slot)));
   return inheritedFrom(settings.all, { ...own, slotEnv: Object.fromEntries(ofTheseSlots) });

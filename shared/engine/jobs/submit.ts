@@ -1,15 +1,16 @@
-import { httpStatusOf, isNamed, messageOf, Refusal } from "../../contract/errors.ts";
+import { messageOf, Refusal } from "../../contract/errors.ts";
 import { SECOND } from "../../contract/units.ts";
+import type { Submitted } from "../../ports/executor.ts";
 import type { Stored } from "../../ports/table.ts";
 import type { Job } from "../../rules/jobs/job.ts";
 import { adopt, findJob } from "../../rules/jobs/observe.ts";
+import type { JobRequest } from "../../rules/jobs/request.ts";
+import { requestOf } from "../../rules/jobs/request.ts";
 import { type Attempt, jobsToSubmit, openAttempt, type Run } from "../../rules/runs/run.ts";
 import { wasWritten } from "../../rules/runs/transition.ts";
 import type { Context } from "../context.ts";
 import { readInherited } from "../groups/store.ts";
 import { commitRun } from "../runs/commit.ts";
-import { forgetDefinition } from "./definition.ts";
-import { type Prepared, prepareJob } from "./request.ts";
 import { terminateIfStray } from "./terminate.ts";
 
 const SUBMIT_WINDOW_SECONDS = 180;
@@ -45,11 +46,13 @@ async function submitJob(
     return committed?.stored;
   };
 
-  let prepared: Prepared;
+  let request: JobRequest;
+  let send: () => Promise<Submitted>;
   try {
-    prepared = await prepareJob(context, run.value, attempt, planned);
+    request = requestOf(context.settings, run.value, attempt, planned);
+    send = await context.executor.prepare(request);
   } catch (error) {
-    if (!(error instanceof Refusal) && !isRefusedByBatch(error)) throw error;
+    if (!(error instanceof Refusal)) throw error;
     return record(run, (job) => {
       if (job.sent === planned.sent) job.refusal = `it could not be submitted: ${messageOf(error)}`;
     });
@@ -68,8 +71,8 @@ async function submitJob(
     Object.assign(job, {
       sent: job.sent + 1,
       intentUntil,
-      queue: prepared.request.jobQueue,
-      spot: prepared.spot || undefined,
+      queue: request.placement.queue,
+      spot: request.placement.spot || undefined,
     });
   });
   if (!intended) return undefined;
@@ -84,39 +87,21 @@ async function submitJob(
   // After a stall the intent may be about to be written off, and its slot given away.
   if (intended.after.status === "stopping" || context.clock.now() > intentUntil - window / 2) return withdraw();
 
-  let jobId: string | undefined;
-  try {
-    ({ jobId } = await context.batch.submitJob(prepared.request));
-  } catch (error) {
-    if (isThrottled(error) || (isRefusedByBatch(error) && isStaleDefinition(context, prepared, error))) {
-      await withdraw();
-      throw error;
-    }
-    if (isRefusedByBatch(error)) return withdraw(`Batch refused it: ${messageOf(error)}`);
-    // The job may exist. Its first event or a poll by name adopts it; otherwise the intent runs out.
-    context.log.warn(`run ${run.value.id}: no reply to its submit: ${messageOf(error)}`, { runId: run.value.id });
+  const submitted = await send().catch(async (error: unknown) => {
+    await withdraw();
+    throw error;
+  });
+  if ("refusal" in submitted) return withdraw(submitted.refusal);
+  if ("unanswered" in submitted) {
+    // The job may exist. Its first event or a look-up by name adopts it; otherwise the intent runs out.
+    context.log.warn(`run ${run.value.id}: no reply to its submit: ${submitted.unanswered}`, { runId: run.value.id });
+    return intended.stored;
   }
-  if (jobId === undefined) return intended.stored;
-
-  const id = jobId;
+  const { id } = submitted;
   const recorded = await record(intended.stored, (job) => {
     adopt(job, id);
     if (job.intentUntil === intentUntil) job.intentUntil = undefined;
   });
   await terminateIfStray(context, recorded?.value, id);
   return recorded;
-}
-
-function isThrottled(error: unknown): boolean {
-  return httpStatusOf(error) === 429 || isNamed(error, "TooManyRequestsException", "ThrottlingException");
-}
-
-/** Batch answered, and the answer was no: there is no job, and asking again would not help. */
-function isRefusedByBatch(error: unknown): boolean {
-  return isNamed(error, "ClientException", "AccessDeniedException") && !isThrottled(error);
-}
-
-function isStaleDefinition(context: Context, { request }: Prepared, error: unknown): boolean {
-  const isMissing = /job ?definition.*(not found|does not exist|not in ACTIVE)/i.test(messageOf(error));
-  return isMissing && forgetDefinition(context, request.jobDefinition ?? "");
 }

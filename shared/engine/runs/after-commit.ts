@@ -1,6 +1,7 @@
 import pMap from "p-map";
 import { messageOf } from "../../contract/errors.ts";
 import { isEnded } from "../../contract/schema/status.ts";
+import { markerKey } from "../../ports/keys.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import { hasFailedItself } from "../../rules/runs/entry.ts";
 import { isStep, setOf } from "../../rules/runs/id.ts";
@@ -12,7 +13,7 @@ import type { Context } from "../context.ts";
 import { continueLater } from "../continue-later.ts";
 import { wake } from "../driver/wake.ts";
 import { terminateUnwanted } from "../jobs/terminate.ts";
-import { markerKey, markers } from "../markers.ts";
+import { markers } from "../markers.ts";
 import { PARALLEL_WRITES } from "../paging.ts";
 import { expandOrContinueLater, syncSet } from "../sets/expand.ts";
 import { blockPipeline } from "../sets/fail-fast.ts";

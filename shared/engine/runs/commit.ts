@@ -1,5 +1,6 @@
 import { isEnded } from "../../contract/schema/status.ts";
-import type { Services } from "../../ports/services.ts";
+import { entryKey } from "../../ports/keys.ts";
+import type { Ports } from "../../ports/ports.ts";
 import type { Stored } from "../../ports/table.ts";
 import { decide } from "../../rules/runs/decide.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
@@ -12,7 +13,7 @@ import type { Context } from "../context.ts";
 import { dismissDriver } from "../driver/wake.ts";
 import { mark } from "../markers.ts";
 import { listEnd } from "./ends.ts";
-import { archiveAttempts, entries, entryKey, readEntry } from "./store.ts";
+import { archiveAttempts, entries, readEntry } from "./store.ts";
 
 export interface Committed<T extends Entry> extends Transition<T> {
   before: T;
@@ -22,34 +23,34 @@ export interface Committed<T extends Entry> extends Transition<T> {
 /** Changes a private copy. It runs again, on a fresh copy, if another writer got in first. */
 export type Edit<T> = (draft: T, moment: Moment) => unknown;
 
-export function momentOf({ clock, settings }: Services): Moment {
+export function momentOf({ clock, settings }: Ports): Moment {
   return { now: clock.now(), deployment: settings.deployment };
 }
 
 /** Records a fact on a run, applies `decide`, and writes on condition that the run is still as it was read. */
 export function commitRun(
-  services: Services,
+  ports: Ports,
   run: string | Stored<Run>,
   edit?: Edit<Run>,
 ): Promise<Committed<Run> | undefined> {
-  return commit(services, run, async (draft) => {
+  return commit(ports, run, async (draft) => {
     if (draft.kind !== "run") return;
-    await edit?.(draft, momentOf(services));
-    decide(draft, momentOf(services));
-    await archiveAttempts(services, draft);
+    await edit?.(draft, momentOf(ports));
+    decide(draft, momentOf(ports));
+    await archiveAttempts(ports, draft);
   });
 }
 
 export function commitSet(
-  services: Services,
+  ports: Ports,
   set: string | Stored<RunSet>,
   edit: Edit<RunSet>,
 ): Promise<Committed<RunSet> | undefined> {
-  return commit(services, set, (draft) => draft.kind !== "run" && edit(draft, momentOf(services)));
+  return commit(ports, set, (draft) => draft.kind !== "run" && edit(draft, momentOf(ports)));
 }
 
 export async function commit<T extends Entry>(
-  services: Services,
+  ports: Ports,
   entry: string | Stored<T>,
   edit: (draft: Entry) => unknown,
 ): Promise<Committed<T> | undefined> {
@@ -61,25 +62,25 @@ export async function commit<T extends Entry>(
     const draft = JSON.parse(json) as Entry;
     await edit(draft);
     if (JSON.stringify(draft) === json) return undefined;
-    if (draft.life > current.life && !(await beginGeneration(services, draft))) return undefined;
-    if (draft.driver?.name !== current.driver?.name) await dismissDriver(services, current);
-    if (draft.endedAt !== current.endedAt) await listEnd(services, draft);
+    if (draft.life > current.life && !(await beginGeneration(ports, draft))) return undefined;
+    if (draft.driver?.name !== current.driver?.name) await dismissDriver(ports, current);
+    if (draft.endedAt !== current.endedAt) await listEnd(ports, draft);
     draft.version++;
     return draft;
   };
-  const { before, after } = await entries.update(services, key, change, known);
+  const { before, after } = await entries.update(ports, key, change, known);
   return before && after && { before: before.value as T, after: after.value as T, stored: after as Stored<T> };
 }
 
 /** Prepares an entry's return from an end status. False means that its submission is being cleaned. */
-async function beginGeneration(services: Services, draft: Entry): Promise<boolean> {
+async function beginGeneration(ports: Ports, draft: Entry): Promise<boolean> {
   draft.spreading = true;
-  await mark(services, { kind: "run", id: draft.id }, draft.life);
+  await mark(ports, { kind: "run", id: draft.id }, draft.life);
   if (draft.path.length === 0) return true;
   // A clean reads the submission, finds no marker, and writes on condition. Any write from now on makes it look again.
-  let root = await readEntry(services, rootOf(draft.id));
+  let root = await readEntry(ports, rootOf(draft.id));
   if (root && isEnded(root.value.status) && !root.value.removing) {
-    root = (await entries.write(services, root.key, root.value, root)) ?? (await readEntry(services, root.value.id));
+    root = (await entries.write(ports, root.key, root.value, root)) ?? (await readEntry(ports, root.value.id));
   }
   return root !== undefined && !root.value.removing;
 }

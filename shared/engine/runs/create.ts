@@ -1,4 +1,5 @@
 import pMap from "p-map";
+import { entryKey, ledgerKey } from "../../ports/keys.ts";
 import type { Stored } from "../../ports/table.ts";
 import { decide } from "../../rules/runs/decide.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
@@ -8,17 +9,17 @@ import { emptyLedger, setLimitName } from "../../rules/slots/ledger.ts";
 import type { Context } from "../context.ts";
 import { markers, newMarker } from "../markers.ts";
 import { PARALLEL_WRITES } from "../paging.ts";
-import { ledgerKey, ledgers } from "../slots/ledger.ts";
+import { ledgers } from "../slots/ledger.ts";
 import { momentOf } from "./commit.ts";
 import { putEdges } from "./edges.ts";
 import { review } from "./review.ts";
-import { entries, entryKey, isRun } from "./store.ts";
+import { entries, isRun } from "./store.ts";
 
 export interface Created extends Transition {
   stored: Stored<Entry>;
 }
 
-/** Stores each entry unless it exists, after its marker and its edges. The caller follows the result up. */
+/** Stores each entry unless it exists, after its marker and its edges. The caller calls `afterCommit`. */
 export async function createEntries(context: Context, planned: Entry[], barrier: Barrier): Promise<Created[]> {
   await markers.putMany(
     context,

@@ -15,7 +15,7 @@ import { isRun, readEntries } from "./store.ts";
 
 type Visit = (child: Stored<Run>, barrier: Barrier) => Promise<Committed<Run> | undefined>;
 
-/** Visits the children that still need it, and says whether the budget reached to all of them. */
+/** Visits the children that still need it, and says whether the allowance reached to all of them. */
 async function visitChildren(
   context: Context,
   parent: string,

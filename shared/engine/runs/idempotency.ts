@@ -1,7 +1,8 @@
 import { Refusal } from "../../contract/errors.ts";
 import type { Spec } from "../../contract/schema/spec.ts";
-import { drawNumber } from "../../ports/counters.ts";
-import { type Key, type Store, Table } from "../../ports/table.ts";
+import { idempotencyKey } from "../../ports/keys.ts";
+import type { TablePorts } from "../../ports/table.ts";
+import { drawNumber, Table } from "../../ports/table.ts";
 import { hashOf } from "../../rules/hash.ts";
 import { drawRunId } from "./store.ts";
 
@@ -14,10 +15,6 @@ interface KeyRecord {
 }
 
 const keys = new Table<KeyRecord>();
-
-function itemKey(hashedKey: string): Key {
-  return { pk: `key#${hashedKey}`, sk: "key" };
-}
 
 export function userKey(key: string): string {
   return hashOf(["user", key]);
@@ -37,28 +34,28 @@ function checked(record: KeyRecord, spec: Spec): KeyRecord {
   throw new Refusal(`this key was already used for run ${record.id}, with a different spec`, "conflict");
 }
 
-export async function readKey(store: Store, key: string, spec?: Spec): Promise<KeyRecord | undefined> {
-  const record = (await keys.get(store, itemKey(key)))?.value;
+export async function readKey(ports: TablePorts, key: string, spec?: Spec): Promise<KeyRecord | undefined> {
+  const record = (await keys.get(ports, idempotencyKey(key)))?.value;
   return record && spec ? checked(record, spec) : record;
 }
 
-export async function claimKey(store: Store, key: string, spec: Spec, id?: string): Promise<string> {
-  const record = { id: id ?? (await drawRunId(store)), specHash: specHashOf(spec) };
-  return checked((await keys.putIfAbsent(store, itemKey(key), record)).value, spec).id;
+export async function claimKey(ports: TablePorts, key: string, spec: Spec, id?: string): Promise<string> {
+  const record = { id: id ?? (await drawRunId(ports)), specHash: specHashOf(spec) };
+  return checked((await keys.putIfAbsent(ports, idempotencyKey(key), record)).value, spec).id;
 }
 
 /** The number of the one change that this key may make. */
-export async function claimChangeKey(store: Store, key: string, request: unknown): Promise<number> {
-  const record = { id: String(await drawNumber(store, "changes")), specHash: hashOf(request) };
-  const { value } = await keys.putIfAbsent(store, itemKey(key), record);
+export async function claimChangeKey(ports: TablePorts, key: string, request: unknown): Promise<number> {
+  const record = { id: String(await drawNumber(ports, "changes")), specHash: hashOf(request) };
+  const { value } = await keys.putIfAbsent(ports, idempotencyKey(key), record);
   if (value.specHash !== record.specHash) throw new Refusal("this key was already used for another change", "conflict");
   return Number(value.id);
 }
 
-export async function spendKey(store: Store, key: string): Promise<void> {
-  await keys.update(store, itemKey(key), (record) => record && { ...record, spent: true });
+export async function spendKey(ports: TablePorts, key: string): Promise<void> {
+  await keys.update(ports, idempotencyKey(key), (record) => record && { ...record, spent: true });
 }
 
-export function forgetKey(store: Store, key: string): Promise<void> {
-  return keys.delete(store, itemKey(key));
+export function forgetKey(ports: TablePorts, key: string): Promise<void> {
+  return keys.delete(ports, idempotencyKey(key));
 }

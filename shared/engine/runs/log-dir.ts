@@ -1,11 +1,10 @@
 import { messageOf } from "../../contract/errors.ts";
 import { HOST_FILES_BUCKET } from "../../contract/settings.ts";
 import { formatInstant } from "../../contract/units.ts";
-import { outcomeOf } from "../../rules/jobs/job.ts";
+import { outcomeOf, streamOf } from "../../rules/jobs/job.ts";
 import type { Attempt, Run } from "../../rules/runs/run.ts";
 import { logPrefix } from "../../rules/spec/launch.ts";
 import type { Context } from "../context.ts";
-import { readStream, streamOf } from "../jobs/log-stream.ts";
 import { allAttempts } from "./store.ts";
 
 /** A copy from CloudWatch passes through a Lambda's memory. */
@@ -47,12 +46,12 @@ async function save(context: Context, location: string, Body: string): Promise<v
 async function readWhole(context: Context, streams: string[]): Promise<string> {
   let whole = "";
   for (const stream of streams) {
-    let page = await readStream(context, stream, undefined);
+    let page = await context.executor.readLog(stream, undefined);
     for (whole += page.text; page.more; whole += page.text) {
       if (whole.length > MOST_COPIED_CHARACTERS || !context.allowance.spend()) {
         return `${whole}[The copy ends here. The rest is in CloudWatch Logs, stream ${stream}.]\n`;
       }
-      page = await readStream(context, stream, page.token);
+      page = await context.executor.readLog(stream, page.token);
     }
   }
   return whole;

@@ -1,12 +1,12 @@
 import { isEnded, isSuccess } from "../../contract/schema/status.ts";
 import { counted, formatDuration, SECOND } from "../../contract/units.ts";
-import type { Services } from "../../ports/services.ts";
+import type { Ports } from "../../ports/ports.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import { type Run, specOf } from "../../rules/runs/run.ts";
 import type { Transition } from "../../rules/runs/transition.ts";
 
 /** Logs and counts a change of status. A sweep's runs are mentioned only once they have had a slot. */
-export function narrate({ log, count }: Services, { before, after, isNew }: Transition): void {
+export function narrate({ log, count }: Ports, { before, after, isNew }: Transition): void {
   if (isNew ? after.path.length > 0 : !before) return;
   if (before?.kind === "run" && after.kind === "run" && after.spent.lostHosts > before.spent.lostHosts) {
     count("HostsLost", 1);

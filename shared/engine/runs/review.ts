@@ -16,7 +16,7 @@ interface News {
   parent?: string;
 }
 
-/** Brings a run up to date with its parents, the sets around it and the clock. The caller follows the result up. */
+/** Brings a run up to date with its parents, the sets around it and the clock. The caller calls `afterCommit`. */
 export function review(context: Context, run: Stored<Run>, news: News): Promise<Committed<Run> | undefined> {
   return commitRun(context, run, async (draft, { now }) => {
     const { barrier } = news;

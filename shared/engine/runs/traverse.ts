@@ -1,15 +1,16 @@
 import type { Selection } from "../../contract/schema/change.ts";
 import { isEnded, type Status } from "../../contract/schema/status.ts";
-import type { Store, Stored } from "../../ports/table.ts";
+import { MARKER_PARTITIONS, past, SUBMISSIONS } from "../../ports/keys.ts";
+import type { Stored, TablePorts } from "../../ports/table.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import type { Run } from "../../rules/runs/run.ts";
 import { groupOf, memberId, type Plan, plannedEntry } from "../../rules/sets/plan.ts";
 import type { RunSet } from "../../rules/sets/set.ts";
 import { sortable } from "../../rules/sortable.ts";
-import { MARKER_PARTITIONS, markers } from "../markers.ts";
+import { markers } from "../markers.ts";
 import { readPlan } from "../sets/plans.ts";
 import { readStatuses } from "../sets/tally.ts";
-import { entries, isRun, readEntries, SUBMISSIONS } from "./store.ts";
+import { entries, isRun, readEntries } from "./store.ts";
 
 const PAGE = 100;
 
@@ -42,22 +43,22 @@ export interface SubmissionRange {
   pageSize?: number;
 }
 
-export async function* submissions(store: Store, range: SubmissionRange): AsyncGenerator<Stored<Entry>> {
+export async function* submissions(ports: TablePorts, range: SubmissionRange): AsyncGenerator<Stored<Entry>> {
   const { liveOnly, newestFirst: reverse, from, pageSize: limit = PAGE } = range;
-  // Keys are the padded id and, for a marker, "#" and its life. "$" sorts just past "#".
-  let after = from && (reverse ? `${sortable(from)}$` : `${sortable(Number(from) - 1)}$`);
+
+  let after = from && past(sortable(reverse ? from : Number(from) - 1));
   if (!liveOnly) {
-    for await (const stored of entries.each(store, SUBMISSIONS, { after, reverse, limit })) {
+    for await (const stored of entries.each(ports, SUBMISSIONS, { after, reverse, limit })) {
       if (!stored.value.removed) yield stored;
     }
     return;
   }
   let latest: string | undefined;
   do {
-    const page = await markers.page(store, MARKER_PARTITIONS.submissions, { after, reverse, limit });
+    const page = await markers.page(ports, MARKER_PARTITIONS.submissions, { after, reverse, limit });
     // A submission has a marker for each life that is not quite finished.
     const ids = page.items.map(({ value }) => value.id).filter((id) => id !== latest);
-    yield* (await readEntries(store, ids)).filter(({ value }) => !isEnded(value.status));
+    yield* (await readEntries(ports, ids)).filter(({ value }) => !isEnded(value.status));
     latest = ids.at(-1) ?? latest;
     after = page.next;
   } while (after);
@@ -89,7 +90,7 @@ export interface RunRange {
 
 /** The runs that an entry stands for, in order. */
 export async function* runsOf(
-  store: Store,
+  ports: TablePorts,
   entry: StoredOrPlanned,
   range: RunRange = {},
   known?: Plan,
@@ -97,42 +98,42 @@ export async function* runsOf(
   const value = entryOf(entry);
   if (value.kind === "run") return yield { run: value, stored: isStored(entry) && isRun(entry) ? entry : undefined };
 
-  const plan = known ?? (await readPlan(store, value.id));
+  const plan = known ?? (await readPlan(ports, value.id));
   if (!plan) return;
   const first = range.from?.[value.path.length] ?? 0;
-  const tallied = range.status && value.kind === "sweep" ? await readStatuses(store, value) : undefined;
+  const tallied = range.status && value.kind === "sweep" ? await readStatuses(ports, value) : undefined;
   const positions = Array.from({ length: value.total - first }, (_, offset) => first + offset).filter(
     (position) => !tallied || mayMatchStatus(tallied[position] ?? value.initial, range.status),
   );
   for (let start = 0; start < positions.length; start += PAGE) {
-    for (const member of await membersAt(store, plan, value, positions.slice(start, start + PAGE))) {
+    for (const member of await membersAt(ports, plan, value, positions.slice(start, start + PAGE))) {
       const position = entryOf(member).path.at(-1);
-      yield* runsOf(store, member, { ...range, from: position === first ? range.from : undefined }, plan);
+      yield* runsOf(ports, member, { ...range, from: position === first ? range.from : undefined }, plan);
     }
   }
 }
 
 export async function membersAt(
-  store: Store,
+  ports: TablePorts,
   plan: Plan,
   set: RunSet,
   positions: number[],
 ): Promise<StoredOrPlanned[]> {
   const ids = positions.map((position) => memberId(plan, set, position));
-  const found = new Map((await readEntries(store, ids)).map((stored) => [stored.value.id, stored]));
+  const found = new Map((await readEntries(ports, ids)).map((stored) => [stored.value.id, stored]));
   return positions.map((position, at) => found.get(ids[at] ?? "") ?? plannedEntry(plan, [...set.path, position]));
 }
 
-export async function* liveRuns(store: Store, group?: string): AsyncGenerator<Run> {
-  for await (const submission of submissions(store, { liveOnly: true })) {
+export async function* liveRuns(ports: TablePorts, group?: string): AsyncGenerator<Run> {
+  for await (const submission of submissions(ports, { liveOnly: true })) {
     if (!mayBeInGroup(submission.value, group)) continue;
-    for await (const { run } of runsOf(store, submission, { status: ["live"] })) {
+    for await (const { run } of runsOf(ports, submission, { status: ["live"] })) {
       if (!isEnded(run.status) && mayBeInGroup(run, group)) yield run;
     }
   }
 }
 
-export async function firstLiveRun(store: Store, matches: (run: Run) => boolean): Promise<Run | undefined> {
-  for await (const run of liveRuns(store)) if (matches(run)) return run;
+export async function firstLiveRun(ports: TablePorts, matches: (run: Run) => boolean): Promise<Run | undefined> {
+  for await (const run of liveRuns(ports)) if (matches(run)) return run;
   return undefined;
 }

@@ -1,5 +1,6 @@
+import { overlapKey } from "../../ports/keys.ts";
 import type { Context } from "../context.ts";
-import { overlapKey, overlapStates } from "../firings/firing.ts";
+import { overlapStates } from "../firings/firing.ts";
 import { writeSchedule } from "./write.ts";
 
 /** Says whether this call paused it. */

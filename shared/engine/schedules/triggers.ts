@@ -1,24 +1,24 @@
 import { quote, Refusal, suggestion } from "../../contract/errors.ts";
 import type { Trigger, TriggerEvent } from "../../contract/schema/schedule.ts";
 import { END_STATUSES } from "../../contract/schema/status.ts";
-import { type Store, Table } from "../../ports/table.ts";
+import { TRIGGERS, triggerKey } from "../../ports/keys.ts";
+import type { TablePorts } from "../../ports/table.ts";
+import { Table } from "../../ports/table.ts";
 import { matches, type TaskFilter } from "../tasks/task.ts";
 
 const BUILT_IN = ["task.saved", "task.tagged", "run.ended", ...END_STATUSES.map((status) => `run.${status}`)];
 
 /** The triggers of the schedules that are listening, apart from the schedules so that every run's end reads little. */
 const listening = new Table<Trigger>();
-const TRIGGERS = "triggers";
-
-export function setTrigger(store: Store, schedule: string, trigger: Trigger | undefined): Promise<void> {
-  const key = { pk: TRIGGERS, sk: schedule };
-  return trigger?.event === undefined ? listening.delete(store, key) : listening.put(store, key, trigger);
+export function setTrigger(ports: TablePorts, schedule: string, trigger: Trigger | undefined): Promise<void> {
+  const key = triggerKey(schedule);
+  return trigger?.event === undefined ? listening.delete(ports, key) : listening.put(ports, key, trigger);
 }
 
 /** The names of the schedules that any of these events fires. */
-export async function schedulesFor(store: Store, events: TriggerEvent[]): Promise<string[]> {
+export async function schedulesFor(ports: TablePorts, events: TriggerEvent[]): Promise<string[]> {
   if (events.length === 0) return [];
-  const all = await listening.all(store, TRIGGERS);
+  const all = await listening.all(ports, TRIGGERS);
   return all.filter(({ value }) => events.some((event) => isFiredBy(value, event))).map(({ key }) => key.sk);
 }
 

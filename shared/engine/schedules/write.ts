@@ -1,20 +1,21 @@
 import { isNamed, messageOf, Refusal } from "../../contract/errors.ts";
 import type { Work } from "../../contract/protocol.ts";
-import { backOff, Contention } from "../../ports/table.ts";
+import { overlapKey, scheduleKey } from "../../ports/keys.ts";
+import { backOff, MOST_TRIES } from "../../ports/random.ts";
+import { Contention } from "../../ports/store.ts";
+import { setTimers } from "../../ports/timers.ts";
 import { hashOf } from "../../rules/hash.ts";
+import type { Schedule } from "../../rules/schedules/schedule.ts";
 import type { Context } from "../context.ts";
 import { continueLater } from "../continue-later.ts";
 import { storeFiring } from "../firings/deliver.ts";
-import { overlapKey, overlapStates } from "../firings/firing.ts";
+import { overlapStates } from "../firings/firing.ts";
 import { passToResolver } from "../firings/pass-to-resolver.ts";
 import { mark, unmark } from "../markers.ts";
-import { readSchedule, type Schedule, scheduleKey, schedules } from "./schedule.ts";
-import { setTimers } from "./timers.ts";
+import { readSchedule, schedules } from "./schedule.ts";
 import { setTrigger } from "./triggers.ts";
 
 export type Version = Omit<Schedule, "change">;
-
-const MOST_TRIES = 12;
 
 /**
  * Writes the version that `change` makes of the stored one (undefined removes it), and then brings the timers and

@@ -5,7 +5,7 @@ import { beginResync } from "../../rules/sets/set.ts";
 import type { Context } from "../context.ts";
 import { commitSet } from "../runs/commit.ts";
 
-/** Bars all of a set's runs in one write. The walk that it begins then ends them one by one. */
+/** Bars all of a set's runs in one write. The resync that it begins then ends them one by one. */
 export async function cancelSet(
   context: Context,
   set: string | Stored<RunSet>,

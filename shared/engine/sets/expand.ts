@@ -23,7 +23,7 @@ import { liftPastFailure } from "./fail-fast.ts";
 import { readPlan } from "./plans.ts";
 import { readStatuses } from "./tally.ts";
 
-/** Walks as far as this invocation may, and hands the rest over. */
+/** Expands as far as this invocation may, and continues later. */
 export async function expandOrContinueLater(context: Context, set: Stored<RunSet>): Promise<void> {
   if (!(await expandSet(context, set))) await continueLater(context, { kind: "run", id: set.value.id });
 }
@@ -49,12 +49,12 @@ export async function expandSet(context: Context, start: Stored<RunSet>): Promis
     set = wasWritten(moved) ? moved.stored : await waitForOtherWorker(context, moved.stored);
   }
   await syncSet(context, set.value.id);
-  // Dispatchers pass over a lane whose head this walk was about to end.
+  // Dispatchers pass over a lane whose head this resync was about to end.
   if (start.value.round > 0) await dispatch(context, set.value.groups);
   return true;
 }
 
-/** Two walkers would only repeat each other's work, so the loser watches, and takes over if the cursor stands still. */
+/** Two workers would only repeat each other's work, so the loser watches, and takes over if the cursor stands still. */
 async function waitForOtherWorker(context: Context, set: Stored<RunSet>): Promise<Stored<RunSet>> {
   if (set.value.cursor === undefined || !context.allowance.spend()) return set;
   await context.clock.sleep(SECOND);
@@ -92,7 +92,7 @@ async function expandPage(
     const followed = await commitSet(context, sweep, (draft) => {
       if (draft.outerRound >= round) return;
       draft.outerRound = round;
-      // A resumed pipeline revives what it had blocked. Only that reopens a sweep which has ended, not the walk itself.
+      // A resumed pipeline revives what it had blocked. Only that reopens a sweep which has ended, not the resync itself.
       const mayHoldBlocked = isFailure(draft.status) && draft.status !== "upstream-failed";
       if (!isEnded(draft.status) || (barrier.resumed && !barrier.failure && mayHoldBlocked)) beginResync(draft);
     });

@@ -11,7 +11,7 @@ import { commitSet } from "../runs/commit.ts";
 import { readEntry } from "../runs/store.ts";
 import { runsOf } from "../runs/traverse.ts";
 
-/** Bars a fail-fast pipeline's other steps, and gives the pipeline if it now has a walk to make. */
+/** Bars a fail-fast pipeline's other steps, and gives the pipeline if it now has a resync to make. */
 export async function blockPipeline(context: Context, step: Entry): Promise<Stored<RunSet> | undefined> {
   const blocked = await commitSet(context, setOf(step.id) ?? "", async (pipeline, { now }) => {
     const resumedAt = pipeline.resumed?.at ?? 0;

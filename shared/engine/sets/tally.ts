@@ -1,10 +1,10 @@
 import { isEnded, STATUSES, type Status } from "../../contract/schema/status.ts";
-import { type Store, Table } from "../../ports/table.ts";
+import { tallyKey, tallyOf } from "../../ports/keys.ts";
+import type { TablePorts } from "../../ports/table.ts";
+import { Table } from "../../ports/table.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import type { RunSet } from "../../rules/sets/set.ts";
 import { talliedStatus } from "../../rules/sets/status.ts";
-import { sortable } from "../../rules/sortable.ts";
-import { partOf } from "../runs/store.ts";
 
 // A set's tally holds each member's status in a few bytes, so that a sweep of 10,000 is summed up from 100 small items.
 // Each cell carries the member's version: nothing is counted up or down, and a late write changes nothing.
@@ -22,14 +22,14 @@ function statusIn(cell: number | undefined): Status | undefined {
 }
 
 /** Records members' statuses, and says whether the set might have ended. */
-export async function recordStatuses(store: Store, setId: string, members: Entry[]): Promise<boolean> {
+export async function recordStatuses(ports: TablePorts, setId: string, members: Entry[]): Promise<boolean> {
   const positionOf = (member: Entry): number => member.path.at(-1) ?? 0;
   const pageOf = (member: Entry): number => Math.floor(positionOf(member) / PAGE_SIZE);
   const pages = new Set(members.map(pageOf));
   let mightHaveEnded = false;
   for (const page of pages) {
-    const key = { pk: partOf("tally", setId), sk: `${setId}#${sortable(page, 3)}` };
-    const { after } = await tally.update(store, key, (stored) => {
+    const key = tallyKey(setId, page);
+    const { after } = await tally.update(ports, key, (stored) => {
       const cells = [...(stored?.cells ?? [])];
       for (const member of members.filter((each) => pageOf(each) === page)) {
         const cell = member.version * STATUS_BASE + STATUSES.indexOf(talliedStatus(member));
@@ -45,9 +45,10 @@ export async function recordStatuses(store: Store, setId: string, members: Entry
 }
 
 /** Every member's status, by position. */
-export async function readStatuses(store: Store, set: RunSet): Promise<Status[]> {
+export async function readStatuses(ports: TablePorts, set: RunSet): Promise<Status[]> {
   const statuses = new Array<Status>(set.total).fill(set.initial);
-  for await (const { value } of tally.each(store, partOf("tally", set.id), { prefix: `${set.id}#` })) {
+  const { pk, prefix } = tallyOf(set.id);
+  for await (const { value } of tally.each(ports, pk, { prefix })) {
     value.cells.forEach((cell, offset) => {
       statuses[value.page * PAGE_SIZE + offset] = statusIn(cell) ?? set.initial;
     });

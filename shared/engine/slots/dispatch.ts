@@ -1,4 +1,4 @@
-import { backOff } from "../../ports/table.ts";
+import { backOff } from "../../ports/random.ts";
 import { beginAttempt } from "../../rules/runs/attempt.ts";
 import { wasWritten } from "../../rules/runs/transition.ts";
 import type { QueueEntry } from "../../rules/slots/choose.ts";

@@ -54,7 +54,7 @@ export async function readHeads(
     }
     const barrier = barrierOf(entry.id, found);
     const barred = isBarred(stored.value, barrier);
-    // The set's own walk is ending these runs, and dispatches when it is through.
+    // The set's own resync is ending these runs, and dispatches when it is through.
     if (barred && barrier.resyncing && !barrier.removing) continue;
 
     const goneLimit = Object.keys(entry.limits).find((name) => !limits.has(name));

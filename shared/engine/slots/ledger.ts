@@ -1,5 +1,7 @@
 import { DEFAULT_GROUP } from "../../contract/schema/group.ts";
-import { type Key, type Store, type Stored, Table } from "../../ports/table.ts";
+import { ledgerKey } from "../../ports/keys.ts";
+import type { TablePorts } from "../../ports/table.ts";
+import { type Stored, Table } from "../../ports/table.ts";
 import type { Ledger, LedgerKind } from "../../rules/slots/ledger.ts";
 import { emptyLedger, groupCapacity } from "../../rules/slots/ledger.ts";
 
@@ -13,19 +15,19 @@ export interface OpenLedger extends Ledger {
 
 export const ledgers = new Table<Ledger>("slotsTable");
 
-export function ledgerKey(kind: LedgerKind, name: string): Key {
-  return { pk: `${kind}#${name}`, sk: "ledger" };
-}
-
-function openLedger(store: Store, kind: LedgerKind, name: string, stored?: Stored<Ledger>): OpenLedger {
+function openLedger(ports: TablePorts, kind: LedgerKind, name: string, stored?: Stored<Ledger>): OpenLedger {
   const ledger = stored?.value ?? emptyLedger();
-  const size = ledger.size ?? store.settings.defaultParallel;
+  const size = ledger.size ?? ports.settings.defaultParallel;
   return { ...ledger, size, kind, name, capacity: kind === "group" ? groupCapacity(size) : size, stored };
 }
 
-export async function readLedgers(store: Store, kind: LedgerKind, names: string[]): Promise<Map<string, OpenLedger>> {
+export async function readLedgers(
+  ports: TablePorts,
+  kind: LedgerKind,
+  names: string[],
+): Promise<Map<string, OpenLedger>> {
   const found = await ledgers.getMany(
-    store,
+    ports,
     [...new Set(names)].map((name) => ledgerKey(kind, name)),
   );
   const byKey = new Map(found.map((stored) => [stored.key.pk, stored]));
@@ -33,22 +35,22 @@ export async function readLedgers(store: Store, kind: LedgerKind, names: string[
     names.flatMap((name) => {
       const stored = byKey.get(ledgerKey(kind, name).pk);
       const exists = stored || (kind === "group" && name === DEFAULT_GROUP);
-      return exists ? [[name, openLedger(store, kind, name, stored)]] : [];
+      return exists ? [[name, openLedger(ports, kind, name, stored)]] : [];
     }),
   );
 }
 
-export async function readLedger(store: Store, kind: LedgerKind, name: string): Promise<OpenLedger | undefined> {
-  return (await readLedgers(store, kind, [name])).get(name);
+export async function readLedger(ports: TablePorts, kind: LedgerKind, name: string): Promise<OpenLedger | undefined> {
+  return (await readLedgers(ports, kind, [name])).get(name);
 }
 
 /** Writes on condition that the ledger is as it was read. Undefined means that it was not. */
 export async function writeLedger(
-  store: Store,
+  ports: TablePorts,
   read: OpenLedger,
   change: Partial<Ledger>,
 ): Promise<OpenLedger | undefined> {
   const value = { ...(read.stored?.value ?? emptyLedger()), ...change };
-  const stored = await ledgers.write(store, ledgerKey(read.kind, read.name), value, read.stored);
-  return stored && openLedger(store, read.kind, read.name, stored);
+  const stored = await ledgers.write(ports, ledgerKey(read.kind, read.name), value, read.stored);
+  return stored && openLedger(ports, read.kind, read.name, stored);
 }

@@ -1,4 +1,7 @@
-import { type Key, type Store, type Stored, Table } from "../../ports/table.ts";
+import { laneOf, past, queueKey, queueOf } from "../../ports/keys.ts";
+import type { Key } from "../../ports/store.ts";
+import type { TablePorts } from "../../ports/table.ts";
+import { type Stored, Table } from "../../ports/table.ts";
 import { hashOf } from "../../rules/hash.ts";
 import { claimOf } from "../../rules/runs/attempt.ts";
 import { rootOf } from "../../rules/runs/id.ts";
@@ -19,33 +22,29 @@ export function queueEntryOf(run: Run): { key: Key; value: QueueEntry } {
   // A lane holds the runs that need exactly the same, so whatever stops its head stops all of it.
   const lane = hashOf([claim.limits, slots], 16);
   return {
-    key: { pk: `queue#${claim.group}`, sk: `${lane}#${order}#${sortable(claim.ticket, 6)}` },
+    key: queueKey(claim.group, lane, order, claim.ticket),
     value: { ...claim, id: run.id, slots, order },
   };
 }
 
-function laneOf(key: Key): string {
-  return key.sk.slice(0, key.sk.indexOf("#"));
-}
-
 /** The first entry of each lane, at one read per lane however long the queue is. */
-export async function laneHeads(store: Store, group: string): Promise<Stored<QueueEntry>[]> {
+export async function laneHeads(ports: TablePorts, group: string): Promise<Stored<QueueEntry>[]> {
   const heads: Stored<QueueEntry>[] = [];
   let after: string | undefined;
   do {
-    const { items, next } = await queueEntries.page(store, `queue#${group}`, { after, limit: 1 });
+    const { items, next } = await queueEntries.page(ports, queueOf(group), { after, limit: 1 });
     heads.push(...items);
-    // "$" sorts just past the "#" that ends a lane's name.
-    after = next && items[0] && `${laneOf(items[0].key)}$`;
+
+    after = next && items[0] && past(laneOf(items[0].key));
   } while (after);
   return heads;
 }
 
 /** How many entries of the group come before this one, counting no further than `most`. */
-export async function countAhead(store: Store, entry: QueueEntry, most: number): Promise<number> {
+export async function countAhead(ports: TablePorts, entry: QueueEntry, most: number): Promise<number> {
   let ahead = 0;
-  for (const { key } of await laneHeads(store, entry.group)) {
-    for await (const { value } of queueEntries.each(store, key.pk, { prefix: `${laneOf(key)}#`, limit: 250 })) {
+  for (const { key } of await laneHeads(ports, entry.group)) {
+    for await (const { value } of queueEntries.each(ports, key.pk, { prefix: `${laneOf(key)}#`, limit: 250 })) {
       if (value.order >= entry.order) break;
       if (++ahead >= most) return most;
     }

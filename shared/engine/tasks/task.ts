@@ -2,9 +2,9 @@ import type { TaskSummary } from "../../contract/api/task-routes.ts";
 import type { TriggerEvent } from "../../contract/schema/schedule.ts";
 import type { Spec } from "../../contract/schema/spec.ts";
 import { formatInstant } from "../../contract/units.ts";
-import { type Key, type Store, Table } from "../../ports/table.ts";
-import { hashOf } from "../../rules/hash.ts";
-import { sortable } from "../../rules/sortable.ts";
+import { ALL_TASKS, taskHintsOf, taskKey } from "../../ports/keys.ts";
+import type { TablePorts } from "../../ports/table.ts";
+import { Table } from "../../ports/table.ts";
 
 /** What can be searched for. The spec is kept apart, so that a search reads little. */
 export interface Task {
@@ -31,29 +31,15 @@ export const taskSpecs = new Table<Spec>();
 /** Written before the task that they point to and never removed, so each is only a hint. */
 const hints = new Table<null>();
 
-const ALL_TASKS = "tasks";
-
-function sortKey(id: string): string {
-  return sortable(id.slice("t-".length));
-}
-
-export function taskKey(id: string): Key {
-  return { pk: ALL_TASKS, sk: sortKey(id) };
-}
-
-export function taskSpecKey(id: string): Key {
-  return { pk: `task#${id}`, sk: "spec" };
-}
-
 /** The most selective first. */
 function hintPartitions({ name, project, tags = [] }: TaskFilter): string[] {
   const labels = [["name", name], ...tags.map((tag) => ["tag", tag]), ["project", project]];
-  return labels.flatMap(([field, value]) => (value === undefined ? [] : `tasks#${field}#${hashOf(value)}`));
+  return labels.flatMap(([field = "", value]) => (value === undefined ? [] : taskHintsOf(field, value)));
 }
 
-export function putHints(store: Store, id: string, labels: TaskFilter): Promise<void> {
-  const items = [...new Set(hintPartitions(labels))].map((pk) => ({ key: { pk, sk: sortKey(id) }, value: null }));
-  return hints.putMany(store, items);
+export function putHints(ports: TablePorts, id: string, labels: TaskFilter): Promise<void> {
+  const items = [...new Set(hintPartitions(labels))].map((pk) => ({ key: { ...taskKey(id), pk }, value: null }));
+  return hints.putMany(ports, items);
 }
 
 export function matches(labels: TaskFilter, { name, project, tags = [] }: TaskFilter): boolean {
@@ -64,18 +50,18 @@ export function matches(labels: TaskFilter, { name, project, tags = [] }: TaskFi
 
 /** Newest first, archived ones too. The page may be short and still have a `next`. */
 export async function pageOfTasks(
-  store: Store,
+  ports: TablePorts,
   filter: TaskFilter,
   range: { after?: string; limit: number },
 ): Promise<{ found: Task[]; next?: string }> {
   const [partition] = hintPartitions(filter);
   if (!partition) {
-    const page = await tasks.page(store, ALL_TASKS, { ...range, reverse: true });
+    const page = await tasks.page(ports, ALL_TASKS, { ...range, reverse: true });
     return { found: page.items.map(({ value }) => value), next: page.next };
   }
-  const page = await hints.page(store, partition, { ...range, reverse: true });
-  const keys = page.items.map(({ key }) => ({ pk: ALL_TASKS, sk: key.sk }));
-  const candidates = (await tasks.getMany(store, keys)).map(({ value }) => value);
+  const page = await hints.page(ports, partition, { ...range, reverse: true });
+  const keys = page.items.map(({ key }) => ({ ...key, pk: ALL_TASKS }));
+  const candidates = (await tasks.getMany(ports, keys)).map(({ value }) => value);
   return { found: candidates.filter((task) => matches(task, filter)), next: page.next };
 }
 

@@ -1,6 +1,7 @@
 import { messageOf } from "../../contract/errors.ts";
 import type { Work } from "../../contract/protocol.ts";
 import type { TriggerEvent } from "../../contract/schema/schedule.ts";
+import { taskKey } from "../../ports/keys.ts";
 import { randomToken } from "../../ports/random.ts";
 import type { Context } from "../context.ts";
 import { continueLater } from "../continue-later.ts";
@@ -8,7 +9,7 @@ import { depthAfter } from "../firings/depth.ts";
 import { raiseEvent } from "../firings/events.ts";
 import { mark, unmark } from "../markers.ts";
 import { schedulesFor } from "../schedules/triggers.ts";
-import { type Task, taskKey, tasks } from "./task.ts";
+import { type Task, tasks } from "./task.ts";
 
 export interface TaskChange {
   task: Task;

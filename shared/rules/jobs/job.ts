@@ -17,7 +17,7 @@ export interface Observation {
   logStream?: string;
 }
 
-export interface BatchJob extends Observation {
+export interface JobCopy extends Observation {
   id: string;
   /** By node index, for a multi-node job. */
   nodes?: Record<number, Observation>;
@@ -41,7 +41,7 @@ export interface Job {
   /** The latest call may yet turn into a job until this instant. */
   intentUntil?: number;
   /** Every Batch job of this name. The first decides the outcome, and any other is a twin to terminate. */
-  copies: BatchJob[];
+  copies: JobCopy[];
   /** Why it could not be submitted. */
   refusal?: string;
   /** Its host was lost, and a later job of the same attempt took its place. */
@@ -53,7 +53,7 @@ export function hasOpenIntent(job: Job): boolean {
   return job.intentUntil !== undefined && job.copies.length < job.sent;
 }
 
-export function findCopy(job: Job, id: string): BatchJob | undefined {
+export function findCopy(job: Job, id: string): JobCopy | undefined {
   return job.copies.find((copy) => copy.id === id);
 }
 
@@ -72,7 +72,7 @@ export function outcomeOf(job: Job): Outcome | undefined {
 }
 
 /** Batch lets a job go on when a child node dies, and stops the children itself when the main node ends. */
-function nodeFailure({ nodes = {} }: BatchJob): Outcome | undefined {
+function nodeFailure({ nodes = {} }: JobCopy): Outcome | undefined {
   const mainEndedAt = nodes[0]?.endedAt ?? Number.POSITIVE_INFINITY;
   const failures = Object.entries(nodes).flatMap(([index, { outcome, endedAt = 0 }]) => {
     const diedFirst = outcome?.status === "failed" && (index === "0" || endedAt < mainEndedAt);
@@ -83,4 +83,9 @@ function nodeFailure({ nodes = {} }: BatchJob): Outcome | undefined {
   if (!worst) return undefined;
   const { endedAt, index, ...outcome } = worst;
   return { ...outcome, reason: `node ${index}: ${outcome.reason}` };
+}
+
+export function streamOf(job: Job, node: number): string | undefined {
+  const [copy] = job.copies;
+  return copy?.nodes ? copy.nodes[node]?.logStream : copy?.logStream;
 }

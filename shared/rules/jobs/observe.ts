@@ -1,19 +1,17 @@
-import type { JobDetail } from "@aws-sdk/client-batch";
+import { MINUTE } from "../../contract/units.ts";
 import { openAttempt, type Run } from "../runs/run.ts";
 import { mergeSpecs } from "../spec/merge.ts";
-import type { BatchJob, Job, Observation } from "./job.ts";
-import { findCopy } from "./job.ts";
-import { readOutcome } from "./outcome.ts";
-
-export function hasEnded(detail: Pick<JobDetail, "status">): boolean {
-  return detail.status === "SUCCEEDED" || detail.status === "FAILED";
-}
+import type { Job, JobCopy, Observation } from "./job.ts";
+import { findCopy, hasOpenIntent } from "./job.ts";
+import { outcomeFor } from "./outcome.ts";
+import type { JobReport } from "./report.ts";
+import { nodeId } from "./report.ts";
 
 export function findJob(run: Run, name: string | undefined): Job | undefined {
   return openAttempt(run)?.jobs.find((job) => job.name === name);
 }
 
-export function adopt(job: Job, id: string): BatchJob {
+export function adopt(job: Job, id: string): JobCopy {
   const known = findCopy(job, id);
   if (known) return known;
   const copy = { id };
@@ -22,29 +20,72 @@ export function adopt(job: Job, id: string): BatchJob {
 }
 
 /**
- * Records what Batch says about one of the open attempt's jobs, from an event or a poll. Facts are only ever added, so
- * records may come late, twice and in any order. One about an earlier attempt changes nothing.
+ * Records what the executor says about one of the open attempt's jobs, from an event or a poll. Facts are only ever
+ * added, so reports may come late, twice and in any order. One about an earlier attempt changes nothing.
  */
-export function observe(run: Run, detail: JobDetail, now: number): void {
-  const job = findJob(run, detail.jobName);
-  const [id, node] = detail.jobId?.split("#") ?? [];
+export function observe(run: Run, report: JobReport, now: number): void {
+  const { id, node, phase, ending } = report;
+  const job = findJob(run, report.name);
   if (!job || !id) return;
   const copy = adopt(job, id);
   delete copy.missingSince;
   let observation: Observation = copy;
   if (node !== undefined) {
-    observation = copy.nodes?.[Number(node)] ?? {};
-    copy.nodes = { ...copy.nodes, [Number(node)]: observation };
+    observation = copy.nodes?.[node] ?? {};
+    copy.nodes = { ...copy.nodes, [node]: observation };
   }
   if (observation.outcome) return;
-
-  if (detail.status === "RUNNING" || hasEnded(detail)) {
-    observation.startedAt ??= detail.startedAt ?? (detail.status === "RUNNING" ? now : undefined);
-    observation.logStream ??= detail.container?.logStreamName ?? detail.attempts?.at(-1)?.container?.logStreamName;
+  if (phase === "running" || ending) {
+    observation.startedAt ??= report.startedAt ?? (ending ? undefined : now);
+    observation.logStream ??= report.logStream;
     copy.startedAt ??= observation.startedAt;
   }
-  if (hasEnded(detail)) {
-    observation.endedAt = detail.stoppedAt ?? now;
-    observation.outcome = readOutcome(detail, mergeSpecs(run.given, run.given.parties?.[job.party ?? ""]));
+  if (ending) {
+    observation.endedAt = report.endedAt ?? now;
+    observation.outcome = outcomeFor(ending, mergeSpecs(run.given, run.given.parties?.[job.party ?? ""]));
+  }
+}
+
+/** Batch may leave out a job that it has only just taken. One that it has not known for this long is gone. */
+const MISSING_FOR = 30 * MINUTE;
+
+/** What Batch said about some runs' jobs. What it was not asked, or failed to answer, is simply absent. */
+export interface Poll {
+  at: number;
+  /** By job name, the ids that a look-up found. */
+  byName: Map<string, string[]>;
+  /** By id; undefined where Batch answered without that job. */
+  reports: Map<string, JobReport | undefined>;
+}
+
+export function nodeIdsOf(run: Run, jobId: string): string[] {
+  return Array.from({ length: run.given.nodes ?? 0 }, (_, node) => nodeId(jobId, node));
+}
+
+/** Records a poll on a run, exactly as the events would have. */
+export function applyPoll(run: Run, poll: Poll, now: number): void {
+  for (const job of openAttempt(run)?.jobs ?? []) {
+    const found = poll.byName.get(job.name);
+    for (const id of found ?? []) adopt(job, id);
+    if (found && hasOpenIntent(job) && poll.at >= (job.intentUntil ?? 0)) {
+      Object.assign(job, { intentUntil: undefined, readyAt: now });
+    }
+    for (const copy of job.copies.filter(({ id, outcome }) => !outcome && poll.reports.has(id))) {
+      const nodeIds = nodeIdsOf(run, copy.id);
+      if (!nodeIds.every((id) => poll.reports.has(id))) continue;
+      for (const id of [...nodeIds, copy.id]) {
+        const report = poll.reports.get(id);
+        if (report) observe(run, { ...report, name: job.name }, now);
+      }
+      if (poll.reports.get(copy.id)) continue;
+      copy.missingSince ??= poll.at;
+      if (poll.at - copy.missingSince < MISSING_FOR) continue;
+      copy.endedAt = now;
+      copy.outcome = {
+        status: "failed",
+        cause: "lost-host",
+        reason: "its host was lost: Batch no longer knows its job",
+      };
+    }
   }
 }

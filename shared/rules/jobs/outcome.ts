@@ -1,40 +1,17 @@
 import { constants } from "node:os";
-import type { JobDetail } from "@aws-sdk/client-batch";
 import { quote } from "../../contract/errors.ts";
 import type { Spec } from "../../contract/schema/spec.ts";
 import { UPLOAD_EXIT_CODE } from "../spec/bootstrap.ts";
 import { FOLDER_EXIT_CODE } from "../spec/command-line.ts";
 import type { Outcome } from "./job.ts";
+import type { Ending } from "./report.ts";
 
-const MOST_REASON_CHARACTERS = 400;
-
-/** Reads Batch's record of an ended job. The order matters: a timeout and a lost host can both show exit code 137. */
-export function readOutcome(detail: JobDetail, spec: Spec): Outcome {
-  const container = { ...detail.attempts?.at(-1)?.container, ...detail.container };
-  const exitCode = container.exitCode ?? undefined;
-  const statusReason = (detail.statusReason ?? "").slice(0, MOST_REASON_CHARACTERS);
-  const containerReason = (container.reason ?? "").slice(0, MOST_REASON_CHARACTERS);
-  const failed = (reason: string, cause?: Outcome["cause"]): Outcome => ({ status: "failed", cause, reason, exitCode });
-
-  if (statusReason.startsWith("Host EC2")) return failed(`its host was lost: ${statusReason}`, "lost-host");
-  if (statusReason.startsWith("Job attempt duration exceeded")) {
-    return { status: "timed-out", reason: "it ran past its timeout", exitCode };
-  }
-  if (statusReason.includes("JobStateTimeLimit")) return failed(`Batch cannot place it: ${statusReason}`, "refused");
-  if (detail.status === "FAILED" && (detail.isTerminated || detail.isCancelled)) {
-    return { status: "cancelled", reason: `its job was terminated: ${statusReason}`, exitCode };
-  }
-  if (containerReason.includes("OutOfMemoryError")) return failed("it ran out of memory", "out-of-memory");
-  if (detail.status === "SUCCEEDED") {
-    // The record of a whole multi-node job has no container. Its main node's has, and that one counts.
-    if (exitCode === 0 || detail.nodeProperties) return { status: "succeeded", exitCode: 0 };
-    if (exitCode === undefined) return failed("its host was lost: the job left no exit code", "lost-host");
-  }
-  if (exitCode === undefined || exitCode === 0)
-    return failed(containerReason || statusReason || "it left no exit code");
+export function outcomeFor(ending: Ending, spec: Spec): Outcome {
+  if (ending.status !== "exited") return ending;
+  const { exitCode } = ending;
   if (exitCode === spec.skipExitCode) return { status: "skipped", reason: `exit code ${exitCode}`, exitCode };
-  const meaning = containerReason || meaningOf(exitCode, spec);
-  return failed(`exit code ${exitCode}${meaning ? `: ${meaning}` : ""}`);
+  const meaning = ending.reason ?? meaningOf(exitCode, spec);
+  return { status: "failed", reason: `exit code ${exitCode}${meaning ? `: ${meaning}` : ""}`, exitCode };
 }
 
 function meaningOf(exitCode: number, spec: Spec): string | undefined {

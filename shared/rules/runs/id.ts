@@ -1,5 +1,3 @@
-import { sortable } from "../sortable.ts";
-
 /** The submission that an id belongs to: `42` for `42.train.7`. */
 export function rootOf(id: string): string {
   return id.split(".", 1)[0] ?? id;
@@ -19,10 +17,6 @@ export function setsAround(id: string): string[] {
 
 export function isStep(id: string): boolean {
   return /\.[A-Za-z][^.]*$/.test(id);
-}
-
-export function sortableId(id: string): string {
-  return id.replace(/(?<=^|\.)\d+/g, (number) => sortable(number));
 }
 
 /** The readable part of a job's or execution's name. It is not unique, so a hash follows it. */

@@ -26,7 +26,7 @@ const MOST_COUNTED = 64;
 
 export type Verdict = { turn: "go" | "wait"; state: OverlapState } | { turn: "skip"; reason: string };
 
-/** Applies an overlap policy to one firing, at a state that lists only what is still live. */
+/** Applies an overlap policy to one firing, given an overlap state that lists only what is still live. */
 export function judge(state: OverlapState, id: string, overlap: Overlap): Verdict {
   if (state.active.includes(id)) return { turn: "go", state };
   const place = state.waiting.findIndex((waiter) => waiter.id === id);

@@ -2,6 +2,7 @@ import type { TimesView } from "../../contract/api/schedule-views.ts";
 import { quote, Refusal } from "../../contract/errors.ts";
 import type { Timing } from "../../contract/schema/schedule.ts";
 import { formatDuration, SECOND } from "../../contract/units.ts";
+import { hashOf } from "../hash.ts";
 import { describeCron, nextCronTime, translateCron } from "./cron.ts";
 import { formatTime, readTime, readZone } from "./zones.ts";
 
@@ -103,4 +104,9 @@ export function previewTimes(timing: Timing, from: number, count: number): Times
   const rule = readRule(timing, from);
   checkCanFire(rule, timing, from);
   return { times: comingTimes(rule, from, count).map(formatTime), description: describeRule(rule) };
+}
+
+/** Travels with each delivery, which tells a timer that an edit has replaced from the current one. */
+export function fingerprintOf(rule: Rule): string {
+  return hashOf(rule, 12);
 }

@@ -13,7 +13,7 @@ export interface Barrier {
   cancelledBy: number;
   failure?: RunSet["failure"];
   resumed?: RunSet["resumed"];
-  /** A walk is carrying this to the runs. */
+  /** A resync is carrying this to the runs. */
   resyncing: boolean;
   /** The submission is being cleaned or has been, so this run is a stray of a writer who stalled. */
   removing: boolean;

@@ -21,12 +21,12 @@ export interface RunSet extends EntryBase {
   sweepSteps: string[];
   /** How many members, from the first, are surely stored. */
   created: number;
-  /** The next member to create or review, while a walk over them is unfinished. */
+  /** The next member to create or review, while an expansion or resync is unfinished. */
   cursor?: number;
-  /** Counts walks, and the walks of the pipeline around it that it has followed. */
+  /** Counts resyncs, and those of the pipeline around it that it has followed. */
   round: number;
   outerRound: number;
-  /** When to walk again, for members that have no driver to wake them. */
+  /** When to resync again, for members that have no driver to wake them. */
   alarms: number[];
   cancels: number;
   /** The change that cancelled it, until it is rerun. */
@@ -47,7 +47,7 @@ export function reopen(set: RunSet): void {
   Object.assign(set, { status: "waiting", reason: undefined, endedAt: undefined, life: set.life + 1 });
 }
 
-/** Has every member looked at again. The caller then runs `expandSet`, and a marker covers a crash before that. */
+/** Has every member reviewed. The caller then runs `expandSet`, and a marker covers a crash before that. */
 export function beginResync(set: RunSet): void {
   set.cursor = 0;
   set.round++;
@@ -59,7 +59,7 @@ export function noteRerun(set: RunSet, rerun: Rerun | undefined): void {
   if ((set.cancelledBy ?? 0) < rerun.number) set.cancelledBy = undefined;
 }
 
-/** Lifts the bar. The walk that this begins revives the steps that it blocked. */
+/** Lifts the bar. The resync that this begins revives the steps that it blocked. */
 export function resume(pipeline: RunSet, rerunNumber: number, now: number): void {
   const { failure, resumed } = pipeline;
   const at = Math.max(now, (failure?.at ?? 0) + 1);

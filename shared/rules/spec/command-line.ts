@@ -38,6 +38,6 @@ function inUpload(folder: string): string {
 }
 
 /** One word that `sh` reads back exactly, and in which Batch finds no `Ref::` to replace. */
-export function shellWord(text: string): string {
+function shellWord(text: string): string {
   return `'${text.replaceAll("'", "'\\''").replaceAll("Ref::", "Ref:'':")}'`;
 }

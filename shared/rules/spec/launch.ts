@@ -1,4 +1,3 @@
-import type { ContainerOverrides } from "@aws-sdk/client-batch";
 import type { Layer } from "../../contract/api/views.ts";
 import { bounds } from "../../contract/bounds.ts";
 import { Refusal } from "../../contract/errors.ts";
@@ -89,6 +88,12 @@ function ownVariables(settings: Settings, launch: Launch): Environment {
   return Object.fromEntries(
     Object.entries(variables).flatMap(([name, value]) => (value === undefined ? [] : [[name, String(value)]])),
   );
+}
+
+interface ContainerOverrides {
+  command: string[];
+  environment: { name: string; value: string }[];
+  resourceRequirements: { type: "VCPU" | "MEMORY" | "GPU"; value: string }[];
 }
 
 /** What Batch is given for the job. Refuses what Batch would accept now and fail later. */

@@ -1,9 +1,11 @@
 import pMap from "p-map";
 import { counted, DAY } from "../../contract/units.ts";
 import type { Context } from "../../engine/context.ts";
-import { firings, firingsOf, overlapKey, overlapStates } from "../../engine/firings/firing.ts";
-import { SCHEDULES, type Schedule, schedules } from "../../engine/schedules/schedule.ts";
+import { firings, overlapStates } from "../../engine/firings/firing.ts";
+import { schedules } from "../../engine/schedules/schedule.ts";
+import { firingsOf, overlapKey, SCHEDULES } from "../../ports/keys.ts";
 import { orElse, problem, type Result, unknown, warning } from "../../rules/finding.ts";
+import type { Schedule } from "../../rules/schedules/schedule.ts";
 
 // These keep the check well inside one request.
 const MOST_SCHEDULES = 1_000;

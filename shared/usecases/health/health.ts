@@ -1,12 +1,13 @@
 import type { Finding, HealthView } from "../../contract/api/health-routes.ts";
 import type { Settings } from "../../contract/settings.ts";
 import type { Context } from "../../engine/context.ts";
+import { describeQueues } from "../../ports/batch/queues.ts";
 import type { AccountService } from "../../ports/services.ts";
 import { runCheck } from "../../rules/finding.ts";
 import { checkDeadLetters } from "./dead-letters.ts";
 import { checkFirings } from "./firings.ts";
 import { checkPausedGroups, checkStuckJobs, type Waiting, waitingJobs } from "./jobs.ts";
-import { checkQueues, describeQueues } from "./queues.ts";
+import { checkQueues } from "./queues.ts";
 import { checkQuotas } from "./quotas.ts";
 
 /** Only reads. It runs with the API's role, so whoever may ask needs no rights of their own to Batch or the quotas. */

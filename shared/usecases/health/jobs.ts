@@ -28,7 +28,7 @@ export async function waitingJobs(context: Context): Promise<Waiting[]> {
 export async function checkStuckJobs(context: Context, waiting: Waiting[]): Promise<Result[]> {
   const now = context.clock.now();
   const late = waiting.filter(({ job }) => now - job.readyAt > STUCK_AFTER);
-  const { details } = await pollJobs(
+  const { reports } = await pollJobs(
     context,
     late.map(({ run }) => run),
   );
@@ -40,18 +40,18 @@ export async function checkStuckJobs(context: Context, waiting: Waiting[]): Prom
       const log = context.settings.hostProcesses ? "the scheduler's output" : "the run-step Lambda's log";
       return [problem(`${opening}, but its job has not been submitted.`, `Look for errors in ${log}. ${cancel}`)];
     }
-    const detail = details.get(copy.id);
-    if (!detail) return [unknown(`${opening}, and Batch did not say why.`, `Try again in a minute. ${cancel}`)];
+    const report = reports.get(copy.id);
+    if (!report) return [unknown(`${opening}, and Batch did not say why.`, `Try again in a minute. ${cancel}`)];
     // It has started since the run was last written.
-    if (detail.startedAt !== undefined || detail.stoppedAt !== undefined) return [];
-    const reason = detail.statusReason ? `: ${detail.statusReason}` : "";
-    const summary = `${opening}, and its job is still ${detail.status} in queue ${job.queue}${reason}`;
+    if (report.startedAt !== undefined || report.endedAt !== undefined) return [];
+    const reason = report.reason ? `: ${report.reason}` : "";
+    const summary = `${opening}, and its job is still ${report.state} in queue ${job.queue}${reason}`;
     if (context.settings.hostProcesses) {
       const mend = "It starts when other jobs free its GPUs. To wait without a slot, lower the groups' --parallel.";
       return [warning(summary, mend)];
     }
     const mend =
-      detail.status === "STARTING"
+      report.phase === "starting"
         ? "Check that the subnets can reach the image's registry, and that the image fits the disk."
         : "Mend any finding on quotas or queues. Otherwise the class is at its maxvCpus, EC2 has no such host to spare, or hosts cannot reach ECS: try another --gpu-type, or drop --spot.";
     return [problem(summary, `${mend} ${cancel}`)];

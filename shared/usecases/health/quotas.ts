@@ -1,8 +1,8 @@
 import pMap from "p-map";
 import { isNamed } from "../../contract/errors.ts";
+import type { Queue } from "../../ports/batch/queues.ts";
 import type { AccountService } from "../../ports/services.ts";
 import { couldNotCheck, ok, problem, type Result, unknown, warning } from "../../rules/finding.ts";
-import type { Queue } from "./queues.ts";
 
 /** The codes of EC2's vCPU quotas, by the instance types that count against them. The first match wins. */
 const QUOTAS = [

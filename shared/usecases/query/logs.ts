@@ -3,10 +3,10 @@ import { Refusal, unknownName } from "../../contract/errors.ts";
 import { isEnded } from "../../contract/schema/status.ts";
 import { counted, SECOND } from "../../contract/units.ts";
 import type { Context } from "../../engine/context.ts";
-import { readStream, streamOf } from "../../engine/jobs/log-stream.ts";
 import { findEntry } from "../../engine/runs/find.ts";
 import { allAttempts } from "../../engine/runs/store.ts";
 import type { Job } from "../../rules/jobs/job.ts";
+import { streamOf } from "../../rules/jobs/job.ts";
 import type { Attempt, Run } from "../../rules/runs/run.ts";
 
 export interface LogRequest {
@@ -33,7 +33,7 @@ export async function readLogs(context: Context, id: string, request: LogRequest
   if (!attempt || !job) return { text: "", attempt: null, cursor: "", more: false, complete: isEnded(run.status) };
 
   const stream = streamOf(job, request.rank ?? 0);
-  const page = stream ? await readStream(context, stream, token || undefined) : { text: "", token, more: false };
+  const page = stream ? await context.executor.readLog(stream, token || undefined) : { text: "", token, more: false };
   const movesOn = !page.more && job.replaced === true;
   const lag = context.settings.hostProcesses || !stream ? 0 : CLOUDWATCH_LAG;
   const isOver = attempt.endedAt !== undefined && context.clock.now() >= attempt.endedAt + lag;

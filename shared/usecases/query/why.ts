@@ -1,13 +1,14 @@
+import { stripVTControlCharacters } from "node:util";
 import type { Explanation } from "../../contract/api/views.ts";
 import { isEnded, isFailure, isSuccess } from "../../contract/schema/status.ts";
 import { formatDuration, formatInstant, SECOND } from "../../contract/units.ts";
 import type { Context } from "../../engine/context.ts";
-import { lastLine } from "../../engine/jobs/log-stream.ts";
 import { pollJobs } from "../../engine/jobs/poll.ts";
 import { findEntry } from "../../engine/runs/find.ts";
 import { readEntries } from "../../engine/runs/store.ts";
 import { runsOf } from "../../engine/runs/traverse.ts";
-import { outcomeOf } from "../../rules/jobs/job.ts";
+import type { Job } from "../../rules/jobs/job.ts";
+import { outcomeOf, streamOf } from "../../rules/jobs/job.ts";
 import { type Attempt, openAttempt, type Run, specOf, startOf } from "../../rules/runs/run.ts";
 import type { RunSet } from "../../rules/sets/set.ts";
 import { setView } from "./views.ts";
@@ -66,11 +67,10 @@ async function explainActive(context: Context, run: Run, attempt: Attempt): Prom
     const elapsed = formatDuration((context.clock.now() - (startOf(attempt) ?? 0)) / SECOND);
     return `has been running in ${slots} for ${elapsed}; \`slotwise logs ${run.id} --follow\` shows its output`;
   }
-  const detail = (await pollJobs(context, [run])).details.get(waiting.copies[0]?.id ?? "");
-  if (!detail) return `has ${slots}, and its job is being submitted`;
-  if (detail.status === "STARTING") return `has ${slots} and a host, which is fetching its image`;
-  const reason =
-    detail.statusReason ?? `it is ${detail.status} in queue ${waiting.queue}, and a new host takes a few minutes`;
+  const report = (await pollJobs(context, [run])).reports.get(waiting.copies[0]?.id ?? "");
+  if (!report) return `has ${slots}, and its job is being submitted`;
+  if (report.phase === "starting") return `has ${slots} and a host, which is fetching its image`;
+  const reason = report.reason ?? `it is ${report.state} in queue ${waiting.queue}, and a new host takes a few minutes`;
   const advice = context.settings.hostProcesses
     ? "it starts when another job ends"
     : "`slotwise doctor` checks quotas and capacity";
@@ -97,4 +97,14 @@ async function explainEnded(context: Context, run: Run, subject: string): Promis
   const line = job && (await lastLine(context, job));
   const logs = job ? `see \`slotwise logs ${run.id}${job.party ? ` --party ${job.party}` : ""}\`, ` : "";
   return `failed: ${run.reason}${line ? `, after printing ${JSON.stringify(line)}` : ""}; ${logs}fix it with \`edit\` or \`env set\`, then ${rerun}`;
+}
+
+/** The last line that a job wrote, for a one-sentence explanation. It is optional, so a failure gives nothing. */
+async function lastLine(context: Context, job: Job): Promise<string | undefined> {
+  const stream = streamOf(job, 0);
+  const lines = stream ? await context.executor.tailLog(stream).catch(() => []) : [];
+  return lines
+    .map((line) => stripVTControlCharacters(line).trim())
+    .findLast((line) => line !== "")
+    ?.slice(-200);
 }

@@ -3,8 +3,7 @@ import type { Context } from "../../engine/context.ts";
 import { checkDriver } from "../../engine/driver/supervise.ts";
 import { wake } from "../../engine/driver/wake.ts";
 import { groupNames, limitNames } from "../../engine/groups/store.ts";
-import type { Poll } from "../../engine/jobs/poll.ts";
-import { applyPoll, pollJobs } from "../../engine/jobs/poll.ts";
+import { pollJobs } from "../../engine/jobs/poll.ts";
 import { terminateUnwanted } from "../../engine/jobs/terminate.ts";
 import { commitRun } from "../../engine/runs/commit.ts";
 import { isRun, readEntries, readRuns } from "../../engine/runs/store.ts";
@@ -13,13 +12,15 @@ import { type OpenLedger, readLedgers } from "../../engine/slots/ledger.ts";
 import { removeHolders } from "../../engine/slots/release.ts";
 import type { Stored } from "../../ports/table.ts";
 import { STUCK_AFTER } from "../../rules/jobs/job.ts";
+import type { Poll } from "../../rules/jobs/observe.ts";
+import { applyPoll } from "../../rules/jobs/observe.ts";
 import type { Run } from "../../rules/runs/run.ts";
 import { jobsToSubmit, openAttempt } from "../../rules/runs/run.ts";
 import { wasWritten } from "../../rules/runs/transition.ts";
 import { holderIds, isTicketOver } from "../../rules/slots/ledger.ts";
 
 /** Checks every holder against its run and every running job against Batch, then dispatches every group. */
-export async function auditSlots(context: Context, failed: (error: unknown) => void): Promise<void> {
+export async function auditSlots(context: Context, failed: (error: unknown) => undefined): Promise<void> {
   const groups = await groupNames(context);
   const groupLedgers = [...(await readLedgers(context, "group", groups)).values()];
   const limitLedgers = [...(await readLedgers(context, "limit", await limitNames(context))).values()];
@@ -48,8 +49,8 @@ export async function auditSlots(context: Context, failed: (error: unknown) => v
     },
     { concurrency: 8 },
   );
-  const stuck = [...poll.details.values()].filter(
-    (job) => job?.status === "RUNNABLE" && poll.at - (job.createdAt ?? poll.at) > STUCK_AFTER,
+  const stuck = [...poll.reports.values()].filter(
+    (job) => job?.phase === "awaiting-host" && poll.at - (job.createdAt ?? poll.at) > STUCK_AFTER,
   );
   context.count("JobsStuck", stuck.length);
 
@@ -72,8 +73,8 @@ export async function auditLedger(context: Context, ledger: OpenLedger): Promise
   await dispatch(context, toDispatch);
 }
 
-/** Records a poll at Batch, and repeats any terminate or wake that is still due. */
-export async function refreshRun(context: Context, run: Stored<Run>, poll: Poll): Promise<Run | undefined> {
+/** Records a poll, and repeats any terminate or wake that is still due. */
+async function refreshRun(context: Context, run: Stored<Run>, poll: Poll): Promise<Run | undefined> {
   const committed = await commitRun(context, run, (draft, { now }) => applyPoll(draft, poll, now));
   if (!committed) return undefined;
   if (wasWritten(committed)) await context.afterCommit([committed]);

@@ -5,10 +5,11 @@ import { checkDriver } from "../../engine/driver/supervise.ts";
 import { dropIfAbandoned, type Marker, unmark } from "../../engine/markers.ts";
 import { commitSet } from "../../engine/runs/commit.ts";
 import { review } from "../../engine/runs/review.ts";
-import { entries, entryKey, isRun, isSet, readBarrier, readEntry } from "../../engine/runs/store.ts";
+import { entries, isRun, isSet, readBarrier, readEntry } from "../../engine/runs/store.ts";
 import { expandSet } from "../../engine/sets/expand.ts";
-import { planKey, plans } from "../../engine/sets/plans.ts";
+import { plans } from "../../engine/sets/plans.ts";
 import { readLedger } from "../../engine/slots/ledger.ts";
+import { entryKey, planKey } from "../../ports/keys.ts";
 import type { Stored } from "../../ports/table.ts";
 import { wasWritten } from "../../rules/runs/transition.ts";
 import type { RunSet } from "../../rules/sets/set.ts";
@@ -52,7 +53,7 @@ async function reconcileSet(context: Context, stored: Stored<RunSet>, toDispatch
     beginResync(set);
   });
   if (!alarmed || !(await expandSet(context, alarmed.stored))) return;
-  // If the walk has just ended the set, it has followed that up too.
+  // If the resync has just ended the set, it has done what follows too.
   const current = await readEntry(context, id);
   if (current?.value.status === stored.value.status) await context.afterCommit([{ after: current.value }], toDispatch);
 }

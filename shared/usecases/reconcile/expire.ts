@@ -1,11 +1,12 @@
 import { DAY, HOUR, SECOND } from "../../contract/units.ts";
 import { applyChange } from "../../engine/changes/apply.ts";
-import { CHANGES, changes } from "../../engine/changes/change.ts";
+import { changes } from "../../engine/changes/change.ts";
 import type { Context } from "../../engine/context.ts";
 import { expireFirings } from "../../engine/firings/expire.ts";
 import { expireEnds } from "../../engine/runs/ends.ts";
 import { forgetKey } from "../../engine/runs/idempotency.ts";
-import { entries, SUBMISSIONS } from "../../engine/runs/store.ts";
+import { entries } from "../../engine/runs/store.ts";
+import { CHANGES, reconcilerKey, SUBMISSIONS } from "../../ports/keys.ts";
 import { Table } from "../../ports/table.ts";
 
 const lastExpiry = new Table<{ at: number }>();
@@ -15,7 +16,7 @@ export async function expire(context: Context): Promise<void> {
   const now = context.clock.now();
   const retention = context.settings.retentionSeconds * SECOND;
   const interval = Math.min(HOUR, retention || HOUR);
-  const { before, after } = await lastExpiry.update(context, { pk: "reconciler", sk: "expiry" }, (last) =>
+  const { before, after } = await lastExpiry.update(context, reconcilerKey("expiry"), (last) =>
     last && Math.abs(now - last.at) < interval ? undefined : { at: now },
   );
   if (before === after) return;

@@ -1,11 +1,12 @@
 import pMap from "p-map";
 import { messageOf } from "../../contract/errors.ts";
 import type { Work } from "../../contract/protocol.ts";
-import { changeKey, changes } from "../../engine/changes/change.ts";
+import { changes } from "../../engine/changes/change.ts";
 import { workOff } from "../../engine/changes/work.ts";
 import type { Context } from "../../engine/context.ts";
-import { dropIfAbandoned, MARKER_PARTITIONS, type Marker, markers } from "../../engine/markers.ts";
+import { dropIfAbandoned, type Marker, markers } from "../../engine/markers.ts";
 import { dispatch } from "../../engine/slots/dispatch.ts";
+import { changeKey, MARKER_PARTITIONS, reconcilerKey } from "../../ports/keys.ts";
 import { type Page, Table } from "../../ports/table.ts";
 import { auditSlots } from "./audit.ts";
 import { reconcileEntry } from "./entries.ts";
@@ -52,14 +53,14 @@ export async function reconcile(context: Context, everything = false): Promise<v
 
 /** The cursor moves before the work is done, so that a marker which always fails cannot hold up the others. */
 async function nextMarkers(context: Context, partition: string): Promise<Page<Marker>> {
-  const key = { pk: "reconciler", sk: partition };
+  const key = reconcilerKey(partition);
   const after = (await cursors.get(context, key))?.value.after;
   const page = await markers.page(context, partition, { after, limit: MARKERS_PER_PASS });
   if (page.next !== after) await cursors.put(context, key, { after: page.next });
   return page;
 }
 
-/** Carries on with work that was handed over. */
+/** Carries on with work that was left for later. */
 export async function carryOn(context: Context, work: Work): Promise<void> {
   const toDispatch = new Set<string>();
   await reconcileWork(context, work, toDispatch);

@@ -2,16 +2,17 @@ import type { Work } from "../../contract/protocol.ts";
 import { MINUTE } from "../../contract/units.ts";
 import type { Context } from "../../engine/context.ts";
 import { advanceFiring } from "../../engine/firings/advance.ts";
-import { firingKey, firings } from "../../engine/firings/firing.ts";
+import { firings } from "../../engine/firings/firing.ts";
 import { dropIfAbandoned, type Marker, unmark } from "../../engine/markers.ts";
 import { syncSchedule } from "../../engine/schedules/write.ts";
 import { emptyOutbox } from "../../engine/tasks/write.ts";
+import { firingKey } from "../../ports/keys.ts";
 import { continueBackfill } from "../schedule/backfill.ts";
 
 /** A writer puts its marker and its schedule in two calls straight after each other. */
 const SCHEDULE_WRITTEN_WITHIN = 2 * MINUTE;
 
-/** Finishes what a crash left behind, or what was handed over. */
+/** Finishes what a crash left behind, or what was left for later. */
 export async function reconcileScheduleWork(context: Context, work: Work | Marker): Promise<void> {
   const marker = "markedAt" in work ? work : undefined;
   if (work.kind === "schedule") {

@@ -7,11 +7,12 @@ import type { Context } from "../../engine/context.ts";
 import { continueLater } from "../../engine/continue-later.ts";
 import { advanceFiring, awaitFiring } from "../../engine/firings/advance.ts";
 import type { Backfill } from "../../engine/firings/backfills.ts";
-import { backfillKey, backfills, isOver } from "../../engine/firings/backfills.ts";
+import { backfills, isOver } from "../../engine/firings/backfills.ts";
 import { storeFiring } from "../../engine/firings/deliver.ts";
-import { overlapKey, overlapStates, statusOfFiring } from "../../engine/firings/firing.ts";
+import { overlapStates, statusOfFiring } from "../../engine/firings/firing.ts";
 import { mark, unmark } from "../../engine/markers.ts";
 import { findSchedule, readSchedule } from "../../engine/schedules/schedule.ts";
+import { backfillKey, overlapKey } from "../../ports/keys.ts";
 import { randomToken } from "../../ports/random.ts";
 import { hashOf } from "../../rules/hash.ts";
 import { nextTime, nextTimes } from "../../rules/schedules/rule.ts";
@@ -67,7 +68,7 @@ export async function showBackfill(context: Context, id: string): Promise<Backfi
   return viewOf(stored.value);
 }
 
-/** Delivers times in order from the stored cursor while the budget lasts. False if there is no such backfill. */
+/** Delivers times in order from the stored cursor while the allowance lasts. False if there is no such backfill. */
 export async function continueBackfill(context: Context, id: string): Promise<boolean> {
   let stored = await backfills.get(context, backfillKey(id));
   if (!stored) return false;

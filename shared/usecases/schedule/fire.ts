@@ -6,8 +6,8 @@ import { advanceFiring, awaitFiring } from "../../engine/firings/advance.ts";
 import { type Delivery, storeFiring } from "../../engine/firings/deliver.ts";
 import { viewOfFiring } from "../../engine/firings/firing.ts";
 import { findSchedule, readSchedule } from "../../engine/schedules/schedule.ts";
-import { fingerprintOf } from "../../engine/schedules/timers.ts";
 import { randomToken } from "../../ports/random.ts";
+import { fingerprintOf } from "../../rules/schedules/rule.ts";
 import { readTime } from "../../rules/schedules/zones.ts";
 
 /** Well inside the API's 30 seconds. */

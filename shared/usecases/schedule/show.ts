@@ -2,12 +2,14 @@ import pMap from "p-map";
 import type { FiringPage, ScheduleDetail, ScheduleView } from "../../contract/api/schedule-views.ts";
 import { formatInstant } from "../../contract/units.ts";
 import type { Context } from "../../engine/context.ts";
-import { firings, firingsOf, overlapKey, overlapStates, viewOfFiring } from "../../engine/firings/firing.ts";
+import { firings, overlapStates, viewOfFiring } from "../../engine/firings/firing.ts";
 import { statusOf } from "../../engine/runs/store.ts";
-import { findSchedule, SCHEDULES, type Schedule, schedules } from "../../engine/schedules/schedule.ts";
+import { findSchedule, schedules } from "../../engine/schedules/schedule.ts";
 import { describeTrigger } from "../../engine/schedules/triggers.ts";
+import { firingsOf, overlapKey, SCHEDULES } from "../../ports/keys.ts";
 import { NO_OVERLAP } from "../../rules/schedules/overlap.ts";
 import { comingTimes, describeRule } from "../../rules/schedules/rule.ts";
+import type { Schedule } from "../../rules/schedules/schedule.ts";
 import { formatTime } from "../../rules/schedules/zones.ts";
 
 interface Paging {

@@ -5,10 +5,10 @@ import type { Spec } from "../../contract/schema/spec.ts";
 import type { NewTask } from "../../contract/schema/task.ts";
 import type { Context } from "../../engine/context.ts";
 import { findTask } from "../../engine/tasks/find.ts";
-import { putHints, summaryOf, taskSpecKey, taskSpecs } from "../../engine/tasks/task.ts";
+import { putHints, summaryOf, taskSpecs } from "../../engine/tasks/task.ts";
 import { writeTask } from "../../engine/tasks/write.ts";
-import { drawNumber } from "../../ports/counters.ts";
-import { Table } from "../../ports/table.ts";
+import { taskIdempotencyKey, taskSpecKey } from "../../ports/keys.ts";
+import { drawNumber, Table } from "../../ports/table.ts";
 import { hashOf } from "../../rules/hash.ts";
 import { mergeSpecs } from "../../rules/spec/merge.ts";
 import { checkRunnable } from "./check.ts";
@@ -67,7 +67,7 @@ export async function saveTask(
 async function drawTaskId(context: Context, content: string, key: string | undefined): Promise<string> {
   const id = `t-${await drawNumber(context, "tasks")}`;
   if (key === undefined) return id;
-  const { value } = await keys.putIfAbsent(context, { pk: `task-key#${hashOf(key)}`, sk: "task" }, { id, content });
+  const { value } = await keys.putIfAbsent(context, taskIdempotencyKey(key), { id, content });
   if (value.content === content) return value.id;
   throw new Refusal(`the key ${quote(key)} was already used for ${value.id}, which is another task`, "conflict");
 }

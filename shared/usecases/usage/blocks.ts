@@ -1,7 +1,7 @@
 import { isRun, readEntries } from "../../engine/runs/store.ts";
 import { readPlan } from "../../engine/sets/plans.ts";
 import { readStatuses } from "../../engine/sets/tally.ts";
-import type { Store } from "../../ports/table.ts";
+import type { TablePorts } from "../../ports/table.ts";
 import { hashOf } from "../../rules/hash.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import type { Run } from "../../rules/runs/run.ts";
@@ -23,29 +23,29 @@ export interface Block {
 }
 
 /** A submission's runs, from the block at `from` on. A sweep's tally tells which blocks have changed. */
-export async function* blocksOf(store: Store, entry: Entry, from: number[]): AsyncGenerator<Block> {
+export async function* blocksOf(ports: TablePorts, entry: Entry, from: number[]): AsyncGenerator<Block> {
   if (entry.kind === "run") return yield { path: [], size: 1, read: async () => [entry] };
-  const plan = await readPlan(store, entry.id);
+  const plan = await readPlan(ports, entry.id);
   if (!plan) return;
-  const sweeps = await readEntries(store, sweepStepIds(entry));
+  const sweeps = await readEntries(ports, sweepStepIds(entry));
   const stored = new Map(sweeps.map(({ value }) => [value.id, value]));
   const sets = [entry, ...sweepStepIds(entry).map((id) => stored.get(id))];
   const [firstSet = 0, firstMember = 0] = from;
   for (const [index, set] of sets.entries()) {
     if (index < firstSet || !set || set.kind === "run") continue;
-    yield* memberBlocks(store, plan, set, index, index === firstSet ? firstMember : 0);
+    yield* memberBlocks(ports, plan, set, index, index === firstSet ? firstMember : 0);
   }
 }
 
 async function* memberBlocks(
-  store: Store,
+  ports: TablePorts,
   plan: Plan,
   set: RunSet,
   index: number,
   first: number,
 ): AsyncGenerator<Block> {
   // A small set is not worth a mark.
-  const statuses = set.total > BLOCK_SIZE ? await readStatuses(store, set) : undefined;
+  const statuses = set.total > BLOCK_SIZE ? await readStatuses(ports, set) : undefined;
   for (let start = first; start < set.total; start += BLOCK_SIZE) {
     const size = Math.min(BLOCK_SIZE, set.total - start);
     const own = statuses?.slice(start, start + size);
@@ -55,7 +55,7 @@ async function* memberBlocks(
       mark: own && !own.includes("running") ? hashOf([set.id, set.life, start, own], MARK_LENGTH) : undefined,
       async read() {
         const ids = Array.from({ length: size }, (_, offset) => memberId(plan, set, start + offset));
-        return (await readEntries(store, ids)).filter(isRun).map(({ value }) => value);
+        return (await readEntries(ports, ids)).filter(isRun).map(({ value }) => value);
       },
     };
   }

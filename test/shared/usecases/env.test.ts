@@ -1,7 +1,9 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { ledgerKey, ledgers } from "../../../shared/engine/slots/ledger.ts";
+import { ledgers } from "../../../shared/engine/slots/ledger.ts";
+import { ledgerKey } from "../../../shared/ports/keys.ts";
+import { foreground } from "../../../shared/usecases/wiring.ts";
 import { useLocal } from "../../support/local.ts";
 import { logsOf, setGroup } from "../../support/runs.ts";
 
@@ -95,7 +97,7 @@ it("fails a run whose group was removed while it was being submitted", async () 
   const h = await useLocal();
   await setGroup(h, "g", {});
   const id = await h.submit({ group: "g", command: ["true"], hold: true });
-  await ledgers.delete(h.services, ledgerKey("group", "g"));
+  await ledgers.delete(foreground(h.services), ledgerKey("group", "g"));
   await h.client.runs.release(id);
   expect(await h.ended(id)).toMatchObject({ status: "failed", reason: 'its group "g" has been removed' });
 });

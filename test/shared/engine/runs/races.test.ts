@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { changeKey, changes } from "../../../../shared/engine/changes/change.ts";
+import { changes } from "../../../../shared/engine/changes/change.ts";
 import { workOff } from "../../../../shared/engine/changes/work.ts";
 import { afterCommit } from "../../../../shared/engine/runs/after-commit.ts";
 import { commitSet } from "../../../../shared/engine/runs/commit.ts";
@@ -8,7 +8,8 @@ import { findEntry } from "../../../../shared/engine/runs/find.ts";
 import { readBarrier } from "../../../../shared/engine/runs/store.ts";
 import { blockPipeline } from "../../../../shared/engine/sets/fail-fast.ts";
 import { readPlan } from "../../../../shared/engine/sets/plans.ts";
-import { ledgerKey, ledgers, readLedger } from "../../../../shared/engine/slots/ledger.ts";
+import { ledgers, readLedger } from "../../../../shared/engine/slots/ledger.ts";
+import { changeKey, ledgerKey } from "../../../../shared/ports/keys.ts";
 import { plannedEntry } from "../../../../shared/rules/sets/plan.ts";
 import { setLimitName } from "../../../../shared/rules/slots/ledger.ts";
 import { foreground } from "../../../../shared/usecases/wiring.ts";
@@ -135,7 +136,7 @@ it("does not hold a released run again when a stalled worker repeats the hold", 
   const id = await h.submit({ command, delay: "1h" });
   const hold = await h.call("holdRun", { params: { id } });
   await h.call("releaseRun", { params: { id } });
-  const stored: any = await changes.get(h.services, changeKey(hold.id.slice(2)));
+  const stored: any = await changes.get(foreground(h.services), changeKey(hold.id.slice(2)));
   await workOff(foreground(h.services), { ...stored, revision: "older", value: { ...stored.value, done: false } });
   expect((await h.run(id)).status).toBe("waiting");
 });
@@ -145,8 +146,8 @@ it("frees a half-made grant of maxConcurrent when its sweep ends", async () => {
   await setGroup(h, "default", { paused: true });
   const id = await h.submit({ command, count: 1, maxConcurrent: 1 });
   const holders = [{ id: `${id}.0`, ticket: 1, slots: [], weight: 1 }];
-  await ledgers.put(h.services, ledgerKey("limit", setLimitName(id)), { size: 1, groups: [], holders });
+  await ledgers.put(foreground(h.services), ledgerKey("limit", setLimitName(id)), { size: 1, groups: [], holders });
   await h.call("cancelRun", { params: { id } });
   await finish(h, id);
-  expect((await readLedger(h.services, "limit", setLimitName(id)))?.holders).toEqual([]);
+  expect((await readLedger(foreground(h.services), "limit", setLimitName(id)))?.holders).toEqual([]);
 });

@@ -1,5 +1,7 @@
 import { expect, it } from "vitest";
-import { ledgerKey, ledgers } from "../../../../shared/engine/slots/ledger.ts";
+import { ledgers } from "../../../../shared/engine/slots/ledger.ts";
+import { ledgerKey } from "../../../../shared/ports/keys.ts";
+import { foreground } from "../../../../shared/usecases/wiring.ts";
 import { useLocal } from "../../../support/local.ts";
 import { logsOf, setGroup, slotsFree, startOrder } from "../../../support/runs.ts";
 
@@ -83,7 +85,7 @@ it("takes back a slot that a dispatcher took after the run had been cancelled", 
   const id = await h.submit({ command: ["true"], hold: true });
   await h.client.runs.cancel(id);
   const holders = [{ id, ticket: 1, slots: [0], weight: 1 }];
-  await ledgers.put(h.services, ledgerKey("group", "default"), { holders, groups: [] });
+  await ledgers.put(foreground(h.services), ledgerKey("group", "default"), { holders, groups: [] });
   const next = await h.submit({ command: ["true"] });
   expect((await h.run(next)).status).toBe("queued");
   await h.local.reconcile();
@@ -96,7 +98,7 @@ it("undoes a half-made grant, so that a run of higher priority is not stalled by
   const low = await h.submit({ command: ["true"] });
   const high = await h.submit({ command: ["true"], priority: 9 });
   const holders = [{ id: low, ticket: 1, slots: [0], weight: 1 }];
-  await ledgers.put(h.services, ledgerKey("group", "default"), { holders, groups: [] });
+  await ledgers.put(foreground(h.services), ledgerKey("group", "default"), { holders, groups: [] });
   await h.local.reconcile();
   expect(await startOrder(h, [low, high])).toEqual([high, low]);
   await slotsFree(h);

@@ -3,7 +3,8 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import type { ComputeClass, Settings } from "../../../../shared/contract/settings.ts";
 import { parseDuration, parseSize } from "../../../../shared/contract/units.ts";
-import { readOutcome } from "../../../../shared/rules/jobs/outcome.ts";
+import { reportOf } from "../../../../shared/ports/batch/report.ts";
+import { outcomeFor } from "../../../../shared/rules/jobs/outcome.ts";
 import { checkRunSpec } from "../../../../shared/rules/spec/check.ts";
 import { commandLine } from "../../../../shared/rules/spec/command-line.ts";
 import { effectiveSpec } from "../../../../shared/rules/spec/effective.ts";
@@ -115,7 +116,7 @@ it.each([
     "refused",
   ],
 ])("reads Batch's record %j as %s", (detail, status, cause) => {
-  const outcome = readOutcome(detail as any, {});
+  const outcome = outcomeFor(reportOf(detail as any).ending as any, {});
   expect([outcome.status, outcome.cause]).toEqual([status, cause]);
 });
 

@@ -1,6 +1,6 @@
 import { serviceError } from "../../../../local/service-error.ts";
 
-export const QUOTA_NAMES = {
+const QUOTA_NAMES = {
   "L-DB2E81BA": "Running On-Demand G and VT instances",
   "L-3819A6DF": "All G and VT Spot Instance Requests",
   "L-417A185B": "Running On-Demand P instances",

@@ -2,10 +2,10 @@ import type { ContainerProperties, RegisterJobDefinitionRequest } from "@aws-sdk
 import { httpStatusOf, messageOf } from "../../contract/errors.ts";
 import { jobNamePrefix } from "../../contract/protocol.ts";
 import type { Settings } from "../../contract/settings.ts";
-import type { BatchService, Services } from "../../ports/services.ts";
 import { hashOf } from "../../rules/hash.ts";
 import type { EffectiveSpec } from "../../rules/spec/effective.ts";
 import type { Placement } from "../../rules/spec/placement.ts";
+import type { BatchService, Services } from "../services.ts";
 
 /** The definitions that this process has seen registered, per client. */
 const registered = new WeakMap<BatchService, Set<string>>();

@@ -1,23 +1,18 @@
 import type { CreateScheduleInput } from "@aws-sdk/client-scheduler";
-import { isNamed } from "../../contract/errors.ts";
-import type { Settings } from "../../contract/settings.ts";
-import { SECOND } from "../../contract/units.ts";
-import { hashOf } from "../../rules/hash.ts";
-import { comingTimes, type Rule } from "../../rules/schedules/rule.ts";
-import { formatTime } from "../../rules/schedules/zones.ts";
-import type { Context } from "../context.ts";
-import type { Schedule } from "./schedule.ts";
+import { isNamed } from "../contract/errors.ts";
+import type { Settings } from "../contract/settings.ts";
+import { SECOND } from "../contract/units.ts";
+import { hashOf } from "../rules/hash.ts";
+import { comingTimes, fingerprintOf, type Rule } from "../rules/schedules/rule.ts";
+import type { Schedule } from "../rules/schedules/schedule.ts";
+import { formatTime } from "../rules/schedules/zones.ts";
+import type { Ports } from "./ports.ts";
 
 // A timer is an EventBridge Scheduler schedule. One of ours has at most two, and none while it is paused.
 
 const MOST_TIMERS = 2;
 
 type Timing = Pick<CreateScheduleInput, "ScheduleExpression" | "ScheduleExpressionTimezone" | "StartDate" | "EndDate">;
-
-/** Travels with each delivery, which tells a timer that an edit has replaced from the current one. */
-export function fingerprintOf(rule: Rule): string {
-  return hashOf(rule, 12);
-}
 
 /** Scheduler refuses a start in the past and an expression that will not fire, so these depend on the time. */
 function timingsOf(rule: Rule, now: number): Timing[] {
@@ -64,9 +59,9 @@ function targetOf(settings: Settings, { name, rule }: Schedule): CreateScheduleI
 }
 
 /** Makes Scheduler hold exactly the timers that this schedule needs. */
-export async function setTimers(context: Context, name: string, schedule: Schedule | undefined): Promise<void> {
-  const { settings, scheduler } = context;
-  const timings = schedule && schedule.pause === undefined ? timingsOf(schedule.rule, context.clock.now()) : [];
+export async function setTimers(ports: Ports, name: string, schedule: Schedule | undefined): Promise<void> {
+  const { settings, scheduler } = ports;
+  const timings = schedule && schedule.pause === undefined ? timingsOf(schedule.rule, ports.clock.now()) : [];
   for (let index = 0; index < MOST_TIMERS; index++) {
     const identity = { Name: `${name.slice(0, 48)}-${hashOf(name, 12)}-${index}`, GroupName: settings.scheduleGroup };
     const timing = timings[index];

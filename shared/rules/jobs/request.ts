@@ -1,0 +1,44 @@
+import { Refusal } from "../../contract/errors.ts";
+import type { Settings } from "../../contract/settings.ts";
+import type { Attempt, Run } from "../runs/run.ts";
+import { workersOf } from "../spec/effective.ts";
+import type { Launch } from "../spec/launch.ts";
+import type { Placement } from "../spec/placement.ts";
+import { place } from "../spec/placement.ts";
+import type { Job } from "./job.ts";
+
+export function launchOf(
+  run: Run,
+  attempt: Pick<Attempt, "number" | "inherited">,
+  job: Pick<Job, "party" | "rank" | "slots">,
+): Launch {
+  const worker = workersOf(run.given, run.defaults).find(({ party, rank }) => party === job.party && rank === job.rank);
+  if (!worker) throw new Refusal(`the run has no party ${job.party}`);
+  return {
+    runId: run.id,
+    attempt: attempt.number,
+    worker,
+    slots: job.slots,
+    inherited: attempt.inherited ?? { all: {}, group: {}, slots: {} },
+    taskId: run.taskId,
+    scheduledTime: run.origin?.scheduledTime,
+    index: run.index,
+    seed: run.seed,
+  };
+}
+
+export function requestOf({ classes }: Settings, run: Run, attempt: Attempt, job: Job): JobRequest {
+  const launch = launchOf(run, attempt, job);
+  const given = launch.worker.spec;
+  const spec = { ...given, memory: given.retryMemory?.[run.spent.memorySteps - 1] ?? given.memory };
+  const onSpot = spec.spot === true && run.spent.interruptions < (spec.spotAttempts ?? 0);
+  return { name: job.name, group: attempt.group, launch, placement: place(classes, spec, onSpot) };
+}
+
+/** One job, as the engine asks for it. */
+export interface JobRequest {
+  name: string;
+  group: string;
+  launch: Launch;
+  placement: Placement;
+}
