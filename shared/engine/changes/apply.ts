@@ -1,13 +1,17 @@
 import type { ChangeView } from "../../contract/api/views.ts";
 import { messageOf, Refusal } from "../../contract/errors.ts";
 import type { ChangeRequest, RunEdit, Selection } from "../../contract/schema/change.ts";
+import { DEFAULT_GROUP } from "../../contract/schema/group.ts";
 import { changeKey } from "../../ports/keys.ts";
 import { drawNumber } from "../../ports/table.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import { setsAround } from "../../rules/runs/id.ts";
 import { openAttempt } from "../../rules/runs/run.ts";
-import { sweepStepIds } from "../../rules/sets/set.ts";
+import type { Plan } from "../../rules/sets/plan.ts";
+import { type RunSet, sweepStepIds } from "../../rules/sets/set.ts";
 import { within } from "../../rules/spec/check.ts";
+import { nameOf } from "../../rules/spec/effective.ts";
+import { stepSpec } from "../../rules/spec/steps.ts";
 import type { Context } from "../context.ts";
 import { continueLater } from "../continue-later.ts";
 import { requireGroup } from "../groups/store.ts";
@@ -17,6 +21,7 @@ import { findEntries } from "../runs/find.ts";
 import { claimChangeKey, readKey } from "../runs/idempotency.ts";
 import { readEntries } from "../runs/store.ts";
 import { runsOf } from "../runs/traverse.ts";
+import { readPlan } from "../sets/plans.ts";
 import { type Action, type Change, changes, viewOfChange } from "./change.ts";
 import { checkEditedFields, editorFor } from "./edit.ts";
 import { workOff } from "./work.ts";
@@ -79,15 +84,32 @@ async function prepareEdit(context: Context, entry: Entry, edit: RunEdit): Promi
     );
   }
 
-  const { group, name, notify, project, tags } = edit.set ?? {};
+  const { set: given = {}, unset = [] } = edit;
+
   const inner = entry.kind === "run" ? [] : sweepStepIds(entry);
+  const moved = unset.includes("group") ? DEFAULT_GROUP : undefined;
+  const group = given.group ?? moved;
   for (const id of group === undefined ? [] : [...setsAround(entry.id), ...inner]) {
     await commitSet(context, id, (set) => Object.assign(set, { groups: [...new Set([...set.groups, group])] }));
   }
   if (entry.kind === "run") return;
-  await commitSet(context, entry.id, (set) => {
-    if (group !== undefined) set.groups = [...new Set([group, ...set.groups])];
-    Object.assign(set, { name: name ?? set.name, project: project ?? set.project, tags: tags ?? set.tags });
-    set.notify = edit.unset?.includes("notify") ? undefined : (notify ?? set.notify);
-  });
+  const plan = unset.includes("name") ? await readPlan(context, entry.id) : undefined;
+  for (const id of [entry.id, ...inner]) {
+    await commitSet(context, id, (set) => {
+      if (group !== undefined) set.groups = [...new Set([group, ...set.groups])];
+      // What is unset goes first, as it does for the runs.
+      if (unset.includes("project")) set.project = undefined;
+      if (unset.includes("tags")) set.tags = [];
+      Object.assign(set, { project: given.project ?? set.project, tags: given.tags ?? set.tags });
+      if (id !== entry.id) return;
+      if (unset.includes("notify")) set.notify = undefined;
+      if (plan) set.name = unnamed(plan, set);
+      Object.assign(set, { name: given.name ?? set.name, notify: given.notify ?? set.notify });
+    });
+  }
+}
+
+/** What a set is called once it has no name of its own. */
+function unnamed({ spec, steps }: Plan, { path: [position] }: RunSet): string {
+  return nameOf({ ...(position === undefined ? spec : stepSpec(spec, steps[position] ?? "")), name: undefined });
 }

@@ -98,3 +98,32 @@ it("makes one firing of an EventBridge event, for a pattern that the construct d
   await Promise.all([1, 2, 3].map(() => h.handlers.resolver({ schedule: "s", event })));
   expect(world.calls).toMatchObject([{ event }]);
 });
+
+it("matches a sweep by the labels that an edit has left it", async () => {
+  const { h, tasks, schedules } = await useSchedules();
+  await tasks.add("job", { command: ["true"] });
+  const filters = {
+    tagged: { tags: ["prod"] },
+    inProject: { project: "vision" },
+    named: { name: "big" },
+    plain: { name: "false" },
+  };
+  for (const [name, filter] of Object.entries(filters))
+    await schedules.set(name, { on: { event: "run.failed", ...filter }, task: "job" });
+  await h.client.groups.set("other", {});
+  const id = await h.submit({
+    command: ["false"],
+    count: 2,
+    hold: true,
+    name: "big",
+    group: "other",
+    tags: ["prod"],
+    project: "vision",
+  });
+  await h.call("editRun", { params: { id }, body: { unset: ["tags", "project", "name", "group"] } });
+  expect(await h.run(id)).toMatchObject({ name: "false", group: "default" });
+  await h.client.runs.release(id);
+  await h.until(async () => (await schedules.get("plain")).firings.length === 1);
+  await h.local.idle();
+  for (const name of ["tagged", "inProject", "named"]) expect((await schedules.get(name)).firings, name).toEqual([]);
+});
