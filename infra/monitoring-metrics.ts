@@ -1,7 +1,6 @@
 import { Duration } from "aws-cdk-lib";
 import { Metric as CloudWatchMetric } from "aws-cdk-lib/aws-cloudwatch";
-import type { Metric } from "../shared/contract/telemetry.ts";
-import { METRICS_NAMESPACE } from "../shared/contract/telemetry.ts";
+import { METRICS_NAMESPACE, type Metric } from "../shared/contract/telemetry.ts";
 import type { Names } from "./names.ts";
 
 export const PERIOD = Duration.minutes(5);

@@ -15,7 +15,7 @@ import { codeOf } from "./service-error.ts";
 import { openTables, type Tables } from "./tables/tables.ts";
 
 /** The layout of the home folder and its files that this release writes, and the newest that it reads. */
-export const HOME_FORMAT = 1;
+export const HOME_FORMAT = 2;
 
 export interface ServerFile {
   url: string;
@@ -27,9 +27,12 @@ export interface ServerFile {
 export async function openHome(home: string): Promise<Tables> {
   try {
     makeFolder(home, 0o700);
-    checkFormat(home);
+    const format = checkFormat(home);
     mkdirSync(join(home, "tables"), { recursive: true, mode: 0o700 });
-    return await openTables(join(home, "tables"));
+    const tables = await openTables(join(home, "tables"));
+    // Only under the lock. From now on the tables hold items that an earlier release would refuse one by one.
+    if (format < HOME_FORMAT) writePrivate(join(home, "format.json"), { format: HOME_FORMAT });
+    return tables;
   } catch (error) {
     if (error instanceof Refusal) throw error;
     const cause = (error as Error).cause ?? error;
@@ -54,7 +57,7 @@ export function removeServerFile(home: string, token: string): void {
   if (readJson<ServerFile>(file)?.token === token) rmSync(file, { force: true });
 }
 
-function checkFormat(home: string): void {
+function checkFormat(home: string): number {
   const file = join(home, "format.json");
   if (!existsSync(file)) {
     // A folder that holds other things may be shared, so it keeps its mode. What goes into it is private anyway.
@@ -66,6 +69,7 @@ function checkFormat(home: string): void {
   if (format > HOME_FORMAT) {
     throw new Refusal(`${home} has format ${format}, and this release reads up to ${HOME_FORMAT}. Upgrade Slotwise.`);
   }
+  return format;
 }
 
 function writePrivate(file: string, content: object): void {

@@ -87,7 +87,7 @@ export function readClaim(file: string): Claim {
   const at = statSync(file, { throwIfNoEntry: false })?.mtimeMs;
   if (at === undefined) return { state: "open" };
   const text = readFileSync(file, "latin1");
-  if (text === VOID) return { state: "void" };
+  if (/^format \d+ void\n$/.test(text)) return { state: "void" };
   const [, pid, description = "", code] = /^format \d+ pid (\d+) (.*)\n(?:exit (\d+)\n)?/.exec(text) ?? [];
   if (!pid) return { state: "half-written", at };
   const leader = { pid: Number(pid), birth: birthIn(description) };

@@ -2,8 +2,7 @@ import type { AttributeValue, WriteRequest } from "@aws-sdk/client-dynamodb";
 import { isNamed } from "../contract/errors.ts";
 import { backOff, MOST_TRIES } from "./random.ts";
 import type { Services } from "./services.ts";
-import type { Item, Key, KeyRange, Store, TableName } from "./store.ts";
-import { Contention, FORMAT } from "./store.ts";
+import { Contention, FORMAT, type Item, type Key, type KeyRange, type Store, type TableName } from "./store.ts";
 
 export type Attributes = Record<string, AttributeValue>;
 

@@ -89,11 +89,11 @@ export function endKey(id: string, endedAt: number): Key {
 /** Kept apart so that a large sweep cannot delay the reconciler's look at anything else. */
 export const MARKER_PARTITIONS = { submissions: "live#runs", members: "live#members", other: "live#other" } as const;
 
-export function markerKey({ kind, id }: Work, life = 0): Key {
-  if (kind !== "run") return { pk: MARKER_PARTITIONS.other, sk: `${kind}#${id}#${life}` };
+export function markerKey({ kind, id }: Work, generation = 0): Key {
+  if (kind !== "run") return { pk: MARKER_PARTITIONS.other, sk: `${kind}#${id}#${generation}` };
   const pk = id.includes(".") ? MARKER_PARTITIONS.members : MARKER_PARTITIONS.submissions;
 
-  return { pk, sk: `${sortableId(id)}#${life}` };
+  return { pk, sk: `${sortableId(id)}#${generation}` };
 }
 
 export function memberMarkersOf(submission: string): Slice {

@@ -1,7 +1,7 @@
 export type TableName = "stateTable" | "slotsTable";
 
 /** The format that this release writes, and the newest that it reads. */
-export const FORMAT = 1;
+export const FORMAT = 2;
 
 export interface Key {
   pk: string;

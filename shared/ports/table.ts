@@ -1,8 +1,7 @@
 import { counterKey } from "./keys.ts";
 import type { Ports } from "./ports.ts";
-import { backOff, MOST_TRIES, randomToken } from "./random.ts";
-import type { Item, Key, KeyRange, TableName } from "./store.ts";
-import { Contention, FORMAT } from "./store.ts";
+import { backOff, randomToken } from "./random.ts";
+import { Contention, FORMAT, type Item, type Key, type KeyRange, type TableName } from "./store.ts";
 
 /** What a table needs of the ports. */
 export type TablePorts = Pick<Ports, "store" | "settings" | "random" | "clock">;
@@ -20,9 +19,19 @@ export interface Page<T> {
   next?: string;
 }
 
+/**
+ * A writer that loses has lost to one that got through, so it is worth going on. Against three writers that never pause
+ * about one try in four wins, and this many all lose once in a hundred million. They take 15 s on average.
+ */
+const MOST_UPDATE_TRIES = 64;
+
 /** Items of one type, each kept as one JSON document. Every read is consistent. */
 export class Table<T> {
-  constructor(private readonly name: TableName = "stateTable") {}
+  constructor(
+    private readonly name: TableName = "stateTable",
+    /** Turns a value of format 1 into today's, as it is read. It is stored that way at its next write. */
+    private readonly fromFormat1?: (value: never) => T,
+  ) {}
 
   async get(ports: TablePorts, key: Key): Promise<Stored<T> | undefined> {
     const item = await ports.store.get(this.name, key);
@@ -58,7 +67,7 @@ export class Table<T> {
     change: (value: T | undefined) => T | undefined | Promise<T | undefined>,
     known?: Stored<T>,
   ): Promise<{ before: Stored<T> | undefined; after: Stored<T> | undefined }> {
-    for (let tries = 0; tries < MOST_TRIES; tries++) {
+    for (let tries = 0; tries < MOST_UPDATE_TRIES; tries++) {
       const before = tries === 0 && known ? known : await this.get(ports, key);
       const value = await change(before?.value);
       const after = value === undefined ? before : await this.write(ports, key, value, before);
@@ -120,7 +129,8 @@ export class Table<T> {
   private decode({ key, format, revision, data }: Item): Stored<T> {
     if (format > FORMAT)
       throw new Error(`item ${key.pk}/${key.sk} has format ${format}; this release reads up to ${FORMAT}`);
-    return { key, revision, value: JSON.parse(data) as T };
+    const value: unknown = JSON.parse(data);
+    return { key, revision, value: format === 1 && this.fromFormat1 ? this.fromFormat1(value as never) : (value as T) };
   }
 }
 

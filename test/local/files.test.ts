@@ -99,7 +99,7 @@ it("makes a private home folder, and refuses one from a later release", async ()
   const home = temporaryFolder();
   onTestFinished((await openHome(join(home, "new"))).close);
   expect(statSync(join(home, "new")).mode & 0o777).toBe(0o700);
-  writeFileSync(join(home, "format.json"), '{"format":2}');
-  await expect(openHome(home)).rejects.toThrow(/has format 2.*Upgrade/);
+  writeFileSync(join(home, "format.json"), '{"format":3}');
+  await expect(openHome(home)).rejects.toThrow(/has format 3.*Upgrade/);
   await expect(openHome(join(home, "format.json/x"))).rejects.toThrow(/cannot use the home folder/);
 });

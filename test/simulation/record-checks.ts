@@ -53,7 +53,7 @@ export class RecordChecks {
     if (after.kind !== "run") return;
     const earlier = before as Run | undefined;
     if (!earlier) this.world.count("runs");
-    if (after.life > 0 && !this.users.asked.has("rerun")) this.world.fail(`run ${after.id} was rerun unasked`);
+    if (after.generation > 0 && !this.users.asked.has("rerun")) this.world.fail(`run ${after.id} was rerun unasked`);
     if (after.status === "cancelled" && !this.mayBeCancelled(after))
       this.world.fail(`run ${after.id} was cancelled unasked`);
     if (earlier?.ticket !== after.ticket) this.queuedSince.set(after.id, this.world.clock.now());
@@ -97,7 +97,7 @@ export class RecordChecks {
 
     if (!origin || this.users.schedules.get(origin.schedule) === "allow") return;
     for (const other of this.records.entries.values()) {
-      const isRival = other.origin && other.path.length === 0 && other.id !== id && other.life === 0;
+      const isRival = other.origin && other.path.length === 0 && other.id !== id && other.generation === 0;
       if (isRival && !isEnded(other.status)) this.world.fail(`overlap: ${id} was made while ${other.id} was live`);
     }
   }

@@ -17,9 +17,12 @@ import { ledgers } from "../slots/ledger.ts";
 const ITEMS_PER_PAGE = 200;
 
 /** Why an ended submission has to stay, if it has to. */
-async function reasonToKeep(context: Context, { id, kind, life, origin, status }: Entry): Promise<string | undefined> {
+async function reasonToKeep(
+  context: Context,
+  { id, kind, generation, origin, status }: Entry,
+): Promise<string | undefined> {
   if (!isEnded(status)) return "it is being rerun";
-  if (await isMarked(context, id, life, kind !== "run")) return "it has only just ended";
+  if (await isMarked(context, id, generation, kind !== "run")) return "it has only just ended";
   const firing = origin && (await firings.get(context, firingKey(origin.firing)));
   // Such a firing would make its run again.
   if (firing && !hasEnded(firing.value)) return "its firing has not finished";
@@ -50,7 +53,7 @@ export async function removeSubmission(
     await entries.delete(context, submission.key);
   } else {
     // Somebody who set out to store it, or a member, may still be on the way. The reconciler deletes the rest later.
-    await mark(context, { kind: "run", id: entry.id }, entry.life + 1);
+    await mark(context, { kind: "run", id: entry.id }, entry.generation + 1);
     await entries.write(context, submission.key, { ...entry, removed: true }, marked.stored);
   }
   return "removed";
@@ -58,12 +61,12 @@ export async function removeSubmission(
 
 /** Deletes the item that stood for a cleaned submission, and whatever was stored under it since. */
 export async function finishRemoval(context: Context, marker: Marker, removed: Stored<Entry>): Promise<void> {
-  const isOwnMarker = marker.life > removed.value.life;
+  const isOwnMarker = marker.generation > removed.value.generation;
   if (isOwnMarker) {
     if (context.clock.now() - marker.markedAt < ABANDONED_AFTER || !(await removeParts(context, removed.value))) return;
     await entries.delete(context, removed.key);
   }
-  await unmark(context, marker, marker.life);
+  await unmark(context, marker, marker.generation);
 }
 
 /** Says whether the allowance reached to the end. */

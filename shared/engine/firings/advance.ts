@@ -66,7 +66,7 @@ async function advanceOne(
     stored = written ?? (await findFiring(context, firing.id));
   }
   if (!stored.value.closed) next = await closeFiring(context, stored);
-  await unmark(context, { kind: "firing", id: stored.value.id }, stored.value.life);
+  await unmark(context, { kind: "firing", id: stored.value.id }, stored.value.generation);
   return { firing: stored.value, next };
 }
 

@@ -11,9 +11,9 @@ import { cancelReplaced } from "./overlap.ts";
 
 /** Does what follows from a firing's end, and returns the firing that can move next. */
 export async function closeFiring(context: Context, stored: Stored<Firing>): Promise<string | undefined> {
-  const { id, schedule, life, progress } = stored.value;
+  const { id, schedule, generation, progress } = stored.value;
   const stage = progress.stage as keyof OverlapState["counts"];
-  const outcome = `${id}#${life}`;
+  const outcome = `${id}#${generation}`;
   const { before, after } = await overlapStates.update(context, overlapKey(schedule), (read = NO_OVERLAP) => {
     if (read.counted.includes(outcome)) return undefined;
     return {

@@ -25,10 +25,10 @@ export async function storeFiring(context: Context, delivery: Delivery): Promise
   const read = await firings.get(context, key);
   if (read && !revives(delivery, read.value)) return read;
 
-  const life = read ? read.value.life + 1 : 0;
+  const generation = read ? read.value.generation + 1 : 0;
   const receivedAt = context.clock.now();
-  const firing = { id, schedule, scheduledTime, source, receivedAt, depth, backfill, life, ...opening(event) };
-  await mark(context, { kind: "firing", id }, life);
+  const firing = { id, schedule, scheduledTime, source, receivedAt, depth, backfill, generation, ...opening(event) };
+  await mark(context, { kind: "firing", id }, generation);
   const written = await firings.write(context, key, firing, read);
   if (!written) return storeFiring(context, delivery);
   const cause = event ? `on the event ${event.type}` : `for ${formatTime(scheduledTime)}`;

@@ -1,7 +1,6 @@
 import { RUN_ID } from "../../contract/schema/fields.ts";
 import { callKey, callsOf, firingKey } from "../../ports/keys.ts";
-import type { TablePorts } from "../../ports/table.ts";
-import { Table } from "../../ports/table.ts";
+import { Table, type TablePorts } from "../../ports/table.ts";
 import { readEntry } from "../runs/store.ts";
 import { type Firing, firings, isFiringId } from "./firing.ts";
 

@@ -3,10 +3,10 @@ import { quote, Refusal } from "../../contract/errors.ts";
 import type { Overlap, ResolverAnswer, TriggerEvent } from "../../contract/schema/schedule.ts";
 import type { Spec } from "../../contract/schema/spec.ts";
 import { firingKey } from "../../ports/keys.ts";
-import type { TablePorts } from "../../ports/table.ts";
-import { type Stored, Table } from "../../ports/table.ts";
+import { type Stored, Table, type TablePorts } from "../../ports/table.ts";
 import type { OverlapState } from "../../rules/schedules/overlap.ts";
 import { formatTime } from "../../rules/schedules/zones.ts";
+import { withGeneration } from "../format-1.ts";
 
 /** A firing only ever moves down this list, except that an invoke which Lambda refused returns to `admitted`. */
 export type Progress =
@@ -34,13 +34,13 @@ export interface Firing {
   depth: number;
   backfill?: { id: string; overlap: Overlap };
   /** How often a backfill has revived it. */
-  life: number;
+  generation: number;
   progress: Progress;
   /** It has ended, and has been counted and has let the next firing go. */
   closed?: boolean;
 }
 
-export const firings = new Table<Firing>();
+export const firings = new Table<Firing>("stateTable", withGeneration<Firing>);
 
 export function isFiringId(id: string): boolean {
   return /^[\w.-]{1,64}@[\w:.~-]{1,64}$/.test(id);

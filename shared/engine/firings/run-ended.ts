@@ -11,14 +11,14 @@ import { passToResolver } from "./pass-to-resolver.ts";
 
 /** Called at least once each time that a run, sweep or pipeline ends. */
 export async function onRunEnded(context: Context, ended: EndedRun): Promise<void> {
-  const { id, life, status, name, project, tags, origin } = ended;
+  const { id, generation, status, name, project, tags, origin } = ended;
   if (origin) await leaveOverlap(context, ended, origin);
   const detail = { id, status, name, project, tags, schedule: origin?.schedule };
-  await raiseEvent(context, { id: `${id}#${life}`, type: `run.${status}`, detail }, (origin?.depth ?? 0) + 1);
+  await raiseEvent(context, { id: `${id}#${generation}`, type: `run.${status}`, detail }, (origin?.depth ?? 0) + 1);
 }
 
-async function leaveOverlap(context: Context, { id, life, status }: EndedRun, origin: Origin): Promise<void> {
-  const outcome = `${id}#${life}`;
+async function leaveOverlap(context: Context, { id, generation, status }: EndedRun, origin: Origin): Promise<void> {
+  const outcome = `${id}#${generation}`;
   const { after } = await overlapStates.update(context, overlapKey(origin.schedule), (read = NO_OVERLAP) => {
     if (read.counted.includes(outcome)) return undefined;
     // A cancel is somebody's choice, and says nothing about the schedule's health.

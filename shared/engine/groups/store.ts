@@ -3,12 +3,10 @@ import type { Environment } from "../../contract/schema/fields.ts";
 import { DEFAULT_GROUP, type GroupDefaults, type GroupEdit } from "../../contract/schema/group.ts";
 import { ALL_RUNS, GROUPS, groupKey, LIMITS } from "../../ports/keys.ts";
 import type { Key } from "../../ports/store.ts";
-import type { TablePorts } from "../../ports/table.ts";
-import { Table } from "../../ports/table.ts";
+import { Table, type TablePorts } from "../../ports/table.ts";
 import type { Inherited } from "../../rules/spec/launch.ts";
 import type { Context } from "../context.ts";
-import type { OpenLedger } from "../slots/ledger.ts";
-import { readLedger } from "../slots/ledger.ts";
+import { type OpenLedger, readLedger } from "../slots/ledger.ts";
 
 /** A group's settings. Its size, and whether it exists at all, are in its ledger. */
 export interface GroupSettings {

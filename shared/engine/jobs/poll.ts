@@ -1,8 +1,7 @@
 import { messageOf } from "../../contract/errors.ts";
 import { IDS_PER_OBSERVE } from "../../ports/executor.ts";
 import { findCopy } from "../../rules/jobs/job.ts";
-import type { Poll } from "../../rules/jobs/observe.ts";
-import { nodeIdsOf } from "../../rules/jobs/observe.ts";
+import { nodeIdsOf, type Poll } from "../../rules/jobs/observe.ts";
 import { openAttempt, type Run } from "../../rules/runs/run.ts";
 import type { Context } from "../context.ts";
 

@@ -1,7 +1,6 @@
 import type { Ports } from "../../ports/ports.ts";
 import { findCopy } from "../../rules/jobs/job.ts";
-import type { Run } from "../../rules/runs/run.ts";
-import { unwantedJobIds } from "../../rules/runs/run.ts";
+import { type Run, unwantedJobIds } from "../../rules/runs/run.ts";
 import type { Transition } from "../../rules/runs/transition.ts";
 
 /** Terminates the jobs that a write has made unwanted. Their slots stay taken until Batch reports the end. */

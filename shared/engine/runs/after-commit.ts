@@ -2,12 +2,10 @@ import pMap from "p-map";
 import { messageOf } from "../../contract/errors.ts";
 import { isEnded } from "../../contract/schema/status.ts";
 import { markerKey } from "../../ports/keys.ts";
-import type { Entry } from "../../rules/runs/entry.ts";
-import { hasFailedItself } from "../../rules/runs/entry.ts";
+import { type Entry, hasFailedItself } from "../../rules/runs/entry.ts";
 import { isStep, setOf } from "../../rules/runs/id.ts";
 import { openAttempt, type Run } from "../../rules/runs/run.ts";
-import type { Transition } from "../../rules/runs/transition.ts";
-import { hasJustEnded } from "../../rules/runs/transition.ts";
+import { hasJustEnded, type Transition } from "../../rules/runs/transition.ts";
 import { talliedStatus } from "../../rules/sets/status.ts";
 import type { Context } from "../context.ts";
 import { continueLater } from "../continue-later.ts";
@@ -72,13 +70,13 @@ async function propagate(
   await updateQueues(context, transitions, groups);
   await updateSets(context, transitions);
 
-  for (const { after } of transitions.filter((one) => one.after.spreading)) {
+  for (const { after } of transitions.filter((one) => one.after.invalidating)) {
     const spread = await invalidateDownstream(context, after);
     if (!spread) unfinished.add(after.id);
     // An end that came meanwhile was kept quiet until now.
     else if (isEnded(spread.status)) await afterCommit(context, [{ after: spread }], groups);
   }
-  const ended = transitions.filter((one) => hasJustEnded(one) && !one.after.spreading);
+  const ended = transitions.filter((one) => hasJustEnded(one) && !one.after.invalidating);
   await each(ended, ({ after }) => clearSetLimit(context, after));
   // Children join the queue before the slot is given away, since they may be older than what waits there.
   for (const parent of await mayHaveChildren(context, entriesOf(ended))) {
@@ -93,7 +91,7 @@ async function propagate(
   });
   await markers.deleteMany(
     context,
-    entriesOf(ended.filter(isFinished)).map(({ id, life }) => markerKey({ kind: "run", id }, life)),
+    entriesOf(ended.filter(isFinished)).map(({ id, generation }) => markerKey({ kind: "run", id }, generation)),
   );
   for (const pipeline of blocked) if (pipeline) await expandOrContinueLater(context, pipeline);
 }
@@ -143,12 +141,13 @@ async function updateSets(context: Context, transitions: Transition[]): Promise<
   for (const transition of transitions) {
     const { before, after } = transition;
     const set = setOf(after.id);
-    if (set === undefined || (before && talliedStatus(before) === talliedStatus(after) && !after.spreading)) continue;
+    if (set === undefined || (before && talliedStatus(before) === talliedStatus(after) && !after.invalidating))
+      continue;
     bySet.set(set, [...(bySet.get(set) ?? []), transition]);
   }
   for (const [set, members] of bySet) {
     const mightHaveEnded = await recordStatuses(context, set, entriesOf(members));
-    const revived = entriesOf(members).filter(({ spreading }) => spreading);
+    const revived = entriesOf(members).filter(({ invalidating }) => invalidating);
     if (mightHaveEnded || revived.length > 0) await syncSet(context, set, revived);
   }
 }

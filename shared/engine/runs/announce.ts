@@ -10,10 +10,10 @@ import { saveLogs } from "./log-dir.ts";
 /** Tells whoever asked that an entry has ended. False means that the reconciler has to do it. */
 export async function announceEnd(context: Context, entry: Entry): Promise<boolean> {
   if (entry.kind === "run" && !(await saveLogs(context, entry))) return false;
-  const { id, life, status, origin } = entry;
+  const { id, generation, status, origin } = entry;
   const { name, project, tags = [], notify: wish } = entry.kind === "run" ? specOf(entry) : entry;
   if (entry.path.length === 0 && isEnded(status))
-    await context.onEnded({ id, life, status, name, project, tags, origin });
+    await context.onEnded({ id, generation, status, name, project, tags, origin });
 
   const counts = entry.kind !== "run" && wish ? countStatuses(await readStatuses(context, entry)) : undefined;
   if (wish === "end" || (wish === "error" && isFailure(status) && status !== "cancelled")) {

@@ -6,8 +6,7 @@ import { decide } from "../../rules/runs/decide.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import { rootOf } from "../../rules/runs/id.ts";
 import type { Moment, Run } from "../../rules/runs/run.ts";
-import type { Transition } from "../../rules/runs/transition.ts";
-import { wasWritten } from "../../rules/runs/transition.ts";
+import { type Transition, wasWritten } from "../../rules/runs/transition.ts";
 import type { RunSet } from "../../rules/sets/set.ts";
 import type { Context } from "../context.ts";
 import { dismissDriver } from "../driver/wake.ts";
@@ -62,7 +61,7 @@ export async function commit<T extends Entry>(
     const draft = JSON.parse(json) as Entry;
     await edit(draft);
     if (JSON.stringify(draft) === json) return undefined;
-    if (draft.life > current.life && !(await beginGeneration(ports, draft))) return undefined;
+    if (draft.generation > current.generation && !(await beginGeneration(ports, draft))) return undefined;
     if (draft.driver?.name !== current.driver?.name) await dismissDriver(ports, current);
     if (draft.endedAt !== current.endedAt) await listEnd(ports, draft);
     draft.version++;
@@ -74,8 +73,8 @@ export async function commit<T extends Entry>(
 
 /** Prepares an entry's return from an end status. False means that its submission is being cleaned. */
 async function beginGeneration(ports: Ports, draft: Entry): Promise<boolean> {
-  draft.spreading = true;
-  await mark(ports, { kind: "run", id: draft.id }, draft.life);
+  draft.invalidating = true;
+  await mark(ports, { kind: "run", id: draft.id }, draft.generation);
   if (draft.path.length === 0) return true;
   // A clean reads the submission, finds no marker, and writes on condition. Any write from now on makes it look again.
   let root = await readEntry(ports, rootOf(draft.id));

@@ -30,7 +30,9 @@ async function visitChildren(
     const visited = await pMap(children, (child) => visit(child, barrierOf(child.value.id, found)), {
       concurrency: PARALLEL_WRITES,
     });
-    const transitions = visited.flatMap((each) => (each && (wasWritten(each) || each.after.spreading) ? [each] : []));
+    const transitions = visited.flatMap((each) =>
+      each && (wasWritten(each) || each.after.invalidating) ? [each] : [],
+    );
     await context.afterCommit(transitions, toDispatch);
   }
   return true;
@@ -43,7 +45,7 @@ export function tellChildren(context: Context, parent: Entry, toDispatch: Set<st
 }
 
 /**
- * Carries an entry's new life to everything downstream, depth first, and only then lets it satisfy dependencies again.
+ * Carries an entry's new generation to everything downstream, depth first, and only then lets it satisfy dependencies again.
  * Otherwise a grandchild could start on the result of a parent that is about to be invalidated. The set around it has
  * been told already. Gives the entry as it then is, or undefined if this is unfinished.
  */
@@ -53,20 +55,20 @@ export async function invalidateDownstream(context: Context, entry: Entry): Prom
     reached.push(child.value.id);
     return commitRun(context, child, (draft, { now }) => observeGeneration(context, draft, entry, barrier, now));
   };
-  const isBehind = (child: Run): boolean => !hasObserved(child, entry) || child.spreading === true;
+  const isBehind = (child: Run): boolean => !hasObserved(child, entry) || child.invalidating === true;
   if (!(await visitChildren(context, entry.id, isBehind, visit))) return undefined;
-  if ((await readEntries(context, reached)).some(({ value }) => value.spreading)) return undefined;
+  if ((await readEntries(context, reached)).some(({ value }) => value.invalidating)) return undefined;
   const done = await commit(context, entry.id, (draft) => {
-    if (draft.life === entry.life) draft.spreading = undefined;
+    if (draft.generation === entry.generation) draft.invalidating = undefined;
   });
-  return done?.after.spreading ? undefined : done?.after;
+  return done?.after.invalidating ? undefined : done?.after;
 }
 
 function hasObserved(child: Run, parent: Entry): boolean {
-  return (child.heard?.[parent.id] ?? 0) >= parent.life;
+  return (child.observed?.[parent.id] ?? 0) >= parent.generation;
 }
 
-/** Every child is written to, even one that only waits: somebody may be about to judge it by the parent's last life. */
+/** Every child is written to, even one that only waits: somebody may be about to judge it by the parent's last generation. */
 async function observeGeneration(
   context: Context,
   child: Run,
@@ -75,12 +77,12 @@ async function observeGeneration(
   now: number,
 ): Promise<void> {
   if (hasObserved(child, parent)) return;
-  child.heard = { ...child.heard, [parent.id]: parent.life };
+  child.observed = { ...child.observed, [parent.id]: parent.generation };
   const rerun = parent.rerun ?? { number: 0, force: false };
   const reliedOnIt = child.after.slice(0, child.cleared).includes(parent.id);
   if (isEnded(child.status)) {
     const wasKeptBack = rerun.force || child.status === "upstream-failed" || child.endedBy !== undefined;
-    // A result that came from the parent's last life is void, even if the child cannot run again.
+    // A result that came from the parent's last generation is void, even if the child cannot run again.
     if (child.status !== "cancelled" && reliedOnIt)
       Object.assign(child, await nextGeneration(context, child, rerun, barrier, now));
     else if (wasKeptBack) await revive(context, child, rerun, barrier, now);

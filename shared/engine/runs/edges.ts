@@ -1,6 +1,5 @@
 import { edgeKey, edgesOf, partOf } from "../../ports/keys.ts";
-import type { TablePorts } from "../../ports/table.ts";
-import { Table } from "../../ports/table.ts";
+import { Table, type TablePorts } from "../../ports/table.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import { rootOf } from "../../rules/runs/id.ts";
 

@@ -1,6 +1,5 @@
 import { ENDS, endKey, past } from "../../ports/keys.ts";
-import type { TablePorts } from "../../ports/table.ts";
-import { Table } from "../../ports/table.ts";
+import { Table, type TablePorts } from "../../ports/table.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import { readEntries } from "./store.ts";
 

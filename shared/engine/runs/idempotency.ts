@@ -1,8 +1,7 @@
 import { Refusal } from "../../contract/errors.ts";
 import type { Spec } from "../../contract/schema/spec.ts";
 import { idempotencyKey } from "../../ports/keys.ts";
-import type { TablePorts } from "../../ports/table.ts";
-import { drawNumber, Table } from "../../ports/table.ts";
+import { drawNumber, Table, type TablePorts } from "../../ports/table.ts";
 import { hashOf } from "../../rules/hash.ts";
 import { drawRunId } from "./store.ts";
 

@@ -26,7 +26,7 @@ export function narrate({ log, count }: Ports, { before, after, isNew }: Transit
 function storyOf(entry: Entry): string {
   if (isEnded(entry.status)) return entry.status + (entry.reason ? `: ${entry.reason}` : "");
   if (entry.kind === "run") return liveStoryOf(entry);
-  return entry.life > 0 ? "runs again" : `has ${counted(entry.total, entry.kind === "sweep" ? "run" : "step")}`;
+  return entry.generation > 0 ? "runs again" : `has ${counted(entry.total, entry.kind === "sweep" ? "run" : "step")}`;
 }
 
 function liveStoryOf(run: Run): string {

@@ -37,7 +37,7 @@ async function reviewDraft(context: Context, run: Run, { barrier, parent }: News
 }
 
 /**
- * Gives an ended run a new life, with its budgets as new and its attempts kept. One that would only end again is left
+ * Gives an ended run a new generation, with its budgets as new and its attempts kept. One that would only end again is left
  * as it is, for the rerun of its failed parent to come back to, and the answer says what stood in the way.
  */
 export async function revive(
@@ -67,7 +67,7 @@ export async function nextGeneration(
     reason: undefined,
     endedAt: undefined,
     driver: undefined,
-    life: run.life + 1,
+    generation: run.generation + 1,
     spent: nothingSpent(),
   };
   liftBars(revived, barrier, rerun, now);
@@ -104,14 +104,16 @@ async function checkParents(context: Context, run: Run, ended: string | undefine
     run.cleared++;
   }
   // So that a late word of a rerun that this run has allowed for does not start it again.
-  const reruns = [...known].flatMap(([id, parent]) => (parent?.life && !parent.spreading ? [[id, parent.life]] : []));
-  if (reruns.length > 0) run.heard = { ...run.heard, ...Object.fromEntries(reruns) };
+  const reruns = [...known].flatMap(([id, parent]) =>
+    parent?.generation && !parent.invalidating ? [[id, parent.generation]] : [],
+  );
+  if (reruns.length > 0) run.observed = { ...run.observed, ...Object.fromEntries(reruns) };
   const obstacle = await firstObstacle(context, run, known);
   if (obstacle) stop(run, "upstream-failed", obstacle, now);
 }
 
 function satisfies(parent: Entry | undefined): boolean {
-  return parent !== undefined && isSuccess(parent.status) && !parent.spreading;
+  return parent !== undefined && isSuccess(parent.status) && !parent.invalidating;
 }
 
 async function firstObstacle(

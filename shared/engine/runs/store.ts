@@ -1,15 +1,14 @@
 import type { Status } from "../../contract/schema/status.ts";
 import { attemptKey, attemptsOf, entryKey } from "../../ports/keys.ts";
-import type { TablePorts } from "../../ports/table.ts";
-import { drawNumber, type Stored, Table } from "../../ports/table.ts";
+import { drawNumber, type Stored, Table, type TablePorts } from "../../ports/table.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import { setsAround } from "../../rules/runs/id.ts";
 import type { Attempt, Run } from "../../rules/runs/run.ts";
-import type { Barrier } from "../../rules/sets/barrier.ts";
-import { barrierOf } from "../../rules/sets/barrier.ts";
+import { type Barrier, barrierOf } from "../../rules/sets/barrier.ts";
 import type { RunSet } from "../../rules/sets/set.ts";
+import { entryFromFormat1 } from "../format-1.ts";
 
-export const entries = new Table<Entry>();
+export const entries = new Table<Entry>("stateTable", entryFromFormat1);
 
 export async function readEntry(ports: TablePorts, id: string): Promise<Stored<Entry> | undefined> {
   const stored = await entries.get(ports, entryKey(id));

@@ -56,7 +56,7 @@ export async function* submissions(ports: TablePorts, range: SubmissionRange): A
   let latest: string | undefined;
   do {
     const page = await markers.page(ports, MARKER_PARTITIONS.submissions, { after, reverse, limit });
-    // A submission has a marker for each life that is not quite finished.
+    // A submission has a marker for each generation that is not quite finished.
     const ids = page.items.map(({ value }) => value.id).filter((id) => id !== latest);
     yield* (await readEntries(ports, ids)).filter(({ value }) => !isEnded(value.status));
     latest = ids.at(-1) ?? latest;

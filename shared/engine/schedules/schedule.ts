@@ -1,7 +1,6 @@
 import { unknownName } from "../../contract/errors.ts";
 import { SCHEDULES, scheduleKey } from "../../ports/keys.ts";
-import type { TablePorts } from "../../ports/table.ts";
-import { Table } from "../../ports/table.ts";
+import { Table, type TablePorts } from "../../ports/table.ts";
 import type { Schedule } from "../../rules/schedules/schedule.ts";
 
 export const schedules = new Table<Schedule>();

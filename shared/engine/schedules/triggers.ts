@@ -2,8 +2,7 @@ import { quote, Refusal, suggestion } from "../../contract/errors.ts";
 import type { Trigger, TriggerEvent } from "../../contract/schema/schedule.ts";
 import { END_STATUSES } from "../../contract/schema/status.ts";
 import { TRIGGERS, triggerKey } from "../../ports/keys.ts";
-import type { TablePorts } from "../../ports/table.ts";
-import { Table } from "../../ports/table.ts";
+import { Table, type TablePorts } from "../../ports/table.ts";
 import { matches, type TaskFilter } from "../tasks/task.ts";
 
 const BUILT_IN = ["task.saved", "task.tagged", "run.ended", ...END_STATUSES.map((status) => `run.${status}`)];

@@ -27,22 +27,22 @@ export async function writeSchedule(
   change: (schedule: Schedule | undefined) => Version | undefined,
 ): Promise<boolean> {
   const work: Work = { kind: "schedule", id: name };
-  const life = 1 + Math.floor(context.random() * 2 ** 48);
+  const generation = 1 + Math.floor(context.random() * 2 ** 48);
   const key = scheduleKey(name);
   for (let tries = 0; tries < MOST_TRIES; tries++) {
     await backOff(context, tries);
     const read = await schedules.get(context, key);
     const version = change(read?.value);
     if (version === read?.value) {
-      if (tries > 0) await unmark(context, work, life);
+      if (tries > 0) await unmark(context, work, generation);
       return false;
     }
-    await mark(context, work, life);
-    const written = version && (await schedules.write(context, key, { ...version, change: life }, read));
+    await mark(context, work, generation);
+    const written = version && (await schedules.write(context, key, { ...version, change: generation }, read));
     if (!(version ? written : read && (await schedules.deleteIfUnchanged(context, read)))) continue;
     try {
       await syncSchedule(context, name, read?.value);
-      await unmark(context, work, life);
+      await unmark(context, work, generation);
     } catch (error) {
       const refused = written && isNamed(error, "ValidationException", "ServiceQuotaExceededException");
       if (refused)

@@ -1,7 +1,6 @@
 import { isEnded } from "../../contract/schema/status.ts";
 import type { Stored } from "../../ports/table.ts";
-import type { RunSet } from "../../rules/sets/set.ts";
-import { beginResync } from "../../rules/sets/set.ts";
+import { beginResync, type RunSet } from "../../rules/sets/set.ts";
 import type { Context } from "../context.ts";
 import { commitSet } from "../runs/commit.ts";
 

@@ -4,12 +4,10 @@ import { SECOND } from "../../contract/units.ts";
 import type { Stored } from "../../ports/table.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import { setsAround } from "../../rules/runs/id.ts";
-import type { Transition } from "../../rules/runs/transition.ts";
-import { wasWritten } from "../../rules/runs/transition.ts";
+import { type Transition, wasWritten } from "../../rules/runs/transition.ts";
 import { barrierOf } from "../../rules/sets/barrier.ts";
 import { memberId, type Plan, plannedEntry } from "../../rules/sets/plan.ts";
-import type { RunSet } from "../../rules/sets/set.ts";
-import { beginResync, noteRerun, reopen } from "../../rules/sets/set.ts";
+import { beginResync, noteRerun, type RunSet, reopen } from "../../rules/sets/set.ts";
 import { countStatuses, endReason, overallStatus } from "../../rules/sets/status.ts";
 import type { Context } from "../context.ts";
 import { continueLater } from "../continue-later.ts";
@@ -102,7 +100,7 @@ async function expandPage(
   return true;
 }
 
-/** Ends or reopens a set to agree with its tally. `revived` are members that have just begun a new life. */
+/** Ends or reopens a set to agree with its tally. `revived` are members that have just begun a new generation. */
 export async function syncSet(context: Context, id: string, revived: Entry[] = []): Promise<void> {
   const synced = await commitSet(context, id, async (set, { now }) => {
     for (const { rerun } of revived) noteRerun(set, rerun);
@@ -119,7 +117,7 @@ export async function syncSet(context: Context, id: string, revived: Entry[] = [
     reopen(set);
     if (isEnded(status)) Object.assign(set, { status, reason: endReason(set, counts), endedAt: now });
   });
-  if (!synced || !(wasWritten(synced) || synced.after.spreading)) return;
+  if (!synced || !(wasWritten(synced) || synced.after.invalidating)) return;
   await context.afterCommit([synced]);
   if (synced.after.round > synced.before.round) await expandOrContinueLater(context, synced.stored);
 }

@@ -1,11 +1,9 @@
 import { isEnded } from "../../contract/schema/status.ts";
 import type { Stored } from "../../ports/table.ts";
-import type { Entry } from "../../rules/runs/entry.ts";
-import { hasFailedItself } from "../../rules/runs/entry.ts";
+import { type Entry, hasFailedItself } from "../../rules/runs/entry.ts";
 import { setOf } from "../../rules/runs/id.ts";
 import { wasWritten } from "../../rules/runs/transition.ts";
-import type { RunSet } from "../../rules/sets/set.ts";
-import { beginResync, resume } from "../../rules/sets/set.ts";
+import { beginResync, type RunSet, resume } from "../../rules/sets/set.ts";
 import type { Context } from "../context.ts";
 import { commitSet } from "../runs/commit.ts";
 import { readEntry } from "../runs/store.ts";
@@ -16,7 +14,11 @@ export async function blockPipeline(context: Context, step: Entry): Promise<Stor
   const blocked = await commitSet(context, setOf(step.id) ?? "", async (pipeline, { now }) => {
     const resumedAt = pipeline.resumed?.at ?? 0;
     if (!pipeline.failFast || pipeline.failure || (step.endedAt ?? 0) < resumedAt || isEnded(pipeline.status)) return;
-    if ((await readEntry(context, step.id))?.value.life !== step.life || (await wasOnlyBlocked(context, step))) return;
+    if (
+      (await readEntry(context, step.id))?.value.generation !== step.generation ||
+      (await wasOnlyBlocked(context, step))
+    )
+      return;
     pipeline.failure = { step: step.id.slice(pipeline.id.length + 1), at: Math.max(now, resumedAt) };
     beginResync(pipeline);
   });

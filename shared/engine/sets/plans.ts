@@ -1,6 +1,5 @@
 import { planKey } from "../../ports/keys.ts";
-import type { TablePorts } from "../../ports/table.ts";
-import { Table } from "../../ports/table.ts";
+import { Table, type TablePorts } from "../../ports/table.ts";
 import type { Plan } from "../../rules/sets/plan.ts";
 
 export const plans = new Table<Plan>();

@@ -1,7 +1,6 @@
 import { isEnded, STATUSES, type Status } from "../../contract/schema/status.ts";
 import { tallyKey, tallyOf } from "../../ports/keys.ts";
-import type { TablePorts } from "../../ports/table.ts";
-import { Table } from "../../ports/table.ts";
+import { Table, type TablePorts } from "../../ports/table.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import type { RunSet } from "../../rules/sets/set.ts";
 import { talliedStatus } from "../../rules/sets/status.ts";

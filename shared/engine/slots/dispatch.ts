@@ -1,10 +1,8 @@
 import { backOff } from "../../ports/random.ts";
 import { beginAttempt } from "../../rules/runs/attempt.ts";
 import { wasWritten } from "../../rules/runs/transition.ts";
-import type { QueueEntry } from "../../rules/slots/choose.ts";
-import { chooseGrant } from "../../rules/slots/choose.ts";
-import type { Ticket } from "../../rules/slots/ledger.ts";
-import { isQueuedWith, isSameTicket, isTicketOver, usedOf } from "../../rules/slots/ledger.ts";
+import { chooseGrant, type QueueEntry } from "../../rules/slots/choose.ts";
+import { isQueuedWith, isSameTicket, isTicketOver, type Ticket, usedOf } from "../../rules/slots/ledger.ts";
 import type { Context } from "../context.ts";
 import { continueLater } from "../continue-later.ts";
 import { advance, commitRun } from "../runs/commit.ts";

@@ -1,9 +1,7 @@
 import { DEFAULT_GROUP } from "../../contract/schema/group.ts";
 import { ledgerKey } from "../../ports/keys.ts";
-import type { TablePorts } from "../../ports/table.ts";
-import { type Stored, Table } from "../../ports/table.ts";
-import type { Ledger, LedgerKind } from "../../rules/slots/ledger.ts";
-import { emptyLedger, groupCapacity } from "../../rules/slots/ledger.ts";
+import { type Stored, Table, type TablePorts } from "../../ports/table.ts";
+import { emptyLedger, groupCapacity, type Ledger, type LedgerKind } from "../../rules/slots/ledger.ts";
 
 /** A ledger as it was read. `stored` is absent only for the untouched group `default`. */
 export interface OpenLedger extends Ledger {

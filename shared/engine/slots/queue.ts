@@ -1,7 +1,6 @@
 import { laneOf, past, queueKey, queueOf } from "../../ports/keys.ts";
 import type { Key } from "../../ports/store.ts";
-import type { TablePorts } from "../../ports/table.ts";
-import { type Stored, Table } from "../../ports/table.ts";
+import { type Stored, Table, type TablePorts } from "../../ports/table.ts";
 import { hashOf } from "../../rules/hash.ts";
 import { claimOf } from "../../rules/runs/attempt.ts";
 import { rootOf } from "../../rules/runs/id.ts";

@@ -2,8 +2,14 @@ import { ledgerKey } from "../../ports/keys.ts";
 import type { TablePorts } from "../../ports/table.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import type { Claim } from "../../rules/runs/run.ts";
-import type { LedgerKind, Ticket } from "../../rules/slots/ledger.ts";
-import { holderIds, isSameTicket, isTicketOver, setLimitName } from "../../rules/slots/ledger.ts";
+import {
+  holderIds,
+  isSameTicket,
+  isTicketOver,
+  type LedgerKind,
+  setLimitName,
+  type Ticket,
+} from "../../rules/slots/ledger.ts";
 import { readRuns } from "../runs/store.ts";
 import { ledgers } from "./ledger.ts";
 

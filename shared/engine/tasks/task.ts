@@ -3,8 +3,7 @@ import type { TriggerEvent } from "../../contract/schema/schedule.ts";
 import type { Spec } from "../../contract/schema/spec.ts";
 import { formatInstant } from "../../contract/units.ts";
 import { ALL_TASKS, taskHintsOf, taskKey } from "../../ports/keys.ts";
-import type { TablePorts } from "../../ports/table.ts";
-import { Table } from "../../ports/table.ts";
+import { Table, type TablePorts } from "../../ports/table.ts";
 
 /** What can be searched for. The spec is kept apart, so that a search reads little. */
 export interface Task {

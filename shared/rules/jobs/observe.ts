@@ -1,11 +1,9 @@
 import { MINUTE } from "../../contract/units.ts";
 import { openAttempt, type Run } from "../runs/run.ts";
 import { mergeSpecs } from "../spec/merge.ts";
-import type { Job, JobCopy, Observation } from "./job.ts";
-import { findCopy, hasOpenIntent } from "./job.ts";
+import { findCopy, hasOpenIntent, type Job, type JobCopy, type Observation } from "./job.ts";
 import { outcomeFor } from "./outcome.ts";
-import type { JobReport } from "./report.ts";
-import { nodeId } from "./report.ts";
+import { type JobReport, nodeId } from "./report.ts";
 
 export function findJob(run: Run, name: string | undefined): Job | undefined {
   return openAttempt(run)?.jobs.find((job) => job.name === name);

@@ -3,8 +3,7 @@ import type { Settings } from "../../contract/settings.ts";
 import type { Attempt, Run } from "../runs/run.ts";
 import { workersOf } from "../spec/effective.ts";
 import type { Launch } from "../spec/launch.ts";
-import type { Placement } from "../spec/placement.ts";
-import { place } from "../spec/placement.ts";
+import { type Placement, place } from "../spec/placement.ts";
 import type { Job } from "./job.ts";
 
 export function launchOf(

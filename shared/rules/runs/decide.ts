@@ -1,8 +1,7 @@
 import { type EndStatus, isEnded } from "../../contract/schema/status.ts";
 import { counted, SECOND } from "../../contract/units.ts";
 import { hashOf } from "../hash.ts";
-import type { Outcome } from "../jobs/job.ts";
-import { hasOpenIntent } from "../jobs/job.ts";
+import { hasOpenIntent, type Outcome } from "../jobs/job.ts";
 import type { EffectiveSpec } from "../spec/effective.ts";
 import { attemptDeadline, countLostHost, judgeAttempt, startDeadline, waitedTooLong } from "./attempt.ts";
 import { idInName } from "./id.ts";

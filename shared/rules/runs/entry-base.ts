@@ -32,9 +32,9 @@ export interface EntryBase extends Source {
   /** Counts writes. */
   version: number;
   /** Counts returns from an end status. */
-  life: number;
-  /** What lies downstream has yet to hear of this life. Until then the entry satisfies no dependency. */
-  spreading?: boolean;
+  generation: number;
+  /** What lies downstream has yet to hear of this generation. Until then the entry satisfies no dependency. */
+  invalidating?: boolean;
   status: Status;
   reason?: string;
   endedAt?: number;

@@ -1,5 +1,4 @@
-import type { EndStatus } from "../../contract/schema/status.ts";
-import { isFailure } from "../../contract/schema/status.ts";
+import { type EndStatus, isFailure } from "../../contract/schema/status.ts";
 import type { RunSet } from "../sets/set.ts";
 import type { Origin } from "./entry-base.ts";
 import type { Run } from "./run.ts";
@@ -9,7 +8,7 @@ export type Entry = Run | RunSet;
 export interface EndedRun {
   id: string;
   /** Counts reruns. */
-  life: number;
+  generation: number;
   status: EndStatus;
   name: string;
   project?: string;

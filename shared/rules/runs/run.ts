@@ -1,8 +1,7 @@
 import type { GroupDefaults } from "../../contract/schema/group.ts";
 import type { Spec } from "../../contract/schema/spec.ts";
 import type { EndStatus } from "../../contract/schema/status.ts";
-import type { Job, Outcome } from "../jobs/job.ts";
-import { hasOpenIntent } from "../jobs/job.ts";
+import { hasOpenIntent, type Job, type Outcome } from "../jobs/job.ts";
 import { type EffectiveSpec, effectiveSpec } from "../spec/effective.ts";
 import type { Inherited } from "../spec/launch.ts";
 import type { Driver, EntryBase } from "./entry-base.ts";
@@ -49,8 +48,8 @@ export interface Run extends EntryBase {
   held: boolean;
   /** How many of `after`, from the first, are known to have succeeded. */
   cleared: number;
-  /** For each parent that has been rerun, the latest life that this run has heard of. */
-  heard?: Record<string, number>;
+  /** For each parent that has been rerun, the latest generation that this run has observed. */
+  observed?: Record<string, number>;
   /** The latest changes that it has taken, so that a page which is worked off twice changes it once. */
   changes?: number[];
   notBefore?: number;

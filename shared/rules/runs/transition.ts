@@ -14,5 +14,5 @@ export function wasWritten({ before, after }: Transition): boolean {
 }
 
 export function hasJustEnded({ before, after }: Transition): boolean {
-  return isEnded(after.status) && (!before || !isEnded(before.status) || before.life !== after.life);
+  return isEnded(after.status) && (!before || !isEnded(before.status) || before.generation !== after.generation);
 }

@@ -10,7 +10,7 @@ export interface Schedule {
   armedAt: number;
   /** Why it is paused, if it is. */
   pause?: string;
-  /** The `life` of the marker that was put before this version was written. */
+  /** The `generation` of the marker that was put before this version was written. */
   change: number;
   /** Set only on the version that creates a schedule with `now`. */
   firesNow?: boolean;

@@ -1,6 +1,5 @@
 import type { Spec } from "../../contract/schema/spec.ts";
-import type { Status } from "../../contract/schema/status.ts";
-import { isEnded, isSuccess } from "../../contract/schema/status.ts";
+import { isEnded, isSuccess, type Status } from "../../contract/schema/status.ts";
 import type { Driver, EntryBase, Rerun } from "../runs/entry-base.ts";
 
 /** A sweep or a pipeline. While it is live its `status` is only `waiting`: its tally tells the rest. */
@@ -44,7 +43,7 @@ export function sweepStepIds(set: RunSet): string[] {
 
 export function reopen(set: RunSet): void {
   if (!isEnded(set.status)) return;
-  Object.assign(set, { status: "waiting", reason: undefined, endedAt: undefined, life: set.life + 1 });
+  Object.assign(set, { status: "waiting", reason: undefined, endedAt: undefined, generation: set.generation + 1 });
 }
 
 /** Has every member reviewed. The caller then runs `expandSet`, and a marker covers a crash before that. */

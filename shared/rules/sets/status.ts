@@ -1,13 +1,12 @@
-import type { Status } from "../../contract/schema/status.ts";
-import { END_STATUSES, isActive, isEnded, isSuccess } from "../../contract/schema/status.ts";
+import { END_STATUSES, isActive, isEnded, isSuccess, type Status } from "../../contract/schema/status.ts";
 import type { Entry } from "../runs/entry.ts";
 import type { RunSet } from "./set.ts";
 
 export type Counts = Partial<Record<Status, number>>;
 
-/** A member that is spreading counts as live, so that its set cannot miss a life, however short. */
+/** A member that is invalidating counts as live, so that its set cannot miss a generation, however short. */
 export function talliedStatus(entry: Entry): Status {
-  return isActive(entry.status) || (entry.spreading && isEnded(entry.status)) ? "running" : entry.status;
+  return isActive(entry.status) || (entry.invalidating && isEnded(entry.status)) ? "running" : entry.status;
 }
 
 export function countStatuses(statuses: Status[]): Counts {

@@ -1,7 +1,6 @@
 import { bounds } from "../../contract/bounds.ts";
 import type { Claim } from "../runs/run.ts";
-import type { Holder } from "./ledger.ts";
-import { isSameTicket, usedOf } from "./ledger.ts";
+import { type Holder, isSameTicket, usedOf } from "./ledger.ts";
 
 interface Room {
   capacity: number;

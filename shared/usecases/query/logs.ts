@@ -5,8 +5,7 @@ import { counted, SECOND } from "../../contract/units.ts";
 import type { Context } from "../../engine/context.ts";
 import { findEntry } from "../../engine/runs/find.ts";
 import { allAttempts } from "../../engine/runs/store.ts";
-import type { Job } from "../../rules/jobs/job.ts";
-import { streamOf } from "../../rules/jobs/job.ts";
+import { type Job, streamOf } from "../../rules/jobs/job.ts";
 import type { Attempt, Run } from "../../rules/runs/run.ts";
 
 export interface LogRequest {

@@ -4,12 +4,10 @@ import { formatInstant } from "../../contract/units.ts";
 import type { Context } from "../../engine/context.ts";
 import { allAttempts, isSet, readEntries } from "../../engine/runs/store.ts";
 import { readStatuses } from "../../engine/sets/tally.ts";
-import type { Job } from "../../rules/jobs/job.ts";
-import { outcomeOf } from "../../rules/jobs/job.ts";
+import { type Job, outcomeOf } from "../../rules/jobs/job.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import { type Attempt, endOf, type Run, specOf, startOf } from "../../rules/runs/run.ts";
-import type { RunSet } from "../../rules/sets/set.ts";
-import { sweepStepIds } from "../../rules/sets/set.ts";
+import { type RunSet, sweepStepIds } from "../../rules/sets/set.ts";
 import { countStatuses, overallStatus } from "../../rules/sets/status.ts";
 import { outputOf } from "../../rules/spec/launch.ts";
 

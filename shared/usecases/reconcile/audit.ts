@@ -12,10 +12,8 @@ import { type OpenLedger, readLedgers } from "../../engine/slots/ledger.ts";
 import { removeHolders } from "../../engine/slots/release.ts";
 import type { Stored } from "../../ports/table.ts";
 import { STUCK_AFTER } from "../../rules/jobs/job.ts";
-import type { Poll } from "../../rules/jobs/observe.ts";
-import { applyPoll } from "../../rules/jobs/observe.ts";
-import type { Run } from "../../rules/runs/run.ts";
-import { jobsToSubmit, openAttempt } from "../../rules/runs/run.ts";
+import { applyPoll, type Poll } from "../../rules/jobs/observe.ts";
+import { jobsToSubmit, openAttempt, type Run } from "../../rules/runs/run.ts";
 import { wasWritten } from "../../rules/runs/transition.ts";
 import { holderIds, isTicketOver } from "../../rules/slots/ledger.ts";
 

@@ -12,8 +12,7 @@ import { readLedger } from "../../engine/slots/ledger.ts";
 import { entryKey, planKey } from "../../ports/keys.ts";
 import type { Stored } from "../../ports/table.ts";
 import { wasWritten } from "../../rules/runs/transition.ts";
-import type { RunSet } from "../../rules/sets/set.ts";
-import { beginResync } from "../../rules/sets/set.ts";
+import { beginResync, type RunSet } from "../../rules/sets/set.ts";
 import { setLimitName } from "../../rules/slots/ledger.ts";
 import { auditLedger } from "./audit.ts";
 
@@ -26,13 +25,13 @@ export async function reconcileEntry(
 ): Promise<void> {
   const stored = await entries.get(context, entryKey(id));
   if (stored?.value.removed) return marker && finishRemoval(context, marker, stored);
-  if (marker && (!stored || marker.life > stored.value.life)) {
+  if (marker && (!stored || marker.generation > stored.value.generation)) {
     const plan = stored || id.includes(".") ? undefined : await plans.get(context, planKey(id));
     if ((await dropIfAbandoned(context, marker)) && plan) await plans.deleteIfUnchanged(context, plan);
     return;
   }
-  if (marker && stored && (marker.life < stored.value.life || stored.value.removing))
-    return unmark(context, marker, marker.life);
+  if (marker && stored && (marker.generation < stored.value.generation || stored.value.removing))
+    return unmark(context, marker, marker.generation);
 
   if (isSet(stored)) return reconcileSet(context, stored, toDispatch);
   if (!isRun(stored)) return;

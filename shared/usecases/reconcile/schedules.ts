@@ -18,19 +18,20 @@ export async function reconcileScheduleWork(context: Context, work: Work | Marke
   if (work.kind === "schedule") {
     const schedule = await syncSchedule(context, work.id);
     if (!marker) return;
-    const written = schedule?.change === marker.life || context.clock.now() - marker.markedAt > SCHEDULE_WRITTEN_WITHIN;
-    if (written) await unmark(context, marker, marker.life);
+    const written =
+      schedule?.change === marker.generation || context.clock.now() - marker.markedAt > SCHEDULE_WRITTEN_WITHIN;
+    if (written) await unmark(context, marker, marker.generation);
     return;
   }
-  if (!(await continueWork(context, work, marker?.life)) && marker) await dropIfAbandoned(context, marker);
+  if (!(await continueWork(context, work, marker?.generation)) && marker) await dropIfAbandoned(context, marker);
 }
 
 /** False if the work is not stored. */
-async function continueWork(context: Context, work: Work, life: number | undefined): Promise<boolean> {
+async function continueWork(context: Context, work: Work, generation: number | undefined): Promise<boolean> {
   if (work.kind === "backfill") return continueBackfill(context, work.id);
   if (work.kind === "event") return emptyOutbox(context, work);
   const stored = await firings.get(context, firingKey(work.id));
-  if (!stored || stored.value.life !== (life ?? stored.value.life)) return false;
+  if (!stored || stored.value.generation !== (generation ?? stored.value.generation)) return false;
   await advanceFiring(context, stored);
   return true;
 }

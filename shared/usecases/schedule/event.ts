@@ -1,7 +1,6 @@
 import type { EventReceipt } from "../../contract/api/schedule-views.ts";
 import { quote, Refusal } from "../../contract/errors.ts";
-import type { CustomEvent } from "../../contract/schema/schedule.ts";
-import { scheduleBounds } from "../../contract/schema/schedule.ts";
+import { type CustomEvent, scheduleBounds } from "../../contract/schema/schedule.ts";
 import type { Context } from "../../engine/context.ts";
 import { depthAfter } from "../../engine/firings/depth.ts";
 import { raiseEvent } from "../../engine/firings/events.ts";

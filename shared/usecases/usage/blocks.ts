@@ -6,8 +6,7 @@ import { hashOf } from "../../rules/hash.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import type { Run } from "../../rules/runs/run.ts";
 import { memberId, type Plan } from "../../rules/sets/plan.ts";
-import type { RunSet } from "../../rules/sets/set.ts";
-import { sweepStepIds } from "../../rules/sets/set.ts";
+import { type RunSet, sweepStepIds } from "../../rules/sets/set.ts";
 import { MARK_LENGTH } from "../../rules/usage-cursor.ts";
 
 const BLOCK_SIZE = 100;
@@ -52,7 +51,7 @@ async function* memberBlocks(
     yield {
       path: [index, start],
       size,
-      mark: own && !own.includes("running") ? hashOf([set.id, set.life, start, own], MARK_LENGTH) : undefined,
+      mark: own && !own.includes("running") ? hashOf([set.id, set.generation, start, own], MARK_LENGTH) : undefined,
       async read() {
         const ids = Array.from({ length: size }, (_, offset) => memberId(plan, set, start + offset));
         return (await readEntries(ports, ids)).filter(isRun).map(({ value }) => value);

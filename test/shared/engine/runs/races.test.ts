@@ -80,7 +80,7 @@ it("does not take a sweep that was only blocked for a new failure", async () => 
 it("keeps a sweep from a clean while one of its runs is being revived", async () => {
   const [reviving, cleaned] = [signal(), signal()];
   const stall = async (input: any, call: (input: any) => Promise<unknown>) => {
-    if (input.Item.pk.S.startsWith("members#") && input.Item.data.S.includes('"life":1')) {
+    if (input.Item.pk.S.startsWith("members#") && input.Item.data.S.includes('"generation":1')) {
       reviving.fire();
       await cleaned.fired;
     }
