@@ -1,8 +1,8 @@
 import type { SpecInput } from "../shared/contract/schema/spec.ts";
-import { dispatch } from "../shared/engine/slots/dispatch.ts";
-import { ledgers } from "../shared/engine/slots/ledger.ts";
+import { dispatchGroups } from "../shared/engine/scheduling/dispatch.ts";
+import { ledgers } from "../shared/engine/scheduling/ledger.ts";
 import { ledgerKey } from "../shared/ports/keys.ts";
-import { emptyLedger } from "../shared/rules/slots/ledger.ts";
+import { emptyLedger } from "../shared/rules/scheduling/ledger.ts";
 import { foreground } from "../shared/usecases/wiring.ts";
 import { withCounted } from "./counting.ts";
 import { printTable } from "./measure.ts";
@@ -58,7 +58,7 @@ export async function measureContention(): Promise<void> {
         sfn: { ...local.services.sfn, startExecution: async () => ({ executionArn: "", startDate: new Date() }) },
       };
       const { tableCalls, conflicts } = await count(() =>
-        Promise.all(Array.from({ length: dispatchers }, () => dispatch(foreground(services), ["default"]))),
+        Promise.all(Array.from({ length: dispatchers }, () => dispatchGroups(foreground(services), ["default"]))),
       );
       rows.push([dispatchers, (await client.groups.get("default")).used, tableCalls, conflicts]);
     });

@@ -92,7 +92,7 @@ const checkHealth: Duty = (role, { settings }) => {
 const OWN_DUTIES: Record<FunctionName, Duty[]> = {
   api: [pollJobs, readJobLogs, checkHealth, takeUploads, findUploads],
   resolver: [callResolvers, findUploads],
-  "run-step": [callResolvers, pollJobs, submitJobs, findUploads],
+  "run-step": [callResolvers, pollJobs, readJobLogs, submitJobs, findUploads],
   "job-events": [pollJobs],
   reconciler: [pollJobs, checkDrivers, readJobLogs, saveJobLogs, findUploads],
   declarations: [findUploads],

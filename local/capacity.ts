@@ -1,19 +1,19 @@
 import type { ComputeClass } from "../shared/contract/settings.ts";
 import { formatSize } from "../shared/contract/units.ts";
-import type { Gpu } from "./gpus.ts";
+import type { Card } from "../shared/rules/scheduling/card.ts";
 
 /** Sizes are MiB. */
 export interface Machine {
   cpus: number;
   memory: number;
   disk: number;
-  gpus: Gpu[];
+  gpus: Card[];
 }
 
 /** A class, and the GPUs that its queue draws on, smallest first. */
 export interface Queue {
   computeClass: ComputeClass;
-  gpus: Gpu[];
+  gpus: Card[];
 }
 
 /**
@@ -36,7 +36,7 @@ export function queuesOf(machine: Machine): Queue[] {
   return queues;
 }
 
-function queue({ cpus, memory, disk }: Machine, name: string, gpus: Gpu[], gpuType?: string): Queue {
+function queue({ cpus, memory, disk }: Machine, name: string, gpus: Card[], gpuType?: string): Queue {
   const gpuMemory = gpus[0]?.memory ?? 0;
   const hosts: ComputeClass["hosts"] = [[gpus.length, cpus, memory]];
   const computeClass = { name, gpuType, gpuMemory, hosts, disk, hourlyPrice: 0, queue: name, spotQueue: name };

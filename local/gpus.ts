@@ -3,21 +3,13 @@ import { promisify } from "node:util";
 import { messageOf, quote, Refusal } from "../shared/contract/errors.ts";
 import type { Log } from "../shared/contract/telemetry.ts";
 import { parseSize } from "../shared/contract/units.ts";
+import { type Card, namesCard } from "../shared/rules/scheduling/card.ts";
 import { codeOf } from "./service-error.ts";
 
-export interface Gpu {
-  /** As `nvidia-smi` numbers it. */
-  index: number;
-  /** Nominal MiB. */
-  memory: number;
-  type?: string;
-  uuid?: string;
-}
-
 /** Reads `0:24GB,1:80GB:a100`, or `none`. */
-export function parseGpus(text: string): Gpu[] {
+export function parseGpus(text: string): Card[] {
   if (/^(none)?$/i.test(text.trim())) return [];
-  const gpus: Gpu[] = [];
+  const gpus: Card[] = [];
   for (const entry of text.split(",").filter((part) => part.trim() !== "")) {
     const [, index, size = "", type] = /^\s*(\d{1,4})\s*:([^:]+)(?::\s*([\w -]{1,40}))?$/.exec(entry) ?? [];
     const memory = parseSize(size);
@@ -33,7 +25,7 @@ export function parseGpus(text: string): Gpu[] {
 }
 
 /** Asks `nvidia-smi`, and keeps to `CUDA_VISIBLE_DEVICES` if that is set. */
-export async function detectGpus(log: Log, environment: NodeJS.ProcessEnv = process.env): Promise<Gpu[]> {
+export async function detectGpus(log: Log, environment: NodeJS.ProcessEnv = process.env): Promise<Card[]> {
   const query = ["--query-gpu=index,uuid,memory.total,name", "--format=csv,noheader,nounits"];
   let report: string;
   try {
@@ -43,20 +35,14 @@ export async function detectGpus(log: Log, environment: NodeJS.ProcessEnv = proc
       log.warn(`nvidia-smi failed, so no GPUs are used (see --gpus): ${messageOf(error)}`);
     return [];
   }
-  const gpus: Gpu[] = [];
+  const gpus: Card[] = [];
   for (const line of report.trim().split("\n")) {
     const [, index, uuid, memory, name = ""] = /^(\d+), *(\S+), *(\d+), *(.+)/.exec(line.trim()) ?? [];
     if (index) gpus.push({ index: Number(index), uuid, memory: nominalMemory(Number(memory)), type: gpuType(name) });
     else if (line) log.warn(`nvidia-smi gave no size for ${quote(line)}; name your GPUs with --gpus`);
   }
   const visible = environment.CUDA_VISIBLE_DEVICES?.split(",");
-  return gpus.filter((gpu) => visible?.some((device) => namesGpu(device, gpu)) ?? true);
-}
-
-/** Whether one entry of `CUDA_VISIBLE_DEVICES` means this GPU. CUDA accepts the start of a UUID. */
-export function namesGpu(device: string, gpu: Gpu): boolean {
-  const name = device.trim();
-  return name === String(gpu.index) || (/^GPU-./.test(name) && (gpu.uuid?.startsWith(name) ?? false));
+  return gpus.filter((gpu) => visible?.some((device) => namesCard(device, gpu)) ?? true);
 }
 
 const SOLD_SIZES_GB = [2, 3, 4, 6, 8, 10, 11, 12, 16, 20, 24, 32, 40, 48, 64, 80, 94, 96, 141, 144, 180, 192, 288];

@@ -2,6 +2,7 @@ import type { queueRoutes } from "../../shared/contract/api/queue-routes.ts";
 import { editEnvironment, listEnvironment } from "../../shared/usecases/env.ts";
 import { listGroups, pauseGroup, removeGroup, setGroup, showGroup } from "../../shared/usecases/group.ts";
 import { listLimits, removeLimit, setLimit } from "../../shared/usecases/limit.ts";
+import { listGpus } from "../../shared/usecases/query/gpus.ts";
 import type { Operations } from "./operation.ts";
 
 export const queueOperations: Operations<typeof queueRoutes> = {
@@ -12,8 +13,9 @@ export const queueOperations: Operations<typeof queueRoutes> = {
   resumeGroup: (context, { params }) => pauseGroup(context, params.name, false),
   removeGroup: (context, { params }) => removeGroup(context, params.name).then(() => ({ removed: params.name })),
   listLimits: async (context) => ({ limits: await listLimits(context) }),
-  setLimit: (context, { params, body }) => setLimit(context, params.name, body.size),
+  setLimit: (context, { params, body }) => setLimit(context, params.name, body),
   removeLimit: (context, { params }) => removeLimit(context, params.name).then(() => ({ removed: params.name })),
+  listGpus: (context) => listGpus(context),
   getEnvironment: (context, { query }) => listEnvironment(context, query),
   editEnvironment: (context, { body }) => editEnvironment(context, body),
   getInfo: async ({ settings: { deployment, hostProcesses, classes } }) => ({

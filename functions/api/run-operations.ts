@@ -23,6 +23,7 @@ export const runOperations: Operations<typeof runRoutes> = {
   cancelRun: (context, { params, key }) => startChange(context, { action: "cancel", ids: [params.id] }, key),
   holdRun: (context, { params, key }) => startChange(context, { action: "hold", ids: [params.id] }, key),
   releaseRun: (context, { params, key }) => startChange(context, { action: "release", ids: [params.id] }, key),
+  requeueRun: (context, { params, key }) => startChange(context, { action: "requeue", ids: [params.id] }, key),
   rerunRun: (context, { params, body, key }) =>
     startChange(context, { action: "rerun", ids: [params.id], ...body }, key),
   changeRuns: (context, { body, key }) => startChange(context, body, key),

@@ -1,17 +1,17 @@
 import { quote } from "../../shared/contract/errors.ts";
 import { counted, formatSize } from "../../shared/contract/units.ts";
+import { type Card, namesCard } from "../../shared/rules/scheduling/card.ts";
 import type { Machine } from "../capacity.ts";
-import { type Gpu, namesGpu } from "../gpus.ts";
 import { amountOf, type Container } from "./job.ts";
 import { refusal } from "./requests.ts";
 
 /** Turns a container's own `CUDA_VISIBLE_DEVICES` into a request for exactly those GPUs. */
-export function pinDevices(container: Container, gpus: Gpu[]): Container {
+export function pinDevices(container: Container, gpus: Card[]): Container {
   const value = container.environment.find(({ name }) => name === "CUDA_VISIBLE_DEVICES")?.value;
   if (value === undefined) return container;
   const names = /^\s*(-1)?\s*$/.test(value) ? [] : value.split(",").filter((name) => name.trim() !== "");
   const pinned = names.map((name) => {
-    const gpu = gpus.find((candidate) => namesGpu(name, candidate));
+    const gpu = gpus.find((candidate) => namesCard(name, candidate));
     if (gpu) return gpu.index;
     const known = gpus.length > 0 ? `Its GPUs are ${gpus.map(({ index }) => index).join(",")}.` : "It has none.";
     throw refusal(`CUDA_VISIBLE_DEVICES=${quote(value)}: this machine has no GPU ${quote(name.trim())}. ${known}`);
@@ -24,7 +24,7 @@ function unpinnedGpus(container: Container): number {
 }
 
 /** Why these containers could not start even on an idle machine. */
-export function obstacleTo(containers: Container[], candidates: Gpu[], machine: Machine): string | undefined {
+export function obstacleTo(containers: Container[], candidates: Card[], machine: Machine): string | undefined {
   const wanted = containers.reduce((sum, container) => sum + unpinnedGpus(container), 0);
   const cpus = Math.max(...containers.map((container) => amountOf(container, "VCPU")));
   const memory = Math.max(...containers.map((container) => amountOf(container, "MEMORY")));
@@ -45,7 +45,7 @@ export type Placement = { devices: number[][] } | { waitsFor: string; reserves: 
  * GPUs for all nodes at once, smallest first. A job that has to wait reserves every GPU that it could use, so that
  * younger and narrower jobs cannot starve it.
  */
-export function place(containers: Container[], candidates: Gpu[], taken: ReadonlySet<number>): Placement {
+export function place(containers: Container[], candidates: Card[], taken: ReadonlySet<number>): Placement {
   const pinned = [...new Set(containers.flatMap((container) => container.pinned ?? []))];
   const wanted = containers.reduce((sum, container) => sum + unpinnedGpus(container), 0);
   const usable = wanted > 0 ? candidates.map((gpu) => gpu.index).filter((index) => !pinned.includes(index)) : [];

@@ -4,10 +4,10 @@ import { messageOf, quote } from "../../shared/contract/errors.ts";
 import type { Log } from "../../shared/contract/telemetry.ts";
 import { SECOND } from "../../shared/contract/units.ts";
 import type { BatchService } from "../../shared/ports/services.ts";
+import type { Card } from "../../shared/rules/scheduling/card.ts";
 import { type AwsEvent, awsEvent, localArn } from "../aws-event.ts";
 import { type Machine, queuesOf } from "../capacity.ts";
 import { systemClock } from "../clock.ts";
-import type { Gpu } from "../gpus.ts";
 import { Definitions } from "./definitions.ts";
 import { describeJob, hasEnded, type Job, type Plan } from "./job.ts";
 import { JobFiles } from "./job-files.ts";
@@ -36,7 +36,7 @@ const PAGE = 100;
 export class Runner implements BatchService {
   private readonly files: JobFiles;
   private readonly definitions: Definitions;
-  private readonly queues: Map<string, Gpu[]>;
+  private readonly queues: Map<string, Card[]>;
   private readonly context: JobContext;
   /** Oldest first. */
   private readonly live = new Map<string, LiveJob>();

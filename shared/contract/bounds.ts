@@ -17,6 +17,11 @@ export const bounds = {
   nodes: 64,
   retries: 100,
   limitsPerRun: 8,
+  groupsPerCap: 100,
+  /** Batch's time between SIGTERM and SIGKILL, which no request can change. */
+  batchGraceSeconds: 30,
+  /** On AWS, where a job's output reaches its log some seconds late. */
+  shortestStallSeconds: 60,
   tags: 32,
   labelCharacters: 256,
   /** ECS refuses a command and environment longer than this, as JSON. */

@@ -17,6 +17,8 @@ export interface Directive {
   /** The execution's error and cause, for `failed`. */
   error: string;
   cause: string;
+  /** For an execution that is an alarm, and drives no run: the end of the second that it is set for. */
+  alarm?: number;
 }
 
 /** `execution` is always the execution's name. */
@@ -38,9 +40,17 @@ export interface DriverInput {
   drive: string;
 }
 
+/** The input of an execution that wakes what is due at this instant, and within the rest of its second. */
+export interface AlarmInput {
+  alarm: number;
+}
+
+/** The id of the pool of a machine's cards. */
+export const CARDS = "cards";
+
 /** Unfinished work that the reconciler can carry on. */
 export interface Work {
-  kind: "run" | "change" | "group" | "firing" | "schedule" | "backfill" | "event";
+  kind: "run" | "expansion" | "change" | "pool" | "due" | "group" | "firing" | "schedule" | "backfill" | "event";
   id: string;
 }
 
@@ -64,6 +74,10 @@ export const HOST_VARIABLES = {
   logPrefix: "SLOTWISE_LOG_PREFIX",
   /** A free port, the same for all nodes of one job. */
   masterPort: "SLOTWISE_MASTER_PORT",
+  /** The indexes of the cards that the job was granted, with commas. Its nodes share them out evenly, in order. */
+  cards: "SLOTWISE_CARDS",
+  /** The seconds between SIGTERM and SIGKILL, if the run names them. */
+  grace: "SLOTWISE_GRACE",
   /** A folder that the host creates before the job starts. */
   output: "SLOTWISE_OUTPUT",
 } as const;

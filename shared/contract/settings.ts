@@ -64,6 +64,8 @@ export interface Settings {
   resolverTimeoutSeconds: number;
   /** How long after a submit its job may still turn up, when the reply was lost. The default is 180. */
   submitWindowSeconds?: number;
+  /** Between SIGTERM and SIGKILL, for a run that names no grace. The default is Batch's, which cannot be changed. */
+  graceSeconds?: number;
   /** The shortest `every` that the timers can keep. */
   shortestIntervalSeconds: number;
   /** Ended runs and past firings are removed after this long; 0 keeps them. */

@@ -1,6 +1,6 @@
 import type { Work } from "../contract/protocol.ts";
 import { MINUTE } from "../contract/units.ts";
-import { markerKey, memberMarkersOf } from "../ports/keys.ts";
+import { markerKey } from "../ports/keys.ts";
 import type { Key } from "../ports/store.ts";
 import { Table, type TablePorts } from "../ports/table.ts";
 import { withGeneration } from "./format-1.ts";
@@ -18,18 +18,6 @@ export interface Marker extends Work {
 export const ABANDONED_AFTER = 16 * MINUTE;
 
 export const markers = new Table<Marker>("stateTable", withGeneration<Marker>);
-
-/** Whether a submission, or any member of it, still has a marker. */
-export async function isMarked(
-  ports: TablePorts,
-  id: string,
-  generation: number,
-  hasMembers: boolean,
-): Promise<boolean> {
-  if (await markers.get(ports, markerKey({ kind: "run", id }, generation))) return true;
-  const { pk, prefix } = memberMarkersOf(id);
-  return hasMembers && (await markers.page(ports, pk, { prefix, limit: 1 })).items.length > 0;
-}
 
 export function newMarker(ports: TablePorts, work: Work, generation = 0): { key: Key; value: Marker } {
   return {

@@ -26,6 +26,8 @@ export interface Executor {
   readLog(stream: string, token: string | undefined): Promise<LogText>;
   /** The last few lines, oldest first. */
   tailLog(stream: string): Promise<string[]>;
+  /** When the last line was written, or 0 before any. */
+  lastOutputAt(stream: string): Promise<number>;
 }
 
 export const IDS_PER_OBSERVE = 100;

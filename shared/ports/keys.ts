@@ -1,11 +1,12 @@
 import type { Work } from "../contract/protocol.ts";
 import { hashOf } from "../rules/hash.ts";
 import { rootOf } from "../rules/runs/id.ts";
-import type { LedgerKind } from "../rules/slots/ledger.ts";
+import { type LedgerKind, poolId, type Ticket } from "../rules/scheduling/ledger.ts";
+import { laneOf, type QueueEntry } from "../rules/scheduling/queue-entry.ts";
 import { sortable } from "../rules/sortable.ts";
 import type { Key } from "./store.ts";
 
-// Every key layout. In a sort key "#" ends a field, and "$" sorts just past it.
+// Every key layout.
 
 export function counterKey(counter: string): Key {
   return { pk: "counters", sk: counter };
@@ -20,9 +21,9 @@ export function idempotencyKey(hashedKey: string): Key {
   return { pk: `key#${hashedKey}`, sk: "key" };
 }
 
-/** The sort key just past all that start with this field. */
-export function past(field: string): string {
-  return `${field}$`;
+/** A sort key past all that start like this. */
+export function past(prefix: string): string {
+  return `${prefix}~`;
 }
 
 export const SUBMISSIONS = "runs";
@@ -86,18 +87,17 @@ export function endKey(id: string, endedAt: number): Key {
   return { pk: ENDS, sk: `${sortable(endedAt, 15)}#${sortable(id)}` };
 }
 
-/** Kept apart so that a large sweep cannot delay the reconciler's look at anything else. */
-export const MARKER_PARTITIONS = { submissions: "live#runs", members: "live#members", other: "live#other" } as const;
+export const MARKER_PARTITIONS = {
+  /** Every live submission. */
+  submissions: "live#runs",
+  /** Unfinished work on anything but a run. */
+  other: "live#other",
+} as const;
 
 export function markerKey({ kind, id }: Work, generation = 0): Key {
   if (kind !== "run") return { pk: MARKER_PARTITIONS.other, sk: `${kind}#${id}#${generation}` };
-  const pk = id.includes(".") ? MARKER_PARTITIONS.members : MARKER_PARTITIONS.submissions;
 
-  return { pk, sk: `${sortableId(id)}#${generation}` };
-}
-
-export function memberMarkersOf(submission: string): Slice {
-  return { pk: MARKER_PARTITIONS.members, prefix: `${sortable(submission)}.` };
+  return { pk: MARKER_PARTITIONS.submissions, sk: `${sortableId(id)}#${generation}` };
 }
 
 export const CHANGES = "changes";
@@ -107,23 +107,61 @@ export function changeKey(number: number | string): Key {
 }
 
 export function ledgerKey(kind: LedgerKind, name: string): Key {
-  return { pk: `${kind}#${name}`, sk: "ledger" };
+  return { pk: poolId(kind, name), sk: "ledger" };
 }
 
-export function queueOf(group: string): string {
+export const UNFINISHED = "unfinished";
+
+/** With `members`, also those of a submission's runs. */
+export function unfinishedOf(id: string, members = false): Slice {
+  return { pk: UNFINISHED, prefix: sortableId(id) + (members ? "" : "#") };
+}
+
+export function unfinishedKey(id: string, mark: string): Key {
+  return keyIn(unfinishedOf(id), mark);
+}
+
+export const DUE = "due";
+
+export function dueKey(at: number, { id, ticket }: Ticket): Key {
+  return { pk: DUE, sk: `${sortable(Math.ceil(at), 15)}#${sortableId(id)}#${ticket}` };
+}
+
+/** A sort key past all that are due by then. */
+export function pastDue(at: number): string {
+  return past(sortable(Math.floor(at), 15));
+}
+
+/** A group's queue in order. */
+export function queueOf(group: string): Slice {
+  return { pk: `waiting#${group}`, prefix: "all#" };
+}
+
+/** The same entries by lane: all lanes, or those whose path starts like this. */
+export function lanesOf(group: string, path: string[] = []): Slice {
+  return { pk: queueOf(group).pk, prefix: `lane#${path.map((part) => `${part}/`).join("")}` };
+}
+
+/** Starts the keys of this entry and of the members of its sweep that need the same. */
+export function cohortOf(entry: QueueEntry): string {
+  const sweep = entry.isSweepMember ? entry.order.slice(0, entry.order.lastIndexOf(".")) : entry.order;
+  return `${sweep}#${laneOf(entry).at(-1)}#`;
+}
+
+export function queueKeys(entry: QueueEntry): Key[] {
+  const rest = `${cohortOf(entry)}${entry.isSweepMember ? entry.order.split(".").at(-1) : ""}#${sortable(entry.ticket, 6)}`;
+  return [keyIn(queueOf(entry.group), rest), keyIn(lanesOf(entry.group, laneOf(entry)), rest)];
+}
+
+/** Where format 1 listed the live members of sweeps and pipelines, and a group's queue. */
+export const FORMAT_1_MEMBERS = "live#members";
+
+export function format1QueueOf(group: string): string {
   return `queue#${group}`;
-}
-
-export function queueKey(group: string, lane: string, order: string, ticket: number): Key {
-  return { pk: queueOf(group), sk: `${lane}#${order}#${sortable(ticket, 6)}` };
 }
 
 export const GROUPS = "groups";
 export const LIMITS = "limits";
-
-export function laneOf(key: Key): string {
-  return key.sk.slice(0, key.sk.indexOf("#"));
-}
 
 /** The variables of all runs have a group's shape, so that one read fetches both. */
 export const ALL_RUNS: Key = { pk: "environment", sk: "all" };

@@ -10,6 +10,7 @@ import type * as Sns from "@aws-sdk/client-sns";
 import type * as Sqs from "@aws-sdk/client-sqs";
 import type { Settings } from "../contract/settings.ts";
 import type { Log, Metric } from "../contract/telemetry.ts";
+import type { CardReading, CardState } from "../rules/scheduling/card.ts";
 
 // The seam between the scheduler and AWS. Each method is the SDK operation of the same name, with its own request and
 // response types, and fails with an error named as the SDK names it.
@@ -85,6 +86,14 @@ export interface AccountService {
   getQueueAttributes: Call<Sqs.GetQueueAttributesRequest, Sqs.GetQueueAttributesResult>;
 }
 
+/** The cards of the one machine that jobs run on. Whoever frees one here has the reconciler dispatch `CARDS`. */
+export interface MachineService {
+  /** As last seen. Every dispatch asks, so this does no I/O. */
+  cards(): CardState[];
+  /** Asks afresh. By index, without the cards that `nvidia-smi` cannot tell of. */
+  inspect(): Promise<Map<number, CardReading>>;
+}
+
 export interface Clock {
   /** Milliseconds since 1970. */
   now(): number;
@@ -103,6 +112,8 @@ export interface Services {
   s3: S3Service;
   /** A single machine has none. */
   account?: AccountService;
+  /** AWS has none, because Batch finds the hosts. */
+  machine?: MachineService;
   clock: Clock;
   /** In [0, 1). */
   random(): number;

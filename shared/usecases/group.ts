@@ -1,5 +1,6 @@
 import type { GroupView } from "../contract/api/views.ts";
 import { quote, Refusal } from "../contract/errors.ts";
+import { CARDS } from "../contract/protocol.ts";
 import { DEFAULT_GROUP, type GroupEdit } from "../contract/schema/group.ts";
 import type { Context } from "../engine/context.ts";
 import { checkInherited } from "../engine/groups/environment-check.ts";
@@ -8,16 +9,17 @@ import {
   type GroupSettings,
   groupNames,
   groupSettings,
+  limitNames,
   NO_SETTINGS,
   readSettings,
   requireGroup,
 } from "../engine/groups/store.ts";
 import { firstLiveRun } from "../engine/runs/traverse.ts";
-import { dispatch } from "../engine/slots/dispatch.ts";
-import { ledgers, type OpenLedger, readLedgers } from "../engine/slots/ledger.ts";
+import { dispatch } from "../engine/scheduling/dispatch.ts";
+import { ledgers, type OpenLedger, readLedgers, readPools } from "../engine/scheduling/ledger.ts";
 import { groupKey, ledgerKey } from "../ports/keys.ts";
+import { emptyLedger, type PoolId, poolId, usedOf } from "../rules/scheduling/ledger.ts";
 import { groupOf } from "../rules/sets/plan.ts";
-import { emptyLedger, usedOf } from "../rules/slots/ledger.ts";
 import { effectiveSpec } from "../rules/spec/effective.ts";
 import { place } from "../rules/spec/placement.ts";
 
@@ -70,8 +72,15 @@ export async function setGroup(context: Context, name: string, edit: GroupEdit):
     const ledger = stored ?? emptyLedger(name === DEFAULT_GROUP ? undefined : 1);
     return { ...ledger, size: edit.parallel ?? ledger.size, paused: edit.paused ?? ledger.paused };
   });
-  await dispatch(context, [name]);
+  // Its pause or shrink may have ended a reservation that other groups waited behind.
+  await dispatch(context, [poolId("group", name), ...(await sharedPoolsOf(context, name))]);
   return showGroup(context, name);
+}
+
+async function sharedPoolsOf(context: Context, group: string): Promise<PoolId[]> {
+  const limits = (await limitNames(context)).map((name) => poolId("limit", name));
+  const pools = await readPools(context, [...limits, CARDS]);
+  return [...pools.values()].filter(({ groups }) => groups.includes(group)).map(({ id }) => id);
 }
 
 export async function pauseGroup(context: Context, name: string, paused: boolean): Promise<GroupView> {
@@ -81,6 +90,12 @@ export async function pauseGroup(context: Context, name: string, paused: boolean
 
 export async function removeGroup(context: Context, name: string): Promise<void> {
   if (name === DEFAULT_GROUP) throw new Refusal(`the group ${quote(name)} always exists`, "conflict");
+  const [cap] = (await requireGroup(context, name)).caps ?? [];
+  if (cap !== undefined)
+    throw new Refusal(
+      `group ${quote(name)} is under the GPU cap ${quote(cap)}. Take it out of that first.`,
+      "conflict",
+    );
   const user = await firstLiveRun(context, (run) => groupOf(run.given) === name);
   await removeLedger(context, await requireGroup(context, name), user?.id);
   await groupSettings.delete(context, groupKey(name));

@@ -4,23 +4,28 @@ import type { Directive, StepEvent } from "../contract/protocol.ts";
 import { name, runId } from "../contract/schema/fields.ts";
 import { parse } from "../contract/schema/parse.ts";
 import { specSchema } from "../contract/schema/spec.ts";
+import { formatInstant } from "../contract/units.ts";
 import type { Context } from "../engine/context.ts";
 import { sendToken } from "../engine/driver/wake.ts";
 import { pollJobs } from "../engine/jobs/poll.ts";
 import { submitJobs } from "../engine/jobs/submit.ts";
 import { advance, commit } from "../engine/runs/commit.ts";
+import { endOfSecond } from "../engine/runs/due.ts";
 import { isRun, readEntry } from "../engine/runs/store.ts";
 import { submitRun } from "../engine/runs/submit.ts";
 import { applyPoll } from "../rules/jobs/observe.ts";
-import { directiveFor, finished, isWakeDue, refused, superseded } from "../rules/runs/directive.ts";
+import { alarmDirective, directiveFor, finished, isWakeDue, refused, superseded } from "../rules/runs/directive.ts";
 import type { Entry } from "../rules/runs/entry.ts";
 import type { Wait } from "../rules/runs/entry-base.ts";
 import { isMap } from "../rules/spec/merge.ts";
+import { wakeDue } from "./reconcile/due.ts";
 import { fireFromConsole } from "./schedule/console.ts";
 
 /** One state of the run state machine. Each can run twice, and each checks that its execution is the run's driver. */
 export async function runStep(context: Context, event: StepEvent): Promise<Directive> {
   if (event.step === "admit") return admitExecution(context, event.execution, event.input);
+  const { alarm } = event.directive;
+  if (alarm !== undefined) return event.step === "settle" ? ring(context, alarm) : event.directive;
   if ("token" in event) return wait(context, event);
 
   const id = event.directive.runId;
@@ -42,11 +47,23 @@ function directiveTo(context: Context, execution: string, id: string | null, ent
   return entry?.driver?.name === execution ? directiveFor(entry, context.clock.now()) : superseded(id);
 }
 
+/** Whatever else is due within the alarm's second relies on it too, so it rings until that second is over. */
+async function ring(context: Context, alarm: number): Promise<Directive> {
+  const isOver = context.clock.now() >= alarm;
+  await wakeDue(context);
+  return isOver ? finished({ alarm: formatInstant(alarm) }) : alarmDirective(alarm, alarm, context.clock.now());
+}
+
+const alarmInput = z.strictObject({ alarm: z.number() });
 const driverInput = z.strictObject({ drive: runId });
 const scheduleInput = z.strictObject({ schedule: name });
 
 async function admitExecution(context: Context, execution: string, input: unknown): Promise<Directive> {
   try {
+    if (isMap(input) && "alarm" in input) {
+      const { alarm } = parse(alarmInput, input);
+      return alarmDirective(endOfSecond(alarm), alarm, context.clock.now());
+    }
     let id: string;
     if (isMap(input) && "drive" in input) {
       id = parse(driverInput, input).drive;

@@ -11,7 +11,7 @@ export const MUTANTS: Record<string, Mutant> = {
     breaks: /^(one owner|no leaks)/,
     edits: [
       {
-        file: "shared/rules/slots/ledger.ts",
+        file: "shared/rules/scheduling/ledger.ts",
         from: 'return run.status !== "queued" && !isActive(run.status);',
         to: 'return run.status !== "queued";',
       },

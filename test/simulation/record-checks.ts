@@ -3,7 +3,7 @@ import { isEnded, isSuccess } from "../../shared/contract/schema/status.ts";
 import { SECOND } from "../../shared/contract/units.ts";
 import type { Entry } from "../../shared/rules/runs/entry.ts";
 import type { Run } from "../../shared/rules/runs/run.ts";
-import type { Ledger } from "../../shared/rules/slots/ledger.ts";
+import type { Ledger } from "../../shared/rules/scheduling/ledger.ts";
 import { isWithin, type Records } from "./records.ts";
 import type { Users } from "./users.ts";
 import type { World } from "./world.ts";

@@ -2,7 +2,7 @@ import type { Firing } from "../../shared/engine/firings/firing.ts";
 import type { Attributes } from "../../shared/ports/dynamo-store.ts";
 import type { Entry } from "../../shared/rules/runs/entry.ts";
 import type { Run } from "../../shared/rules/runs/run.ts";
-import type { Ledger } from "../../shared/rules/slots/ledger.ts";
+import type { Ledger } from "../../shared/rules/scheduling/ledger.ts";
 
 export interface Watcher {
   entryWritten(before: Entry | undefined, after: Entry | undefined): void;

@@ -33,6 +33,6 @@ it("replays a seed call for call", async () => {
 
 it("has mutants that still fit the source, and refuses one that does not", async () => {
   const edits = Object.values(MUTANTS).flatMap((mutant) => mutant.edits);
-  const stale = { file: "shared/engine/slots/release.ts", from: "no such code", to: "" };
+  const stale = { file: "shared/engine/scheduling/release.ts", from: "no such code", to: "" };
   await expect(loadSimulation({ breaks: /./, edits: [...edits, stale] })).rejects.toThrow("`no such code`");
 });

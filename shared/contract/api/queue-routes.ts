@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { environmentEditSchema, environmentScopeSchema } from "../schema/environment.ts";
 import { name } from "../schema/fields.ts";
-import { groupEditSchema, limitSize } from "../schema/group.ts";
+import { groupEditSchema, limitEditSchema } from "../schema/group.ts";
 import type { Route } from "./route.ts";
 import * as views from "./views.ts";
 
@@ -54,9 +54,9 @@ export const queueRoutes = {
   setLimit: {
     method: "PUT",
     path: "/v1/limits/{name}",
-    summary: "Create or resize a limit",
+    summary: "Create or resize a limit or a GPU cap",
     params,
-    body: z.strictObject({ size: limitSize }),
+    body: limitEditSchema,
     response: views.limitView,
   },
   removeLimit: {
@@ -65,6 +65,12 @@ export const queueRoutes = {
     summary: "Remove a limit that no live run uses",
     params,
     response: removed,
+  },
+  listGpus: {
+    method: "GET",
+    path: "/v1/gpus",
+    summary: "List the cards of a local scheduler, with their runs",
+    response: views.gpuList,
   },
   getEnvironment: {
     method: "GET",

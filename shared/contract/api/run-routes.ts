@@ -62,7 +62,7 @@ export const runRoutes = {
   editRun: {
     method: "PATCH",
     path: "/v1/runs/{id}",
-    summary: "Edit runs that are not starting or running",
+    summary: "Edit runs. Of one that is starting or running, only the timeout can change",
     params,
     body: runEditSchema,
     response: views.changeView,
@@ -92,6 +92,7 @@ export const runRoutes = {
   cancelRun: verb("cancel", "Cancel a run, a sweep or a pipeline"),
   holdRun: verb("hold", "Keep runs from starting"),
   releaseRun: verb("release", "Let held runs start"),
+  requeueRun: verb("requeue", "Stop runs and queue them again, spending no retry"),
   rerunRun: {
     ...verb("rerun", "Run again what did not succeed"),
     body: z.strictObject({ force: changeRequestSchema.shape.force }),
@@ -99,7 +100,7 @@ export const runRoutes = {
   changeRuns: {
     method: "POST",
     path: "/v1/changes",
-    summary: "Cancel, hold, release, rerun or clean a selection of runs",
+    summary: "Cancel, hold, release, rerun, requeue or clean a selection of runs",
     keyed: true,
     body: changeRequestSchema,
     response: views.changeView,

@@ -1,15 +1,26 @@
 import * as z from "zod";
 import { duration } from "../schema/fields.ts";
 import type { Route } from "./route.ts";
-import { attemptView } from "./views.ts";
+import { attemptView, reservationView } from "./views.ts";
 
 /** One attempt's stay in its slots. */
 export const spanView = attemptView
-  .pick({ group: true, slots: true, gpus: true, status: true, grantedAt: true, startedAt: true, endedAt: true })
+  .pick({
+    group: true,
+    slots: true,
+    gpus: true,
+    cards: true,
+    preempted: true,
+    status: true,
+    grantedAt: true,
+    startedAt: true,
+    endedAt: true,
+  })
   .extend({ id: z.string(), name: z.string(), attempt: z.number() });
 
 export const usagePage = z.object({
   spans: z.array(spanView).describe("A span replaces any earlier one with the same `id` and `attempt`."),
+  reservations: z.array(reservationView).describe("All that there are now."),
   now: z.string().describe("The scheduler's time, which is where an open span ends so far."),
   cursor: z.string().describe("Continues the list. Once `more` is false, it gives what has changed since."),
   more: z.boolean().describe("Whether to ask again at once."),

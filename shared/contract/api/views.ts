@@ -23,6 +23,7 @@ export const jobView = z.object({
   party: z.string().nullable(),
   rank: z.number(),
   slots: z.array(z.number()),
+  gpus: z.array(z.number()).describe("The indexes of its cards, on one machine."),
 });
 
 export const attemptView = z.object({
@@ -31,6 +32,8 @@ export const attemptView = z.object({
   group: z.string(),
   slots: z.array(z.number()),
   gpus: z.number().describe("GPUs asked for, over all jobs."),
+  cards: z.array(z.number()).describe("The indexes of those GPUs, on one machine."),
+  preempted: z.boolean().describe("It was stopped to make room for another run, and spent no retry."),
   spot: z.boolean(),
   grantedAt: instant.describe("When it got its slots."),
   jobs: z.array(jobView),
@@ -83,7 +86,14 @@ export const submission = z.object({ id: z.string(), warnings: z.array(z.string(
 
 export const preview = z.object({ spec: specSchema, runs: z.number(), warnings: z.array(z.string()) });
 
-export const explanation = z.object({ id: z.string(), status, why: z.string() });
+export const explanation = z.object({
+  id: z.string(),
+  status,
+  why: z.string(),
+  startsBy: instant
+    .nullable()
+    .describe("When a queued run gets its slots at the latest, unless a run that goes before it joins the queue."),
+});
 
 export const logPage = z.object({
   text: z.string(),
@@ -138,8 +148,38 @@ export const groupView = groupDefaultsSchema.extend({
 export const limitView = z.object({
   name: z.string(),
   size: z.number(),
+  gpusOf: z.array(z.string()).describe("For a GPU cap, the groups that it covers."),
   used: z.number(),
   holders: z.array(holderView),
+});
+
+/** Room that is kept for a queued run. */
+export const reservationView = z.object({
+  id: z.string(),
+  name: z.string(),
+  group: z.string(),
+  slots: z.number(),
+  gpus: z.number(),
+  cards: z.array(z.number()).describe("The cards that it would get as things stand."),
+  at: instant.describe("When the timeouts of the runs in its way will have freed the room."),
+});
+
+export const gpuList = z.object({
+  gpus: z.array(
+    z.object({
+      index: z.number(),
+      memory: z.number(),
+      type: z.string().nullable(),
+      run: z.string().nullable().describe("null for a card that no run holds."),
+      name: z.string().nullable(),
+      user: z.string().nullable().describe("Who submitted that run."),
+      reservedFor: z.string().nullable().describe("The queued run that it is kept for."),
+      usedMemory: z.number().nullable().describe("As nvidia-smi sees it; null where that cannot be asked."),
+      utilization: z.number().nullable().describe("In percent, likewise."),
+      foreignMemory: z.number().nullable().describe("What programs other than Slotwise's jobs use, likewise."),
+      avoided: z.boolean().describe("It is left alone, because of `serve --foreign-use`."),
+    }),
+  ),
 });
 
 export const infoView = z.object({
@@ -164,4 +204,6 @@ export type Layer = (typeof LAYERS)[number];
 export type EnvironmentView = z.output<typeof environmentView>;
 export type EnvironmentReport = z.output<typeof environmentReport>;
 export type GroupView = z.output<typeof groupView>;
+export type ReservationView = z.output<typeof reservationView>;
+export type GpuList = z.output<typeof gpuList>;
 export type LimitView = z.output<typeof limitView>;

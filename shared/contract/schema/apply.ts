@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { bounds } from "../bounds.ts";
 import { nameKey } from "./fields.ts";
-import { groupEditSchema, limitSize } from "./group.ts";
+import { groupEditSchema, limitEditSchema, type limitSize } from "./group.ts";
 import { scheduleSchema } from "./schedule.ts";
 import { TASK_ID, taskSpecSchema } from "./task.ts";
 
@@ -19,10 +19,16 @@ function mayBeBlank<T extends z.ZodType>(map: T) {
   return z.preprocess((value: z.input<T> | null) => value ?? {}, map);
 }
 
+const sizeOrCap = z.preprocess(
+  (limit: z.input<typeof limitSize> | z.input<typeof limitEditSchema>) =>
+    typeof limit === "object" ? limit : { size: limit },
+  limitEditSchema,
+);
+
 export const applySchema = z
   .strictObject({
     groups: mayBeBlank(z.record(nameKey, mayBeBlank(groupEditSchema))),
-    limits: mayBeBlank(z.record(nameKey, limitSize)),
+    limits: mayBeBlank(z.record(nameKey, sizeOrCap)),
     tasks: mayBeBlank(z.record(taskKey, taskSpecSchema)),
     schedules: mayBeBlank(z.record(nameKey, scheduleSchema)),
   })

@@ -19,7 +19,7 @@ export const selectionSchema = z
 export type Selection = z.output<typeof selectionSchema>;
 
 export const changeRequestSchema = selectionSchema.extend({
-  action: oneOf(["cancel", "hold", "release", "rerun", "clean"]),
+  action: oneOf(["cancel", "hold", "release", "rerun", "requeue", "clean"]),
   force: toggle.optional().describe("For `rerun`: also runs that succeeded or are live."),
   olderThan: duration().optional().describe("For `clean`: only what ended at least this long ago."),
 });

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { bounds } from "../bounds.ts";
-import { integer, text, toggle, variableKey } from "./fields.ts";
+import { integer, listOf, name, text, toggle, variableKey } from "./fields.ts";
 import { specSchema } from "./spec.ts";
 
 export const DEFAULT_GROUP = "default";
@@ -30,3 +30,13 @@ export const groupEditSchema = z
 export type GroupEdit = z.output<typeof groupEditSchema>;
 
 export const limitSize = integer(0, 1_000_000);
+
+/** Without `gpusOf`, a limit stays the kind that it is. */
+export const limitEditSchema = z.strictObject({
+  size: limitSize,
+  gpusOf: listOf(name, bounds.groupsPerCap)
+    .optional()
+    .describe("Groups whose runs take a unit per GPU without asking. An empty list makes it a plain limit."),
+});
+
+export type LimitEdit = z.output<typeof limitEditSchema>;

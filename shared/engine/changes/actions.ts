@@ -1,5 +1,6 @@
 import { Refusal } from "../../contract/errors.ts";
 import { isEnded, isFailure, isSuccess } from "../../contract/schema/status.ts";
+import { requeue } from "../../rules/runs/attempt.ts";
 import { stop } from "../../rules/runs/decide.ts";
 import type { Rerun } from "../../rules/runs/entry-base.ts";
 import { rootOf } from "../../rules/runs/id.ts";
@@ -11,7 +12,7 @@ import { commitSet } from "../runs/commit.ts";
 import { revive } from "../runs/review.ts";
 import { readBarrier } from "../runs/store.ts";
 import type { Change } from "./change.ts";
-import { editorFor, removePath } from "./edit.ts";
+import { editorFor, editTimeout, removePath } from "./edit.ts";
 
 /**
  * Applies a change to one run, and may be given the same run again. It answers with the reason if it leaves the run
@@ -40,6 +41,11 @@ export function actFor(context: Context, { action, number }: Change): Act {
         run.held = false;
         return undefined;
       };
+    case "requeue":
+      return async (run, now) =>
+        requeue(run, now)
+          ? undefined
+          : `it is ${run.status}, and only a run that is starting or running can be requeued`;
     case "rerun": {
       // An empty edit makes a submit's checks, and its group or a limit may have gone since.
       const check = editorFor(context, {});
@@ -52,7 +58,7 @@ export function actFor(context: Context, { action, number }: Change): Act {
     case "edit": {
       const edit = editorFor(context, action);
       return async (run, now) => {
-        if (openAttempt(run)) return `it is already ${run.status}, so the change did not reach it`;
+        if (openAttempt(run)) return editTimeout(run, action);
         return refusalOf(edit(run, now));
       };
     }

@@ -3,7 +3,7 @@ import type { RunEdit, Selection } from "../../contract/schema/change.ts";
 import { Table } from "../../ports/table.ts";
 
 export type Action =
-  | { kind: "cancel" | "hold" | "release" }
+  | { kind: "cancel" | "hold" | "release" | "requeue" }
   | { kind: "rerun"; force: boolean }
   | ({ kind: "edit" } & RunEdit)
   /** Drops runs' own values, so that they inherit these variables. */

@@ -2,27 +2,26 @@ import { isEnded } from "../../contract/schema/status.ts";
 import { firingKey, ledgerKey, PARTS, partOf } from "../../ports/keys.ts";
 import type { Stored } from "../../ports/table.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
+import { setLimitName } from "../../rules/scheduling/ledger.ts";
 import { sweepStepIds } from "../../rules/sets/set.ts";
-import { setLimitName } from "../../rules/slots/ledger.ts";
 import type { Context } from "../context.ts";
 import { firings, hasEnded } from "../firings/firing.ts";
-import { ABANDONED_AFTER, isMarked, type Marker, mark, unmark } from "../markers.ts";
+import { ABANDONED_AFTER, type Marker, mark, unmark } from "../markers.ts";
 import { commit } from "../runs/commit.ts";
 import { outsideChildrenOf } from "../runs/edges.ts";
 import { unlistEnd } from "../runs/ends.ts";
 import { forgetKey, spendKey } from "../runs/idempotency.ts";
 import { entries, readEntries } from "../runs/store.ts";
-import { ledgers } from "../slots/ledger.ts";
+import { hasUnfinished } from "../runs/unfinished.ts";
+import { ledgers } from "../scheduling/ledger.ts";
 
 const ITEMS_PER_PAGE = 200;
 
 /** Why an ended submission has to stay, if it has to. */
-async function reasonToKeep(
-  context: Context,
-  { id, kind, generation, origin, status }: Entry,
-): Promise<string | undefined> {
+async function reasonToKeep(context: Context, entry: Entry): Promise<string | undefined> {
+  const { id, origin, status } = entry;
   if (!isEnded(status)) return "it is being rerun";
-  if (await isMarked(context, id, generation, kind !== "run")) return "it has only just ended";
+  if (await hasUnfinished(context, entry)) return "it has only just ended";
   const firing = origin && (await firings.get(context, firingKey(origin.firing)));
   // Such a firing would make its run again.
   if (firing && !hasEnded(firing.value)) return "its firing has not finished";

@@ -3,11 +3,12 @@ import { quote, Refusal, suggestion } from "../../contract/errors.ts";
 import type { RunEdit } from "../../contract/schema/change.ts";
 import { type Spec, specSchema } from "../../contract/schema/spec.ts";
 import { isEnded } from "../../contract/schema/status.ts";
-import { SECOND } from "../../contract/units.ts";
+import { formatDuration, SECOND } from "../../contract/units.ts";
 import { checkUploads } from "../../ports/archives.ts";
-import type { Run } from "../../rules/runs/run.ts";
+import { openAttempt, type Run } from "../../rules/runs/run.ts";
 import { groupOf } from "../../rules/sets/plan.ts";
 import { type AdmissionContext, checkRunSpec } from "../../rules/spec/check.ts";
+import { effectiveSpec } from "../../rules/spec/effective.ts";
 import { isMap, mergeSpecs } from "../../rules/spec/merge.ts";
 import type { Context } from "../context.ts";
 import { readAdmissionContexts } from "../groups/admission-context.ts";
@@ -66,4 +67,20 @@ export function editorFor(context: Context, { set = {}, unset = [] }: RunEdit): 
     run.held = hold ?? (run.held && !unset.includes("hold"));
     if (set.delay !== undefined || unset.includes("delay")) run.notBefore = now + (set.delay ?? 0) * SECOND;
   };
+}
+
+/** Edits a run that has its slots, or gives the reason why not. Its jobs have been told all else. */
+export function editTimeout(run: Run, { set = {}, unset = [] }: RunEdit): string | undefined {
+  const attempt = openAttempt(run);
+  const isOnlyTimeout = [...Object.keys(set), ...unset].every((field) => field === "timeout");
+  if (!attempt || attempt.verdict || !isOnlyTimeout)
+    return `it is already ${run.status}, so the change did not reach it`;
+  const given = { ...run.given, timeout: set.timeout };
+  if (set.timeout === undefined) removePath(given, "timeout");
+  const longest = attempt.longestTimeout ?? Number.POSITIVE_INFINITY;
+  if (effectiveSpec(given, run.defaults).timeout > longest) {
+    return `its job was submitted with a timeout of ${formatDuration(longest)}, which can be shortened but not raised; requeue it with the group paused, and edit it then`;
+  }
+  run.given = given;
+  return undefined;
 }

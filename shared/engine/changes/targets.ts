@@ -54,7 +54,7 @@ async function* selected(context: Context, change: Change): AsyncGenerator<{ at:
   }
   // Cancelling the newest first keeps a freed slot from going to a run that is about to be cancelled too.
   const newestFirst = action.kind === "cancel";
-  const liveOnly = isLiveOnly(selection.status) || ["cancel", "hold", "release"].includes(action.kind);
+  const liveOnly = isLiveOnly(selection.status) || ["cancel", "hold", "release", "requeue"].includes(action.kind);
   const newest = action.kind === "clean" ? action.endedBefore : change.createdAt;
   for await (const entry of submissions(context, { liveOnly, newestFirst, from: cursor && String(cursor.at) })) {
     if (!newestFirst && entry.value.createdAt > newest) return;

@@ -1,5 +1,5 @@
 import { isNamed } from "../../contract/errors.ts";
-import type { Directive, DriverInput } from "../../contract/protocol.ts";
+import type { AlarmInput, Directive, DriverInput } from "../../contract/protocol.ts";
 import { isEnded } from "../../contract/schema/status.ts";
 import type { Ports } from "../../ports/ports.ts";
 import { directiveFor, isWakeDue, superseded } from "../../rules/runs/directive.ts";
@@ -33,8 +33,12 @@ export async function dismissDriver(ports: Ports, entry: Entry): Promise<void> {
   if (token !== undefined) await sendToken(ports, token, directive);
 }
 
-export async function startDriver(ports: Ports, runId: string, name: string): Promise<void> {
-  const input: DriverInput = { drive: runId };
+export function startDriver(ports: Ports, runId: string, name: string): Promise<void> {
+  return startExecution(ports, name, { drive: runId });
+}
+
+/** Does nothing if an execution of that name has been started before. */
+export async function startExecution(ports: Ports, name: string, input: DriverInput | AlarmInput): Promise<void> {
   try {
     const { stateMachineArn } = ports.settings;
     await ports.sfn.startExecution({ stateMachineArn, name, input: JSON.stringify(input) });

@@ -1,17 +1,17 @@
 import { unknownName } from "../../contract/errors.ts";
-import type { GroupEdit } from "../../contract/schema/group.ts";
+import type { GroupEdit, LimitEdit } from "../../contract/schema/group.ts";
 import type { Spec } from "../../contract/schema/spec.ts";
 import type { TablePorts } from "../../ports/table.ts";
+import { groupCapacity } from "../../rules/scheduling/ledger.ts";
 import { groupOf } from "../../rules/sets/plan.ts";
-import { groupCapacity } from "../../rules/slots/ledger.ts";
 import type { AdmissionContext } from "../../rules/spec/check.ts";
-import { readLedgers } from "../slots/ledger.ts";
+import { readLedgers } from "../scheduling/ledger.ts";
 import { editedSettings, groupNames, inheritedFrom, limitNames, readSettings } from "./store.ts";
 
 /** Groups and limits that are about to be set, so that a whole file can be checked before any of it is applied. */
 export interface Upcoming {
   groups?: Record<string, GroupEdit>;
-  limits?: Record<string, number>;
+  limits?: Record<string, LimitEdit>;
 }
 
 /** Reads what these specs' groups and limits are like, and refuses a name that is unknown. */
@@ -29,7 +29,17 @@ export async function readAdmissionContexts(
   ]);
   const edits = new Map(Object.entries(upcoming.groups ?? {}));
   const sizes = new Map([...limitLedgers].map(([name, ledger]) => [name, ledger.capacity]));
-  for (const [name, size] of Object.entries(upcoming.limits ?? {})) sizes.set(name, size);
+  const caps = await readLedgers(
+    ports,
+    "limit",
+    [...groupLedgers.values()].flatMap((group) => group.caps ?? []),
+  );
+  const covers = new Map([...caps].map(([name, { gpusOf }]) => [name, gpusOf]));
+  for (const [name, { capacity }] of caps) sizes.set(name, capacity);
+  for (const [name, { size, gpusOf }] of Object.entries(upcoming.limits ?? {})) {
+    sizes.set(name, size);
+    if (gpusOf) covers.set(name, gpusOf);
+  }
 
   const unknownGroup = groups.find((name) => !groupLedgers.has(name) && !edits.has(name));
   if (unknownGroup !== undefined)
@@ -47,6 +57,7 @@ export async function readAdmissionContexts(
       defaults: own.defaults,
       inherited: inheritedFrom(settings.all, own),
       limits: sizes,
+      caps: new Map([...sizes].filter(([name]) => covers.get(name)?.includes(group))),
     };
   };
 }

@@ -6,7 +6,7 @@ import type { Key } from "../../ports/store.ts";
 import { Table, type TablePorts } from "../../ports/table.ts";
 import type { Inherited } from "../../rules/spec/launch.ts";
 import type { Context } from "../context.ts";
-import { type OpenLedger, readLedger } from "../slots/ledger.ts";
+import { type OpenLedger, readLedger } from "../scheduling/ledger.ts";
 
 /** A group's settings. Its size, and whether it exists at all, are in its ledger. */
 export interface GroupSettings {

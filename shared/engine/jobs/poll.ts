@@ -1,7 +1,9 @@
+import pMap from "p-map";
 import { messageOf } from "../../contract/errors.ts";
 import { IDS_PER_OBSERVE } from "../../ports/executor.ts";
-import { findCopy } from "../../rules/jobs/job.ts";
+import { findCopy, streamOf } from "../../rules/jobs/job.ts";
 import { nodeIdsOf, type Poll } from "../../rules/jobs/observe.ts";
+import { stallDeadline } from "../../rules/runs/attempt.ts";
 import { openAttempt, type Run } from "../../rules/runs/run.ts";
 import type { Context } from "../context.ts";
 
@@ -11,7 +13,7 @@ export async function pollJobs(
   runs: Run[],
   failed: (error: unknown) => undefined = (error) => void context.log.warn(`could not poll Batch: ${messageOf(error)}`),
 ): Promise<Poll> {
-  const poll: Poll = { at: context.clock.now(), byName: new Map(), reports: new Map() };
+  const poll: Poll = { at: context.clock.now(), byName: new Map(), reports: new Map(), outputs: new Map() };
   const ids: string[] = [];
   for (const run of runs) {
     for (const job of openAttempt(run)?.jobs ?? []) {
@@ -33,4 +35,21 @@ export async function pollJobs(
     for (const id of reports ? asked : []) poll.reports.set(id, reports?.get(id));
   }
   return poll;
+}
+
+/** Adds to a poll when these runs last wrote anything, for those that may have been silent for too long. */
+export async function pollOutputs(context: Context, runs: Run[], poll: Poll): Promise<void> {
+  const look = async (run: Run): Promise<void> => {
+    const jobs = openAttempt(run)?.jobs ?? [];
+    const nodes = Array.from({ length: run.given.nodes ?? 1 }, (_, node) => node);
+    const streams = jobs.flatMap((job) => nodes.flatMap((node) => streamOf(job, node) ?? []));
+    try {
+      const times = await pMap(streams, (stream) => context.executor.lastOutputAt(stream), { concurrency: 4 });
+      if (streams.length > 0) poll.outputs.set(jobs[0]?.name ?? "", Math.max(...times));
+    } catch (error) {
+      context.log.warn(`run ${run.id}: could not read its log: ${messageOf(error)}`, { runId: run.id });
+    }
+  };
+  const silent = runs.filter((run) => poll.at >= (stallDeadline(run) ?? Number.POSITIVE_INFINITY));
+  await pMap(silent, look, { concurrency: 4 });
 }

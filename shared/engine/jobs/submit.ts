@@ -67,6 +67,8 @@ async function submitJob(
     isOurs = job !== undefined && draft.driver?.name === driver;
     if (!open || !job || !isOurs) return;
     open.inherited ??= attempt.inherited;
+    if (!context.settings.hostProcesses)
+      open.longestTimeout = Math.min(open.longestTimeout ?? Infinity, request.launch.worker.spec.timeout);
     Object.assign(job, {
       sent: job.sent + 1,
       intentUntil,

@@ -1,18 +1,19 @@
 import { isEnded } from "../../contract/schema/status.ts";
-import { entryKey } from "../../ports/keys.ts";
+import { entryKey, unfinishedKey } from "../../ports/keys.ts";
 import type { Ports } from "../../ports/ports.ts";
 import type { Stored } from "../../ports/table.ts";
 import { decide } from "../../rules/runs/decide.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import { rootOf } from "../../rules/runs/id.ts";
 import type { Moment, Run } from "../../rules/runs/run.ts";
-import { type Transition, wasWritten } from "../../rules/runs/transition.ts";
+import { needsMark, type Transition, wasWritten } from "../../rules/runs/transition.ts";
 import type { RunSet } from "../../rules/sets/set.ts";
 import type { Context } from "../context.ts";
 import { dismissDriver } from "../driver/wake.ts";
 import { mark } from "../markers.ts";
 import { listEnd } from "./ends.ts";
 import { archiveAttempts, entries, readEntry } from "./store.ts";
+import { newMark, type Unfinished, unfinished, wasNotWritten } from "./unfinished.ts";
 
 export interface Committed<T extends Entry> extends Transition<T> {
   before: T;
@@ -55,28 +56,46 @@ export async function commit<T extends Entry>(
 ): Promise<Committed<T> | undefined> {
   const known = typeof entry === "string" ? undefined : entry;
   const key = typeof entry === "string" ? entryKey(entry) : entry.key;
+  let marked: Unfinished | undefined;
   const change = async (current: Entry | undefined): Promise<Entry | undefined> => {
+    if (marked && wasNotWritten(marked, current)) await unfinished.delete(ports, unfinishedKey(marked.id, marked.mark));
+    marked = undefined;
     if (!current || current.removing) return undefined;
     const json = JSON.stringify(current);
     const draft = JSON.parse(json) as Entry;
     await edit(draft);
     if (JSON.stringify(draft) === json) return undefined;
+    draft.version++;
+    if (needsMark(current, draft)) {
+      const { key: markKey, value } = newMark(ports, draft);
+      await unfinished.put(ports, markKey, value);
+      marked = value;
+    }
     if (draft.generation > current.generation && !(await beginGeneration(ports, draft))) return undefined;
+    if (draft.kind !== "run" && current.kind !== "run" && draft.round > current.round)
+      await mark(ports, { kind: "expansion", id: draft.id }, draft.round);
     if (draft.driver?.name !== current.driver?.name) await dismissDriver(ports, current);
     if (draft.endedAt !== current.endedAt) await listEnd(ports, draft);
-    draft.version++;
     return draft;
   };
   const { before, after } = await entries.update(ports, key, change, known);
-  return before && after && { before: before.value as T, after: after.value as T, stored: after as Stored<T> };
+  if (!before || !after) return undefined;
+  return {
+    before: before.value as T,
+    after: after.value as T,
+    stored: after as Stored<T>,
+    marks: marked && [marked.mark],
+  };
 }
 
 /** Prepares an entry's return from an end status. False means that its submission is being cleaned. */
 async function beginGeneration(ports: Ports, draft: Entry): Promise<boolean> {
   draft.invalidating = true;
-  await mark(ports, { kind: "run", id: draft.id }, draft.generation);
-  if (draft.path.length === 0) return true;
-  // A clean reads the submission, finds no marker, and writes on condition. Any write from now on makes it look again.
+  if (draft.path.length === 0) {
+    await mark(ports, { kind: "run", id: draft.id }, draft.generation);
+    return true;
+  }
+  // A clean reads the submission, finds nothing unfinished, and writes on condition. Any write from now on makes it look again.
   let root = await readEntry(ports, rootOf(draft.id));
   if (root && isEnded(root.value.status) && !root.value.removing) {
     root = (await entries.write(ports, root.key, root.value, root)) ?? (await readEntry(ports, root.value.id));

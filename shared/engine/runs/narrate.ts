@@ -32,7 +32,9 @@ function storyOf(entry: Entry): string {
 function liveStoryOf(run: Run): string {
   const attempt = run.attempts.at(-1);
   if (run.status === "queued") return `is queued in group ${specOf(run).group}`;
-  if (run.status === "starting") return `got slot ${attempt?.slots.join(", ")} of group ${attempt?.group}`;
+  const cards = attempt?.jobs.flatMap((job) => job.cards ?? []).join(", ");
+  if (run.status === "starting")
+    return `got slot ${attempt?.slots.join(", ")} of group ${attempt?.group}${cards ? `, and GPU ${cards}` : ""}`;
   if (run.status === "running") return `is running attempt ${attempt?.number}`;
   if (run.status === "stopping") return `is stopping${run.reason ? `: ${run.reason}` : ""}`;
   if (run.notBefore === undefined || attempt?.endedAt === undefined) return `is ${run.status}`;

@@ -3,27 +3,30 @@ import { isEnded, isFailure } from "../../contract/schema/status.ts";
 import { SECOND } from "../../contract/units.ts";
 import type { Stored } from "../../ports/table.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
-import { setsAround } from "../../rules/runs/id.ts";
-import { type Transition, wasWritten } from "../../rules/runs/transition.ts";
+import { setOf, setsAround } from "../../rules/runs/id.ts";
+import { entriesOf, type Transition, wasWritten } from "../../rules/runs/transition.ts";
+import { poolId } from "../../rules/scheduling/ledger.ts";
 import { barrierOf } from "../../rules/sets/barrier.ts";
 import { memberId, type Plan, plannedEntry } from "../../rules/sets/plan.ts";
 import { beginResync, noteRerun, type RunSet, reopen } from "../../rules/sets/set.ts";
-import { countStatuses, endReason, overallStatus } from "../../rules/sets/status.ts";
+import { countStatuses, endReason, overallStatus, talliedStatus } from "../../rules/sets/status.ts";
 import type { Context } from "../context.ts";
 import { continueLater } from "../continue-later.ts";
+import { unmark } from "../markers.ts";
 import { PARALLEL_WRITES, RUNS_PER_PAGE } from "../paging.ts";
 import { commitSet } from "../runs/commit.ts";
 import { createEntries } from "../runs/create.ts";
 import { review } from "../runs/review.ts";
 import { isRun, isSet, readEntries, readEntry } from "../runs/store.ts";
-import { dispatch } from "../slots/dispatch.ts";
+import { dispatch } from "../scheduling/dispatch.ts";
+import { dequeue, poolsAskedBy } from "../scheduling/queue.ts";
 import { liftPastFailure } from "./fail-fast.ts";
 import { readPlan } from "./plans.ts";
-import { readStatuses } from "./tally.ts";
+import { readStatuses, recordStatuses } from "./tally.ts";
 
 /** Expands as far as this invocation may, and continues later. */
 export async function expandOrContinueLater(context: Context, set: Stored<RunSet>): Promise<void> {
-  if (!(await expandSet(context, set))) await continueLater(context, { kind: "run", id: set.value.id });
+  if (!(await expandSet(context, set))) await continueLater(context, { kind: "expansion", id: set.value.id });
 }
 
 /**
@@ -46,9 +49,13 @@ export async function expandSet(context: Context, start: Stored<RunSet>): Promis
     if (!wasWritten(moved) && !context.allowance.background) return moved.after.cursor === undefined;
     set = wasWritten(moved) ? moved.stored : await waitForOtherWorker(context, moved.stored);
   }
-  await syncSet(context, set.value.id);
-  // Dispatchers pass over a lane whose head this resync was about to end.
-  if (start.value.round > 0) await dispatch(context, set.value.groups);
+  const { id, round, groups, placeholder } = set.value;
+  const pools = start.value.round > 0 ? groups.map((name) => poolId("group", name)) : [];
+  if (placeholder) await dequeue(context, [placeholder]);
+  await syncSet(context, id);
+  // Dispatchers pass over the runs that a resync is about to end, and keep room for those yet to be created.
+  await dispatch(context, [...pools, ...(placeholder ? poolsAskedBy(context, placeholder) : [])]);
+  await unmark(context, { kind: "expansion", id }, round);
   return true;
 }
 
@@ -120,4 +127,21 @@ export async function syncSet(context: Context, id: string, revived: Entry[] = [
   if (!synced || !(wasWritten(synced) || synced.after.invalidating)) return;
   await context.afterCommit([synced]);
   if (synced.after.round > synced.before.round) await expandOrContinueLater(context, synced.stored);
+}
+
+/** Records members' statuses in their sets' tallies, and ends or reopens the sets to agree. */
+export async function updateSets(context: Context, transitions: Transition[]): Promise<void> {
+  const bySet = new Map<string, Transition[]>();
+  for (const transition of transitions) {
+    const { before, after } = transition;
+    const set = setOf(after.id);
+    if (set === undefined || (before && talliedStatus(before) === talliedStatus(after) && !after.invalidating))
+      continue;
+    bySet.set(set, [...(bySet.get(set) ?? []), transition]);
+  }
+  for (const [set, members] of bySet) {
+    const mightHaveEnded = await recordStatuses(context, set, entriesOf(members));
+    const revived = entriesOf(members).filter(({ invalidating }) => invalidating);
+    if (mightHaveEnded || revived.length > 0) await syncSet(context, set, revived);
+  }
 }

@@ -51,4 +51,19 @@ export class BatchExecutor implements Executor {
     const request = { logGroupName: settings.jobLogGroup, logStreamName, startFromHead: false, limit: 5 };
     return ((await logs.getLogEvents(request)).events ?? []).map(({ message = "" }) => message);
   }
+
+  async lastOutputAt(logStreamName: string): Promise<number> {
+    const { logs, settings } = this.services;
+    const request = { logGroupName: settings.jobLogGroup, logStreamName, startFromHead: false, limit: 1 };
+    try {
+      for (let nextToken: string | undefined; ; ) {
+        const { events = [], nextBackwardToken = nextToken } = await logs.getLogEvents({ ...request, nextToken });
+        if (events.length > 0 || nextBackwardToken === nextToken) return events.at(-1)?.timestamp ?? 0;
+        nextToken = nextBackwardToken;
+      }
+    } catch (error) {
+      if (isNamed(error, "ResourceNotFoundException")) return 0;
+      throw error;
+    }
+  }
 }

@@ -28,7 +28,10 @@ export async function prepareSubmit(
     ...(spec.nodes === undefined
       ? { containerOverrides }
       : { nodeOverrides: { nodePropertyOverrides: [{ targetNodes: "0:", containerOverrides }] } }),
-    timeout: { attemptDurationSeconds: Math.ceil(spec.timeout) + BACKSTOP_SECONDS },
+    // On one machine the runner stops with the driver, so a backstop would only keep the timeout from being raised.
+    timeout: settings.hostProcesses
+      ? undefined
+      : { attemptDurationSeconds: Math.ceil(spec.timeout) + BACKSTOP_SECONDS },
     // Retries are the run's own: a retry inside Batch would multiply them and hide a lost host.
     retryStrategy: { attempts: 1 },
     tags: { "slotwise:deployment": settings.deployment, "slotwise:group": group, "slotwise:run": launch.runId },

@@ -4,7 +4,7 @@ import { MINUTE } from "../../contract/units.ts";
 /** How a job or an attempt ended, and so which budget another try would come from. */
 export interface Outcome {
   status: Exclude<EndStatus, "upstream-failed">;
-  cause?: "lost-host" | "out-of-memory" | "refused" | "max-wait";
+  cause?: "lost-host" | "out-of-memory" | "refused" | "max-wait" | "stall" | "requeue";
   reason?: string;
   exitCode?: number;
 }
@@ -32,6 +32,8 @@ export interface Job {
   rank: number;
   optional?: boolean;
   slots: number[];
+  /** On one machine, the indexes of its GPUs. */
+  cards?: number[];
   /** When it last became ready to submit. */
   readyAt: number;
   queue?: string;

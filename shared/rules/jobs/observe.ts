@@ -1,4 +1,5 @@
-import { MINUTE } from "../../contract/units.ts";
+import { formatDuration, MINUTE } from "../../contract/units.ts";
+import { stallDeadline } from "../runs/attempt.ts";
 import { openAttempt, type Run } from "../runs/run.ts";
 import { mergeSpecs } from "../spec/merge.ts";
 import { findCopy, hasOpenIntent, type Job, type JobCopy, type Observation } from "./job.ts";
@@ -54,6 +55,8 @@ export interface Poll {
   byName: Map<string, string[]>;
   /** By id; undefined where Batch answered without that job. */
   reports: Map<string, JobReport | undefined>;
+  /** By the name of an attempt's first job: when any of its jobs last wrote, or 0. Only where a stall was possible. */
+  outputs: Map<string, number>;
 }
 
 export function nodeIdsOf(run: Run, jobId: string): string[] {
@@ -86,4 +89,16 @@ export function applyPoll(run: Run, poll: Poll, now: number): void {
       };
     }
   }
+  observeOutput(run, poll);
+}
+
+/** A stall is judged only here, since only a fresh look at the log can show it. */
+function observeOutput(run: Run, { at, outputs }: Poll): void {
+  const attempt = openAttempt(run);
+  const outputAt = outputs.get(attempt?.jobs[0]?.name ?? "");
+  if (!attempt || outputAt === undefined) return;
+  attempt.outputAt = Math.max(attempt.outputAt ?? 0, outputAt);
+  if (at < (stallDeadline(run) ?? Number.POSITIVE_INFINITY)) return;
+  const reason = `it wrote nothing for its stall timeout of ${formatDuration(run.given.stallTimeout ?? 0)}`;
+  attempt.verdict = { status: "timed-out", cause: "stall", reason };
 }

@@ -9,7 +9,7 @@ import type { Job } from "./job.ts";
 export function launchOf(
   run: Run,
   attempt: Pick<Attempt, "number" | "inherited">,
-  job: Pick<Job, "party" | "rank" | "slots">,
+  job: Pick<Job, "party" | "rank" | "slots" | "cards">,
 ): Launch {
   const worker = workersOf(run.given, run.defaults).find(({ party, rank }) => party === job.party && rank === job.rank);
   if (!worker) throw new Refusal(`the run has no party ${job.party}`);
@@ -18,6 +18,7 @@ export function launchOf(
     attempt: attempt.number,
     worker,
     slots: job.slots,
+    cards: job.cards,
     inherited: attempt.inherited ?? { all: {}, group: {}, slots: {} },
     taskId: run.taskId,
     scheduledTime: run.origin?.scheduledTime,

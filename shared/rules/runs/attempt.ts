@@ -3,10 +3,11 @@ import { isEnded } from "../../contract/schema/status.ts";
 import { formatDuration, SECOND } from "../../contract/units.ts";
 import { hashOf } from "../hash.ts";
 import { isLive, type Job, type Outcome, outcomeOf } from "../jobs/job.ts";
-import { type EffectiveSpec, workersOf } from "../spec/effective.ts";
+import type { Seat } from "../scheduling/snapshot.ts";
+import { type EffectiveSpec, gpusNeeded, workersOf } from "../spec/effective.ts";
 import { combineStatuses } from "./combine.ts";
 import { idInName } from "./id.ts";
-import { type Attempt, type Claim, type Moment, type Run, specOf, startOf } from "./run.ts";
+import { type Attempt, type Claim, type Moment, openAttempt, type Run, specOf, startOf } from "./run.ts";
 
 /** What a queued run asks of the ledgers. */
 export function claimOf(run: Run): Claim {
@@ -18,32 +19,72 @@ export function nextAttemptNumber(run: Run): number {
   return run.archived + run.attempts.length + 1;
 }
 
-/** Begins an attempt in the slots that a queued run was granted. */
-export function beginAttempt(run: Run, slots: number[], moment: Moment): void {
+/** Begins an attempt in the seat that a queued run was granted. */
+export function beginAttempt(run: Run, { slots, cards = [] }: Seat, moment: Moment): void {
   const workers = workersOf(run.given, run.defaults);
-  const gpus = workers.reduce((sum, { spec }) => sum + spec.gpus * (spec.nodes ?? 1), 0);
+  const gpus = gpusNeeded(workers);
   const number = nextAttemptNumber(run);
   const attempt: Attempt = { ...claimOf(run), number, slots, gpus, grantedAt: moment.now, jobs: [] };
   const free = [...slots];
-  for (const { party, rank, optional, spec } of workers) {
-    addJob(run, attempt, { party, rank, optional: optional || undefined, slots: free.splice(0, spec.slots) }, moment);
+  for (const [index, { party, rank, optional, spec }] of workers.entries()) {
+    const own = cards[index]?.length ? cards[index] : undefined;
+    addJob(
+      run,
+      attempt,
+      { party, rank, optional: optional || undefined, slots: free.splice(0, spec.slots), cards: own },
+      moment,
+    );
   }
   run.attempts.push(attempt);
 }
 
-type Role = Pick<Job, "party" | "rank" | "optional" | "slots">;
+type Role = Pick<Job, "party" | "rank" | "optional" | "slots" | "cards">;
 
-function addJob(run: Run, attempt: Attempt, { party, rank, optional, slots }: Role, moment: Moment): void {
+function addJob(run: Run, attempt: Attempt, { party, rank, optional, slots, cards }: Role, moment: Moment): void {
   // A stack that is destroyed and deployed again counts from 1 again, while Batch remembers the old jobs.
   const hash = hashOf([moment.deployment, run.id, run.createdAt, attempt.number, attempt.jobs.length], 16);
   const name = `${jobNamePrefix(moment.deployment)}${idInName(run.id)}-a${attempt.number}-${hash}`;
-  attempt.jobs.push({ name, party, rank, optional, slots, readyAt: moment.now, sent: 0, copies: [] });
+  attempt.jobs.push({ name, party, rank, optional, slots, cards, readyAt: moment.now, sent: 0, copies: [] });
 }
 
-/** When the attempt runs out of time: for running, once a job has started, and for starting before that. */
-export function attemptDeadline(run: Run, attempt: Attempt, spec: EffectiveSpec): number | undefined {
+function timeoutOf(attempt: Attempt, spec: EffectiveSpec): number | undefined {
   const startedAt = startOf(attempt);
-  return startedAt === undefined ? startDeadline(run, spec) : startedAt + spec.timeout * SECOND;
+  return startedAt === undefined ? undefined : startedAt + spec.timeout * SECOND;
+}
+
+/** Whether every required party has had all of its workers started. One that replaces another does not count anew. */
+function isUnderWay({ jobs }: Attempt): boolean {
+  const started = jobs.filter((job) => job.copies[0]?.startedAt !== undefined);
+  return jobs.every(
+    (job) => job.optional || started.some(({ party, rank }) => party === job.party && rank === job.rank),
+  );
+}
+
+/** When the attempt runs out of time: for running, once a job has started, and for starting until all have. */
+export function attemptDeadline(run: Run, attempt: Attempt, spec: EffectiveSpec): number | undefined {
+  const deadlines = [timeoutOf(attempt, spec), isUnderWay(attempt) ? undefined : startDeadline(run, spec)].filter(
+    (each) => each !== undefined,
+  );
+  return deadlines.length > 0 ? Math.min(...deadlines) : undefined;
+}
+
+/** When a running attempt will have been silent for too long, unless it has written something since it was last seen to. */
+export function stallDeadline(run: Run): number | undefined {
+  const { stallTimeout } = run.given;
+  const attempt = openAttempt(run);
+  if (stallTimeout === undefined || !attempt || attempt.verdict) return undefined;
+  const live = currentJobs(attempt).filter((job) => !job.optional && !outcomeOf(job));
+  // While a worker waits for its host, the others may well be silent.
+  if (live.length === 0 || live.some((job) => job.copies[0]?.startedAt === undefined)) return undefined;
+  return Math.max(attempt.outputAt ?? 0, ...live.map((job) => job.copies[0]?.startedAt ?? 0)) + stallTimeout * SECOND;
+}
+
+/** Stops the open attempt so that the run queues again, unless it is stopping already. Says whether it did. */
+export function requeue(run: Run, at: number, by?: string): boolean {
+  const attempt = openAttempt(run);
+  if (!attempt || attempt.verdict) return false;
+  attempt.requeue = { at, by };
+  return true;
 }
 
 export function startDeadline(run: Run, { maxWait }: EffectiveSpec): number | undefined {
@@ -57,8 +98,9 @@ export function waitedTooLong(spec: EffectiveSpec): string {
 /** Brings an open attempt up to date with its jobs and the clock. It ends only when none of its jobs is live. */
 export function judgeAttempt(run: Run, attempt: Attempt, moment: Moment): void {
   const spec = specOf(run);
-  if (!attempt.verdict && !run.afterStop) replaceLostWorkers(run, attempt, spec, moment);
-  attempt.verdict ??= stopVerdict(run) ?? jobsVerdict(attempt) ?? clockVerdict(run, attempt, spec, moment.now);
+  if (!attempt.verdict && !run.afterStop && !attempt.requeue) replaceLostWorkers(run, attempt, spec, moment);
+  attempt.verdict ??=
+    stopVerdict(run) ?? jobsVerdict(attempt) ?? requeueVerdict(attempt) ?? clockVerdict(run, attempt, spec, moment.now);
   if (!attempt.verdict || attempt.jobs.some(isLive)) return;
   attempt.verdict = inHindsight(run, attempt, attempt.verdict, spec);
   attempt.endedAt = moment.now;
@@ -107,19 +149,25 @@ function jobsVerdict(attempt: Attempt, counts: (outcome: Outcome) => boolean = (
   return { ...outcome, reason: `party ${job.party}${job.rank > 0 ? ` (rank ${job.rank})` : ""}: ${outcome.reason}` };
 }
 
+function requeueVerdict({ requeue }: Attempt): Outcome | undefined {
+  const reason = requeue?.by === undefined ? "it was requeued" : `it was preempted by run ${requeue.by}`;
+  return requeue && { status: "cancelled", cause: "requeue", reason };
+}
+
 function clockVerdict(run: Run, attempt: Attempt, spec: EffectiveSpec, now: number): Outcome | undefined {
   const deadline = attemptDeadline(run, attempt, spec);
   if (deadline === undefined || now < deadline) return undefined;
-  if (startOf(attempt) === undefined) return { status: "timed-out", cause: "max-wait", reason: waitedTooLong(spec) };
+  if (deadline !== timeoutOf(attempt, spec))
+    return { status: "timed-out", cause: "max-wait", reason: waitedTooLong(spec) };
   return { status: "timed-out", reason: `it ran past its timeout of ${formatDuration(spec.timeout)}` };
 }
 
 /** The verdict was taken on the events that had arrived. With all of them in, it may turn out to have been wrong. */
 function inHindsight(run: Run, attempt: Attempt, verdict: Outcome, spec: EffectiveSpec): Outcome {
   const own = jobsVerdict(attempt, (outcome) => outcome.status !== "cancelled");
-  const deadline = attemptDeadline(run, attempt, spec) ?? 0;
+  const deadline = attempt.requeue?.at ?? attemptDeadline(run, attempt, spec) ?? 0;
   const endedInTime = attempt.jobs.every(({ copies }) => (copies[0]?.endedAt ?? Number.POSITIVE_INFINITY) < deadline);
-  if (own && verdict.status === "timed-out" && endedInTime) return own;
+  if (own && (verdict.status === "timed-out" || verdict.cause === "requeue") && endedInTime) return own;
   if (own?.cause === "lost-host" && verdict.status === "failed" && !run.afterStop) return own;
   const onlyJob = attempt.jobs.length === 1 ? attempt.jobs[0] : undefined;
   return { ...verdict, exitCode: verdict.exitCode ?? (onlyJob && outcomeOf(onlyJob)?.exitCode) };

@@ -3,15 +3,19 @@ import { counted, SECOND } from "../../contract/units.ts";
 import { hashOf } from "../hash.ts";
 import { hasOpenIntent, type Outcome } from "../jobs/job.ts";
 import type { EffectiveSpec } from "../spec/effective.ts";
-import { attemptDeadline, countLostHost, judgeAttempt, startDeadline, waitedTooLong } from "./attempt.ts";
+import {
+  attemptDeadline,
+  countLostHost,
+  judgeAttempt,
+  stallDeadline,
+  startDeadline,
+  waitedTooLong,
+} from "./attempt.ts";
 import { idInName } from "./id.ts";
 import { type Attempt, type Moment, nothingSpent, openAttempt, type Run, specOf, startOf } from "./run.ts";
 
 export const MOST_FAILED_DRIVERS = 5;
 const LONGEST_BACKOFF_SECONDS = 3_600;
-
-/** In a larger sweep the others are woken by their set, so that a delay does not cost 10,000 executions. */
-const MEMBERS_WITH_OWN_TIMER = 50;
 
 /**
  * The one rule for how a run moves on. Steps, events, requests and the reconciler each record their fact on the run and
@@ -28,7 +32,9 @@ export function decide(run: Run, moment: Moment): void {
   if (openAttempt(run)) run.reason = attempt?.verdict?.reason;
   else if (!isEnded(run.status)) decideWaiting(run, moment.now);
 
-  if (!run.driver && needsDriver(run)) {
+  // A run without an attempt needs no execution. One that was started in the console stays, to report the end.
+  if (!openAttempt(run) && !isEnded(run.status) && attempt && run.drivers > 0) run.driver = undefined;
+  if (!run.driver && openAttempt(run) && run.spent.failedDrivers < MOST_FAILED_DRIVERS) {
     run.drivers++;
     const hash = hashOf([moment.deployment, run.id, run.createdAt, run.drivers], 16);
     run.driver = { name: `run-${idInName(run.id)}-${run.drivers}-${hash}` };
@@ -54,7 +60,7 @@ function afterAttempt(run: Run, attempt: Attempt, verdict: Outcome, now: number)
     run.spent = nothingSpent();
   } else if (afterStop) {
     end(run, afterStop.status, afterStop.reason, now);
-  } else {
+  } else if (verdict.cause !== "requeue") {
     const pause = spendRetry(run, attempt, verdict, specOf(run));
     if (pause !== undefined) run.notBefore = now + pause * SECOND;
     else end(run, verdict.status, finalReason(run, verdict), now);
@@ -112,10 +118,7 @@ export function deadlineOf(run: Run): number | undefined {
   return deadlines.length > 0 ? Math.min(...deadlines) : undefined;
 }
 
-/** A run that only waits for a slot needs no execution. */
-function needsDriver(run: Run): boolean {
-  if (run.spent.failedDrivers >= MOST_FAILED_DRIVERS) return false;
-  if (openAttempt(run)) return true;
-  const wokenBySet = (run.index ?? 0) >= MEMBERS_WITH_OWN_TIMER && run.attempts.length === 0;
-  return !wokenBySet && deadlineOf(run) !== undefined;
+/** When the `due` index has to bring the run up: for a delay, a backoff, `maxWait`, or a look at its output. */
+export function dueOf(run: Run): number | undefined {
+  return openAttempt(run) ? stallDeadline(run) : deadlineOf(run);
 }

@@ -54,9 +54,19 @@ export function finished(result: Record<string, unknown>): Directive {
 }
 
 export function superseded(runId: string | null): Directive {
-  return finished({ id: runId, status: "superseded", reason: "this execution is not the run's driver" });
+  return finished({
+    id: runId,
+    status: "superseded",
+    reason: "the run is back in the queue, or another execution drives it",
+  });
 }
 
 export function refused(error: string, cause: string): Directive {
   return { ...finished({}), next: "failed", result: null, error, cause };
+}
+
+/** Has an alarm sleep until then. Nobody sends its token, so the wait runs out. */
+export function alarmDirective(alarm: number, until: number, now: number): Directive {
+  const timeoutSeconds = Math.max(1, Math.ceil((until - now) / SECOND));
+  return { ...finished({}), next: "wait-for-slot", result: null, timeoutSeconds, until, alarm };
 }

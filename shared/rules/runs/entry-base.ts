@@ -31,6 +31,8 @@ export interface EntryBase extends Source {
   path: number[];
   /** Counts writes. */
   version: number;
+  /** The marks of the latest writes that had effects to carry out. */
+  marks?: string[];
   /** Counts returns from an end status. */
   generation: number;
   /** What lies downstream has yet to hear of this generation. Until then the entry satisfies no dependency. */

@@ -18,6 +18,12 @@ export interface Attempt extends Claim {
   slots: number[];
   gpus: number;
   grantedAt: number;
+  /** Its jobs are stopped so that the run can queue again. `by` is the run that preempted it. */
+  requeue?: { at: number; by?: string };
+  /** When a job was last seen to have written anything. Kept only under a `stallTimeout`. */
+  outputAt?: number;
+  /** The timeout that its jobs were submitted with, where the executor enforces that too. */
+  longestTimeout?: number;
   /** Fixed at the first submit, so that all of its jobs see the same. */
   inherited?: Inherited;
   jobs: Job[];

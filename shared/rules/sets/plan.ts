@@ -5,7 +5,8 @@ import { SECOND } from "../../contract/units.ts";
 import type { Entry } from "../runs/entry.ts";
 import type { Source } from "../runs/entry-base.ts";
 import { nothingSpent, type Run } from "../runs/run.ts";
-import { setLimitName } from "../slots/ledger.ts";
+import { setLimitName } from "../scheduling/ledger.ts";
+import { type QueueEntry, queueEntryOf } from "../scheduling/queue-entry.ts";
 import { nameOf } from "../spec/effective.ts";
 import { stepSpec } from "../spec/steps.ts";
 import { isSeeded, isSweep, sweepMember, sweepSize } from "../spec/sweep.ts";
@@ -91,8 +92,7 @@ function newRun(plan: Plan, spec: Spec, place: Place): Run {
 
 function newSet(plan: Plan, spec: Spec, place: Place): RunSet {
   const steps = spec.steps ? plan.steps.map((step) => ({ step, spec: stepSpec(spec, step) })) : undefined;
-  const { delay = 0, maxWait } = spec;
-  const alarms = [...(delay ? [delay] : []), ...(maxWait === undefined ? [] : [delay + maxWait])];
+
   return {
     kind: steps ? "pipeline" : "sweep",
     ...plan.source,
@@ -116,9 +116,18 @@ function newSet(plan: Plan, spec: Spec, place: Place): RunSet {
     cursor: 0,
     round: 0,
     outerRound: 0,
-    alarms: steps ? [] : alarms.map((seconds) => plan.source.createdAt + seconds * SECOND),
+    placeholder: steps ? undefined : placeholderOf(plan, spec, place),
     cancels: 0,
   };
+}
+
+/** Sorts just after the sweep's last member, and needs what they all need. */
+function placeholderOf(plan: Plan, spec: Spec, place: Place): QueueEntry | undefined {
+  if (firstStatus(spec, place) !== "queued") return undefined;
+  const total = sweepSize(spec);
+  const last = plannedEntry(plan, [...place.path, total - 1]);
+  if (last.kind !== "run") return undefined;
+  return { ...queueEntryOf({ ...last, path: [...place.path, total] }), id: place.id, isPlaceholder: true };
 }
 
 export function memberId(plan: Plan, set: RunSet, position: number): string {

@@ -1,6 +1,7 @@
 import type { Spec } from "../../contract/schema/spec.ts";
 import { isEnded, isSuccess, type Status } from "../../contract/schema/status.ts";
 import type { Driver, EntryBase, Rerun } from "../runs/entry-base.ts";
+import type { QueueEntry } from "../scheduling/queue-entry.ts";
 
 /** A sweep or a pipeline. While it is live its `status` is only `waiting`: its tally tells the rest. */
 export interface RunSet extends EntryBase {
@@ -25,8 +26,8 @@ export interface RunSet extends EntryBase {
   /** Counts resyncs, and those of the pipeline around it that it has followed. */
   round: number;
   outerRound: number;
-  /** When to resync again, for members that have no driver to wake them. */
-  alarms: number[];
+  /** Keeps the place in the queue of a sweep's members, until all are created. */
+  placeholder?: QueueEntry;
   cancels: number;
   /** The change that cancelled it, until it is rerun. */
   cancelledBy?: number;

@@ -6,7 +6,7 @@ import type { Spec } from "../../contract/schema/spec.ts";
 import type { Settings } from "../../contract/settings.ts";
 import { counted } from "../../contract/units.ts";
 import { checkDevices } from "./devices.ts";
-import { slotsNeeded, type Worker, workersOf } from "./effective.ts";
+import { gpusNeeded, slotsNeeded, type Worker, workersOf } from "./effective.ts";
 import { type Inherited, type Launch, overridesOf, templateValues } from "./launch.ts";
 import { place } from "./placement.ts";
 import { secretObstacle } from "./secrets.ts";
@@ -19,6 +19,8 @@ export interface AdmissionContext {
   defaults: GroupDefaults;
   inherited: Inherited;
   limits: Map<string, number>;
+  /** The sizes of the GPU caps that cover the group. */
+  caps: Map<string, number>;
 }
 
 /** Refuses one run's spec if it could never start. */
@@ -26,6 +28,7 @@ export function checkRunSpec(settings: Settings, given: Spec, admission: Admissi
   checkParties(given);
   checkLimits(given, admission.limits);
   checkParams(given);
+  checkStopping(settings, given);
   const workers = workersOf(given, admission.defaults);
   const needed = slotsNeeded(workers);
   if (needed > admission.slots) {
@@ -40,6 +43,7 @@ export function checkRunSpec(settings: Settings, given: Spec, admission: Admissi
     });
   }
   checkDevices(settings.classes, workers);
+  checkCaps(workers, admission.caps);
   checkSize(settings, workers, admission.inherited);
 }
 
@@ -146,6 +150,30 @@ function checkLimits({ limits = {} }: Spec, sizes: Map<string, number>): void {
     // A limit of 0 is closed for now, like a paused group.
     if (size > 0 && weight > size)
       throw new Refusal(`limits.${name}: weight ${weight} is over the limit's size, ${size}`);
+  }
+}
+
+function checkCaps(workers: Worker[], caps: Map<string, number>): void {
+  const gpus = gpusNeeded(workers);
+  for (const [name, size] of caps) {
+    if (size > 0 && gpus > size)
+      throw new Refusal(
+        `gpus: the run needs ${counted(gpus, "GPU")}, but the cap ${quote(name)} allows its group ${size}.`,
+      );
+  }
+}
+
+function checkStopping({ hostProcesses }: Settings, { grace = 0, stallTimeout = Infinity }: Spec): void {
+  if (hostProcesses) return;
+  if (grace > bounds.batchGraceSeconds) {
+    throw new Refusal(
+      `grace: Batch kills a job ${bounds.batchGraceSeconds} s after SIGTERM, so on AWS it cannot be longer. Save checkpoints as the job goes.`,
+    );
+  }
+  if (stallTimeout < bounds.shortestStallSeconds) {
+    throw new Refusal(
+      `stallTimeout: on AWS it is at least ${bounds.shortestStallSeconds} s, because a job's output reaches CloudWatch late.`,
+    );
   }
 }
 

@@ -9,8 +9,7 @@ export function checkDevices(classes: ComputeClass[], workers: Worker[]): void {
   if (!classes.every((each) => each.devices)) return;
   const all = [...new Set(classes.flatMap((each) => each.devices ?? []))];
   const wishes = workers.map(({ spec }) => {
-    const { className } = place(classes, spec, false);
-    const fitting = classes.find((each) => each.name === className)?.devices ?? [];
+    const fitting = devicesFor(classes, spec);
     checkNamedDevices(spec, all, fitting);
     return { gpus: spec.gpus * (spec.nodes ?? 1), fitting };
   });
@@ -21,6 +20,12 @@ export function checkDevices(classes: ComputeClass[], workers: Worker[]): void {
     const together = `its ${workers.length > 1 ? "parties" : "nodes"} need ${counted(needed, "GPU")} at once`;
     throw new Refusal(`gpus: ${together}, and this machine has ${pool.length} that fit.`);
   }
+}
+
+/** The cards that the job's class draws on. */
+export function devicesFor(classes: ComputeClass[], spec: EffectiveSpec): number[] {
+  const { className } = place(classes, spec, false);
+  return classes.find((each) => each.name === className)?.devices ?? [];
 }
 
 /** Anything but plain indexes, such as a UUID or `{{slot}}`, is left for the runner to judge. */

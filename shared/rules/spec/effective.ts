@@ -68,3 +68,7 @@ export function workersOf(given: Spec, defaults: GroupDefaults): Worker[] {
 export function slotsNeeded(workers: Worker[]): number {
   return workers.reduce((sum, worker) => sum + worker.spec.slots, 0);
 }
+
+export function gpusNeeded(workers: Worker[]): number {
+  return workers.reduce((sum, { spec }) => sum + spec.gpus * (spec.nodes ?? 1), 0);
+}

@@ -22,6 +22,7 @@ export interface Launch {
   attempt: number;
   worker: Worker;
   slots: number[];
+  cards?: number[];
   inherited: Inherited;
   taskId?: string;
   scheduledTime?: string;
@@ -75,6 +76,8 @@ function ownVariables(settings: Settings, launch: Launch): Environment {
     SLOTWISE_GROUP: spec.group,
     SLOTWISE_SLOT: launch.slots[0],
     SLOTWISE_SLOTS: launch.slots.join(",") || undefined,
+    [HOST_VARIABLES.cards]: launch.cards?.join(","),
+    [HOST_VARIABLES.grace]: settings.hostProcesses ? spec.grace : undefined,
     [HOST_VARIABLES.output]: outputOf(settings, launch.runId),
     SLOTWISE_PIPELINE_OUTPUT: pipeline && outputOf(settings, pipeline),
     SLOTWISE_TASK_ID: launch.taskId,

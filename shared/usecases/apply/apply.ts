@@ -19,7 +19,14 @@ export async function applyDeclarations(
       "too-large",
     );
   }
-  const queues = [...(await planLimits(context, limits)), ...(await planGroups(context, groups))];
+  const ofLimits = await planLimits(context, limits, Object.keys(groups));
+  // A cap names its groups, so it comes after them.
+  const isCap = ({ change }: Planned): boolean => limits[change.name]?.gpusOf !== undefined;
+  const queues = [
+    ...ofLimits.filter((each) => !isCap(each)),
+    ...(await planGroups(context, groups)),
+    ...ofLimits.filter(isCap),
+  ];
   const { planned, specs } = await planTasks(context, tasks, { groups, limits });
   const timed = await planSchedules(context, schedules, { groups, limits, tasks: specs });
 

@@ -10,7 +10,7 @@ import type { Upcoming } from "../../engine/groups/admission-context.ts";
 import { findTask, latestTask } from "../../engine/tasks/find.ts";
 import { isMap } from "../../rules/spec/merge.ts";
 import { checkGroupEdit, listGroups, setGroup } from "../group.ts";
-import { listLimits, setLimit } from "../limit.ts";
+import { checkLimitEdit, listLimits, setLimit } from "../limit.ts";
 import { checkSchedule, saveSchedule } from "../schedule/define.ts";
 import { checkRunnable } from "../task/check.ts";
 import { contentOf, type Draft, draftOf, saveTask } from "../task/save.ts";
@@ -42,12 +42,14 @@ async function planEach<T>(
   return planned;
 }
 
-export async function planLimits(context: Context, limits: Declared<"limits">): Promise<Planned[]> {
+export async function planLimits(context: Context, limits: Declared<"limits">, groups: string[]): Promise<Planned[]> {
   const existing = await listLimits(context);
-  return planEach("limit", limits, async (name, size) => {
+  return planEach("limit", limits, async (name, edit) => {
+    await checkLimitEdit(context, edit, groups);
     const limit = existing.find((other) => other.name === name);
-    if (limit?.size === size) return { outcome: "unchanged" };
-    return { outcome: limit ? "updated" : "created", write: () => setLimit(context, name, size).then(() => ({})) };
+    if (limit?.size === edit.size && String(edit.gpusOf ?? limit.gpusOf) === String(limit.gpusOf))
+      return { outcome: "unchanged" };
+    return { outcome: limit ? "updated" : "created", write: () => setLimit(context, name, edit).then(() => ({})) };
   });
 }
 

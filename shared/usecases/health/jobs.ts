@@ -3,12 +3,13 @@ import type { Context } from "../../engine/context.ts";
 import { groupNames } from "../../engine/groups/store.ts";
 import { pollJobs } from "../../engine/jobs/poll.ts";
 import { isRun, readEntries } from "../../engine/runs/store.ts";
-import { readLedgers } from "../../engine/slots/ledger.ts";
-import { laneHeads } from "../../engine/slots/queue.ts";
+import { readLedgers } from "../../engine/scheduling/ledger.ts";
+import { queueEntries } from "../../engine/scheduling/queue.ts";
+import { queueOf } from "../../ports/keys.ts";
 import { orElse, problem, type Result, unknown, warning } from "../../rules/finding.ts";
 import { type Job, outcomeOf, STUCK_AFTER } from "../../rules/jobs/job.ts";
 import { openAttempt, type Run } from "../../rules/runs/run.ts";
-import { holderIds } from "../../rules/slots/ledger.ts";
+import { holderIds } from "../../rules/scheduling/ledger.ts";
 
 /** A run that holds slots, and its first job that has yet to start. */
 export interface Waiting {
@@ -47,7 +48,7 @@ export async function checkStuckJobs(context: Context, waiting: Waiting[]): Prom
     const reason = report.reason ? `: ${report.reason}` : "";
     const summary = `${opening}, and its job is still ${report.state} in queue ${job.queue}${reason}`;
     if (context.settings.hostProcesses) {
-      const mend = "It starts when other jobs free its GPUs. To wait without a slot, lower the groups' --parallel.";
+      const mend = "It starts when other jobs free the GPUs that it names. `slotwise gpus` shows who has them.";
       return [warning(summary, mend)];
     }
     const mend =
@@ -64,7 +65,8 @@ export async function checkPausedGroups(context: Context): Promise<Result[]> {
   for (const { name, paused } of (await readLedgers(context, "group", await groupNames(context))).values()) {
     if (!paused) continue;
     // An entry in the queue is only a hint.
-    const ids = (await laneHeads(context, name)).map(({ value }) => value.id);
+    const { pk, prefix } = queueOf(name);
+    const ids = (await queueEntries.page(context, pk, { prefix, limit: 25 })).items.map(({ value }) => value.id);
     const queued = (await readEntries(context, ids)).find(({ value }) => value.status === "queued")?.value;
     if (!queued) continue;
     const summary = `Group ${name} is paused, and runs such as ${queued.id} are queued in it.`;

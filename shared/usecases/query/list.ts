@@ -15,10 +15,10 @@ import {
   type StatusFilter,
   submissions,
 } from "../../engine/runs/traverse.ts";
-import { readLedgers } from "../../engine/slots/ledger.ts";
+import { readLedgers } from "../../engine/scheduling/ledger.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import { rootOf } from "../../rules/runs/id.ts";
-import { holderIds } from "../../rules/slots/ledger.ts";
+import { holderIds } from "../../rules/scheduling/ledger.ts";
 import { entryView, runView } from "./views.ts";
 
 export interface ListRequest {

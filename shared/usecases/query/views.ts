@@ -35,12 +35,18 @@ function jobView(job: Job, attempt: Attempt): JobView {
     party: job.party ?? null,
     rank: job.rank,
     slots: job.slots,
+    gpus: job.cards ?? [],
     status: outcome?.status ?? (attempt.endedAt === undefined ? whileLive : "cancelled"),
     reason: outcome?.reason ?? null,
     exitCode: outcome?.exitCode ?? null,
     startedAt: instantView(copy?.startedAt),
     endedAt: instantView(copy?.endedAt),
   };
+}
+
+export function cardsView({ jobs, requeue, verdict }: Attempt): Pick<AttemptView, "cards" | "preempted"> {
+  const cards = [...new Set(jobs.flatMap((job) => job.cards ?? []))].sort((a, b) => a - b);
+  return { cards, preempted: verdict?.cause === "requeue" && requeue?.by !== undefined };
 }
 
 function attemptView(attempt: Attempt, runStatus: Status): AttemptView {
@@ -53,6 +59,7 @@ function attemptView(attempt: Attempt, runStatus: Status): AttemptView {
     reason: attempt.verdict?.reason ?? null,
     exitCode: verdict?.exitCode ?? null,
     gpus: attempt.gpus,
+    ...cardsView(attempt),
     spot: attempt.jobs.some((job) => job.spot),
     grantedAt: formatInstant(attempt.grantedAt),
     startedAt: instantView(startOf(attempt)),

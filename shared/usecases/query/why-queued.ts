@@ -1,56 +1,120 @@
-import { counted } from "../../contract/units.ts";
+import { CARDS } from "../../contract/protocol.ts";
+import { counted, formatInstant } from "../../contract/units.ts";
 import type { Context } from "../../engine/context.ts";
-import { type OpenLedger, readLedger, readLedgers } from "../../engine/slots/ledger.ts";
-import { countAhead, queueEntryOf } from "../../engine/slots/queue.ts";
+import { queued } from "../../engine/scheduling/queue.ts";
+import { Survey } from "../../engine/scheduling/survey.ts";
 import type { Run } from "../../rules/runs/run.ts";
-import { fullLimits } from "../../rules/slots/choose.ts";
-import { usedOf } from "../../rules/slots/ledger.ts";
+import { adviceFor } from "../../rules/scheduling/advice.ts";
+import { isSameTicket, type Pool, poolId, setBehind, type Ticket, usedOf } from "../../rules/scheduling/ledger.ts";
+import { gpusOf, type QueueEntry, queueEntryOf } from "../../rules/scheduling/queue-entry.ts";
+import { cardsOf, wishesOf } from "../../rules/scheduling/room.ts";
+import type { Snapshot, Waiter } from "../../rules/scheduling/snapshot.ts";
 
 const MOST_COUNTED = 2_000;
-const MOST_HOLDERS_NAMED = 4;
+const MOST_NAMED = 4;
 
-function holdersOf({ holders }: OpenLedger): string {
-  const named = holders.slice(0, MOST_HOLDERS_NAMED).map(({ id }) => id);
-  const more = holders.length - named.length;
-  return `${holders.length === 1 ? "run" : "runs"} ${named.join(", ")}${more > 0 ? ` and ${more} more` : ""}`;
+export interface Queued {
+  /** The rest of a sentence that begins with the run. */
+  why: string;
+  startsBy?: number;
 }
 
-/** What a queued run waits for, as the rest of a sentence that begins with the run. */
-export async function explainQueued(context: Context, run: Run): Promise<string> {
-  const entry = queueEntryOf(run).value;
-  const name = entry.group;
-  const group = await readLedger(context, "group", name);
-  if (!group) return `is queued in group ${name}, which has been removed`;
-  const resize = (slots: number): string => `\`slotwise group set ${name} --parallel ${slots}\``;
-  if (group.paused) return `waits because group ${name} is paused; \`slotwise group resume ${name}\` lets it go on`;
-  if (entry.slots > group.capacity) {
-    return `needs ${counted(entry.slots, "slot")}, but group ${name} now has ${group.capacity}; ${resize(entry.slots)} makes room`;
-  }
+/** What a queued run waits for. It asks the dispatcher's own `schedule`, and tries each piece of advice on it first. */
+export async function explainQueued(context: Context, run: Run): Promise<Queued> {
+  const entry = queueEntryOf(run);
+  const survey = new Survey(context);
+  await survey.open([poolId("group", entry.group)]);
+  const group = survey.pools.get(poolId("group", entry.group));
+  if (!group) return { why: `is queued in group ${entry.group}, which has been removed` };
+  if (group.paused)
+    return {
+      why: `waits because group ${group.name} is paused; \`slotwise group resume ${group.name}\` lets it go on`,
+    };
 
-  const limits = await readLedgers(context, "limit", Object.keys(entry.limits));
-  const limit = limits.get(fullLimits(entry, limits)[0] ?? "");
-  if (limit && run.setLimits.includes(limit.name)) {
-    return `waits because its max-concurrent of ${limit.capacity} is taken by ${holdersOf(limit)}; it goes on as they end`;
-  }
-  if (limit) {
-    const held =
-      limit.holders.length > 0
-        ? `${usedOf(limit)} of ${limit.capacity} is held by ${holdersOf(limit)}`
-        : `its size is ${limit.capacity}`;
-    return `needs ${entry.limits[limit.name]} of limit ${limit.name}, but ${held}; \`slotwise limit set ${limit.name} SIZE\` raises it`;
-  }
-
-  const ahead = await countAhead(context, entry, MOST_COUNTED);
+  const decision = (await survey.decide(entry)).decisions.find(({ waiter }) => isSameTicket(waiter, entry));
+  const { ahead, first } = await placeInQueue(context, entry);
   const position =
-    ahead === 0 ? "next" : `${ahead === MOST_COUNTED ? "behind more than " : "behind "}${counted(ahead, "run")}`;
-  const needs = entry.slots > 1 ? ` and needs ${entry.slots} slots` : "";
-  const slots =
-    group.holders.length > 0
-      ? `, where ${holdersOf(group)} ${group.holders.length === 1 ? "holds" : "hold"} ${usedOf(group)} of ${counted(group.capacity, "slot")}`
-      : "";
-  const advice =
-    ahead > 0
-      ? `\`slotwise edit ${run.id} --priority N\` moves it up`
-      : `${resize(usedOf(group) + entry.slots)} starts it now`;
-  return `is ${position} in the queue of group ${name}${needs}${slots}; ${advice}`;
+    ahead === 0 ? "next" : `behind ${ahead === MOST_COUNTED ? "more than " : ""}${counted(ahead, "run")}`;
+  const opening = `is ${position} in the queue of group ${group.name}`;
+  if (!decision || decision.kind === "start") return { why: `${opening}, and is about to start` };
+  const { startsBy } = decision;
+  const promise = startsBy === undefined ? "" : `; it starts by ${formatInstant(startsBy)}`;
+  if (decision.kind === "preempt") {
+    const victims = decision.victims.length > 0 ? runsNamed(decision.victims) : "the runs that were preempted";
+    return { why: `waits for ${victims} to stop and make room for it${promise}`, startsBy };
+  }
+  const snapshot = survey.snapshot();
+  const obstacles = decision.short.map((pool) =>
+    obstacleIn(context, survey.pools.get(pool), snapshot, decision.waiter, entry),
+  );
+  if (decision.behind) obstacles.push(keptFor(decision.behind));
+  const advice = adviceFor(snapshot, decision, survey.pools, ahead > 0 ? first : undefined);
+  return { why: `${opening}, and ${obstacles.join(", and ")}${promise}${advice ? `; ${advice}` : ""}`, startsBy };
+}
+
+async function placeInQueue(context: Context, entry: QueueEntry): Promise<{ ahead: number; first?: string }> {
+  let ahead = 0;
+  let first: string | undefined;
+  for await (const { order } of queued(context, entry.group, 250)) {
+    first ??= order;
+    if (order >= entry.order || ++ahead >= MOST_COUNTED) break;
+  }
+  return { ahead, first };
+}
+
+function runsNamed(tickets: Ticket[]): string {
+  const named = tickets.slice(0, MOST_NAMED).map(({ id }) => id);
+  const more = tickets.length - named.length;
+  return `${tickets.length === 1 ? "run" : "runs"} ${named.join(", ")}${more > 0 ? ` and ${more} more` : ""}`;
+}
+
+function keptFor({ id, standsFor }: Waiter): string {
+  return standsFor
+    ? `the room is kept for the sweep ${id}, whose runs are still being created`
+    : `starting it now could delay run ${id}, for which room is kept`;
+}
+
+function obstacleIn(
+  context: Context,
+  pool: Pool | undefined,
+  snapshot: Snapshot,
+  waiter: Waiter,
+  entry: QueueEntry,
+): string {
+  if (!pool) return "a limit that it needs has been removed";
+  if (pool.kind === CARDS) return cardsInTheWay(context, snapshot, waiter, entry);
+  const { name, capacity, holders } = pool;
+  const needed = waiter.units[pool.id] ?? 0;
+  const held =
+    holders.length > 0
+      ? `${runsNamed(holders)} ${holders.length === 1 ? "holds" : "hold"} ${usedOf(pool)} of`
+      : "earlier runs are about to take";
+  if (setBehind(pool.id))
+    return `its max-concurrent of ${capacity} is taken${holders.length > 0 ? ` by ${runsNamed(holders)}` : ""}`;
+  if (pool.kind === "group") {
+    if (needed > capacity) return `needs ${counted(needed, "slot")}, but the group now has ${capacity}`;
+    return `${needed > 1 ? `needs ${needed} slots, where ` : ""}${held} ${counted(capacity, "slot")}`;
+  }
+  const what = snapshot.caps.has(pool.id)
+    ? `${counted(needed, "GPU")} of the cap ${name}`
+    : `${needed} of limit ${name}`;
+  return `needs ${what}, ${needed > capacity ? `whose size is ${capacity}` : `where ${held} ${capacity}`}`;
+}
+
+function cardsInTheWay({ machine }: Context, snapshot: Snapshot, waiter: Waiter, entry: QueueEntry): string {
+  const wishes = wishesOf(snapshot, waiter);
+  const fitting = [...new Set(wishes.flat())].sort((a, b) => a - b);
+  const cards = machine?.cards().filter(({ index }) => fitting.includes(index)) ?? [];
+  const holders = [
+    ...snapshot.occupants.filter((occupant) => cardsOf([occupant]).some((card) => fitting.includes(card))),
+    ...[...new Set(cards.flatMap(({ takenBy }) => takenBy ?? []))].map((id) => ({ id, ticket: 0 })),
+  ];
+  const avoided = cards.filter(({ isAvoided }) => isAvoided).map(({ index }) => index);
+  const users = [
+    ...(holders.length > 0 ? [`${runsNamed(holders)} ${holders.length === 1 ? "is" : "are"} running`] : []),
+    ...(avoided.length > 0 ? [`other programs use ${avoided.join(", ")}`] : []),
+  ];
+  const wanted = waiter.isPinnedBySlot ? Math.max(1, gpusOf(entry)) : wishes.length;
+  const which = `${fitting.length === 1 ? "GPU" : "GPUs"} ${fitting.join(", ")}`;
+  return `needs ${wanted === fitting.length ? which : `${wanted} of ${which}`}, where ${users.join(" and ") || "earlier runs are about to start"}`;
 }

@@ -9,15 +9,17 @@ import { readEntries } from "../../engine/runs/store.ts";
 import { runsOf } from "../../engine/runs/traverse.ts";
 import { type Job, outcomeOf, streamOf } from "../../rules/jobs/job.ts";
 import { type Attempt, openAttempt, type Run, specOf, startOf } from "../../rules/runs/run.ts";
+import { graceOf } from "../../rules/scheduling/holders.ts";
 import type { RunSet } from "../../rules/sets/set.ts";
-import { setView } from "./views.ts";
-import { explainQueued } from "./why-queued.ts";
+import { cardsView, instantView, setView } from "./views.ts";
+import { explainQueued, type Queued } from "./why-queued.ts";
 
 /** One sentence on what an entry waits for or why it ended, and what to do about it. */
 export async function explain(context: Context, id: string): Promise<Explanation> {
   const entry = await findEntry(context, id);
   if (entry.kind !== "run") return explainSet(context, entry);
-  return { id, status: entry.status, why: `Run ${id} ${await explainRun(context, entry)}.` };
+  const { why, startsBy } = await explainRun(context, entry);
+  return { id, status: entry.status, why: `Run ${id} ${why}.`, startsBy: instantView(startsBy) };
 }
 
 async function explainSet(context: Context, set: RunSet): Promise<Explanation> {
@@ -31,18 +33,22 @@ async function explainSet(context: Context, set: RunSet): Promise<Explanation> {
   for (const statuses of isSuccess(status) ? [] : telling) {
     for await (const { run } of runsOf(context, set, { status: [...statuses] })) {
       if (!statuses.some((each) => each === run.status)) continue;
-      return { id: set.id, status, why: `${opening}; run ${run.id} ${await explainRun(context, run, set.id)}.` };
+      const { why, startsBy } = await explainRun(context, run, set.id);
+      return { id: set.id, status, why: `${opening}; run ${run.id} ${why}.`, startsBy: instantView(startsBy) };
     }
   }
-  return { id: set.id, status, why: `${opening}.` };
+  return { id: set.id, status, why: `${opening}.`, startsBy: null };
 }
 
-async function explainRun(context: Context, run: Run, subject = run.id): Promise<string> {
+async function explainRun(context: Context, run: Run, subject = run.id): Promise<Queued> {
+  return run.status === "queued" ? explainQueued(context, run) : { why: await explainUnqueued(context, run, subject) };
+}
+
+async function explainUnqueued(context: Context, run: Run, subject: string): Promise<string> {
   const attempt = openAttempt(run);
   if (attempt) return explainActive(context, run, attempt);
   if (isEnded(run.status)) return explainEnded(context, run, subject);
   if (run.status === "held") return `is held; \`slotwise release ${subject}\` lets it start`;
-  if (run.status === "queued") return explainQueued(context, run);
   if (run.cleared < run.after.length) {
     const left = run.after.slice(run.cleared);
     const parents = (await readEntries(context, left)).map(({ value }) => value);
@@ -57,9 +63,10 @@ async function explainRun(context: Context, run: Run, subject = run.id): Promise
 }
 
 async function explainActive(context: Context, run: Run, attempt: Attempt): Promise<string> {
-  const slots = `slot ${attempt.slots.join(", ")} of group ${attempt.group}`;
+  const { cards } = cardsView(attempt);
+  const slots = `slot ${attempt.slots.join(", ")} of group ${attempt.group}${cards.length > 0 ? ` and GPU ${cards.join(", ")}` : ""}`;
   if (attempt.verdict) {
-    return `is stopping (${run.reason ?? "the other parties have finished"}), and keeps ${slots} until its jobs have ended; a job gets 30 s after SIGTERM`;
+    return `is stopping (${run.reason ?? "the other parties have finished"}), and keeps ${slots} until its jobs have ended; a job gets ${formatDuration(graceOf(context.settings, run.given.grace) / SECOND)} after SIGTERM`;
   }
   const waiting = attempt.jobs.find((job) => job.copies[0]?.startedAt === undefined && !outcomeOf(job));
   if (!waiting) {
@@ -86,6 +93,8 @@ async function explainEnded(context: Context, run: Run, subject: string): Promis
   const attempt = run.attempts.at(-1);
   const verdict = attempt?.endedAt === run.endedAt ? attempt?.verdict : undefined;
   const edit = (flag: string): string => `raise the limit with \`slotwise edit ${subject} ${flag}\`, then ${rerun}`;
+  if (verdict?.cause === "stall")
+    return `timed out: ${run.reason}; ${edit(`--stall-timeout ${formatDuration((run.given.stallTimeout ?? 0) * 2)}`)}`;
   if (run.status === "timed-out") {
     const flag =
       verdict && verdict.cause !== "max-wait" ? `--timeout ${formatDuration(specOf(run).timeout * 2)}` : "--max-wait D";

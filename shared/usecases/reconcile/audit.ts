@@ -1,29 +1,43 @@
 import pMap from "p-map";
+import { MINUTE } from "../../contract/units.ts";
 import type { Context } from "../../engine/context.ts";
 import { checkDriver } from "../../engine/driver/supervise.ts";
 import { wake } from "../../engine/driver/wake.ts";
-import { groupNames, limitNames } from "../../engine/groups/store.ts";
-import { pollJobs } from "../../engine/jobs/poll.ts";
+import { pollJobs, pollOutputs } from "../../engine/jobs/poll.ts";
 import { terminateUnwanted } from "../../engine/jobs/terminate.ts";
 import { commitRun } from "../../engine/runs/commit.ts";
-import { isRun, readEntries, readRuns } from "../../engine/runs/store.ts";
-import { dispatch, endTicket } from "../../engine/slots/dispatch.ts";
-import { type OpenLedger, readLedgers } from "../../engine/slots/ledger.ts";
-import { removeHolders } from "../../engine/slots/release.ts";
+import { updateDue } from "../../engine/runs/due.ts";
+import { isRun, readEntries } from "../../engine/runs/store.ts";
+import { syncCaps } from "../../engine/scheduling/caps.ts";
+import { syncHolders } from "../../engine/scheduling/sync-holders.ts";
+import { updateSets } from "../../engine/sets/expand.ts";
 import type { Stored } from "../../ports/table.ts";
 import { STUCK_AFTER } from "../../rules/jobs/job.ts";
 import { applyPoll, type Poll } from "../../rules/jobs/observe.ts";
+import { dueOf } from "../../rules/runs/decide.ts";
 import { jobsToSubmit, openAttempt, type Run } from "../../rules/runs/run.ts";
 import { wasWritten } from "../../rules/runs/transition.ts";
-import { holderIds, isTicketOver } from "../../rules/slots/ledger.ts";
+import { holderIds, type PoolId } from "../../rules/scheduling/ledger.ts";
 
-/** Checks every holder against its run and every running job against Batch, then dispatches every group. */
-export async function auditSlots(context: Context, failed: (error: unknown) => undefined): Promise<void> {
-  const groups = await groupNames(context);
-  const groupLedgers = [...(await readLedgers(context, "group", groups)).values()];
-  const limitLedgers = [...(await readLedgers(context, "limit", await limitNames(context))).values()];
+/** AWS allows a burst of 250 calls of DescribeExecution, and then 10 a second. */
+const DRIVERS_PER_PASS = 100;
 
-  for (const ledger of [...limitLedgers, ...groupLedgers]) await auditLedger(context, ledger).catch(failed);
+/** Checks every holder against its run and every running job against Batch, and adds every group to `toDispatch`. */
+export async function auditSlots(
+  context: Context,
+  everything: boolean,
+  toDispatch: Set<PoolId>,
+  failed: (error: unknown) => undefined,
+): Promise<void> {
+  const pools = await syncCaps(context);
+  const groupLedgers = [...pools.values()].filter(({ kind }) => kind === "group");
+  for (const { id } of groupLedgers) toDispatch.add(id);
+  await syncHolders(
+    context,
+    pools,
+    [...pools.values()].flatMap(({ holders }) => holders),
+    toDispatch,
+  ).catch(failed);
 
   const runs = (await readEntries(context, holderIds(groupLedgers)))
     .filter(isRun)
@@ -33,42 +47,30 @@ export async function auditSlots(context: Context, failed: (error: unknown) => u
     runs.map(({ value }) => value),
     failed,
   );
-  await pMap(
-    runs,
-    async (stored) => {
-      try {
-        const run = await refreshRun(context, stored, poll);
-        const attempt = run && openAttempt(run);
-        // DescribeExecution is scarce, so here it is spent only where a slot stands idle for want of a driver.
-        if (attempt && jobsToSubmit(attempt).length > 0) await checkDriver(context, run);
-      } catch (error) {
-        failed(error);
-      }
-    },
-    { concurrency: 8 },
+  await pollOutputs(
+    context,
+    runs.map(({ value }) => value),
+    poll,
+  );
+  const turns = everything ? 1 : Math.ceil(runs.length / DRIVERS_PER_PASS);
+  const audit = async (stored: Stored<Run>, index: number): Promise<void> => {
+    const run = await refreshRun(context, stored, poll);
+    const attempt = run && openAttempt(run);
+    const isItsTurn = index % turns === Math.floor(poll.at / MINUTE) % turns;
+    if (attempt && (isItsTurn || jobsToSubmit(attempt).length > 0)) await checkDriver(context, run);
+  };
+  await pMap(runs, (stored, index) => audit(stored, index).catch(failed), { concurrency: 8 });
+  // The writes that grant and start a run are not on the list of unfinished effects.
+  const granted = runs.map(({ value }) => ({ after: value }));
+  await updateSets(context, granted);
+  await updateDue(
+    context,
+    granted.filter(({ after }) => (dueOf(after) ?? 0) > poll.at),
   );
   const stuck = [...poll.reports.values()].filter(
     (job) => job?.phase === "awaiting-host" && poll.at - (job.createdAt ?? poll.at) > STUCK_AFTER,
   );
   context.count("JobsStuck", stuck.length);
-
-  for (const group of groups) await dispatch(context, [group]).catch(failed);
-}
-
-/** Removes the holders whose tickets are over, after undoing any grant that was left half-made. */
-export async function auditLedger(context: Context, ledger: OpenLedger): Promise<void> {
-  const { kind, name, holders } = ledger;
-  const runs = await readRuns(context, holderIds([ledger]));
-  const toDispatch = new Set<string>();
-  const over = [];
-  for (const holder of holders) {
-    const run = runs.get(holder.id);
-    const isOver =
-      isTicketOver(run, holder.ticket) || (run?.status === "queued" && (await endTicket(context, holder, toDispatch)));
-    if (isOver) over.push(holder);
-  }
-  if (over.length > 0) for (const group of await removeHolders(context, kind, name, over)) toDispatch.add(group);
-  await dispatch(context, toDispatch);
 }
 
 /** Records a poll, and repeats any terminate or wake that is still due. */

@@ -1,20 +1,28 @@
 import pMap from "p-map";
 import { messageOf } from "../../contract/errors.ts";
 import type { Work } from "../../contract/protocol.ts";
+import { SECOND } from "../../contract/units.ts";
 import { changes } from "../../engine/changes/change.ts";
 import { workOff } from "../../engine/changes/work.ts";
 import type { Context } from "../../engine/context.ts";
 import { dropIfAbandoned, type Marker, markers } from "../../engine/markers.ts";
-import { dispatch } from "../../engine/slots/dispatch.ts";
-import { changeKey, MARKER_PARTITIONS, reconcilerKey } from "../../ports/keys.ts";
+import { type Unfinished, unfinished } from "../../engine/runs/unfinished.ts";
+import { dispatch } from "../../engine/scheduling/dispatch.ts";
+import { changeKey, MARKER_PARTITIONS, reconcilerKey, UNFINISHED } from "../../ports/keys.ts";
 import { type Page, Table } from "../../ports/table.ts";
+import { type PoolId, poolId } from "../../rules/scheduling/ledger.ts";
 import { auditSlots } from "./audit.ts";
-import { reconcileEntry } from "./entries.ts";
+import { setComingAlarms, wakeDue } from "./due.ts";
+import { reconcileEntry, reconcileExpansion, reconcileSubmission } from "./entries.ts";
 import { expire } from "./expire.ts";
 import { reconcileScheduleWork } from "./schedules.ts";
+import { upgradeLists } from "./upgrade.ts";
 
-/** Each marker may cost a DescribeExecution, of which AWS allows a burst of 250 and then 10 a second. */
-const MARKERS_PER_PASS = 100;
+/** Each item may cost a DescribeExecution, of which AWS allows a burst of 250 and then 10 a second. */
+const ITEMS_PER_PASS = 100;
+
+/** The writer of a younger mark is most likely still at work. */
+const EFFECTS_TAKE = 15 * SECOND;
 
 const cursors = new Table<{ after?: string }>();
 
@@ -27,35 +35,60 @@ export async function reconcile(context: Context, everything = false): Promise<v
   };
   const tolerate = <T>(part: Promise<T>): Promise<T | undefined> => part.catch(failed);
 
-  await tolerate(auditSlots(context, failed));
-  await Promise.all(
-    Object.values(MARKER_PARTITIONS).map(async (partition) => {
-      let after: string | undefined;
-      do {
-        const page = await tolerate(
-          everything
-            ? markers.page(context, partition, { after, limit: MARKERS_PER_PASS })
-            : nextMarkers(context, partition),
-        );
-        const toDispatch = new Set<string>();
-        await pMap(page?.items ?? [], ({ value }) => tolerate(reconcileWork(context, value, toDispatch)), {
-          concurrency: 4,
-        });
-        await tolerate(dispatch(context, toDispatch));
-        after = page?.next;
-      } while (everything && after);
-    }),
-  );
+  const toDispatch = new Set<PoolId>();
+  /** Works off the next page of a list, or all of it. */
+  const lap = async <T>(table: Table<T>, partition: string, act: (items: T[]) => Promise<unknown>): Promise<void> => {
+    let after: string | undefined;
+    do {
+      const page = await (everything
+        ? table.page(context, partition, { after, limit: ITEMS_PER_PASS })
+        : nextPage(context, table, partition));
+      await act(page.items.map(({ value }) => value));
+      after = page.next;
+    } while (everything && after);
+  };
+  const eachOf = <T>(items: Iterable<T>, act: (item: T) => Promise<void>): Promise<unknown> =>
+    pMap(items, (item) => tolerate(act(item)), { concurrency: 4 });
+  const repair = (marks: Unfinished[]): Promise<unknown> => {
+    const overdue = marks.filter(
+      ({ markedAt }) => everything || Math.abs(context.clock.now() - markedAt) >= EFFECTS_TAKE,
+    );
+    return eachOf(new Set(overdue.map(({ id }) => id)), (id) => reconcileEntry(context, id, toDispatch));
+  };
+
+  await tolerate(upgradeLists(context, toDispatch));
+  await tolerate(auditSlots(context, everything, toDispatch, failed));
+  await tolerate(setComingAlarms(context));
+  await tolerate(wakeDue(context));
+  await tolerate(lap(unfinished, UNFINISHED, repair));
+  await tolerate(dispatch(context, toDispatch));
+  toDispatch.clear();
+  await Promise.all([
+    tolerate(
+      lap(markers, MARKER_PARTITIONS.other, (items) =>
+        eachOf(items, (item) => reconcileWork(context, item, toDispatch)),
+      ),
+    ),
+    tolerate(
+      lap(markers, MARKER_PARTITIONS.submissions, (items) =>
+        eachOf(items, (item) => reconcileSubmission(context, item, toDispatch)),
+      ),
+    ),
+  ]);
+  await tolerate(dispatch(context, toDispatch));
   await tolerate(expire(context));
   if (failures.length > 0)
     throw new AggregateError(failures, `${failures.length} parts of the pass failed: ${messageOf(failures[0])}`);
 }
 
-/** The cursor moves before the work is done, so that a marker which always fails cannot hold up the others. */
-async function nextMarkers(context: Context, partition: string): Promise<Page<Marker>> {
+/** The cursor moves before the work is done, so that an item which always fails cannot hold up the others. */
+async function nextPage<T>(context: Context, table: Table<T>, partition: string): Promise<Page<T>> {
   const key = reconcilerKey(partition);
   const after = (await cursors.get(context, key))?.value.after;
-  const page = await markers.page(context, partition, { after, limit: MARKERS_PER_PASS });
+  const page = await table.page(context, partition, {
+    after,
+    limit: partition === UNFINISHED ? 10 * ITEMS_PER_PASS : ITEMS_PER_PASS,
+  });
   if (page.next !== after) await cursors.put(context, key, { after: page.next });
   return page;
 }
@@ -69,8 +102,11 @@ export async function carryOn(context: Context, work: Work): Promise<void> {
 
 async function reconcileWork(context: Context, work: Work | Marker, toDispatch: Set<string>): Promise<void> {
   const marker = "markedAt" in work ? work : undefined;
-  if (work.kind === "group") toDispatch.add(work.id);
-  else if (work.kind === "run") await reconcileEntry(context, work.id, marker, toDispatch);
+  if (work.kind === "pool") toDispatch.add(work.id);
+  else if (work.kind === "group") toDispatch.add(poolId("group", work.id));
+  else if (work.kind === "due") await wakeDue(context);
+  else if (work.kind === "run") await reconcileEntry(context, work.id, toDispatch);
+  else if (work.kind === "expansion") await reconcileExpansion(context, work.id, marker);
   else if (work.kind !== "change") await reconcileScheduleWork(context, work);
   else {
     const change = await changes.get(context, changeKey(work.id));

@@ -5,14 +5,15 @@ import { groupNames } from "../../engine/groups/store.ts";
 import { latestEnded } from "../../engine/runs/ends.ts";
 import { allAttempts, readEntries } from "../../engine/runs/store.ts";
 import { submissions } from "../../engine/runs/traverse.ts";
-import { readLedgers } from "../../engine/slots/ledger.ts";
+import { readLedgers } from "../../engine/scheduling/ledger.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import { rootOf } from "../../rules/runs/id.ts";
 import { type Run, startOf } from "../../rules/runs/run.ts";
-import { holderIds } from "../../rules/slots/ledger.ts";
+import { holderIds } from "../../rules/scheduling/ledger.ts";
 import { nameOf } from "../../rules/spec/effective.ts";
 import { type Cursor, type Memory, readCursor, writeCursor } from "../../rules/usage-cursor.ts";
-import { instantView } from "../query/views.ts";
+import { listReservations } from "../query/reservations.ts";
+import { cardsView, instantView } from "../query/views.ts";
 import { blocksOf } from "./blocks.ts";
 
 // The first pass reads every submission that is live or ended in the window. Later passes read only those that hold
@@ -34,8 +35,10 @@ export async function readUsage(context: Context, request: { window?: number; cu
   const known = new Set(last?.marks);
   const holding = await holdingSubmissions(context);
   const spans: SpanView[] = [];
+  const reservations = await listReservations(context);
   const page = (next: Cursor): UsagePage => ({
     spans,
+    reservations,
     now: formatInstant(now),
     cursor: writeCursor(next),
     more: next.current !== undefined,
@@ -105,6 +108,7 @@ async function spansOf(context: Context, run: Run, since: number): Promise<SpanV
       group: attempt.group,
       slots: attempt.slots,
       gpus: attempt.gpus,
+      ...cardsView(attempt),
       status: (attempt.endedAt !== undefined && attempt.verdict?.status) || run.status,
       grantedAt: formatInstant(attempt.grantedAt),
       startedAt: instantView(startOf(attempt)),

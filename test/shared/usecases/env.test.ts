@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { ledgers } from "../../../shared/engine/slots/ledger.ts";
+import { ledgers } from "../../../shared/engine/scheduling/ledger.ts";
 import { ledgerKey } from "../../../shared/ports/keys.ts";
 import { foreground } from "../../../shared/usecases/wiring.ts";
 import { useLocal } from "../../support/local.ts";

@@ -1,0 +1,104 @@
+import pMap from "p-map";
+import type { Stored } from "../../ports/table.ts";
+import { beginAttempt, requeue } from "../../rules/runs/attempt.ts";
+import type { Run } from "../../rules/runs/run.ts";
+import { type Transition, wasWritten } from "../../rules/runs/transition.ts";
+import { holderOf } from "../../rules/scheduling/holders.ts";
+import {
+  type Holder,
+  isQueuedWith,
+  isTicketOver,
+  type PoolId,
+  poolOf,
+  ticketText,
+} from "../../rules/scheduling/ledger.ts";
+import { gpusOf, type QueueEntry } from "../../rules/scheduling/queue-entry.ts";
+import { holds, poolsOf } from "../../rules/scheduling/room.ts";
+import type { Decision, Occupant } from "../../rules/scheduling/snapshot.ts";
+import type { Context } from "../context.ts";
+import { PARALLEL_WRITES } from "../paging.ts";
+import { advance, commitRun, type Edit } from "../runs/commit.ts";
+import { type OpenLedger, writeLedger } from "./ledger.ts";
+import { endTicket, release } from "./release.ts";
+import type { Survey } from "./survey.ts";
+import { syncHolders } from "./sync-holders.ts";
+
+/**
+ * Writes each ledger once, on condition that it is as surveyed: shared pools first, and groups last. A ledger that
+ * already lists a ticket counts as done, so any dispatcher can finish another's grant. False means that another writer
+ * got in between.
+ */
+export async function writeDecisions(context: Context, survey: Survey, decisions: Decision[]): Promise<boolean> {
+  const now = context.clock.now();
+  const starts = decisions.filter((each) => each.kind === "start");
+  const victims = new Set(decisions.flatMap((each) => (each.kind === "preempt" ? each.victims.map(ticketText) : [])));
+  const askers = new Map<PoolId, Set<string>>();
+  for (const waiter of survey.snapshot().waiters) {
+    for (const pool of poolsOf(waiter))
+      askers.set(pool, (askers.get(pool) ?? new Set()).add(poolOf(waiter.group).name));
+  }
+
+  const write = async (pool: OpenLedger): Promise<boolean> => {
+    const listed = new Set(pool.holders.map(ticketText));
+    const joining = starts.filter(({ occupant }) => holds(occupant, pool.id) && !listed.has(ticketText(occupant)));
+    const isNewVictim = (holder: Holder): boolean =>
+      victims.has(ticketText(holder)) && holder.yields?.leavesBy === undefined;
+    // Whoever frees a pool dispatches the groups that it lists, so be listed before relying on that.
+    const groups = pool.kind === "group" ? [] : [...new Set([...pool.groups, ...(askers.get(pool.id) ?? [])])];
+    if (joining.length === 0 && groups.length === pool.groups.length && !pool.holders.some(isNewVictim)) return true;
+    const holders = [
+      ...pool.holders.map(({ yields, ...holder }) => ({
+        ...holder,
+        yields: yields && isNewVictim({ ...holder, yields }) ? { ...yields, leavesBy: now + yields.grace } : yields,
+      })),
+      ...joining.map(({ occupant }) => {
+        const entry = survey.entries.get(ticketText(occupant));
+        return holderOf(occupant, pool.id, entry ? gpusOf(entry) : 0);
+      }),
+    ];
+    return writeLedger(context, pool, { holders, groups });
+  };
+  for (const isGroup of [false, true]) {
+    const pools = [...survey.pools.values()].filter(({ kind }) => (kind === "group") === isGroup);
+    if ((await pMap(pools, write, { concurrency: PARALLEL_WRITES })).includes(false)) return false;
+  }
+  return true;
+}
+
+/** Begins the attempts of the runs that were granted, and stops the victims. */
+export async function tellRuns(
+  context: Context,
+  survey: Survey,
+  decisions: Decision[],
+  runs: Map<string, Stored<Run>>,
+  freed: Set<PoolId>,
+): Promise<void> {
+  const begin = async ({ id, ticket, ...seat }: Occupant): Promise<Transition[]> => {
+    const told = await commitRun(context, runs.get(id) ?? id, (draft, moment) => {
+      if (isQueuedWith(draft, ticket)) beginAttempt(draft, seat, moment);
+    });
+    const entry = survey.entries.get(ticketText({ id, ticket }));
+    if (entry && isTicketOver(told?.after, ticket)) await release(context, id, entry, freed);
+    return told && wasWritten(told) ? [told] : [];
+  };
+  const starts = decisions.flatMap((each) => (each.kind === "start" ? [each.occupant] : []));
+  await context.afterCommit((await pMap(starts, begin, { concurrency: PARALLEL_WRITES })).flat(), freed);
+
+  const stop = async ({ victim: { id, ticket }, by }: { victim: Occupant; by: string }): Promise<void> => {
+    const edit: Edit<Run> = (draft, { now }) => {
+      // A victim whose grant is only half made has nothing to stop.
+      if (isQueuedWith(draft, ticket)) draft.ticket++;
+      else if (draft.ticket === ticket) requeue(draft, now, by);
+    };
+    const run = await advance(context, id, edit, freed);
+    if (isTicketOver(run, ticket)) await syncHolders(context, survey.pools, [{ id, ticket }], freed);
+  };
+  const stops = decisions.flatMap((each) =>
+    each.kind === "preempt" ? each.victims.map((victim) => ({ victim, by: each.waiter.id })) : [],
+  );
+  await pMap(stops, stop, { concurrency: PARALLEL_WRITES });
+}
+
+export async function undoGrant(context: Context, entry: QueueEntry, freed: Set<PoolId>): Promise<void> {
+  if (await endTicket(context, entry, freed)) await release(context, entry.id, entry, freed);
+}

@@ -1,0 +1,167 @@
+import pMap from "p-map";
+import { CARDS } from "../../contract/protocol.ts";
+import type { Ports } from "../../ports/ports.ts";
+import { setsAround } from "../../rules/runs/id.ts";
+import type { CardState } from "../../rules/scheduling/card.ts";
+import { capsOf, occupantsOf, waiterOf } from "../../rules/scheduling/holders.ts";
+import {
+  isSameTicket,
+  type Pool,
+  type PoolId,
+  poolId,
+  poolOf,
+  ticketText,
+  usedOf,
+} from "../../rules/scheduling/ledger.ts";
+import type { QueueEntry } from "../../rules/scheduling/queue-entry.ts";
+import { poolsOf } from "../../rules/scheduling/room.ts";
+import { schedule } from "../../rules/scheduling/schedule.ts";
+import type { Decisions, Snapshot, Waiter } from "../../rules/scheduling/snapshot.ts";
+import type { Inherited } from "../../rules/spec/launch.ts";
+import { inheritedFrom, readSettings } from "../groups/store.ts";
+import { PARALLEL_WRITES } from "../paging.ts";
+import { type OpenLedger, readPools } from "./ledger.ts";
+import { QueueReader } from "./queue-reader.ts";
+
+/** One ledger write grants this many at most. */
+const LARGEST_BATCH = 250;
+
+/** All that competes for some pools: their groups, the best runs queued there, the pools that those need, and so on. */
+export class Survey {
+  readonly pools = new Map<PoolId, OpenLedger>();
+  /** By ticket. */
+  readonly entries = new Map<string, QueueEntry>();
+  private readonly asked = new Set<PoolId>();
+  private readonly readers = new Map<string, QueueReader>();
+  private readonly waiters = new Map<QueueEntry, Waiter>();
+  private readonly inherited = new Map<string, Inherited>();
+  private readonly cards: CardState[];
+
+  constructor(
+    private readonly ports: Ports,
+    /** Sets whose runs are being ended, and so are left out. */
+    private readonly passedOver: ReadonlySet<string> = new Set(),
+  ) {
+    this.cards = ports.machine?.cards() ?? [];
+  }
+
+  /** Reads these ledgers, with the groups that share each pool and the caps that cover each group. */
+  async open(ids: PoolId[]): Promise<void> {
+    const fresh = [...new Set(ids)].filter((id) => !this.asked.has(id));
+    if (fresh.length === 0) return;
+    for (const id of fresh) this.asked.add(id);
+    const found = [...(await readPools(this.ports, fresh)).values()];
+    for (const pool of found) this.pools.set(pool.id, pool);
+    await this.open(found.flatMap((pool) => [...pool.groups.map((name) => poolId("group", name)), ...capsOf(pool)]));
+  }
+
+  /** Whether no group that has been opened can start a run, whatever is queued. */
+  isFull(): boolean {
+    return this.groupNames().every((name) => {
+      const group = this.pools.get(poolId("group", name));
+      return group !== undefined && (group.paused || isExhausted(group));
+    });
+  }
+
+  /** Reads until what is unread cannot matter, or until there is a full batch to grant. `also` is put among the waiters. */
+  async decide(also?: QueueEntry): Promise<Decisions> {
+    if (also) this.entries.set(ticketText(also), also);
+    for (;;) {
+      await this.takeIn();
+      const unread = new Map(
+        [...this.readers.values()].flatMap((reader) =>
+          reader.cursors.map((cursor) => [this.unreadWaiter(reader.unreadOf(cursor)), { reader, cursor }] as const),
+        ),
+      );
+      const snapshot = this.snapshot();
+      const decided = schedule({ ...snapshot, waiters: [...snapshot.waiters, ...unread.keys()] });
+      const next = decided.unread && unread.get(decided.unread);
+      if (!next || decided.decisions.filter(({ kind }) => kind === "start").length >= LARGEST_BATCH) return decided;
+      const last = decided.decisions.find(({ waiter }) => isSameTicket(waiter, next.cursor.last.value));
+      await next.reader.readOn(next.cursor, last);
+    }
+  }
+
+  /** Of what has been read. */
+  snapshot(): Snapshot {
+    const pools = [...this.pools.values()];
+    const usable = this.cards.filter(({ isAvoided, takenBy }) => !isAvoided && takenBy === undefined);
+    return {
+      now: this.ports.clock.now(),
+      capacities: new Map(pools.map(({ id, paused, capacity }) => [id, paused ? 0 : capacity])),
+      caps: new Set(pools.flatMap(({ id, gpusOf }) => (gpusOf?.length ? [id] : []))),
+      cards: usable.map(({ index }) => index),
+      occupants: occupantsOf(pools),
+      waiters: [...this.waiters.values()],
+    };
+  }
+
+  /** The group or limit that an entry names and that no longer exists. */
+  missingFor({ group, limits }: QueueEntry): PoolId | undefined {
+    return [poolId("group", group), ...Object.keys(limits).map((name) => poolId("limit", name))].find(
+      (id) => !this.pools.has(id),
+    );
+  }
+
+  private groupNames(): string[] {
+    return [...this.asked].map(poolOf).flatMap(({ kind, name }) => (kind === "group" ? [name] : []));
+  }
+
+  /** Starts on the queues of new groups, and opens the pools of new entries, until neither brings up more. */
+  private async takeIn(): Promise<void> {
+    for (let known = -1; known < this.asked.size; ) {
+      known = this.asked.size;
+      await this.startReaders(this.groupNames().filter((name) => !this.readers.has(name)));
+      for (const reader of this.readers.values()) {
+        for (const [key, entry] of reader.entries) {
+          if (!this.entries.has(key) && ![entry.id, ...setsAround(entry.id)].some((id) => this.passedOver.has(id)))
+            this.entries.set(key, entry);
+        }
+      }
+      const fresh = [...this.entries.values()].filter((entry) => !this.waiters.has(entry));
+      const waiters = fresh.map((entry) => [entry, this.waiterOf(entry)] as const);
+      for (const [entry, waiter] of waiters) this.waiters.set(entry, waiter);
+      await this.open(waiters.flatMap(([, waiter]) => poolsOf(waiter)));
+    }
+  }
+
+  private async startReaders(names: string[]): Promise<void> {
+    if (names.length === 0) return;
+    const readers = names.map((name) => new QueueReader(this.ports, name, (limit) => this.isExhausted(name, limit)));
+    for (const reader of readers) this.readers.set(reader.group, reader);
+    const open = readers.filter(({ group }) => !this.pools.get(poolId("group", group))?.paused);
+    await pMap(open, (reader) => reader.start(), { concurrency: PARALLEL_WRITES });
+    if (this.cards.length === 0) return;
+    const settings = await readSettings(this.ports, names);
+    for (const name of names) this.inherited.set(name, inheritedFrom(settings.all, settings.of(name)));
+  }
+
+  private waiterOf(entry: QueueEntry): Waiter {
+    const caps = this.existingCaps(entry.group);
+    const { settings } = this.ports;
+    const inherited = this.inherited.get(entry.group);
+    return waiterOf(entry, settings, caps, inherited && { classes: settings.classes, cards: this.cards, inherited });
+  }
+
+  private unreadWaiter(entry: QueueEntry): Waiter {
+    const waiter = this.waiterOf(entry);
+    return { ...waiter, duration: entry.timeout, standsFor: "unread" };
+  }
+
+  private existingCaps(group: string): PoolId[] {
+    return capsOf(this.pools.get(poolId("group", group))).filter((cap) => this.pools.has(cap));
+  }
+
+  private async isExhausted(group: string, limit?: string): Promise<boolean> {
+    const gpuPools = [...this.existingCaps(group), ...(this.cards.length > 0 ? [CARDS] : [])];
+    const ids = limit === undefined ? gpuPools : [poolId("limit", limit)];
+    await this.open(ids);
+    const pools = ids.flatMap((id) => this.pools.get(id) ?? []);
+    return pools.some((pool) => isExhausted(pool.kind === CARDS ? { ...pool, capacity: this.cards.length } : pool));
+  }
+}
+
+/** Whether nothing is free, and nothing can be made so. */
+function isExhausted(pool: Pool): boolean {
+  return usedOf(pool) >= pool.capacity && !pool.holders.some(({ yields }) => yields);
+}

@@ -1,0 +1,58 @@
+import { bounds } from "../../contract/bounds.ts";
+import { CARDS } from "../../contract/protocol.ts";
+import { SECOND } from "../../contract/units.ts";
+import { isSameTicket, type Pool, type PoolId, setBehind, usedOf } from "./ledger.ts";
+import { HIGHEST_PRIORITY, priorityIn, withPriority } from "./queue-entry.ts";
+import { poolsOf } from "./room.ts";
+import { schedule } from "./schedule.ts";
+import type { Decision, Snapshot, Waiter } from "./snapshot.ts";
+
+/** A command that would start a waiting run now, or failing that one that moves it up. `first` is the best order in its group. */
+export function adviceFor(
+  snapshot: Snapshot,
+  { waiter, short, behind }: Decision & { kind: "wait" },
+  pools: Map<PoolId, Pool>,
+  first: string | undefined,
+): string | undefined {
+  const outcomeWith = (change: Partial<Waiter>, capacities = snapshot.capacities): Decision["kind"] | undefined => {
+    const waiters = snapshot.waiters.map((other) => (isSameTicket(other, waiter) ? { ...other, ...change } : other));
+    return schedule({ ...snapshot, capacities, waiters }).decisions.find((each) => isSameTicket(each.waiter, waiter))
+      ?.kind;
+  };
+  const edit = (flag: string): string => `\`slotwise edit ${waiter.id} ${flag}\``;
+
+  const pool = short.length === 1 ? pools.get(short[0] ?? "") : undefined;
+  // Runs that are ahead of it, and have not all been read, could take the room first.
+  if (pool && pool.kind !== CARDS && !setBehind(pool.id) && first === undefined) {
+    const size = usedOf(pool) + (waiter.units[pool.id] ?? 0);
+    const command =
+      pool.kind === "group" ? `group set ${pool.name} --parallel ${size}` : `limit set ${pool.name} ${size}`;
+    const isAllowed = pool.kind !== "group" || size <= bounds.holders;
+    if (isAllowed && outcomeWith({}, new Map(snapshot.capacities).set(pool.id, size)) === "start")
+      return `\`slotwise ${command}\` starts it now`;
+  }
+  if (behind && !behind.standsFor) {
+    const kept = schedule(snapshot).decisions.find((each) => isSameTicket(each.waiter, behind));
+    const gap = (kept?.kind === "wait" ? (kept.reservation?.at ?? 0) : 0) - snapshot.now - waiter.grace;
+    // The gap shrinks while the advice is being read.
+    const timeout = Math.floor((0.9 * gap) / SECOND);
+    if (
+      timeout >= 1 &&
+      timeout * SECOND < waiter.duration - waiter.grace &&
+      outcomeWith({ duration: timeout * SECOND + waiter.grace }) === "start"
+    ) {
+      return `if it needs no longer, ${edit(`--timeout ${timeout < 600 ? `${timeout}s` : `${Math.floor(timeout / 60)}m`}`)} starts it now`;
+    }
+    if (outcomeWith({ preemptible: true }) === "start") return `${edit("--preemptible")} starts it now`;
+  }
+
+  const own = poolsOf(waiter);
+  const rivals = snapshot.waiters.filter(
+    (other) => other.order < waiter.order && poolsOf(other).some((each) => own.includes(each)),
+  );
+  const orders = [...rivals.map(({ order }) => order), ...(first === undefined ? [] : [first])];
+  const priority = Math.max(...orders.map(priorityIn)) + 1;
+  if (orders.length === 0 || priority > HIGHEST_PRIORITY) return undefined;
+  const outcome = outcomeWith({ order: withPriority(waiter.order, priority) });
+  return `${edit(`--priority ${priority}`)} ${outcome === "start" ? "starts it now" : "puts it first"}`;
+}

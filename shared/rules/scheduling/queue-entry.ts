@@ -1,0 +1,89 @@
+import type { Spec } from "../../contract/schema/spec.ts";
+import { hashOf } from "../hash.ts";
+import { claimOf } from "../runs/attempt.ts";
+import { rootOf } from "../runs/id.ts";
+import { type Claim, type Run, specOf } from "../runs/run.ts";
+import { sortable } from "../sortable.ts";
+import { workersOf } from "../spec/effective.ts";
+import { fill } from "../spec/templates.ts";
+import { poolId, setBehind } from "./ledger.ts";
+
+/** What one job of a run needs. */
+export interface JobNeeds extends Pick<Spec, "gpuMemory" | "gpuType" | "nodes"> {
+  slots: number;
+  /** Per node. */
+  gpus: number;
+  /** The run's own `CUDA_VISIBLE_DEVICES`, with all but `{{slot}}` filled in. null hides an inherited one. */
+  devices?: string | null;
+}
+
+/** A hint that a run is queued, with all that it takes to schedule it. The run's own item decides. */
+export interface QueueEntry extends Claim {
+  id: string;
+  /** Sorts by priority, then age, across groups too. */
+  order: string;
+  jobs: JobNeeds[];
+  /** Seconds. */
+  timeout: number;
+  grace?: number;
+  preemptible?: boolean;
+  isSweepMember?: boolean;
+  /** It stands for the members that the sweep `id` has yet to create, and keeps their place. */
+  isPlaceholder?: boolean;
+}
+
+export const HIGHEST_PRIORITY = 1_000_000;
+
+function orderOf(run: Pick<Run, "id" | "path" | "given">): string {
+  const age = [sortable(rootOf(run.id)), ...run.path.map((position) => sortable(position, 5))].join(".");
+  return withPriority(`#${age}`, run.given.priority ?? 0);
+}
+
+export function withPriority(order: string, priority: number): string {
+  return sortable(HIGHEST_PRIORITY - priority, 7) + order.slice(order.indexOf("#"));
+}
+
+export function priorityIn(order: string): number {
+  return HIGHEST_PRIORITY - Number.parseInt(order, 10);
+}
+
+export function queueEntryOf(run: Run): QueueEntry {
+  const { timeout, grace, preemptible } = specOf(run);
+  const jobs = workersOf(run.given, run.defaults).map(({ spec }): JobNeeds => {
+    const { slots, gpus, gpuMemory, gpuType, nodes, env, params = {} } = spec;
+    const devices = env?.CUDA_VISIBLE_DEVICES;
+    const values = { index: run.index ?? 0, seed: run.seed, params };
+    return { slots, gpus, gpuMemory, gpuType, nodes, devices: devices && fill(devices, values) };
+  });
+  const isSweepMember = run.index !== undefined || undefined;
+  return { ...claimOf(run), id: run.id, order: orderOf(run), jobs, timeout, grace, preemptible, isSweepMember };
+}
+
+export function slotsOf({ jobs }: QueueEntry): number {
+  return jobs.reduce((sum, job) => sum + job.slots, 0);
+}
+
+export function gpusOf({ jobs }: QueueEntry): number {
+  return jobs.reduce((sum, job) => sum + job.gpus * (job.nodes ?? 1), 0);
+}
+
+/** The limits that it names, without those that stand for `maxConcurrent`. */
+export function namedLimits({ limits }: QueueEntry): string[] {
+  return Object.keys(limits)
+    .filter((name) => !setBehind(poolId("limit", name)))
+    .sort();
+}
+
+/**
+ * A lane holds the runs that need the same, so whatever stops its head stops all of it. It is a path, so that all lanes
+ * that need a GPU, or one limit, lie together. `maxConcurrent` makes no lane, since a set's runs lie together anyway.
+ */
+export function laneOf(entry: QueueEntry): string[] {
+  const names = namedLimits(entry);
+  const weights = names.map((name) => entry.limits[name]);
+  return [
+    gpusOf(entry) > 0 ? "gpu" : "cpu",
+    ...names,
+    `=${hashOf([weights, entry.jobs, entry.preemptible ?? false], 12)}`,
+  ];
+}

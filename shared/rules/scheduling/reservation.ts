@@ -1,0 +1,51 @@
+import { CARDS } from "../../contract/protocol.ts";
+import { isSameTicket, type PoolId } from "./ledger.ts";
+import { poolsOf, shortOf } from "./room.ts";
+import type { Occupant, Reservation, Snapshot, Waiter } from "./snapshot.ts";
+import { yieldsTo } from "./victims.ts";
+
+/** Those who will still be in the waiter's way at that time. One that is overdue may go at any moment. */
+export function inTheWay(occupants: Occupant[], waiter: Waiter, at: number): Occupant[] {
+  return occupants.filter(
+    (occupant) => isSameTicket(occupant, waiter) || (occupant.endsBy > at && !yieldsTo(occupant, waiter)),
+  );
+}
+
+export function isKept(snapshot: Snapshot, occupants: Occupant[], { waiter, at, pools }: Reservation): boolean {
+  return shortOf(snapshot, inTheWay(occupants, waiter, at), waiter, pools).length === 0;
+}
+
+/** When the timeouts will have freed enough of these pools. Never, if even the empty pools would not do. */
+function freedAt(snapshot: Snapshot, occupants: Occupant[], waiter: Waiter, pools: PoolId[]): number {
+  const times = [snapshot.now, ...occupants.map(({ endsBy }) => endsBy).filter((end) => end > snapshot.now)].sort(
+    (a, b) => a - b,
+  );
+  let [low, high] = [0, times.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (isKept(snapshot, occupants, { waiter, at: times[middle] ?? 0, pools })) high = middle;
+    else low = middle + 1;
+  }
+  return times[low] ?? Number.POSITIVE_INFINITY;
+}
+
+/**
+ * What to keep for a waiter that is short of these pools, and from when. One that waits for GPUs above all keeps all
+ * that it needs. One that a limit or its group holds back keeps only that, so that no card or slot idles for a run
+ * that could not use it.
+ */
+export function reserve(
+  snapshot: Snapshot,
+  occupants: Occupant[],
+  waiter: Waiter,
+  short: PoolId[],
+): Reservation | undefined {
+  const all = poolsOf(waiter);
+  const at = freedAt(snapshot, occupants, waiter, all);
+  if (at === Number.POSITIVE_INFINITY) return undefined;
+  const gpus = short.filter((pool) => pool === CARDS || snapshot.caps.has(pool));
+  if (gpus.length > 0 && freedAt(snapshot, occupants, waiter, gpus) === at) return { waiter, at, pools: all };
+  const limits = short.filter((pool) => pool !== waiter.group && !gpus.includes(pool));
+  const pools = limits.length > 0 ? limits : [waiter.group];
+  return { waiter, at: freedAt(snapshot, occupants, waiter, pools), pools };
+}

@@ -1,0 +1,98 @@
+import { bounds } from "../../contract/bounds.ts";
+import { CARDS } from "../../contract/protocol.ts";
+import { isSameTicket, type PoolId } from "./ledger.ts";
+import { pickCards } from "./pick-cards.ts";
+import type { Occupant, Seat, Snapshot, Waiter, Wishes } from "./snapshot.ts";
+
+// Whether a waiter fits beside some occupants. What it holds itself, from a grant that is half made, is its own.
+
+export function poolsOf({ units, wishesIn }: Waiter): PoolId[] {
+  return [...Object.keys(units), ...(wishesIn ? [CARDS] : [])];
+}
+
+export function holds({ units, cards }: Occupant, pool: PoolId): boolean {
+  return pool === CARDS ? cards !== undefined : pool in units;
+}
+
+export function cardsOf(occupants: Pick<Occupant, "cards">[]): number[] {
+  return occupants.flatMap(({ cards }) => cards?.flat() ?? []);
+}
+
+/** How many units a pool lacks for the waiter. After a shrink, holders above the new size still count against it. */
+export function deficit({ capacities }: Snapshot, occupants: Occupant[], waiter: Waiter, pool: PoolId): number {
+  let [used, holders] = [0, 0];
+  for (const occupant of occupants) {
+    const units = occupant.units[pool];
+    if (units === undefined) continue;
+    if (isSameTicket(occupant, waiter)) return 0;
+    used += units;
+    holders++;
+  }
+  return Math.max(0, used + (waiter.units[pool] ?? 0) - (capacities.get(pool) ?? 0), holders + 1 - bounds.holders);
+}
+
+/** The slot ids that it could have: the lowest that are free and, where they decide its cards, the others in turn. */
+function slotChoices({ capacities }: Snapshot, occupants: Occupant[], waiter: Waiter): number[][] {
+  const inGroup = occupants.filter(({ group }) => group === waiter.group);
+  const own = inGroup.find((occupant) => isSameTicket(occupant, waiter));
+  if (own) return [own.slots];
+  const taken = new Set(inGroup.flatMap(({ slots }) => slots));
+  const wanted = waiter.units[waiter.group] ?? 0;
+  const end = waiter.isPinnedBySlot ? (capacities.get(waiter.group) ?? 0) : 0;
+  const free: number[] = [];
+  for (let slot = 0; free.length < wanted || slot < end; slot++) if (!taken.has(slot)) free.push(slot);
+  return free.slice(wanted - 1).map((_, first) => free.slice(first, first + wanted));
+}
+
+/** Its wishes in any slot that it could have. */
+export function wishesOf(snapshot: Snapshot, waiter: Waiter): Wishes {
+  const { wishesIn } = waiter;
+  return wishesIn ? slotChoices(snapshot, [], waiter).flatMap((slots) => wishesIn(slots).flat()) : [];
+}
+
+export interface SeatOptions {
+  accepts?(seat: Seat): boolean;
+  /** The wishes of those for whom `accepts` speaks. */
+  others?: Wishes;
+  /** Cards to take only if no other will do. */
+  spare?: ReadonlySet<number>;
+}
+
+/** Slot ids and cards for the waiter. Whether the pools have enough units is not looked at. */
+export function findSeat(
+  snapshot: Snapshot,
+  occupants: Occupant[],
+  waiter: Waiter,
+  options: SeatOptions = {},
+): Seat | undefined {
+  const { accepts = () => true, others, spare } = options;
+  const held = waiter.wishesIn && occupants.find((occupant) => isSameTicket(occupant, waiter))?.cards;
+  const taken = new Set(waiter.wishesIn ? cardsOf(occupants) : []);
+  const free = new Set(snapshot.cards.filter((card) => !taken.has(card)));
+  for (const slots of slotChoices(snapshot, occupants, waiter)) {
+    const byJob = held ? undefined : waiter.wishesIn?.(slots);
+    if (!byJob) {
+      if (accepts({ slots, cards: held })) return { slots, cards: held };
+      continue;
+    }
+    const wishes = byJob
+      .flat()
+      .map((wish) => (spare ? wish.toSorted((a, b) => Number(spare.has(a)) - Number(spare.has(b))) : wish));
+    const picked = pickCards(wishes, free, (cards) => accepts({ slots, cards: [cards] }), others);
+    if (picked) return { slots, cards: byJob.map(({ length }) => picked.splice(0, length).sort((a, b) => a - b)) };
+  }
+  return undefined;
+}
+
+/** Those of its pools that lack room for the waiter. */
+export function shortOf(snapshot: Snapshot, occupants: Occupant[], waiter: Waiter, pools = poolsOf(waiter)): PoolId[] {
+  return pools.filter((pool) =>
+    pool === CARDS ? !findSeat(snapshot, occupants, waiter) : deficit(snapshot, occupants, waiter, pool) > 0,
+  );
+}
+
+export function occupantOf(waiter: Waiter, seat: Seat, from: number, fillsGap?: boolean): Occupant {
+  const { id, ticket, units, group, order, grace, duration, preemptible } = waiter;
+  const yields = preemptible ? { order, grace, fillsGap } : undefined;
+  return { id, ticket, units, group, ...seat, grantedAt: from, endsBy: from + duration, yields };
+}

@@ -1,0 +1,85 @@
+import type { PoolId, Ticket, Yielding } from "./ledger.ts";
+
+// What `schedule` is given, and what it answers.
+
+/** For each GPU that is wanted, the cards that would do, the best first. */
+export type Wishes = number[][];
+
+/** A queued run. */
+export interface Waiter extends Ticket {
+  order: string;
+  group: PoolId;
+  /** What it takes from its group and from each limit and cap. */
+  units: Record<PoolId, number>;
+  /** Each job's wishes in these slots. Absent if it needs no card. */
+  wishesIn?(slots: number[]): Wishes[];
+  /** Whether the slot decides the card, as with a `CUDA_VISIBLE_DEVICES` for each slot. */
+  isPinnedBySlot?: boolean;
+  /** Milliseconds: its timeout and grace, and the grace alone. */
+  duration: number;
+  grace: number;
+  preemptible?: boolean;
+  /**
+   * It is no run. `unread` stands for a part of the queue that has not been read, with the least that a run there can
+   * need. `uncreated` stands for the members that a sweep has yet to create.
+   */
+  standsFor?: "unread" | "uncreated";
+}
+
+/** All that one ticket holds, in all pools. */
+export interface Occupant extends Ticket {
+  units: Record<PoolId, number>;
+  group?: PoolId;
+  slots: number[];
+  /** By job. */
+  cards?: number[][];
+  grantedAt: number;
+  endsBy: number;
+  yields?: Yielding;
+}
+
+export interface Snapshot {
+  now: number;
+  /** Of groups, limits and caps. A paused group's is 0. */
+  capacities: Map<PoolId, number>;
+  caps: Set<PoolId>;
+  /** Those that may be granted. */
+  cards: number[];
+  occupants: Occupant[];
+  waiters: Waiter[];
+}
+
+export interface Seat {
+  slots: number[];
+  /** By job. */
+  cards?: number[][];
+}
+
+/** Room that later runs must leave for a waiter, from `at` on. */
+export interface Reservation {
+  waiter: Waiter;
+  at: number;
+  pools: PoolId[];
+}
+
+export type Decision = { waiter: Waiter } & (
+  | { kind: "start"; occupant: Occupant }
+  /** It starts once these have stopped. There may be none, if those of an earlier waiter leave enough. */
+  | { kind: "preempt"; victims: Occupant[]; seat: Seat; startsBy: number }
+  | {
+      kind: "wait";
+      /** The pools that lack room for it now. */
+      short: PoolId[];
+      /** Where it would fit now: the waiter whose room it would take. */
+      behind?: Waiter;
+      reservation?: Reservation & { cards: number[] };
+      startsBy?: number;
+    }
+);
+
+export interface Decisions {
+  /** In order. */
+  decisions: Decision[];
+  /** They end here, because what lies in this unread part of the queue could change the rest. */
+  unread?: Waiter;
+}
