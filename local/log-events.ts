@@ -16,7 +16,7 @@ interface Line {
   next: number;
 }
 
-/** GetLogEvents over files. A token is a direction and a byte offset. */
+/** GetLogEvents over files. A token is a direction and a byte offset. Every event has the time of the last write. */
 export function createLogs(locate: (stream: string) => { file: string; ended: boolean } | undefined): LogsService {
   return {
     async getLogEvents({ logStreamName = "", nextToken, startFromHead, limit = PAGE_EVENTS }) {
@@ -37,9 +37,12 @@ export function createLogs(locate: (stream: string) => { file: string; ended: bo
         const buffer = Buffer.allocUnsafe(forward ? Math.min(PAGE_BYTES, size - from) : anchor - from);
         const bytes = buffer.subarray(0, readSync(descriptor, buffer, 0, buffer.length, from));
         const complete = from + bytes.length === size ? stream.ended : !forward;
-        const all = linesIn(bytes, forward || from === 0 ? 0 : firstBoundary(bytes), complete);
+        const first = forward || from === 0 ? 0 : firstBoundary(bytes);
+        const all = linesIn(bytes, first, complete);
         const most = Math.min(limit, PAGE_EVENTS);
-        const lines = forward ? all.slice(0, most) : all.slice(-most);
+        const lines = forward
+          ? all.slice(0, most)
+          : [...all, ...unfinished(bytes, all.at(-1)?.next ?? first)].slice(-most);
         const timestamp = Math.floor(mtimeMs);
         return {
           events: lines.map(({ start, end }) => ({ timestamp, message: bytes.toString("utf8", start, end) })),
@@ -81,6 +84,11 @@ function linesIn(bytes: Buffer, from: number, complete: boolean): Line[] {
   let end = bytes.length - 1;
   while (end > bytes.length - 4 && continuesCharacter(bytes[end])) end--;
   return [{ start, end, next: end }];
+}
+
+/** Shows a read from the end that the job is still printing. A forward read goes on from its start, to get it whole. */
+function unfinished(bytes: Buffer, start: number): Line[] {
+  return start < bytes.length ? [{ start, end: bytes.length, next: start }] : [];
 }
 
 /** Where the first whole line starts, or failing that the first whole character. */

@@ -1,4 +1,4 @@
-import { appendFileSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { appendFileSync, readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { openHome } from "../../local/home.ts";
@@ -61,6 +61,28 @@ describe("logs", () => {
     expect(tail.events.map((event) => event.message)).toEqual(lines.slice(-2));
     const before = await logs.getLogEvents({ logStreamName: "s", limit: 1, nextToken: tail.nextBackwardToken });
     expect(before.events[0].message).toBe(lines.at(-3));
+  });
+
+  it.each([
+    ["dots", "...", "..."],
+    ["dots after a line", "one\n..", ".."],
+    ["a progress bar", "\r10%\r20%", "20%"],
+    ["a line of many pages", ".".repeat(600_000), "."],
+  ])("tells from the end when a job last printed, though only %s", async (_, text, last) => {
+    const { state, logs } = stream(text);
+    utimesSync(state.file, 1_000, 2_000);
+    const { events } = await logs.getLogEvents({ logStreamName: "s", startFromHead: false, limit: 1 });
+    expect(events).toEqual([{ timestamp: 2_000_000, message: last }]);
+  });
+
+  it("gives a line whole to whoever saw its start from the end, and no event before any output", async () => {
+    const { state, logs } = stream("");
+    const tail = () => logs.getLogEvents({ logStreamName: "s", limit: 1 });
+    expect((await tail()).events).toEqual([]);
+    appendFileSync(state.file, "one\ntw");
+    const nextToken = (await tail()).nextForwardToken;
+    appendFileSync(state.file, "o\n");
+    expect((await logs.getLogEvents({ logStreamName: "s", nextToken })).events).toMatchObject([{ message: "two" }]);
   });
 
   it("refuses unknown streams and tokens", async () => {
