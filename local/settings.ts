@@ -10,9 +10,11 @@ export interface SettingsOptions {
   resolverNames?: string[];
   resolverTimeoutSeconds?: number;
   retentionSeconds?: number;
+  graceSeconds?: number;
 }
 
 export const DEFAULT_RESOLVER_TIMEOUT_SECONDS = 30;
+const DEFAULT_GRACE_SECONDS = 30;
 const DEFAULT_RETENTION_SECONDS = 90 * 86_400;
 
 /** A user's resolver is the function of this name followed by its own. */
@@ -25,7 +27,9 @@ export function objectsFolder(home: string): string {
   return join(home, "objects");
 }
 
-export function localSettings(options: SettingsOptions): Settings & { uploadFolders: UploadFolders } {
+export function localSettings(
+  options: SettingsOptions,
+): Settings & { uploadFolders: UploadFolders; graceSeconds: number } {
   const { home, machine, resolverNames = [] } = options;
   return {
     deployment: "local",
@@ -51,6 +55,7 @@ export function localSettings(options: SettingsOptions): Settings & { uploadFold
     resolverTimeoutSeconds: options.resolverTimeoutSeconds ?? DEFAULT_RESOLVER_TIMEOUT_SECONDS,
     // The runner has a job on disk before it answers, so none turns up late.
     submitWindowSeconds: 3,
+    graceSeconds: options.graceSeconds ?? DEFAULT_GRACE_SECONDS,
     shortestIntervalSeconds: 1,
     retentionSeconds: options.retentionSeconds ?? DEFAULT_RETENTION_SECONDS,
     hostProcesses: true,

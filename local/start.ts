@@ -38,7 +38,7 @@ export interface LocalOptions {
   notifyCommand?: string;
   retentionSeconds?: number;
   resolverTimeoutSeconds?: number;
-  /** Between SIGTERM and SIGKILL. */
+  /** Between SIGTERM and SIGKILL, for a run that names no grace. */
   graceSeconds?: number;
   /** For the handlers and timers. Jobs and waits keep real time. */
   clock?: Clock;
@@ -123,7 +123,7 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
       if (event.source === "aws.batch" && (event.detail as { stoppedAt?: number }).stoppedAt) void sweepCopies();
       if (passEvent(event)) await deliver("jobEvents", event);
     };
-    const runner = new Runner({ home, machine, log, emit, graceSeconds: options.graceSeconds });
+    const runner = new Runner({ home, machine, log, emit, graceSeconds: settings.graceSeconds });
     const executions = createStepFunctions({
       definition: definition as Definition,
       stateMachineArn: settings.stateMachineArn,

@@ -7,9 +7,12 @@ import { type Claim, type Launch, readClaim, spawnWrapper, voidClaim } from "./w
 export interface HostOptions {
   claimFile: string;
   graceMilliseconds: number;
+  /** When an earlier scheduler sent SIGTERM. */
+  signalledAt?: number;
   log: Log;
   prepare(): Launch;
   stopRequest(): Stop | undefined;
+  signalled(at: number): void;
   /** Whether the kernel has killed anything for memory since the job started. */
   memoryRanOut(): boolean;
   /** Called once nothing of the node is left; and again later, if it throws. */
@@ -21,6 +24,8 @@ const POLL_MILLISECONDS = 200;
 const CHILD_POLL_MILLISECONDS = 1_000;
 /** A wrapper writes its claim as it creates it, so one that stays empty this long has no wrapper. */
 const CLAIM_MILLISECONDS = 5_000;
+/** However short the grace, the wrapper has this long after the job's exit to pass on its last output. */
+const DRAIN_MILLISECONDS = 1_000;
 /** File times come from a coarser clock than `Date.now()`. */
 const FILE_CLOCK_LAG_MILLISECONDS = 20;
 const LOST = "Host EC2 (this machine) terminated: the job's process is gone and left no exit code.";
@@ -36,12 +41,15 @@ export class Host {
   private lost = false;
   /** The wrapper exits with the job's code, which helps when a full disk kept it out of the claim. */
   private wrapperExit?: { pid?: number; code: number; at: number };
-  private signalled?: { signal: NodeJS.Signals; at: number };
+  private signalledAt?: number;
+  private killed = false;
   private quickLooks = 0;
   private timer?: NodeJS.Timeout;
   private closed = false;
 
-  constructor(private readonly options: HostOptions) {}
+  constructor(private readonly options: HostOptions) {
+    this.signalledAt = options.signalledAt;
+  }
 
   /** Does whatever is due, and arranges the next look. */
   examine(): void {
@@ -112,7 +120,7 @@ export class Host {
     const { leader } = claim;
     let exit = claim.exit ?? (this.wrapperExit?.pid === leader.pid ? this.wrapperExit : undefined);
     if (!exit && isRunning(leader)) {
-      if (stop) return this.press(leader, stop.at, true);
+      if (stop) return this.press(leader);
       // The wrapper lingers while anything holds the job's pipe, so its exit is not the only thing to wait for.
       return this.wrapper === "child" ? CHILD_POLL_MILLISECONDS : POLL_MILLISECONDS;
     }
@@ -123,30 +131,37 @@ export class Host {
       this.lost ||= !exit && !stop;
     }
     if (this.lost) exit = undefined;
-    if (hasSurvivors(leader, stop !== undefined || exit?.code !== 0)) {
-      const since = Math.min(stop?.at ?? Infinity, exit?.at ?? this.signalled?.at ?? Date.now());
-      // After an exit the wrapper has sent its group SIGTERM, and a second one could cut a checkpoint short.
-      return this.press(leader, since, !exit || !hasSurvivors(leader, false));
-    }
+    if (hasSurvivors(leader, stop !== undefined || exit?.code !== 0)) return this.press(leader, exit?.at);
     return this.end(this.outcome(exit, stop));
   }
 
-  /** SIGTERM once, then SIGKILL when the grace has run out. */
-  private press(leader: Leader, since: number, terminate: boolean): number {
-    const now = Date.now();
-    const left = since + this.options.graceMilliseconds - now;
-    if (left <= 0 || (terminate && !this.signalled)) {
-      this.signalled = { signal: left <= 0 ? "SIGKILL" : "SIGTERM", at: this.signalled?.at ?? now };
-      signalAll(leader, this.signalled.signal);
+  /** SIGTERM once, then SIGKILL when the grace has run out. The grace counts from the signal, however late that was. */
+  private press(leader: Leader, exitedAt?: number): number {
+    // After an exit the wrapper has sent its group SIGTERM, and a second one could cut a checkpoint short.
+    const byWrapper = exitedAt !== undefined && hasSurvivors(leader, false) ? exitedAt : undefined;
+    const since = this.signalledAt ?? byWrapper ?? this.terminate(leader);
+    if (
+      this.killed ||
+      Date.now() >= Math.max(since + this.options.graceMilliseconds, (exitedAt ?? 0) + DRAIN_MILLISECONDS)
+    ) {
+      this.killed = true;
+      signalAll(leader, "SIGKILL");
     }
     return this.soon();
+  }
+
+  private terminate(leader: Leader): number {
+    if (this.options.graceMilliseconds > 0 && !this.killed) signalAll(leader, "SIGTERM");
+    this.signalledAt = Date.now();
+    this.options.signalled(this.signalledAt);
+    return this.signalledAt;
   }
 
   private outcome(exit: { code: number; at: number } | undefined, stop: Stop | undefined): NodeEnd {
     const at = exit?.at ?? Date.now();
     // A job that had finished before it was told to stop keeps its own result.
     if (stop && !(exit && exit.at < stop.at - FILE_CLOCK_LAG_MILLISECONDS)) {
-      const exitCode = exit?.code ?? (this.signalled?.signal === "SIGKILL" ? KILLED : undefined);
+      const exitCode = exit?.code ?? (this.killed ? KILLED : undefined);
       return { at: Math.max(at, stop.at), succeeded: stop.succeeded ?? false, statusReason: stop.reason, exitCode };
     }
     if (!exit) return { at, succeeded: false, statusReason: LOST };

@@ -46,6 +46,8 @@ export interface Stop {
 export interface NodeProgress {
   devices: number[];
   stop?: Stop;
+  /** When the runner sent SIGTERM, so that a restart neither repeats it nor moves the end of the grace. */
+  signalledAt?: number;
   end?: NodeEnd;
 }
 
@@ -68,6 +70,10 @@ export interface Job {
 
 export function amountOf(container: Container, type: ResourceRequirement["type"]): number {
   return Number(container.resourceRequirements.find((requirement) => requirement.type === type)?.value ?? 0);
+}
+
+export function variableOf(container: Container | undefined, name: string): string | undefined {
+  return container?.environment.find((variable) => variable.name === name)?.value;
 }
 
 export function hasEnded(job: Job): boolean {

@@ -2,6 +2,7 @@ import type { JobDetail } from "@aws-sdk/client-batch";
 import { messageOf } from "../../shared/contract/errors.ts";
 import type { Log } from "../../shared/contract/telemetry.ts";
 import { DAY, SECOND } from "../../shared/contract/units.ts";
+import { graceOf } from "./grace.ts";
 import { Host } from "./host.ts";
 import { describeJob, hasEnded, type Job, type NodeEnd, type Progress, type Stop } from "./job.ts";
 import type { JobFiles } from "./job-files.ts";
@@ -11,7 +12,8 @@ import { nodeFiles, prepareLaunch } from "./launch.ts";
 export interface JobContext {
   files: JobFiles;
   log: Log;
-  graceMilliseconds: number;
+  /** For a job that names none. */
+  graceSeconds: number;
   machineHasGpus: boolean;
   countOomKills(): number | undefined;
   emit(detail: JobDetail): Promise<void>;
@@ -69,15 +71,20 @@ export class LiveJob implements Job {
   /** Launches the nodes of a started job, or takes over those that are already there. */
   watch(): void {
     if (hasEnded(this)) return void this.finish();
-    const { files, log, graceMilliseconds, machineHasGpus, countOomKills } = this.context;
+    const { files, log, graceSeconds, machineHasGpus, countOomKills } = this.context;
     const folder = files.liveFolder(this.plan.id);
     const watchNode = (index: number): Host =>
       new Host({
         claimFile: nodeFiles(folder, index).claimFile,
-        graceMilliseconds,
+        graceMilliseconds: (graceOf(this.plan.containers[index]) ?? graceSeconds) * SECOND,
+        signalledAt: this.progress.nodes[index]?.signalledAt,
         log,
         prepare: () => prepareLaunch(this, index, folder, machineHasGpus),
         stopRequest: () => this.progress.nodes[index]?.stop,
+        signalled: (signalledAt) =>
+          this.change({
+            nodes: this.progress.nodes.map((node, other) => (other === index ? { ...node, signalledAt } : node)),
+          }),
         memoryRanOut: () => (countOomKills() ?? 0) > (this.progress.oomKills ?? Infinity),
         ended: (end) => this.endNode(index, end),
       });

@@ -9,6 +9,7 @@ import { type AwsEvent, awsEvent, localArn } from "../aws-event.ts";
 import { type Machine, queuesOf } from "../capacity.ts";
 import { systemClock } from "../clock.ts";
 import { Definitions } from "./definitions.ts";
+import { checkGrace } from "./grace.ts";
 import { describeJob, hasEnded, type Job, type Plan } from "./job.ts";
 import { JobFiles } from "./job-files.ts";
 import { nodeFiles } from "./launch.ts";
@@ -25,8 +26,8 @@ export interface RunnerOptions {
   log: Log;
   /** Must not reject. */
   emit(event: AwsEvent<Batch.JobDetail>): Promise<void>;
-  /** Between SIGTERM and SIGKILL; 30 by default. */
-  graceSeconds?: number;
+  /** Between SIGTERM and SIGKILL, for a job that names no grace. */
+  graceSeconds: number;
   countOomKills?(): number | undefined;
 }
 
@@ -45,14 +46,14 @@ export class Runner implements BatchService {
   private closed = false;
 
   constructor(private readonly options: RunnerOptions) {
-    const { home, machine, log, graceSeconds = 30 } = options;
+    const { home, machine, log, graceSeconds } = options;
     this.files = new JobFiles(join(home, "jobs"));
     this.definitions = new Definitions(join(home, "jobs", "definitions"));
     this.queues = new Map(queuesOf(machine).map(({ computeClass, gpus }) => [computeClass.queue, gpus]));
     this.context = {
       files: this.files,
       log,
-      graceMilliseconds: graceSeconds * SECOND,
+      graceSeconds,
       machineHasGpus: machine.gpus.length > 0,
       countOomKills: options.countOomKills ?? countOomKills,
       emit: (detail) => options.emit(awsEvent(systemClock, "aws.batch", "Batch Job State Change", detail)),
@@ -84,6 +85,7 @@ export class Runner implements BatchService {
     if (!definition) throw refusal(`JobDefinition ${quote(request.jobDefinition)} does not exist`);
     if (!this.queues.has(queue)) throw refusal(`JobQueue ${quote(queue)} does not exist`);
     const containers = containersOf(request, definition).map((one) => pinDevices(one, this.options.machine.gpus));
+    for (const container of containers) checkGrace(container);
     const multiNode = definition.nodeProperties && {
       mainNode: definition.nodeProperties.mainNode ?? 0,
       port: await freePort((port) => this.ports.has(port) || !this.ports.add(port)),

@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { appendFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { Runner, type RunnerOptions } from "../../local/batch/runner.ts";
@@ -74,6 +74,7 @@ export async function useRunner(gpus = "none", options: Partial<RunnerOptions> =
     leaderOf: (id, node = 0) =>
       runner.hosts().find((host) => host.job.jobId === id && host.node === node)?.leader as any,
     read: (name) => readFileSync(join(home, name), "utf8"),
+    append: (name, text) => appendFileSync(join(home, name), text),
     async restart(meanwhile?: () => unknown, list = gpus) {
       runner.close();
       await meanwhile?.();
