@@ -8,7 +8,7 @@ export interface Container {
   environment: { name: string; value: string }[];
   secrets: Secret[];
   resourceRequirements: ResourceRequirement[];
-  /** The GPUs that its environment asks for by name. */
+  /** The GPUs that its environment names: its own choice, or its share of the grant. */
   pinned?: number[];
 }
 
@@ -24,6 +24,8 @@ export interface Plan {
   createdAt: number;
   /** One per node. */
   containers: Container[];
+  /** The cards that the scheduler granted. A job of format 1 has no such list. */
+  granted?: number[];
   multiNode?: { mainNode: number; port: number };
 }
 
@@ -74,6 +76,11 @@ export function amountOf(container: Container, type: ResourceRequirement["type"]
 
 export function variableOf(container: Container | undefined, name: string): string | undefined {
   return container?.environment.find((variable) => variable.name === name)?.value;
+}
+
+/** The cards that a job holds. */
+export function devicesOf(job: Job): number[] {
+  return job.progress.nodes.flatMap((node) => node.devices);
 }
 
 export function hasEnded(job: Job): boolean {

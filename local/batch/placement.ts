@@ -1,23 +1,7 @@
-import { quote } from "../../shared/contract/errors.ts";
 import { counted, formatSize } from "../../shared/contract/units.ts";
-import { type Card, namesCard } from "../../shared/rules/scheduling/card.ts";
+import type { Card } from "../../shared/rules/scheduling/card.ts";
 import type { Machine } from "../capacity.ts";
 import { amountOf, type Container } from "./job.ts";
-import { refusal } from "./requests.ts";
-
-/** Turns a container's own `CUDA_VISIBLE_DEVICES` into a request for exactly those GPUs. */
-export function pinDevices(container: Container, gpus: Card[]): Container {
-  const value = container.environment.find(({ name }) => name === "CUDA_VISIBLE_DEVICES")?.value;
-  if (value === undefined) return container;
-  const names = /^\s*(-1)?\s*$/.test(value) ? [] : value.split(",").filter((name) => name.trim() !== "");
-  const pinned = names.map((name) => {
-    const gpu = gpus.find((candidate) => namesCard(name, candidate));
-    if (gpu) return gpu.index;
-    const known = gpus.length > 0 ? `Its GPUs are ${gpus.map(({ index }) => index).join(",")}.` : "It has none.";
-    throw refusal(`CUDA_VISIBLE_DEVICES=${quote(value)}: this machine has no GPU ${quote(name.trim())}. ${known}`);
-  });
-  return { ...container, pinned: [...new Set(pinned)] };
-}
 
 function unpinnedGpus(container: Container): number {
   return container.pinned ? 0 : amountOf(container, "GPU");
@@ -39,6 +23,13 @@ export function obstacleTo(containers: Container[], candidates: Card[], machine:
   return undefined;
 }
 
+/** Every GPU that these containers could start on. */
+export function wantedCards(containers: Container[], candidates: Card[]): number[] {
+  const pinned = containers.flatMap((container) => container.pinned ?? []);
+  const usable = containers.some(unpinnedGpus) ? candidates.map((gpu) => gpu.index) : [];
+  return [...new Set([...pinned, ...usable])];
+}
+
 export type Placement = { devices: number[][] } | { waitsFor: string; reserves: number[] };
 
 /**
@@ -48,17 +39,17 @@ export type Placement = { devices: number[][] } | { waitsFor: string; reserves: 
 export function place(containers: Container[], candidates: Card[], taken: ReadonlySet<number>): Placement {
   const pinned = [...new Set(containers.flatMap((container) => container.pinned ?? []))];
   const wanted = containers.reduce((sum, container) => sum + unpinnedGpus(container), 0);
-  const usable = wanted > 0 ? candidates.map((gpu) => gpu.index).filter((index) => !pinned.includes(index)) : [];
+  const reserves = wantedCards(containers, candidates);
+  const usable = reserves.filter((index) => !pinned.includes(index));
   const free = usable.filter((index) => !taken.has(index));
   if (free.length >= wanted && !pinned.some((index) => taken.has(index))) {
     return {
       devices: containers.map((container) => container.pinned ?? ascending(free.splice(0, unpinnedGpus(container)))),
     };
   }
-  const reserves = [...pinned, ...usable];
   const listed = `GPU${reserves.length > 1 ? "s" : ""} ${ascending(reserves).join(",")}`;
   const which = wanted === usable.length ? listed : `${wanted + pinned.length} of ${listed}`;
-  return { waitsFor: `Waiting for ${which}, which other jobs hold or asked for first`, reserves };
+  return { waitsFor: `Waiting for ${which}, which others use or asked for first`, reserves };
 }
 
 function ascending(indexes: number[]): number[] {

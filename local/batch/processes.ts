@@ -50,6 +50,23 @@ export function signalAll(leader: Leader, signal: NodeJS.Signals): void {
   for (const target of [-leader.pid, ...strays.map((member) => member.pid)]) send(target, signal);
 }
 
+/** The processes under each list of leaders, from one look at the table. */
+export function pidsOf(jobs: Leader[][]): number[][] {
+  const table = jobs.length > 0 ? processTable() : [];
+  return jobs.map((leaders) =>
+    leaders.flatMap((leader) => (isSuperseded(leader) ? [] : familyOf(leader, table).map(({ pid }) => pid))),
+  );
+}
+
+/** Whether there is such a process, even if `/proc` hides it for being another user's. */
+export function isAlive(pid: number): boolean {
+  try {
+    return process.kill(pid, 0) && !processOf(pid)?.zombie;
+  } catch (error) {
+    return codeOf(error) === "EPERM";
+  }
+}
+
 /** How many processes the kernel has killed for memory since boot, where it tells. */
 export function countOomKills(): number | undefined {
   const count = /^oom_kill (\d+)/m.exec(HAS_PROC ? readText("/proc/vmstat") : "")?.[1];
@@ -62,8 +79,7 @@ function isSuperseded(leader: Leader): boolean {
   return (processOf(leader.pid)?.birth ?? leader.birth) !== leader.birth;
 }
 
-function familyOf(leader: Leader): Process[] {
-  const table = processTable();
+function familyOf(leader: Leader, table = processTable()): Process[] {
   const family = new Set(table.filter(({ group, session }) => group === leader.pid || session === leader.pid));
   for (const member of family) {
     for (const other of table) if (other.parent === member.pid) family.add(other);

@@ -10,14 +10,17 @@ import { type Machine, queuesOf } from "../capacity.ts";
 import { systemClock } from "../clock.ts";
 import { Definitions } from "./definitions.ts";
 import { checkGrace } from "./grace.ts";
-import { describeJob, hasEnded, type Job, type Plan } from "./job.ts";
+import { describeJob, devicesOf, hasEnded, type Job, type Plan } from "./job.ts";
 import { JobFiles } from "./job-files.ts";
 import { nodeFiles } from "./launch.ts";
 import { type JobContext, LiveJob } from "./live-job.ts";
-import { obstacleTo, pinDevices, place } from "./placement.ts";
+import { pinCards } from "./named-cards.ts";
+import { obstacleTo, place } from "./placement.ts";
 import { freePort } from "./ports.ts";
 import { countOomKills, type Leader } from "./processes.ts";
 import { containersOf, oversizedOverrides, refusal } from "./requests.ts";
+import { takenCards, ungrantedCards } from "./taken-cards.ts";
+import { Tenants } from "./tenants.ts";
 import { readClaim } from "./wrapper.ts";
 
 export interface RunnerOptions {
@@ -28,6 +31,10 @@ export interface RunnerOptions {
   emit(event: AwsEvent<Batch.JobDetail>): Promise<void>;
   /** Between SIGTERM and SIGKILL, for a job that names no grace. */
   graceSeconds: number;
+  /** The cards that only a job which was granted them may start on. Call `placeWaiting` when one is back. */
+  avoided?: ReadonlySet<number>;
+  /** A run no longer has a card of `takenCards`. */
+  cardFreed?(): void;
   countOomKills?(): number | undefined;
 }
 
@@ -35,6 +42,7 @@ const PAGE = 100;
 
 /** AWS Batch for one machine, where a job is a process. It keeps real time, as its processes do. */
 export class Runner implements BatchService {
+  readonly tenants: Tenants;
   private readonly files: JobFiles;
   private readonly definitions: Definitions;
   private readonly queues: Map<string, Card[]>;
@@ -42,9 +50,11 @@ export class Runner implements BatchService {
   /** Oldest first. */
   private readonly live = new Map<string, LiveJob>();
   private readonly ports = new Set<number>();
+  private lastTaken: Map<number, string>;
   private placing?: NodeJS.Timeout;
   private closed = false;
 
+  /** Reads the jobs that an earlier runner left, and leaves them alone until `adopt`. */
   constructor(private readonly options: RunnerOptions) {
     const { home, machine, log, graceSeconds } = options;
     this.files = new JobFiles(join(home, "jobs"));
@@ -57,25 +67,23 @@ export class Runner implements BatchService {
       machineHasGpus: machine.gpus.length > 0,
       countOomKills: options.countOomKills ?? countOomKills,
       emit: (detail) => options.emit(awsEvent(systemClock, "aws.batch", "Batch Job State Change", detail)),
-      release: ({ plan }) => {
+      release: (job) => {
+        const { plan } = job;
+        this.tenants.depart(job);
         this.live.delete(plan.id);
         if (plan.multiNode) this.ports.delete(plan.multiNode.port);
         if (this.waiting().length > 0) this.placeLater(0);
+        this.reportFreed();
       },
     };
+    this.tenants = new Tenants(this.files, () => [...this.live.values()]);
+    this.load();
+    this.lastTaken = this.takenCards();
   }
 
-  /** Takes over the jobs that an earlier runner left. Call it before anything else. */
+  /** Takes over the jobs that an earlier runner left. Call it before any request. */
   adopt(): void {
-    const jobs: Job[] = [];
-    for (const id of this.files.liveIds()) {
-      const job = this.files.read(id);
-      // Without a record it was never accepted, and nothing was spawned.
-      if (job) jobs.push(job);
-      else this.files.discard(id);
-    }
-    const adopted = jobs.sort((a, b) => a.plan.createdAt - b.plan.createdAt).map((job) => this.admit(job));
-    for (const job of adopted) if (job.started || hasEnded(job)) job.watch();
+    for (const job of [...this.live.values()]) if (job.started || hasEnded(job)) job.watch();
     this.placeWaiting();
   }
 
@@ -84,7 +92,7 @@ export class Runner implements BatchService {
     const definition = this.definitions.find(request.jobDefinition);
     if (!definition) throw refusal(`JobDefinition ${quote(request.jobDefinition)} does not exist`);
     if (!this.queues.has(queue)) throw refusal(`JobQueue ${quote(queue)} does not exist`);
-    const containers = containersOf(request, definition).map((one) => pinDevices(one, this.options.machine.gpus));
+    const { containers, granted } = pinCards(containersOf(request, definition), this.options.machine.gpus);
     for (const container of containers) checkGrace(container);
     const multiNode = definition.nodeProperties && {
       mainNode: definition.nodeProperties.mainNode ?? 0,
@@ -101,6 +109,7 @@ export class Runner implements BatchService {
       timeoutSeconds: (request.timeout ?? definition.timeout)?.attemptDurationSeconds,
       createdAt: Date.now(),
       containers,
+      granted,
       multiNode,
     };
     const record = { plan, progress: { nodes: containers.map(() => ({ devices: [] })) } };
@@ -175,6 +184,29 @@ export class Runner implements BatchService {
     return [...this.live.values()].map((job) => describeJob(job));
   }
 
+  /** The cards that a job holds or waits for without a grant, each with the job's run. */
+  takenCards(): Map<number, string> {
+    return takenCards([...this.live.values()], this.queues);
+  }
+
+  /** Starts every waiting job that can start. */
+  placeWaiting(): void {
+    if (this.closed) return;
+    const taken = new Set([...this.live.values()].flatMap(devicesOf));
+    const waiting = this.waiting();
+    const granted = waiting.filter((job) => ungrantedCards(job, this.queues).length === 0);
+    try {
+      // Grants go first: behind a job that waits for one party's card, the run's other parties would wait for ever.
+      for (const job of granted) this.placeJob(job, taken);
+      for (const index of this.options.avoided ?? []) taken.add(index);
+      for (const job of waiting) if (!granted.includes(job)) this.placeJob(job, taken);
+    } catch (error) {
+      this.options.log.error(`cannot start jobs: ${messageOf(error)}`);
+      this.placeLater(5 * SECOND);
+    }
+    this.reportFreed();
+  }
+
   expire(before: number): Promise<void> {
     return this.files.expire(before);
   }
@@ -188,6 +220,17 @@ export class Runner implements BatchService {
 
   private checkOpen(): void {
     if (this.closed) throw new Error("the scheduler is stopping");
+  }
+
+  private load(): void {
+    const jobs: Job[] = [];
+    for (const id of this.files.liveIds()) {
+      const job = this.files.read(id);
+      // Without a record it was never accepted, and nothing was spawned.
+      if (job) jobs.push(job);
+      else this.files.discard(id);
+    }
+    for (const job of jobs.sort((a, b) => a.plan.createdAt - b.plan.createdAt)) this.admit(job);
   }
 
   private admit(record: Job): LiveJob {
@@ -206,25 +249,21 @@ export class Runner implements BatchService {
     this.placing = setTimeout(() => this.placeWaiting(), milliseconds);
   }
 
-  private placeWaiting(): void {
-    const taken = new Set([...this.live.values()].flatMap((job) => job.progress.nodes.flatMap((node) => node.devices)));
-    try {
-      for (const job of this.waiting()) {
-        const candidates = this.queues.get(job.plan.queue) ?? [];
-        const obstacle = obstacleTo(job.plan.containers, candidates, this.options.machine);
-        if (obstacle) {
-          job.fail(`MISCONFIGURATION:JOB_RESOURCE_REQUIREMENT - ${obstacle}`);
-          continue;
-        }
-        const placement = place(job.plan.containers, candidates, taken);
-        if ("devices" in placement) job.start(placement.devices);
-        else job.hold(placement.waitsFor);
-        for (const index of "devices" in placement ? placement.devices.flat() : placement.reserves) taken.add(index);
-      }
-    } catch (error) {
-      this.options.log.error(`cannot start jobs: ${messageOf(error)}`);
-      this.placeLater(5 * SECOND);
-    }
+  /** Adds the cards that the job gets, or waits for, to `taken`. */
+  private placeJob(job: LiveJob, taken: Set<number>): void {
+    const candidates = this.queues.get(job.plan.queue) ?? [];
+    const obstacle = obstacleTo(job.plan.containers, candidates, this.options.machine);
+    if (obstacle) return void job.fail(`MISCONFIGURATION:JOB_RESOURCE_REQUIREMENT - ${obstacle}`);
+    const placement = place(job.plan.containers, candidates, taken);
+    if ("devices" in placement) job.start(placement.devices);
+    else job.hold(placement.waitsFor);
+    for (const index of "devices" in placement ? placement.devices.flat() : placement.reserves) taken.add(index);
+  }
+
+  private reportFreed(): void {
+    const before = this.lastTaken;
+    this.lastTaken = this.takenCards();
+    if ([...before].some(([index, run]) => this.lastTaken.get(index) !== run)) this.options.cardFreed?.();
   }
 
   private describe(reference: string): Batch.JobDetail | undefined {

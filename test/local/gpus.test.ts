@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { queuesOf } from "../../local/capacity.ts";
 import { detectGpus, parseGpus } from "../../local/gpus.ts";
 import { place } from "../../shared/rules/spec/placement.ts";
@@ -132,6 +132,90 @@ describe("sharing GPUs", () => {
     const wide = await batch.submit(SHOW, { gpus: 2, queue: "gpu-24gb" });
     await batch.restart(undefined, "0:24GB");
     expect((await batch.ended(wide)).statusReason).toMatch(/^MISCONFIGURATION.*needs 2 GPUs/);
+  });
+});
+
+describe("granted cards", () => {
+  const THREE = "0:24GB,1:24GB,2:24GB";
+  const ONE = { gpus: 1, queue: "gpu-24gb" };
+  const granted = (SLOTWISE_CARDS, env = {}) => ({ ...ONE, env: { SLOTWISE_CARDS, ...env } });
+  const run = (slotwiseRun) => ({ parameters: { slotwiseRun } });
+
+  it("are shared out among the nodes in order, and do not count as taken", async () => {
+    const batch = await useRunner(`${THREE},3:24GB,4:24GB`);
+    const gate = batch.gate();
+    const id = await batch.submit(`${SHOW}; ${gate.shell}`, { ...granted("4,1,2,3"), gpus: 2, nodes: 2 });
+    await gate.reached(2);
+    await batch.restart();
+    expect(batch.runner.takenCards().size).toBe(0);
+    await batch.runner.terminateJob({ jobId: id, reason: "cancelled" });
+    await batch.ended(id);
+    expect([await batch.output(id, 0), await batch.output(id, 1)]).toEqual([["[4,1]"], ["[2,3]"]]);
+  });
+
+  it("yield to a job's own CUDA_VISIBLE_DEVICES, which takes what was not granted", async () => {
+    const cardFreed = vi.fn();
+    const batch = await useRunner(THREE, { cardFreed });
+    const gate = batch.gate();
+    const request = { ...granted("0", { CUDA_VISIBLE_DEVICES: "0,2" }), ...run("7"), nodes: 2 };
+    const id = await batch.submit(`${SHOW}; ${gate.shell}`, request);
+    await gate.reached(2);
+    expect([...batch.runner.takenCards()]).toEqual([[2, "7"]]);
+    expect(cardFreed).not.toHaveBeenCalled();
+    await batch.runner.terminateJob({ jobId: id, reason: "cancelled" });
+    await batch.ended(id);
+    expect(await batch.output(id, 1)).toEqual(["[0,2]"]);
+    expect(cardFreed).toHaveBeenCalledOnce();
+  });
+
+  it("are waited for while another job holds them, but not while one only wants them", async () => {
+    const batch = await useRunner(THREE);
+    const gate = batch.gate();
+    await batch.submit(gate.shell, granted("0"));
+    await batch.submit(batch.gate().shell, granted("2"));
+    const wide = await batch.submit(SHOW, { ...ONE, gpus: 3 });
+    const [clash, free] = [await batch.submit(SHOW, granted("0")), await batch.submit(SHOW, granted("1"))];
+    await batch.ended(free);
+    expect((await batch.describe(clash)).statusReason).toMatch(/^Waiting for GPU 0,/);
+    gate.open();
+    await batch.ended(clash);
+    expect([await batch.output(clash), await batch.output(free)]).toEqual([["[0]"], ["[1]"]]);
+    expect((await batch.describe(wide)).status).toBe("RUNNABLE");
+  });
+
+  it("leave a job without a grant to take every card that it waits for, until it has one", async () => {
+    const cardFreed = vi.fn();
+    const batch = await useRunner("0:24GB,1:24GB", { cardFreed });
+    const gate = batch.gate();
+    await batch.submit(batch.gate().shell, { ...ONE, ...run("1") });
+    const second = await batch.submit(gate.shell, granted("1"));
+    const waiter = await batch.submit(batch.gate().shell, { ...ONE, gpus: 2, ...run("3") });
+    await batch.restart();
+    expect(Object.fromEntries(batch.runner.takenCards())).toEqual({ 0: "1", 1: "3" });
+    gate.open();
+    await batch.ended(second);
+    expect(cardFreed).not.toHaveBeenCalled();
+    await batch.runner.terminateJob({ jobId: waiter, reason: "cancelled" });
+    expect(Object.fromEntries(batch.runner.takenCards())).toEqual({ 0: "1" });
+    expect(cardFreed).toHaveBeenCalledOnce();
+  });
+
+  it("alone may be on a card that is avoided", async () => {
+    const avoided = new Set([0]);
+    const batch = await useRunner("0:24GB", { avoided });
+    const waiter = await batch.submit(SHOW, ONE);
+    await batch.ended(await batch.submit(SHOW, granted("0")));
+    batch.runner.placeWaiting();
+    expect((await batch.describe(waiter)).status).toBe("RUNNABLE");
+    avoided.clear();
+    batch.runner.placeWaiting();
+    expect((await batch.ended(waiter)).status).toBe("SUCCEEDED");
+  });
+
+  it("are refused if the machine lacks them, or the nodes cannot share them", async () => {
+    const batch = await useRunner(THREE);
+    await expect(batch.submit(SHOW, granted("1,5"))).rejects.toThrow(/SLOTWISE_CARDS="1,5": .* no GPU "5"/);
+    await expect(batch.submit(SHOW, { ...granted("0,1,2"), nodes: 2 })).rejects.toThrow(/2 nodes cannot share 3 GPUs/);
   });
 });
 
