@@ -5,11 +5,13 @@ import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import definition from "#state-machine" with { type: "json" };
 import { messageOf } from "../shared/contract/errors.ts";
+import { CARDS, type ReconcilerEvent } from "../shared/contract/protocol.ts";
 import type { Log } from "../shared/contract/telemetry.ts";
 import { HOUR, MINUTE, SECOND } from "../shared/contract/units.ts";
 import type { Clock, Services } from "../shared/ports/services.ts";
 import { Runner } from "./batch/runner.ts";
 import type { Machine } from "./capacity.ts";
+import { CardWatcher } from "./cards/watcher.ts";
 import { systemClock } from "./clock.ts";
 import type { Definition } from "./executions/definition.ts";
 import { createStepFunctions, type StepFunctions } from "./executions/step-functions.ts";
@@ -33,6 +35,8 @@ export interface LocalOptions {
   port?: number;
   /** As `--gpus` takes them. By default `nvidia-smi` is asked. */
   gpus?: string;
+  /** Leave alone a card on which other programs use at least this many MiB. */
+  foreignUse?: number;
   /** The path of a module of resolvers. */
   resolvers?: string;
   notifyCommand?: string;
@@ -123,7 +127,30 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
       if (event.source === "aws.batch" && (event.detail as { stoppedAt?: number }).stoppedAt) void sweepCopies();
       if (passEvent(event)) await deliver("jobEvents", event);
     };
-    const runner = new Runner({ home, machine, log, emit, graceSeconds: settings.graceSeconds });
+    const cardFreed = (): void =>
+      void deliver("reconciler", { work: { kind: "pool", id: CARDS } } satisfies ReconcilerEvent);
+    const watcher = new CardWatcher({
+      cards: gpus,
+      log,
+      foreignUse: options.foreignUse,
+      tenantsSince: (time) => runner.tenants.since(time),
+      cardIsBack() {
+        runner.placeWaiting();
+        cardFreed();
+      },
+    });
+    const { avoided } = watcher;
+    const runner: Runner = new Runner({
+      home,
+      machine,
+      log,
+      emit,
+      graceSeconds: settings.graceSeconds,
+      avoided,
+      cardFreed,
+    });
+    cleanups.push(() => watcher.close());
+    await watcher.start();
     const executions = createStepFunctions({
       definition: definition as Definition,
       stateMachineArn: settings.stateMachineArn,
@@ -144,6 +171,13 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
       logs: createLogs((stream) => runner.logStream(stream)),
       sns: notifications,
       s3: objects,
+      machine: {
+        cards() {
+          const taken = runner.takenCards();
+          return gpus.map((card) => ({ ...card, isAvoided: avoided.has(card.index), takenBy: taken.get(card.index) }));
+        },
+        inspect: () => watcher.inspect(),
+      },
       clock,
       random: Math.random,
       log,

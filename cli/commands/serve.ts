@@ -5,7 +5,7 @@ import type { Command } from "commander";
 import { makeFolder } from "../../local/make-folder.ts";
 import type { Local } from "../../local/start.ts";
 import { messageOf, Refusal } from "../../shared/contract/errors.ts";
-import { duration, integer } from "../../shared/contract/schema/fields.ts";
+import { duration, integer, size } from "../../shared/contract/schema/fields.ts";
 import type { Log } from "../../shared/contract/telemetry.ts";
 import { counted } from "../../shared/contract/units.ts";
 import { examples } from "../help.ts";
@@ -17,6 +17,7 @@ import { parser } from "../values.ts";
 interface Flags {
   port?: number;
   gpus?: string;
+  foreignUse?: number;
   resolvers?: string;
   apply?: string;
   notifyCommand?: string;
@@ -45,6 +46,7 @@ export function register(program: Command): void {
     .description("Run the scheduler on this machine")
     .option("--port <port>", "On loopback (default: a free one)", parser("--port", integer(0, 65_535)))
     .option("--gpus <list>", "INDEX:MEMORY[:TYPE],… or none (default: ask nvidia-smi)")
+    .option("--foreign-use <size>", "Avoid a GPU on which other programs use this much, such as 1GB", readForeignUse)
     .option("--resolvers <file>", "An ES module whose named exports are resolvers")
     .option("--resolver-timeout <duration>", "How long a resolver may take (default: 30s)", readResolverTimeout)
     .option("--apply <file>", "Apply groups, limits, tasks and schedules at start-up")
@@ -67,6 +69,7 @@ export function register(program: Command): void {
     });
 }
 
+const readForeignUse = parser("--foreign-use", size);
 const readRetention = parser("--retention", duration());
 const readResolverTimeout = parser(
   "--resolver-timeout",
@@ -86,6 +89,7 @@ async function serve(flags: Flags, tell: (ready: Ready) => void): Promise<void> 
     log,
     port: flags.port,
     gpus: flags.gpus,
+    foreignUse: flags.foreignUse,
     resolvers: flags.resolvers && resolve(cwd, flags.resolvers),
     notifyCommand: flags.notifyCommand,
     retentionSeconds: flags.retention,

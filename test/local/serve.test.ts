@@ -7,6 +7,7 @@ import { expect, it, onTestFinished } from "vitest";
 import { readServerFile } from "../../client/home.ts";
 import { createClient } from "../../client/index.ts";
 import { createGate, recordingLog, temporaryFolder } from "../support/jobs.ts";
+import { fakeNvidiaSmi } from "./fake-nvidia-smi.ts";
 
 const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 
@@ -21,6 +22,7 @@ function machine(limits = "") {
   return {
     cwd,
     home,
+    env,
     call,
     run,
     until,
@@ -125,6 +127,21 @@ it("detaches, refuses a second scheduler, and stops without stopping jobs", asyn
   expect(existsSync(join(home, "server.json"))).toBe(false);
   expect(process.kill(pid, 0)).toBe(true);
   expect(await cli("stop")).toMatchObject({ status: 3, stderr: expect.stringContaining("no scheduler is running") });
+});
+
+it("takes --foreign-use when detached, and says why when it cannot", async () => {
+  const { cli, env, home } = machine();
+  const smi = fakeNvidiaSmi();
+  env.PATH = smi.PATH;
+  onTestFinished(() => void (readServerFile(home) && process.kill(readServerFile(home).pid, "SIGKILL")));
+  const serve = (size) => cli("serve", "--detach", "--gpus", "0:24GB", "--foreign-use", size);
+  expect(await serve("lots")).toMatchObject({ status: 2, stderr: expect.stringContaining("--foreign-use lots") });
+  smi.script("echo Failed to initialize NVML; exit 18");
+  expect(await serve("1GB")).toMatchObject({ status: 2, stderr: expect.stringMatching(/--foreign-use: .*NVML/) });
+  smi.show([2048]);
+  expect((await serve("1GB")).status).toBe(0);
+  expect(readFileSync(join(home, "serve.log"), "utf8")).toMatch(/GPU 0 is avoided: .* 2 GB/);
+  await cli("stop");
 });
 
 it("prints each step, notifies, and ends cleanly on SIGTERM", async () => {
