@@ -2,10 +2,12 @@ import { chmodSync, existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { checkNode, judgeRoom } from "../../cli/doctor/machine.ts";
+import { systemClock } from "../../local/clock.ts";
 import { DAY, MINUTE } from "../../shared/contract/units.ts";
 import { problem, runCheck, warning } from "../../shared/rules/finding.ts";
 import { doctorAt } from "../shared/usecases/health/deployment.ts";
 import { cli } from "../support/cli.ts";
+import { withoutCards } from "../support/faults.ts";
 import { temporaryFolder, useLocal } from "../support/local.ts";
 import { RARELY, useSchedules } from "../support/schedules.ts";
 
@@ -70,7 +72,9 @@ describe("doctor on this machine", () => {
   });
 
   it("warns of a job that has long held a slot without a GPU", async () => {
-    const { h, world } = await useSchedules({ gpus: "0:24GB" });
+    const world = { skew: 0 };
+    const clock = { ...systemClock, now: () => Date.now() + world.skew };
+    const h = await useLocal({ gpus: "0:24GB", wrap: withoutCards, clock });
     await h.client.groups.set("default", { parallel: 2 });
     await h.untilStatus(await h.submit({ command: h.gate().command, gpus: 1 }), "running");
     const id = await h.submit({ command: ["true"], gpus: 1 });

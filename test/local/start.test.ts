@@ -51,19 +51,19 @@ it("finishes reconciling wherever earlier passes had stopped", async () => {
   const services = foreground(local.services);
   // No run has these markers and they are old, so a pass removes each one that it reaches.
   const longAgo = { ...services, clock: { ...services.clock, now: () => 0 } };
-  const mark = (idOf) =>
+  const mark = (kind) =>
     markers.putMany(
       services,
-      Array.from({ length: 110 }, (_, n) => newMarker(longAgo, { kind: "run", id: idOf(n + 1) })),
+      Array.from({ length: 110 }, (_, n) => newMarker(longAgo, { kind, id: `${n + 1}` })),
     );
   const count = async (partition) => (await markers.page(services, partition, { limit: 1_000 })).items.length;
-  const left = () => Promise.all([MARKER_PARTITIONS.submissions, MARKER_PARTITIONS.members].map(count));
+  const left = () => Promise.all([MARKER_PARTITIONS.submissions, MARKER_PARTITIONS.other].map(count));
 
-  await mark((n) => `${n}`);
+  await mark("run");
   await handlers.reconciler({});
   expect(await left()).toEqual([10, 0]);
-  await mark((n) => `${n}`);
-  await mark((n) => `1.${n}`);
+  await mark("run");
+  await mark("change");
   await local.reconcile();
   expect(await left()).toEqual([0, 0]);
 });

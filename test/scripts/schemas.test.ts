@@ -80,7 +80,7 @@ describe("GET /v1/openapi.json", () => {
         .sort()
         .join(" "),
     ).toBe(
-      "addTask backfillSchedule cancelRun changeRuns fireSchedule holdRun postEvent releaseRun rerunRun submitRun",
+      "addTask backfillSchedule cancelRun changeRuns fireSchedule holdRun postEvent releaseRun requeueRun rerunRun submitRun",
     );
   });
 

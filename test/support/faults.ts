@@ -36,3 +36,8 @@ export function signal() {
   });
   return { fire, fired };
 }
+
+/** A `wrap` under which the scheduler counts no cards, as on AWS, so that a job waits for its GPU with a slot in hand. */
+export function withoutCards({ machine, ...services }: Services): Services {
+  return services;
+}

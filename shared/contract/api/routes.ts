@@ -6,7 +6,15 @@ import { taskRoutes } from "./task-routes.ts";
 import { uploadRoutes } from "./upload-routes.ts";
 import { usageRoutes } from "./usage-routes.ts";
 
-export const routes = {
+export type Routes = typeof runRoutes &
+  typeof queueRoutes &
+  typeof taskRoutes &
+  typeof scheduleRoutes &
+  typeof healthRoutes &
+  typeof uploadRoutes &
+  typeof usageRoutes;
+
+export const routes: Routes = {
   ...runRoutes,
   ...queueRoutes,
   ...taskRoutes,
@@ -16,5 +24,4 @@ export const routes = {
   ...usageRoutes,
 };
 
-export type Routes = typeof routes;
 export type RouteName = keyof Routes;

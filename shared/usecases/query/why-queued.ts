@@ -92,13 +92,17 @@ function obstacleIn(
   if (setBehind(pool.id))
     return `its max-concurrent of ${capacity} is taken${holders.length > 0 ? ` by ${runsNamed(holders)}` : ""}`;
   if (pool.kind === "group") {
-    if (needed > capacity) return `needs ${counted(needed, "slot")}, but the group now has ${capacity}`;
+    if (needed > capacity) return `needs ${counted(needed, "slot")}, but group ${name} now has ${capacity}`;
     return `${needed > 1 ? `needs ${needed} slots, where ` : ""}${held} ${counted(capacity, "slot")}`;
   }
   const what = snapshot.caps.has(pool.id)
     ? `${counted(needed, "GPU")} of the cap ${name}`
     : `${needed} of limit ${name}`;
-  return `needs ${what}, ${needed > capacity ? `whose size is ${capacity}` : `where ${held} ${capacity}`}`;
+  const share =
+    holders.length > 0
+      ? `${usedOf(pool)} of ${capacity} is held by ${runsNamed(holders)}`
+      : "earlier runs are about to take it";
+  return `needs ${what}, ${needed > capacity ? `but its size is ${capacity}` : `but ${share}`}`;
 }
 
 function cardsInTheWay({ machine }: Context, snapshot: Snapshot, waiter: Waiter, entry: QueueEntry): string {

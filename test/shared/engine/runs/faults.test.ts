@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it } from "vitest";
-import { awsError, first, intercepting, signal } from "../../../support/faults.ts";
+import { awsError, first, intercepting, signal, withoutCards } from "../../../support/faults.ts";
 import { useLocal } from "../../../support/local.ts";
 import { logsOf, slotsFree } from "../../../support/runs.ts";
 
@@ -176,7 +176,7 @@ it("moves to On-Demand after the Spot attempts, and to more memory after an out-
 });
 
 it("is patient with a job that waits for capacity, and does not start its timeout", async () => {
-  const h = await useLocal({ gpus: "0:24GB" });
+  const h = await useLocal({ gpus: "0:24GB", wrap: withoutCards });
   await h.client.groups.set("default", { parallel: 2 });
   const gate = h.gate();
   await h.submit({ command: gate.command, gpus: 1 });

@@ -68,7 +68,7 @@ it("answers before a large sweep is stored, and finishes cancelling it after the
   expect(gate.pids()).toHaveLength(1);
 });
 
-it("lets a large delayed sweep start without an execution for each run", async () => {
+it("lets a large delayed sweep start without an execution for any run", async () => {
   let skew = 0;
   let executions = 0;
   const count = (input: any, call: any) => call(input).finally(() => executions++);
@@ -79,7 +79,7 @@ it("lets a large delayed sweep start without an execution for each run", async (
   await setGroup(h, "default", { paused: true });
   const id = await h.submit({ command: ["true"], count: 250, delay: "1h" });
   await h.local.idle();
-  expect(executions).toBe(50);
+  expect(executions).toBe(0);
   skew = 3_700_000;
   await h.handlers.reconciler({});
   expect(await h.run(id)).toMatchObject({ counts: { queued: 250 } });

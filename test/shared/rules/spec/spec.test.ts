@@ -37,7 +37,13 @@ const classes = [
 
 function checkOnAws(spec) {
   const settings = { classes, hostProcesses: false, multiNodeObstacle: "there are no private subnets" } as Settings;
-  const around = { slots: 1, defaults: {}, inherited: { all: {}, group: {}, slots: {} }, limits: new Map() };
+  const around = {
+    slots: 1,
+    defaults: {},
+    inherited: { all: {}, group: {}, slots: {} },
+    limits: new Map(),
+    caps: new Map(),
+  };
   checkRunSpec(settings, { command: ["train"], ...spec }, around);
 }
 
