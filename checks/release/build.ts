@@ -1,11 +1,11 @@
-import { execFile, execFileSync, spawnSync } from "node:child_process";
+import { execFile, execFileSync } from "node:child_process";
 import { mkdirSync, readFileSync, realpathSync, symlinkSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { promisify } from "node:util";
 
-/** The release that users have. Move it on with each new one. */
-export const RELEASED_COMMIT = "4fb1785d3348a8b3ecbdbc8fcbffd915921d4526";
+/** The source of the release that users have, as `git archive` gives it. A clone without history can build it too. */
+export const RELEASE = "checks/release/released.tar.gz";
 
 /** Nothing here opens the dashboard. */
 const PARTS = ["state-machine", "cli", "client", "functions", "cdk", "schemas", "types"];
@@ -35,16 +35,10 @@ export class Build {
   }
 }
 
-/** Unpacks a commit of the repository into a new folder, and builds it with the repository's `node_modules`. */
-export async function buildCommit(repository: string, commit: string, folder: string): Promise<void> {
-  if (spawnSync("git", ["cat-file", "-e", `${commit}^{commit}`], { cwd: repository }).status !== 0) {
-    throw new Error(
-      `The released commit ${commit} is not in ${repository}. In a shallow clone, run \`git fetch --unshallow\`.`,
-    );
-  }
+/** Unpacks the released commit into a new folder, and builds it with the repository's `node_modules`. */
+export async function buildRelease(repository: string, folder: string): Promise<void> {
   mkdirSync(folder);
-  const archive = execFileSync("git", ["archive", commit], { cwd: repository, maxBuffer: 2 ** 28 });
-  execFileSync("tar", ["-xf", "-", "-C", folder], { input: archive });
+  execFileSync("tar", ["-xzf", join(repository, RELEASE), "-C", folder]);
   symlinkSync(realpathSync(join(repository, "node_modules")), join(folder, "node_modules"));
   await promisify(execFile)("npm", ["run", "build", "--", ...PARTS], { cwd: folder }).catch((error: Error) => {
     throw new Error(`The release does not build with today's node_modules. Is a package gone?\n${error.message}`);

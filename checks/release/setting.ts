@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Client } from "slotwise";
 import { afterAll, beforeAll } from "vitest";
-import { Build, buildCommit, RELEASED_COMMIT } from "./build.ts";
+import { Build, buildRelease } from "./build.ts";
 import type { OpenApi } from "./compare/openapi.ts";
 import { serve } from "./processes.ts";
 
@@ -19,7 +19,7 @@ export function useBuilds(): Setting {
   const scratch = realpathSync(mkdtempSync(join(tmpdir(), "slotwise-release-")));
   const today = new Build(fileURLToPath(new URL("../..", import.meta.url)));
   const released = new Build(join(scratch, "released"));
-  beforeAll(() => buildCommit(today.root, RELEASED_COMMIT, released.root));
+  beforeAll(() => buildRelease(today.root, released.root));
   afterAll(() => rmSync(scratch, { recursive: true, force: true, maxRetries: 5 }));
   return { released, today, scratch };
 }
