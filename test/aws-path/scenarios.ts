@@ -1,6 +1,9 @@
 import { expect } from "vitest";
 import { DAY } from "../../shared/contract/units.ts";
+import { advance } from "../../shared/engine/runs/commit.ts";
 import { formatTime } from "../../shared/rules/schedules/zones.ts";
+import { foreground } from "../../shared/usecases/wiring.ts";
+import { holding } from "../support/runs.ts";
 import { type Rehearsal, UNLUCKY_GROUP } from "./rehearsal.ts";
 import { deliver, deliveriesOf } from "./rules.ts";
 
@@ -14,6 +17,7 @@ export async function playScenarios(rehearsal: Rehearsal) {
     multiNodeRun,
     stoppedRuns,
     lostReply,
+    silentRun,
     heldSweep,
     editedSchedules,
     firings,
@@ -70,6 +74,13 @@ async function stoppedRuns({ harness: h, calls }: Rehearsal) {
   await h.local.executions.stopExecution(start.input.name);
   const ended = await Promise.all([cancelled, aborted, late].map(h.ended));
   expect(ended.map((run) => run.status)).toEqual(["cancelled", "cancelled", "timed-out"]);
+}
+
+/** AWS allows no stall timeout that a test could wait for, so it is shortened in the table. */
+async function silentRun({ harness: h }: Rehearsal) {
+  const { id } = await holding(h, { stallTimeout: "1h" });
+  await advance(foreground(h.services), id, (run) => (run.given.stallTimeout = 1));
+  expect((await h.ended(id)).status).toBe("timed-out");
 }
 
 async function lostReply({ aws, harness: h }: Rehearsal) {

@@ -24,3 +24,13 @@ export async function startOrder(h: Harness, ids: string[]): Promise<string[]> {
     .filter(({ fields }) => fields?.status === "starting" && ids.includes(fields.runId as string))
     .map(({ fields }) => fields?.runId as string);
 }
+
+export const FOUR_CARDS = "0:24GB,1:24GB,2:80GB,3:80GB";
+
+/** Submits a run that holds its place until its gate is opened, and waits until it runs. */
+export async function holding(h: Harness, spec: object) {
+  const gate = h.gate();
+  const id = await h.submit({ command: gate.command, ...spec });
+  await Promise.all([gate.reached(), h.untilStatus(id, "running")]);
+  return { id, open: gate.open };
+}

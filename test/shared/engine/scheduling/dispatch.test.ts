@@ -69,7 +69,7 @@ it("lets a full limit block only the runs that need it, across groups", async ()
   await setGroup(h, "b", { parallel: 4 });
   const gate = h.gate();
   const holder = await h.submit({ group: "a", command: gate.command, limits: { licence: 2 } });
-  const heavy = await h.submit({ group: "b", command: ["true"], limits: { licence: 2 } });
+  const heavy = await h.submit({ group: "b", command: ["true"], limits: { licence: 3 } });
   const light = await h.submit({ group: "b", command: ["true"], limits: { licence: 1 } });
   await h.ended(await h.submit({ group: "b", command: ["true"] }));
   expect((await h.client.runs.why(heavy)).why).toContain(`limit licence, but 2 of 3 is held by run ${holder}`);
