@@ -37,8 +37,8 @@ export class Chance {
     return choices[Math.floor(this.next() * choices.length)] as T;
   }
 
-  /** A few of these fields, each with its own probability. */
-  some(fields: [probability: number, fields: () => object][]): Record<string, any> {
-    return Object.assign({}, ...fields.map(([probability, make]) => this.happens(probability) && make()));
+  /** A few of these, each with its own probability. */
+  some<T>(choices: [probability: number, choice: T][]): T[] {
+    return choices.flatMap(([probability, choice]) => (this.happens(probability) ? [choice] : []));
   }
 }

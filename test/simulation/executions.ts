@@ -1,3 +1,4 @@
+import type * as Sfn from "@aws-sdk/client-sfn";
 import definition from "#state-machine" with { type: "json" };
 import { createStepFunctions, type StepFunctions } from "../../local/executions/step-functions.ts";
 import { serviceError } from "../../local/service-error.ts";
@@ -36,9 +37,10 @@ export class SimulatedExecutions {
     private readonly lambdas: Lambdas,
     private readonly stateMachineArn: string,
     private readonly onStep: (event: StepEvent) => void,
+    private readonly onStop: (name: string) => void,
   ) {}
 
-  startExecution = ({ name, input }: { name: string; input: string }): object => {
+  startExecution = ({ name = "", input = "" }: Omit<Sfn.StartExecutionInput, "stateMachineArn">): object => {
     const earlier = this.started.get(name);
     if (earlier && !(earlier.input === input && this.isRunning(earlier))) {
       throw serviceError("ExecutionAlreadyExists", name);
@@ -49,7 +51,7 @@ export class SimulatedExecutions {
     return machine.startExecution({ stateMachineArn: this.stateMachineArn, name, input });
   };
 
-  describeExecution = ({ executionArn }: { executionArn: string }): object => {
+  describeExecution = ({ executionArn = "" }: Sfn.DescribeExecutionInput): object => {
     const found = this.started.get(executionArn.slice(executionArn.lastIndexOf(":") + 1));
     const isNew = found && this.world.clock.now() - found.startedAt < 5 * SECOND;
     if (!found || (isNew && this.world.strikes("stale read")))
@@ -57,8 +59,8 @@ export class SimulatedExecutions {
     return { status: this.isRunning(found) ? "RUNNING" : (found.endedAs ?? "SUCCEEDED") };
   };
 
-  sendTaskSuccess = (input: { taskToken: string; output: string }): unknown =>
-    (this.tokens.get(input.taskToken) ?? this.machine("Admit")).sendTaskSuccess(input);
+  sendTaskSuccess = (input: Sfn.SendTaskSuccessInput): unknown =>
+    (this.tokens.get(input.taskToken ?? "") ?? this.machine("Admit")).sendTaskSuccess(input);
 
   running(): string[] {
     return [...this.machines.values()].flatMap((machine) => machine.running());
@@ -73,6 +75,7 @@ export class SimulatedExecutions {
     else if (world.strikes("killed execution")) victim.endedAs = "FAILED";
     else if (world.strikes("vanished execution")) this.started.delete(victim.name);
     else return;
+    if (victim.endedAs === "ABORTED") this.onStop(victim.name);
     world.trace(() => `execution ${victim.name} is ended as ${victim.endedAs ?? "if it had never been"}`);
     void victim.machine.stopExecution(victim.name);
   }
@@ -85,7 +88,7 @@ export class SimulatedExecutions {
     const machine =
       this.machines.get(StartAt) ??
       createStepFunctions({
-        definition: { ...(definition as any), StartAt },
+        definition: { ...definition, StartAt },
         stateMachineArn: this.stateMachineArn,
         clock: this.world.clock,
         remembered: 0,

@@ -7,13 +7,16 @@ import { serviceError } from "../../local/service-error.ts";
 import { messageOf } from "../../shared/contract/errors.ts";
 import type { Settings } from "../../shared/contract/settings.ts";
 import { MINUTE, SECOND } from "../../shared/contract/units.ts";
+import type { Attributes } from "../../shared/ports/dynamo-store.ts";
 import type { Services } from "../../shared/ports/services.ts";
 import type { World } from "./world.ts";
 
 type FunctionName = "api" | "runStep" | "jobEvents" | "resolver" | "reconciler";
 
+type Handler = (event: never, context: never) => Promise<unknown>;
+
 /** Timeouts and retries are those that `infra/` deploys. */
-const FUNCTIONS: Record<FunctionName, { create(services: Services): any; timeout: number; retries: number }> = {
+const FUNCTIONS: Record<FunctionName, { create(services: Services): Handler; timeout: number; retries: number }> = {
   api: { create: api, timeout: MINUTE, retries: 0 },
   runStep: { create: runStep, timeout: MINUTE, retries: 0 },
   jobEvents: { create: jobEvents, timeout: MINUTE, retries: 2 },
@@ -22,8 +25,16 @@ const FUNCTIONS: Record<FunctionName, { create(services: Services): any; timeout
 };
 
 /** `isAnswered` is false for a request whose reply the caller will never see. */
-type Operation = (input: any, isAnswered: boolean) => unknown;
-export type Backends = Record<string, Record<string, Operation>>;
+type Operation<Input = unknown> = (input: Input, isAnswered: boolean) => unknown;
+
+/** The models, each of which takes the requests of the service that it stands for. */
+type Backends = {
+  [Service in "dynamo" | "batch" | "sfn" | "lambda" | "scheduler" | "sns"]?: {
+    [Name in keyof Services[Service]]?: Services[Service][Name] extends (input: infer Input) => unknown
+      ? Operation<Input>
+      : never;
+  };
+};
 
 /** The SDK never repeats these. They are rare and much depends on them, so faults strike them more often. */
 const SENT_ONCE = new Set(["submitJob", "invoke"]);
@@ -51,12 +62,12 @@ export class Lambdas {
   ) {}
 
   /** Once it has crashed or timed out, an invocation makes no further call and sees no further reply. */
-  invoke(name: FunctionName, event: unknown): Promise<any> {
+  invoke<Result>(name: FunctionName, event: unknown): Promise<Result> {
     const { world } = this;
     const { create, timeout } = FUNCTIONS[name];
     const json = JSON.stringify(event);
     return new Promise((resolve, reject) => {
-      const end = (settle: (value: unknown) => void, value: unknown): void => {
+      const end = <T>(settle: (value: T) => void, value: T): void => {
         if (invocation.isOver) return;
         invocation.isOver = true;
         this.pending--;
@@ -70,7 +81,7 @@ export class Lambdas {
       this.pending++;
       world.trace(() => `${invocation.label} begins: ${json}`);
       // Without the time left, middy sets no timer of its own.
-      create(this.servicesFor(invocation))(JSON.parse(json), {}).then(
+      create(this.servicesFor(invocation))(JSON.parse(json) as never, {} as never).then(
         (result: unknown) => end(resolve, JSON.parse(JSON.stringify(result ?? null))),
         (error: unknown) => {
           this.report(invocation, messageOf(error));
@@ -112,14 +123,19 @@ export class Lambdas {
     const { clock, chance } = this.world;
     const report = (message: string): void => this.report(invocation, message);
     const log = { info: () => {}, warn: report, error: report };
-    const services: any = { settings: this.settings, clock, random: chance.next, log, count: () => {} };
-    for (const service in this.backends) {
-      services[service] = new Proxy(this.backends[service] as Record<string, Operation>, {
-        get: (backend, name: string) => (input: unknown) =>
-          this.call(invocation, name, backend[name] as Operation, input),
-      });
-    }
-    return services;
+    const clients = Object.entries(this.backends).map(([service, backend]) => {
+      const get = (_: object, name: string) => (input: unknown) =>
+        this.call(invocation, name, Reflect.get(backend, name), input);
+      return [service, new Proxy(backend, { get })];
+    });
+    return {
+      settings: this.settings,
+      clock,
+      random: chance.next,
+      log,
+      count: () => {},
+      ...Object.fromEntries(clients),
+    };
   }
 
   private call(invocation: Invocation, name: string, operation: Operation, input: unknown): Promise<unknown> {
@@ -177,9 +193,10 @@ export class Lambdas {
   }
 }
 
-function describe(input: any): string {
+function describe(request: unknown): string {
+  const input = request as Partial<Record<"Key" | "Item", Attributes>> & Record<string, unknown>;
   const key = input.Key ?? input.Item;
-  if (key) return `${key.pk.S}/${key.sk.S}`;
+  if (key) return `${key.pk?.S}/${key.sk?.S}`;
   const text = JSON.stringify(input.RequestItems ?? input.ExpressionAttributeValues ?? input.jobName ?? input);
   return text.replace(/\{"S":"([^"]*)"\}/g, "$1").slice(0, 300);
 }

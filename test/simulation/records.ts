@@ -1,12 +1,19 @@
+import type { Trigger } from "../../shared/contract/schema/schedule.ts";
 import type { Firing } from "../../shared/engine/firings/firing.ts";
+import type { Task } from "../../shared/engine/tasks/task.ts";
 import type { Attributes } from "../../shared/ports/dynamo-store.ts";
+import { ALL_TASKS, SCHEDULES, SUBMISSIONS, TRIGGERS } from "../../shared/ports/keys.ts";
 import type { Entry } from "../../shared/rules/runs/entry.ts";
+import { rootOf } from "../../shared/rules/runs/id.ts";
 import type { Run } from "../../shared/rules/runs/run.ts";
+import type { Schedule } from "../../shared/rules/schedules/schedule.ts";
 import type { Ledger } from "../../shared/rules/scheduling/ledger.ts";
 
 export interface Watcher {
   entryWritten(before: Entry | undefined, after: Entry | undefined): void;
   ledgerWritten(name: string, before: Ledger | undefined, after: Ledger | undefined): void;
+  firingWritten(before: Firing | undefined, after: Firing | undefined): void;
+  taskWritten(before: Task | undefined, after: Task): void;
 }
 
 /** A copy of what the tables hold, kept up write by write, for the checks to read. */
@@ -15,31 +22,44 @@ export class Records {
   /** By `group#NAME` or `limit#NAME`. */
   readonly ledgers = new Map<string, Ledger>();
   readonly firings = new Map<string, Firing>();
+  readonly schedules = new Map<string, Schedule>();
+  readonly triggers = new Map<string, Trigger>();
   /** The keys of markers, queue entries and the items that stand for cleaned submissions. */
   readonly unfinished = new Set<string>();
-  watcher?: Watcher;
+  /** Members that a stalled writer stored again after a clean. */
+  readonly strays = new Set<string>();
+  private readonly tasks = new Map<string, Task>();
   private readonly ids = new Map<string, string>();
+
+  constructor(private readonly watcher: Watcher) {}
 
   write(pk: string, sk: string, item: Attributes | undefined): void {
     const key = `${pk}/${sk}`;
-    const value = () => item && JSON.parse(item.data?.S ?? "null");
-    if (pk === "runs" || pk.startsWith("members#")) {
-      const stored: Entry | undefined = value();
-      const id = stored?.id ?? this.ids.get(key) ?? "";
-      const after = stored?.removed ? undefined : stored;
-      if (stored?.removed) this.unfinished.add(key);
-      else this.unfinished.delete(key);
-      this.ids.set(key, id);
-      this.watcher?.entryWritten(replace(this.entries, id, after), after);
+    const value = <T>(): T | undefined => item && JSON.parse(item.data?.S ?? "null");
+    if (pk === SUBMISSIONS || pk.startsWith("members#")) {
+      this.writeEntry(key, value());
     } else if (sk === "ledger") {
-      const after = value();
-      this.watcher?.ledgerWritten(pk, replace(this.ledgers, pk, after), after);
+      const after = value<Ledger>();
+      this.watcher.ledgerWritten(pk, replace(this.ledgers, pk, after), after);
     } else if (pk.startsWith("firings#")) {
-      replace(this.firings, key, value());
+      const after = value<Firing>();
+      this.watcher.firingWritten(replace(this.firings, `${pk.slice("firings#".length)}@${sk}`, after), after);
+    } else if (pk === ALL_TASKS) {
+      const after = value<Task>();
+      if (after) this.watcher.taskWritten(replace(this.tasks, sk, after), after);
+    } else if (pk === SCHEDULES) {
+      replace(this.schedules, sk, value());
+    } else if (pk === TRIGGERS) {
+      replace(this.triggers, sk, value());
     } else if (pk.startsWith("live#") || pk.startsWith("queue#")) {
       if (item) this.unfinished.add(key);
       else this.unfinished.delete(key);
     }
+  }
+
+  run(id: string): Run | undefined {
+    const entry = this.entries.get(id);
+    return entry?.kind === "run" ? entry : undefined;
   }
 
   runs(): Run[] {
@@ -49,6 +69,18 @@ export class Records {
   /** The runs that an id stands for. */
   runsOf(id: string): Run[] {
     return this.runs().filter((run) => isWithin(run.id, id));
+  }
+
+  private writeEntry(key: string, stored: Entry | undefined): void {
+    const id = stored?.id ?? this.ids.get(key) ?? "";
+    const after = stored?.removed ? undefined : stored;
+    if (stored?.removed) this.unfinished.add(key);
+    else this.unfinished.delete(key);
+    this.ids.set(key, id);
+    const before = replace(this.entries, id, after);
+    const root = this.entries.get(rootOf(id));
+    if (after && !before && (!root || root.removing)) this.strays.add(id);
+    this.watcher.entryWritten(before, after);
   }
 }
 

@@ -1,14 +1,17 @@
+import type { InvokeCommandInput } from "@aws-sdk/client-lambda";
 import { localSettings } from "../../local/settings.ts";
 import { isEnded } from "../../shared/contract/schema/status.ts";
 import type { Settings } from "../../shared/contract/settings.ts";
 import { HOUR, MINUTE, SECOND } from "../../shared/contract/units.ts";
-import { SimulatedBatch, type SimulatedJob } from "./batch.ts";
+import type { Entry } from "../../shared/rules/runs/entry.ts";
+import { Asked } from "./asked.ts";
+import { SimulatedBatch } from "./batch.ts";
+import { FAMILIES } from "./checks/all.ts";
+import type { Check } from "./checks/check.ts";
 import { SimulatedExecutions } from "./executions.ts";
-import { disagreements, leftovers, strayJobs } from "./final-checks.ts";
-import { JobChecks } from "./job-checks.ts";
 import { Lambdas } from "./lambdas.ts";
-import { RecordChecks } from "./record-checks.ts";
 import { Records } from "./records.ts";
+import { SimulatedScheduler } from "./scheduler.ts";
 import { MemoryTables } from "./tables.ts";
 import { Users } from "./users.ts";
 import { BEAT, World } from "./world.ts";
@@ -51,32 +54,32 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
 }
 
 class Simulation {
-  private readonly records = new Records();
+  private readonly records: Records;
+  private readonly asked: Asked;
   private readonly lambdas: Lambdas;
-  private readonly batch: SimulatedBatch;
   private readonly executions: SimulatedExecutions;
+  private readonly scheduler: SimulatedScheduler;
   private readonly users: Users;
-  private readonly jobChecks: JobChecks;
-  private readonly recordChecks: RecordChecks;
+  private readonly checks: Check[];
 
   constructor(private readonly world: World) {
-    const { records } = this;
-    const lambdas = new Lambdas(world, settings);
-    this.lambdas = lambdas;
-    this.jobChecks = new JobChecks(world, records);
-    this.batch = new SimulatedBatch(world, lambdas, (job) => this.jobChecks.jobSubmitted(job, this.batch.live));
-    this.executions = new SimulatedExecutions(world, lambdas, settings.stateMachineArn, (step) =>
-      this.recordChecks.stepTaken(step),
+    const records = new Records({
+      entryWritten: (before, after) => this.entryWritten(before, after),
+      ledgerWritten: (...write) => this.tell((check) => check.ledgerWritten?.(...write)),
+      firingWritten: (...write) => this.tell((check) => check.firingWritten?.(...write)),
+      taskWritten: (...write) => this.tell((check) => check.taskWritten?.(...write)),
+    });
+    const asked = new Asked(world, records);
+    const lambdas = new Lambdas(world, { ...settings, retentionSeconds: world.retention / SECOND });
+    const batch = new SimulatedBatch(world, lambdas, (job) => this.tell((check) => check.jobSubmitted?.(job)));
+    const executions = new SimulatedExecutions(
+      world,
+      lambdas,
+      settings.stateMachineArn,
+      (step) => this.tell((check) => check.stepTaken?.(step)),
+      (name) => asked.stoppedExecutions.add(name),
     );
-    this.users = new Users(world, lambdas, this.executions, records);
-    this.recordChecks = new RecordChecks(world, records, this.users);
-    records.watcher = {
-      entryWritten: (before, after) => this.recordChecks.entryWritten(before, after),
-      ledgerWritten: (name, before, after) => {
-        this.recordChecks.ledgerWritten(name, before, after);
-        for (const job of this.batch.live) if (!job.wasHidden) this.jobChecks.checkHeld(job);
-      },
-    };
+    const scheduler = new SimulatedScheduler(lambdas);
     const dynamo = new MemoryTables(
       (pk, sk, item) => {
         world.trace(() => `  = ${pk}/${sk} ${item ? (item.data?.S ?? item.drawn?.N) : "deleted"}`);
@@ -84,48 +87,65 @@ class Simulation {
       },
       () => world.strikes("partial batch"),
     );
-    const accept = () => ({});
-    const scheduler = { createSchedule: accept, updateSchedule: accept, deleteSchedule: accept };
-    const lambda = { invoke: (request: any) => this.invoke(request) };
-    lambdas.backends = {
-      dynamo,
-      batch: this.batch,
-      sfn: this.executions,
-      lambda,
-      scheduler,
-      sns: { publish: accept },
-    } as any;
+    const lambda = { invoke: (request: InvokeCommandInput) => this.invoke(request) };
+    lambdas.backends = { dynamo, batch, sfn: executions, lambda, scheduler, sns: { publish: () => ({}) } };
+    this.records = records;
+    this.asked = asked;
+    this.lambdas = lambdas;
+    this.executions = executions;
+    this.scheduler = scheduler;
+    this.users = new Users(world, lambdas, executions, records, asked);
+    this.checks = FAMILIES.map((family) => family({ world, records, asked, batch, executions, scheduler }));
   }
 
   async run(): Promise<void> {
     const { world, users } = this;
     const { chance, clock } = world;
+    if (world.isFaultFree) this.watchTheClock();
     await users.setUp();
     // A reconciler that comes more often than on AWS meets more work half done.
     const beatsPerTick = chance.pick([3, 15, 15]);
     const busyness = chance.pick([0.2, 0.4, 0.6]);
     for (let beat = chance.between(8, 30); beat > -10; beat--) {
       await clock.sleep(world.onBeat(BEAT / 2));
+      if (clock.now() % MINUTE < BEAT) this.scheduler.ring(clock.now());
       if (beat % beatsPerTick === 0 && !world.lacksReconciler) this.lambdas.deliver("reconciler", {});
       clock.after(chance.spread(1, 500), () => this.executions.disturb());
       while (beat > 0 && chance.happens(busyness)) this.lambdas.later(chance.spread(1, 300), () => users.act());
     }
     world.endFaults();
     await this.settle();
+    this.tell((check) => check.settled?.());
+  }
 
-    for (const violation of disagreements(this.records, this.batch)) world.fail(violation);
-    const started = [...this.records.firings.values()].flatMap(({ progress }) =>
-      progress.stage === "started" ? [progress.runId] : [],
-    );
-    for (const id of [...users.accepted, ...started]) {
-      if (!this.recordChecks.submissions.has(id)) world.fail(`nothing lost: run ${id} was accepted and never stored`);
+  /** A check that throws would look like a failed call to the handler whose write it was looking at. */
+  private tell(look: (check: Check) => void): void {
+    try {
+      for (const check of this.checks) look(check);
+    } catch (error) {
+      this.world.fail(`a check broke: ${(error as Error).stack}`);
     }
   }
 
+  private entryWritten(before: Entry | undefined, after: Entry | undefined): void {
+    if (after) this.asked.widen(after);
+    this.tell((check) => check.entryWritten?.(before, after));
+    if (after?.kind !== "run") return;
+    const earlier = before?.kind === "run" ? before : undefined;
+    if (earlier && after.attempts.at(-1)?.number !== earlier.attempts.at(-1)?.number)
+      this.tell((check) => check.granted?.(after));
+    this.tell((check) => check.runWritten?.(earlier, after));
+    this.asked.narrow(after);
+  }
+
+  private watchTheClock(): void {
+    this.tell((check) => check.everySecond?.());
+    this.world.clock.after(SECOND, () => this.watchTheClock());
+  }
+
   private async settle(): Promise<void> {
-    const { world, records, batch, lambdas } = this;
+    const { world, lambdas } = this;
     const deadline = world.clock.now() + SETTLES_WITHIN;
-    const strayMinutes = new Map<SimulatedJob, number>();
     for (let minute = 0; ; minute++) {
       // Twice, since a stalled request may undo the first.
       if (minute === 0 || minute === 2) await this.users.openUp();
@@ -133,14 +153,11 @@ class Simulation {
       if (this.needsTick()) lambdas.deliver("reconciler", {});
       await world.clock.sleep(world.onBeat(MINUTE - SECOND));
 
-      for (const job of strayJobs(records, batch)) {
-        strayMinutes.set(job, (strayMinutes.get(job) ?? 0) + 1);
-        if (strayMinutes.get(job) === 4) world.fail(`one job per attempt: nobody terminates the unwanted ${job.id}`);
-      }
-      const left = leftovers(records, batch, this.executions.running());
+      this.tell((check) => check.everyCalmMinute?.());
+      const left = this.checks.flatMap((check) => check.leftovers?.() ?? []);
       if (left.length === 0 && lambdas.pending === 0) return;
       // What a crash left half stored is kept for a quarter of an hour, in which the passes have nothing to show.
-      if (lambdas.pending === 0 && left.every((each) => /^item (live#|runs)/.test(each)))
+      if (lambdas.pending === 0 && left.every((each) => /^item (live#|runs)|outlived/.test(each)))
         await world.clock.sleep(5 * MINUTE);
       if (world.clock.now() > deadline) return world.fail(`never settles: ${left.slice(0, 6).join("; ")}`);
     }
@@ -155,13 +172,14 @@ class Simulation {
   }
 
   /** Lambda's Invoke: Slotwise's own functions, and a user's resolver that may be slow, fail or have nothing to run. */
-  private invoke({ FunctionName, Payload }: { FunctionName: string; Payload: string }): unknown {
+  private invoke({ FunctionName, Payload }: InvokeCommandInput): unknown {
+    const input = JSON.parse(String(Payload));
     const { chance, clock } = this.world;
     if (FunctionName !== settings.resolvers.choose) {
-      this.lambdas.deliver(FunctionName === settings.resolverArn ? "resolver" : "reconciler", JSON.parse(Payload));
+      this.lambdas.deliver(FunctionName === settings.resolverArn ? "resolver" : "reconciler", input);
       return { StatusCode: 202 };
     }
-    this.jobChecks.resolverCalled(JSON.parse(Payload));
+    this.tell((check) => check.resolverCalled?.(input));
     const reply = chance.happens(0.1)
       ? { FunctionError: "Unhandled", Payload: Buffer.from('{"errorMessage":"no data"}') }
       : { Payload: Buffer.from(chance.happens(0.1) ? "null" : '"work"') };

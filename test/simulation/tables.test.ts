@@ -19,11 +19,11 @@ async function answersOf(dynamo: unknown): Promise<unknown[]> {
     const keys = KEYS.filter(() => chance.happens(0.25));
     const read = reads.get(key);
     const prefix = chance.pick([undefined, "a", "a#"]);
-    const range = chance.some([
-      [0.5, () => ({ after: key.sk.startsWith(prefix ?? "") ? key.sk : undefined })],
-      [0.5, () => ({ reverse: true })],
-      [0.7, () => ({ limit: chance.between(1, 4) })],
-    ]);
+    const range = {
+      after: chance.happens(0.5) && key.sk.startsWith(prefix ?? "") ? key.sk : undefined,
+      reverse: chance.happens(0.5),
+      limit: chance.happens(0.7) ? chance.between(1, 4) : undefined,
+    };
     const items = keys.map((each) => ({ key: each, value }));
     const operation = chance.pick<() => Promise<unknown>>([
       async () => reads.set(key, await table.get(store, key)).get(key),

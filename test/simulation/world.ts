@@ -1,4 +1,4 @@
-import { SECOND } from "../../shared/contract/units.ts";
+import { MINUTE, SECOND } from "../../shared/contract/units.ts";
 import { Chance } from "./chance.ts";
 import { START, VirtualClock } from "./clock.ts";
 
@@ -28,6 +28,20 @@ export type Fault = keyof typeof FAULTS;
 /** Requests, job ends and ticks all fall near multiples of this, so that they race with each other. */
 export const BEAT = 4 * SECOND;
 
+export interface Size {
+  /** No group or limit is ever larger, and no ordinary sweep or pipeline. */
+  slots: number;
+  submissions: number;
+  /** The least and most runs of one sweep that is longer than a page. */
+  longSweep?: [number, number];
+}
+
+/** Small worlds find most races, and a large one costs as much as ten of them. */
+function drawSize(chance: Chance): Size {
+  if (chance.happens(0.05)) return { slots: chance.pick([4, 16, 32]), submissions: 5, longSweep: [51, 130] };
+  return chance.happens(0.15) ? { slots: chance.pick([8, 12]), submissions: 10 } : { slots: 4, submissions: 5 };
+}
+
 /** What all parts of one seed's simulation share. */
 export class World {
   readonly clock = new VirtualClock();
@@ -35,6 +49,9 @@ export class World {
   readonly isFaultFree: boolean;
   /** Without faults, events alone have to carry every run to its end. */
   readonly lacksReconciler: boolean;
+  readonly size: Size;
+  /** In milliseconds, and short enough to race with requests. 0 keeps everything. */
+  readonly retention: number;
   readonly counts: Record<string, number> = {};
   readonly faults: Partial<Record<Fault, number>> = {};
   /** The first broken promise. */
@@ -48,6 +65,8 @@ export class World {
     this.chance = new Chance(seed);
     this.isFaultFree = seed % 8 === 0;
     this.lacksReconciler = seed % 16 === 0;
+    this.size = drawSize(this.chance);
+    this.retention = this.chance.happens(0.12) ? this.chance.pick([20 * SECOND, MINUTE, 20 * MINUTE]) : 0;
     // Each seed has its own mix, since some faults hide what others would show.
     for (const [fault, most] of this.isFaultFree ? [] : Object.entries(FAULTS)) {
       if (this.chance.happens(0.6)) this.rates[fault as Fault] = most * this.chance.pick([0.1, 0.4, 1]);

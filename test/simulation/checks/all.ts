@@ -1,0 +1,37 @@
+import { cancels } from "./cancels.ts";
+import type { Check, Scene } from "./check.ts";
+import { deadlines } from "./deadlines.ts";
+import { delays } from "./delays.ts";
+import { dependencies } from "./dependencies.ts";
+import { holds } from "./holds.ts";
+import { jobs } from "./jobs.ts";
+import { nodes } from "./nodes.ts";
+import { nothingLost } from "./nothing-lost.ts";
+import { once } from "./once.ts";
+import { outcomes } from "./outcomes.ts";
+import { reruns } from "./reruns.ts";
+import { retention } from "./retention.ts";
+import { schedules } from "./schedules.ts";
+import { slots } from "./slots.ts";
+import { triggers } from "./triggers.ts";
+import { waiting } from "./waiting.ts";
+
+/** Of two families that object to one write, the earlier is reported. */
+export const FAMILIES: ((scene: Scene) => Check)[] = [
+  once,
+  jobs,
+  slots,
+  nothingLost,
+  cancels,
+  reruns,
+  holds,
+  delays,
+  deadlines,
+  waiting,
+  nodes,
+  outcomes,
+  dependencies,
+  retention,
+  schedules,
+  triggers,
+];

@@ -1,0 +1,45 @@
+import type { StepEvent } from "../../../shared/contract/protocol.ts";
+import type { ResolverInput } from "../../../shared/contract/schema/schedule.ts";
+import type { Firing } from "../../../shared/engine/firings/firing.ts";
+import type { Task } from "../../../shared/engine/tasks/task.ts";
+import type { Entry } from "../../../shared/rules/runs/entry.ts";
+import type { Run } from "../../../shared/rules/runs/run.ts";
+import type { Ledger } from "../../../shared/rules/scheduling/ledger.ts";
+import type { Asked } from "../asked.ts";
+import type { SimulatedBatch } from "../batch.ts";
+import type { SimulatedExecutions } from "../executions.ts";
+import type { SimulatedJob } from "../job.ts";
+import type { Records } from "../records.ts";
+import type { SimulatedScheduler } from "../scheduler.ts";
+import type { World } from "../world.ts";
+
+/** What a check may look at. It reports with `world.fail`, and draws no chance, so adding one changes no seed. */
+export interface Scene {
+  world: World;
+  records: Records;
+  asked: Asked;
+  batch: SimulatedBatch;
+  executions: SimulatedExecutions;
+  scheduler: SimulatedScheduler;
+}
+
+/** The moments at which a family of checks can look. A missing side of a write is a creation or a deletion. */
+export interface Check {
+  entryWritten?(before: Entry | undefined, after: Entry | undefined): void;
+  runWritten?(before: Run | undefined, after: Run): void;
+  /** The write that begins an attempt, before `runWritten`. */
+  granted?(run: Run): void;
+  ledgerWritten?(name: string, before: Ledger | undefined, after: Ledger | undefined): void;
+  firingWritten?(before: Firing | undefined, after: Firing | undefined): void;
+  taskWritten?(before: Task | undefined, after: Task): void;
+  jobSubmitted?(job: SimulatedJob): void;
+  stepTaken?(event: StepEvent): void;
+  resolverCalled?(input: ResolverInput): void;
+  /** Only in a world without faults. */
+  everySecond?(): void;
+  /** Once faults and requests have stopped. */
+  everyCalmMinute?(): void;
+  /** What is not over yet. The seed has settled when no family has any. */
+  leftovers?(): string[];
+  settled?(): void;
+}

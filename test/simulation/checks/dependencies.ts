@@ -1,0 +1,44 @@
+import { isSuccess } from "../../../shared/contract/schema/status.ts";
+import { rootOf } from "../../../shared/rules/runs/id.ts";
+import type { Run } from "../../../shared/rules/runs/run.ts";
+import { didWell } from "../job.ts";
+import type { Check, Scene } from "./check.ts";
+
+function hasFailed({ status, endedBy }: Run): boolean {
+  return !isSuccess(status) && status !== "upstream-failed" && endedBy !== "fail-fast";
+}
+
+/** No run starts before its parents, succeeds on a result that was replaced, or stays blocked by a mended failure. */
+export function dependencies({ world, records, batch }: Scene): Check {
+  const haveSucceeded = new Set<string>();
+  const endOf = (run: Run): number =>
+    Math.min(...batch.jobsOf(run).flatMap((job) => (didWell(job) && job.endedAt) || []));
+
+  function* disagreements(run: Run): Generator<string> {
+    const { id, status, after } = run;
+    if (run.endedBy === "fail-fast" && !records.runsOf(rootOf(id)).some(hasFailed))
+      yield `fail fast: run ${id} is still blocked, although no step has failed`;
+    const hasSucceeded = (parent: string): boolean => isSuccess(records.entries.get(parent)?.status ?? "failed");
+    if (status === "upstream-failed" && after.every(hasSucceeded)) yield `dependencies: run ${id} was never revived`;
+    if (!isSuccess(status)) return;
+    const startedAt = Math.max(...batch.jobsOf(run).map((job) => job.createdAt));
+    for (const parent of after.flatMap((each) => records.runsOf(each))) {
+      if (!isSuccess(parent.status)) yield `dependencies: run ${id} ${status} after ${parent.id}, now ${parent.status}`;
+      else if (startedAt < endOf(parent))
+        yield `dependencies: run ${id} last started before ${parent.id} last succeeded`;
+    }
+  }
+
+  return {
+    entryWritten(_, after) {
+      if (after && isSuccess(after.status)) haveSucceeded.add(after.id);
+    },
+    granted(run) {
+      const early = run.after.find((parent) => !haveSucceeded.has(parent));
+      if (early) world.fail(`dependencies: run ${run.id} started although ${early} has never succeeded`);
+    },
+    settled() {
+      for (const run of records.runs()) for (const violation of disagreements(run)) world.fail(violation);
+    },
+  };
+}

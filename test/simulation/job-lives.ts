@@ -1,0 +1,136 @@
+import type { JobDefinition, JobDetail, SubmitJobRequest } from "@aws-sdk/client-batch";
+import { MINUTE, SECOND } from "../../shared/contract/units.ts";
+import { runOf, type SimulatedJob, SKIP_EXIT_CODE } from "./job.ts";
+import type { Lambdas } from "./lambdas.ts";
+import type { World } from "./world.ts";
+
+type News = Partial<JobDetail>;
+
+const SUCCESS: News = { status: "SUCCEEDED", container: { exitCode: 0 } };
+const ERROR: News = { status: "FAILED", container: { exitCode: 1 } };
+const SKIP: News = { status: "FAILED", container: { exitCode: SKIP_EXIT_CODE } };
+const NO_MEMORY: News = {
+  status: "FAILED",
+  container: { exitCode: 137, reason: "OutOfMemoryError: Container killed" },
+};
+const LOST_HOST: News = { status: "FAILED", statusReason: "Host EC2 (instance i-0) terminated." };
+const TIMEOUT: News = { status: "FAILED", statusReason: "Job attempt duration exceeded timeout" };
+const STOPPED_WITH_MAIN: News = { status: "FAILED", container: { exitCode: 143 } };
+
+/** What happens to jobs inside Batch, and the events that tell of it: queueing, slow stops, lost hosts, dying nodes. */
+export class JobLives {
+  private readonly failureRate: number;
+
+  constructor(
+    private readonly world: World,
+    private readonly lambdas: Lambdas,
+    private readonly live: Set<SimulatedJob>,
+  ) {
+    this.failureRate = world.chance.pick([0.05, 0.2, 0.5]);
+  }
+
+  begin(job: SimulatedJob, { parameters, timeout }: SubmitJobRequest, { nodeProperties }: JobDefinition): void {
+    const { chance, clock } = this.world;
+    this.live.add(job);
+    const { name: jobName, createdAt } = job;
+    this.record(job, job.id, { jobName, parameters, createdAt, nodeProperties, status: "RUNNABLE" });
+    const queueing = chance.happens(0.1) ? chance.spread(SECOND, 2 * MINUTE) : chance.spread(10, 2 * SECOND);
+    clock.after(queueing, () => this.start(job, (timeout?.attemptDurationSeconds ?? Infinity) * SECOND));
+  }
+
+  terminate(job: SimulatedJob, statusReason: string | undefined): void {
+    const { world } = this;
+    if (job.isTerminated || !this.live.has(job)) return;
+    job.isTerminated = true;
+    world.clock.after(world.chance.spread(10, world.strikes("slow stop") ? 3 * MINUTE : 2 * SECOND), () => {
+      const container = job.startedAt === undefined ? {} : { exitCode: 143 };
+      const ending: News = { status: "FAILED", isTerminated: true, statusReason, container };
+      this.end(job, ending, ending);
+    });
+  }
+
+  private start(job: SimulatedJob, timeout: number): void {
+    if (job.endedAt !== undefined) return;
+    const { world } = this;
+    const { chance, clock } = world;
+    job.startedAt = clock.now();
+    for (const id of [...nodeIds(job), job.id]) this.record(job, id, { status: "RUNNING", startedAt: job.startedAt });
+    const isLong = job.wasHidden || chance.happens(0.02);
+    const duration = world.onBeat(
+      isLong ? chance.between(2, job.wasHidden ? 15 : 4) * MINUTE : chance.spread(100, 20 * SECOND),
+    );
+    let hangs = false;
+    for (const child of nodeIds(job).slice(1)) {
+      // The others run until Batch stops them.
+      if (!chance.happens(0.5)) continue;
+      clock.after(duration - chance.spread(1, duration), () => {
+        if (job.endedAt !== undefined) return;
+        const ending = this.drawEnding(job, [ERROR, NO_MEMORY]);
+        this.record(job, child, { ...ending, stoppedAt: clock.now() });
+        if (ending === SUCCESS) return;
+        job.childDiedAt ??= clock.now();
+        world.count("child nodes that died");
+        // Its peers may wait for it for ever. Nobody is bound to stop a hidden job, so that one ends by itself.
+        hangs ||= !job.wasHidden && chance.happens(0.5);
+      });
+    }
+    if (timeout < Infinity) clock.after(timeout, () => this.end(job, TIMEOUT, TIMEOUT));
+    clock.after(duration, () => {
+      if (job.endedAt !== undefined || hangs) return;
+      this.end(job, this.drawEnding(job, [ERROR, ERROR, SKIP, NO_MEMORY]), STOPPED_WITH_MAIN);
+    });
+  }
+
+  private drawEnding(job: SimulatedJob, failures: News[]): News {
+    const { world } = this;
+    if (!world.strikes("lost host"))
+      return world.chance.happens(this.failureRate) ? world.chance.pick(failures) : SUCCESS;
+    job.lostItsHost = true;
+    return LOST_HOST;
+  }
+
+  /** The main node ends first, then Batch stops the children, and only then does the whole job end. */
+  private end(job: SimulatedJob, ending: News, ofChildren: News): void {
+    const { clock, chance } = this.world;
+    if (job.endedAt !== undefined) return;
+    job.endedAt = clock.now();
+    if (job.childDiedAt === undefined) job.exitCode = ending.container?.exitCode;
+    const finish = (id: string, news: News): void => {
+      if (id === job.id) this.live.delete(job);
+      if (latest(job, id)?.stoppedAt === undefined) this.record(job, id, { ...news, stoppedAt: clock.now() });
+    };
+    const whole = job.nodes > 0 ? { ...ending, container: undefined } : ending;
+    const [main, ...children] = job.startedAt === undefined ? [] : nodeIds(job);
+    if (main === undefined) {
+      finish(job.id, whole);
+      return;
+    }
+    finish(main, ending);
+    clock.after(chance.spread(1, 2 * SECOND), () => {
+      for (const child of children) finish(child, ofChildren);
+      finish(job.id, whole);
+    });
+  }
+
+  private record(job: SimulatedJob, jobId: string, news: News): void {
+    const now = this.world.clock.now();
+    const earlier = latest(job, jobId) ?? { ...job.records[0]?.detail, nodeProperties: undefined };
+    const detail = { ...earlier, jobId, ...news } as JobDetail;
+    job.records.push({ at: now, detail });
+    this.world.trace(() => `${jobId} of run ${runOf(job)} is ${detail.status}`);
+    const event = { "detail-type": "Batch Job State Change", detail };
+    const onHandled = () => (job.wasAnnounced ||= detail.stoppedAt === undefined);
+    const announce = () => this.lambdas.deliver("jobEvents", event, onHandled);
+    if (job.wasHidden && now < job.visibleAt) this.lambdas.later(job.visibleAt - now, announce);
+    else announce();
+  }
+}
+
+/** A node has a record of its own once the job has started. */
+function nodeIds({ id, nodes }: SimulatedJob): string[] {
+  return Array.from({ length: nodes }, (_, node) => `${id}#${node}`);
+}
+
+function latest({ records }: SimulatedJob, id: string): JobDetail | undefined {
+  return records.findLast(({ detail }) => detail.jobId === id)?.detail;
+}

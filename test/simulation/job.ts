@@ -1,0 +1,45 @@
+import type { JobDetail } from "@aws-sdk/client-batch";
+
+export const SKIP_EXIT_CODE = 75;
+
+/** One job, as it really is. */
+export interface SimulatedJob {
+  id: string;
+  name: string;
+  /** The variables that it was started with. */
+  env: Record<string, string>;
+  /** 0 unless it is a multi-node job. */
+  nodes: number;
+  createdAt: number;
+  startedAt?: number;
+  /** When its work was over. A multi-node job stays live until its children have been stopped. */
+  endedAt?: number;
+  exitCode?: number;
+  lostItsHost?: boolean;
+  /** A child node died while the main node was running. */
+  childDiedAt?: number;
+  isTerminated?: boolean;
+  /** Its submit got no reply, and Batch then kept quiet about it for longer than the submit window. */
+  wasHidden: boolean;
+  /** Slotwise has handled an event that showed it alive. */
+  wasAnnounced?: boolean;
+  visibleAt: number;
+  /** Batch's records of it and of its nodes, oldest first. */
+  records: { at: number; detail: JobDetail }[];
+}
+
+export function runOf({ env }: SimulatedJob): string {
+  return env.SLOTWISE_RUN_ID ?? "";
+}
+
+export function attemptOf(job: SimulatedJob): string {
+  return `${runOf(job)} attempt ${job.env.SLOTWISE_ATTEMPT}`;
+}
+
+export function workerOf(job: SimulatedJob): string {
+  return `${attemptOf(job)} worker ${job.env.SLOTWISE_PARTY ?? "main"}.${job.env.RANK ?? 0}`;
+}
+
+export function didWell({ exitCode }: SimulatedJob): boolean {
+  return exitCode === 0 || exitCode === SKIP_EXIT_CODE;
+}
