@@ -40,4 +40,104 @@ export const MUTANTS: Record<string, Mutant> = {
       },
     ],
   },
+  // A cancel also hits the next id.
+  "cancel's aim": {
+    breaks: /^cancel: .* unasked/,
+    edits: [
+      {
+        file: "shared/usecases/change.ts",
+        from: '  if (kind === "clean") {',
+        to: 'if (kind === "cancel") selection.ids &&= selection.ids.flatMap((id) => [id, String(Number.parseInt(id) + 1)]); if (kind === "clean") {',
+      },
+    ],
+  },
+  // A rerun also hits the next id.
+  "rerun's aim": {
+    breaks: /^rerun: .* unasked/,
+    edits: [
+      {
+        file: "shared/usecases/change.ts",
+        from: '  if (kind === "clean") {',
+        to: 'if (kind === "rerun") selection.ids &&= selection.ids.flatMap((id) => [id, String(Number.parseInt(id) + 1)]); if (kind === "clean") {',
+      },
+    ],
+  },
+  // A hold is reported done, and holds nothing.
+  hold: {
+    breaks: /^hold: .* was held, and started/,
+    edits: [{ file: "shared/engine/changes/actions.ts", from: "run.held = true;", to: "" }],
+  },
+  // A run that is submitted held is queued.
+  "hold at submit": {
+    breaks: /^hold: .* submitted held/,
+    edits: [{ file: "shared/rules/sets/plan.ts", from: "held: hold,", to: "held: false," }],
+  },
+  // A run that is submitted with a delay is queued at once.
+  delay: {
+    breaks: /^delay/,
+    edits: [{ file: "shared/rules/sets/plan.ts", from: "createdAt + spec.delay * SECOND", to: "createdAt" }],
+  },
+  // An edit of the delay ends it.
+  "edited delay": {
+    breaks: /^delay/,
+    edits: [{ file: "shared/engine/changes/edit.ts", from: "now + (set.delay ?? 0) * SECOND", to: "now" }],
+  },
+  // A driver sleeps ten seconds past its deadline.
+  alarm: {
+    breaks: /^late/,
+    edits: [
+      {
+        file: "shared/rules/runs/directive.ts",
+        from: "Math.ceil((until - now) / SECOND)",
+        to: "Math.ceil((until - now) / SECOND) + 10",
+      },
+    ],
+  },
+  // A job is stopped after half of its timeout.
+  "full timeout": {
+    breaks: /^early/,
+    edits: [
+      {
+        file: "shared/rules/runs/attempt.ts",
+        from: "startedAt + spec.timeout * SECOND",
+        to: "startedAt + spec.timeout * 500",
+      },
+    ],
+  },
+  // Only the main node of a multi-node job counts.
+  "child node": {
+    breaks: /^nodes/,
+    edits: [{ file: "shared/rules/jobs/job.ts", from: "nodeFailure(copy) ?? ", to: "" }],
+  },
+  // Whatever has ended expires.
+  "retention period": {
+    breaks: /^retention/,
+    edits: [{ file: "shared/usecases/reconcile/expire.ts", from: "now - retention", to: "now" }],
+  },
+  // A paused schedule loses its timers, but still lets firings through.
+  "schedule pause": {
+    breaks: /^schedule: .* pause/,
+    edits: [{ file: "shared/engine/firings/steps.ts", from: "if (schedule.pause !== undefined)", to: "if (false)" }],
+  },
+  // A schedule keeps the timers that it was created with.
+  "timer update": {
+    breaks: /^schedule: .* timers/,
+    edits: [{ file: "shared/engine/schedules/write.ts", from: "hashOf([schedule?.rule, ", to: "hashOf([!schedule, " }],
+  },
+  // Saving a task raises no event.
+  "task outbox": {
+    breaks: /^trigger: .* never fired/,
+    edits: [{ file: "shared/engine/tasks/write.ts", from: "await raiseEvent(context, event, depth);", to: "{}" }],
+  },
+  // A run's end fires its triggers each time that it is announced.
+  "event identity": {
+    breaks: /^trigger: .* account/,
+    edits: [
+      {
+        file: "shared/engine/firings/events.ts",
+        from: "const identity = ",
+        to: "const identity = context.random() + ",
+      },
+    ],
+  },
 };

@@ -31,7 +31,7 @@ export class Users {
     this.schedules = new ScheduleUsers(world, this.api, lambdas, asked, this.specs);
     const habits = [
       () => this.change("cancel"),
-      () => this.change(chance.pick(["hold", "release"])),
+      () => this.change(chance.pick(["hold", "hold", "release"])),
       () => this.change("rerun"),
       () => this.change("rerun", true),
       () => this.change("clean"),
@@ -96,9 +96,16 @@ export class Users {
     return chance.pick(chance.happens(0.5) ? ids : ids.filter((id) => !id.includes(".")));
   }
 
+  /** Holds and edits do little to other runs. */
+  private waitingTarget(): string | undefined {
+    const { chance } = this.world;
+    const waiting = this.records.runs().filter(({ status }) => status === "queued" || status === "waiting");
+    return (chance.happens(0.5) && chance.pick(waiting)?.id) || this.target();
+  }
+
   private change(action: ChangeRequest["action"], force?: boolean): void {
     const { chance } = this.world;
-    const id = this.target();
+    const id = action === "hold" ? this.waitingTarget() : this.target();
     if (id === undefined) return;
     const status = chance.pick(["queued", "failed", "ended"] as const);
     const broad = chance.pick<Selection>([{ group: chance.pick(GROUPS) }, { status: [status] }]);
@@ -116,7 +123,7 @@ export class Users {
   }
 
   private edit(): void {
-    const id = this.target();
+    const id = this.waitingTarget();
     if (id === undefined) return;
     const edit = this.specs.edit();
     const seconds = edit.unset?.includes("delay") ? 0 : edit.set?.delay;

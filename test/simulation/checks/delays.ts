@@ -23,6 +23,12 @@ export function delays({ world, records, asked }: Scene): Check {
     return [first, ...edits].filter((pause) => !sure.some((edit) => isBefore(pause, edit)));
   };
 
+  const checkNotEarly = (run: Run, what: string): void => {
+    const ends = inForce(run).map(({ sentAt, seconds = 0 }) => sentAt + seconds * SECOND);
+    const left = Math.min(...ends) - world.clock.now();
+    if (left > 0) world.fail(`delay: run ${run.id} ${what} ${left} ms early`);
+  };
+
   return {
     runWritten(before, run) {
       const now = world.clock.now();
@@ -34,14 +40,13 @@ export function delays({ world, records, asked }: Scene): Check {
         const backoff = run.spent.retries > retries ? (run.given.retryDelay ?? 0) * 2 ** retries : 0;
         begin(run.attempts.at(-1)?.endedAt ?? now, backoff);
       }
+      if (run.status === "queued") checkNotEarly(run, "is queued");
       if (run.status !== "waiting" || run.cleared < run.after.length) readySince.delete(run.id);
       else if (!readySince.has(run.id)) readySince.set(run.id, now);
     },
     granted(run) {
-      const pauses = inForce(run);
-      if (pauses.every(({ seconds }) => seconds)) world.count("delays traced");
-      const early = Math.min(...pauses.map(({ sentAt, seconds = 0 }) => sentAt + seconds * SECOND));
-      if (world.clock.now() < early) world.fail(`delay: run ${run.id} started ${early - world.clock.now()} ms early`);
+      if (inForce(run).every(({ seconds }) => seconds)) world.count("delays traced");
+      checkNotEarly(run, "started");
     },
     everySecond() {
       for (const [id, since] of readySince) {
