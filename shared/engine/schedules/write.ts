@@ -1,6 +1,6 @@
 import { isNamed, messageOf, Refusal } from "../../contract/errors.ts";
 import type { Work } from "../../contract/protocol.ts";
-import { overlapKey, scheduleKey } from "../../ports/keys.ts";
+import { markerKey, overlapKey, scheduleKey } from "../../ports/keys.ts";
 import { backOff, MOST_TRIES } from "../../ports/random.ts";
 import { Contention } from "../../ports/store.ts";
 import { setTimers } from "../../ports/timers.ts";
@@ -11,7 +11,7 @@ import { continueLater } from "../continue-later.ts";
 import { storeFiring } from "../firings/deliver.ts";
 import { overlapStates } from "../firings/firing.ts";
 import { passToResolver } from "../firings/pass-to-resolver.ts";
-import { mark, unmark } from "../markers.ts";
+import { mark, markers, unmark } from "../markers.ts";
 import { readSchedule, schedules } from "./schedule.ts";
 import { setTrigger } from "./triggers.ts";
 
@@ -35,6 +35,7 @@ export async function writeSchedule(
     const version = change(read?.value);
     if (version === read?.value) {
       if (tries > 0) await unmark(context, work, generation);
+      if (read) await finishListening(context, read.value);
       return false;
     }
     await mark(context, work, generation);
@@ -51,11 +52,23 @@ export async function writeSchedule(
           : schedules.deleteIfUnchanged(context, written));
       await continueLater(context, work);
       if (refused) throw new Refusal(`EventBridge Scheduler refused schedule ${name}: ${messageOf(error)}`);
+      if (version && isListening(version)) throw error;
       context.log.warn(`schedule ${name} is saved, and the reconciler will set its timers: ${messageOf(error)}`);
     }
     return true;
   }
   throw new Contention(`too many writers at once on schedule ${name}`);
+}
+
+/** A missed time can be backfilled and a missed event cannot, so such a write succeeds only once its trigger is set. */
+function isListening({ definition, pause }: Version): boolean {
+  return definition.on !== undefined && pause === undefined;
+}
+
+/** A request that changes nothing may be the repeat of one that died before it had set the trigger. */
+async function finishListening(context: Context, schedule: Schedule): Promise<void> {
+  const marker = markerKey({ kind: "schedule", id: schedule.name }, schedule.change);
+  if (isListening(schedule) && (await markers.get(context, marker))) await syncSchedule(context, schedule.name);
 }
 
 function armingOf(schedule: Schedule | undefined): string {

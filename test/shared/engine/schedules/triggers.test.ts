@@ -1,6 +1,7 @@
 import { expect, it } from "vitest";
 import { scheduleOperations } from "../../../../functions/api/schedule-operations.ts";
 import { applyDeclarations } from "../../../../shared/usecases/apply/apply.ts";
+import { saveSchedule } from "../../../../shared/usecases/schedule/define.ts";
 import { foreground } from "../../../../shared/usecases/wiring.ts";
 import { useSchedules } from "../../../support/schedules.ts";
 
@@ -126,4 +127,15 @@ it("matches a sweep by the labels that an edit has left it", async () => {
   await h.until(async () => (await schedules.get("plain")).firings.length === 1);
   await h.local.idle();
   for (const name of ["tagged", "inProject", "named"]) expect((await schedules.get(name)).firings, name).toEqual([]);
+});
+
+it("listens by the time that a save is answered, also when that repeats a save that died half-way", async () => {
+  const { h, world, tasks, events } = await useSchedules();
+  await tasks.add("job", { command: ["true"] });
+  const save = () => saveSchedule(foreground(h.services), "s", { on: { event: "data.ready" }, task: "job" });
+  world.fails = (operation, input) => operation === "invoke" || input.Item?.pk.S === "triggers";
+  await expect(save()).rejects.toThrow("putItem is down");
+  world.fails = () => false;
+  expect(await save()).toBe("unchanged");
+  expect((await events.post({ type: "data.ready" })).firings).toHaveLength(1);
 });
