@@ -2,10 +2,8 @@ import middy from "@middy/core";
 import * as z from "zod";
 import type { FiringView } from "../../shared/contract/api/schedule-views.ts";
 import { name } from "../../shared/contract/schema/fields.ts";
-import { advanceFiring } from "../../shared/engine/firings/advance.ts";
-import { findFiring, viewOfFiring } from "../../shared/engine/firings/firing.ts";
 import type { Services } from "../../shared/ports/services.ts";
-import { fireFromPattern, fireFromTimer } from "../../shared/usecases/schedule/fire.ts";
+import { continueFiring, fireFromPattern, fireFromTimer } from "../../shared/usecases/schedule/fire.ts";
 import { foreground } from "../../shared/usecases/wiring.ts";
 
 const eventSchema = z.union([
@@ -29,6 +27,6 @@ export function createHandler(services: Services) {
     const event = eventSchema.parse(input);
     if ("scheduledTime" in event) return fireFromTimer(context, event);
     if ("event" in event) return fireFromPattern(context, event.schedule, event.event);
-    return viewOfFiring(await advanceFiring(context, await findFiring(context, event.firing), { patient: true }));
+    return continueFiring(context, event.firing);
   });
 }

@@ -4,8 +4,9 @@ import { SECOND } from "../../contract/units.ts";
 import type { Context } from "../../engine/context.ts";
 import { advanceFiring, awaitFiring } from "../../engine/firings/advance.ts";
 import { type Delivery, storeFiring } from "../../engine/firings/deliver.ts";
-import { viewOfFiring } from "../../engine/firings/firing.ts";
+import { firings, viewOfFiring } from "../../engine/firings/firing.ts";
 import { findSchedule, readSchedule } from "../../engine/schedules/schedule.ts";
+import { firingKey } from "../../ports/keys.ts";
 import { randomToken } from "../../ports/random.ts";
 import { fingerprintOf } from "../../rules/schedules/rule.ts";
 import { readTime } from "../../rules/schedules/zones.ts";
@@ -45,6 +46,12 @@ export async function fireFromPattern(
   }
   const event = { detail: {}, ...raw, type: "eventbridge" };
   return carryOut(context, { schedule: name, source: "event", identity: `eventbridge ${raw.id}`, event, depth: 1 });
+}
+
+/** For a firing that another Lambda has stored. Undefined if the word comes so late that it has expired. */
+export async function continueFiring(context: Context, id: string): Promise<FiringView | undefined> {
+  const stored = await firings.get(context, firingKey(id));
+  return stored && viewOfFiring(await advanceFiring(context, stored, { patient: true }));
 }
 
 async function carryOut(context: Context, delivery: Delivery): Promise<FiringView> {

@@ -174,3 +174,12 @@ it("does not let a backfill revive a time whose firing has expired", async () =>
   expect(await firings()).toMatchObject([{ reason: expect.stringContaining("past retention") }]);
   expect(world.calls).toHaveLength(1);
 });
+
+it("ignores a late word about a firing that has expired", async () => {
+  const { h, world, schedules, deliver } = await useSchedules();
+  await schedules.set("s", { ...RARELY, resolver: "pick" });
+  world.pick = () => null;
+  const { id } = await deliver(minutesAgo(5));
+  await expireFirings(background(h.services, 10_000), Date.now() + 1);
+  expect(await h.handlers.resolver({ firing: id })).toBeNull();
+});
