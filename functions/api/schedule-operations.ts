@@ -53,6 +53,8 @@ export const scheduleOperations: Operations<typeof taskRoutes & typeof scheduleR
     return { removed: name };
   },
   async pauseSchedule(context, { params: { name }, caller }) {
+    // Otherwise a pause that found nothing could answer with a schedule that was created just after it.
+    await findSchedule(context, name);
     await pauseSchedule(context, name, caller ? `asked for by ${caller}` : "asked for");
     return current(context, name);
   },

@@ -1,6 +1,9 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
+import { scheduleOperations } from "../../../../functions/api/schedule-operations.ts";
+import { foreground } from "../../../../shared/usecases/wiring.ts";
+import { first, intercepting } from "../../../support/faults.ts";
 import { RARELY, useSchedules } from "../../../support/schedules.ts";
 
 async function withJob() {
@@ -129,4 +132,16 @@ it("adds, fires, shows, lists and removes a schedule from the command line", asy
   expect(await cli("schedule", "fire", "s")).toMatchObject({ status: 2 });
   const preview = await json("schedule", "preview", "15 12 * * 0", "--from", "2027-01-01", "--count", "1");
   expect(preview.times).toEqual(["2027-01-03T12:15:00Z"]);
+});
+
+it("refuses a pause that came just before its schedule was created, and does not call it done", async () => {
+  const { h, schedules } = await withJob();
+  const getItem = first(1, async (input, call) => {
+    const nothing = await call(input);
+    await schedules.set("s", { ...RARELY, task: "job" });
+    return nothing;
+  });
+  const context = foreground(intercepting({ "dynamo.getItem": getItem })(h.services));
+  const pause = scheduleOperations.pauseSchedule(context, { params: { name: "s" } } as any);
+  await expect(pause).rejects.toThrow("unknown schedule");
 });
