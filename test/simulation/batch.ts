@@ -81,6 +81,12 @@ export class SimulatedBatch {
       .map(({ id, name, createdAt }) => ({ jobId: id, jobName: name, createdAt })),
   });
 
+  /** A job either never writes, or is always just writing. */
+  getLogEvents = ({ logStreamName = "" }: { logStreamName?: string }): object => {
+    const job = this.jobs.get(logStreamName);
+    return { events: job?.env.OUTPUT === "steady" ? [{ timestamp: this.world.clock.now(), message: "." }] : [] };
+  };
+
   /** A job and its nodes as they were at one instant, which may be a little while ago. */
   private read(job: SimulatedJob | undefined): Batch.JobDetail[] {
     const { world } = this;

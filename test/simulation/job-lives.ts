@@ -54,10 +54,13 @@ export class JobLives {
     const { world } = this;
     const { chance, clock } = world;
     job.startedAt = clock.now();
-    for (const id of [...nodeIds(job), job.id]) this.record(job, id, { status: "RUNNING", startedAt: job.startedAt });
-    const isLong = job.wasHidden || chance.happens(0.02);
+    for (const id of [...nodeIds(job), job.id])
+      this.record(job, id, { status: "RUNNING", startedAt: job.startedAt, container: { logStreamName: job.id } });
+    const isLong = job.wasHidden || chance.happens(job.env.OUTPUT ? 0.3 : 0.02);
     const duration = world.onBeat(
-      isLong ? chance.between(2, job.wasHidden ? 15 : 4) * MINUTE : chance.spread(100, 20 * SECOND),
+      isLong
+        ? chance.between(2, job.wasHidden ? 15 : 4) * MINUTE
+        : Number(job.env.SECONDS ?? 0) * SECOND || chance.spread(100, 20 * SECOND),
     );
     let hangs = false;
     for (const child of nodeIds(job).slice(1)) {

@@ -29,7 +29,7 @@ type Operation<Input = unknown> = (input: Input, isAnswered: boolean) => unknown
 
 /** The models, each of which takes the requests of the service that it stands for. */
 type Backends = {
-  [Service in "dynamo" | "batch" | "sfn" | "lambda" | "scheduler" | "sns"]?: {
+  [Service in "dynamo" | "batch" | "sfn" | "lambda" | "scheduler" | "sns" | "logs"]?: {
     [Name in keyof Services[Service]]?: Services[Service][Name] extends (input: infer Input) => unknown
       ? Operation<Input>
       : never;
@@ -122,6 +122,7 @@ export class Lambdas {
   private servicesFor(invocation: Invocation): Services {
     const { clock, chance } = this.world;
     const report = (message: string): void => this.report(invocation, message);
+    const cards = this.world.cards.map((memory, index) => ({ index, memory }));
     const log = { info: () => {}, warn: report, error: report };
     const clients = Object.entries(this.backends).map(([service, backend]) => {
       const get = (_: object, name: string) => (input: unknown) =>
@@ -134,6 +135,7 @@ export class Lambdas {
       random: chance.next,
       log,
       count: () => {},
+      machine: cards.length > 0 ? { cards: () => cards, inspect: async () => new Map() } : undefined,
       ...Object.fromEntries(clients),
     };
   }

@@ -19,12 +19,12 @@ export interface Watcher {
 /** A copy of what the tables hold, kept up write by write, for the checks to read. */
 export class Records {
   readonly entries = new Map<string, Entry>();
-  /** By `group#NAME` or `limit#NAME`. */
+  /** By `group#NAME`, `limit#NAME` or `cards`. */
   readonly ledgers = new Map<string, Ledger>();
   readonly firings = new Map<string, Firing>();
   readonly schedules = new Map<string, Schedule>();
   readonly triggers = new Map<string, Trigger>();
-  /** The keys of markers, queue entries and the items that stand for cleaned submissions. */
+  /** The keys of markers, marks, queue and due entries, and the items that stand for cleaned submissions. */
   readonly unfinished = new Set<string>();
   /** Members that a stalled writer stored again after a clean. */
   readonly strays = new Set<string>();
@@ -51,7 +51,7 @@ export class Records {
       replace(this.schedules, sk, value());
     } else if (pk === TRIGGERS) {
       replace(this.triggers, sk, value());
-    } else if (pk.startsWith("live#") || pk.startsWith("queue#")) {
+    } else if (/^(live#|waiting#|unfinished$|due$)/.test(pk)) {
       if (item) this.unfinished.add(key);
       else this.unfinished.delete(key);
     }

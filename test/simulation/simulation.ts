@@ -14,9 +14,14 @@ import { Records } from "./records.ts";
 import { SimulatedScheduler } from "./scheduler.ts";
 import { MemoryTables } from "./tables.ts";
 import { Users } from "./users.ts";
-import { BEAT, World } from "./world.ts";
+import { BEAT, FOUR_CARDS, World } from "./world.ts";
 
-const machine = { cpus: 8, memory: 65_536, disk: 1_000_000, gpus: [] };
+const machine = {
+  cpus: 8,
+  memory: 65_536,
+  disk: 1_000_000,
+  gpus: FOUR_CARDS.map((memory, index) => ({ index, memory })),
+};
 const settings: Settings = {
   ...localSettings({ home: "/simulation", machine, resolverNames: ["choose"] }),
   outputRoot: "s3://files/output",
@@ -88,7 +93,7 @@ class Simulation {
       () => world.strikes("partial batch"),
     );
     const lambda = { invoke: (request: InvokeCommandInput) => this.invoke(request) };
-    lambdas.backends = { dynamo, batch, sfn: executions, lambda, scheduler, sns: { publish: () => ({}) } };
+    lambdas.backends = { dynamo, batch, sfn: executions, lambda, scheduler, logs: batch, sns: { publish: () => ({}) } };
     this.records = records;
     this.asked = asked;
     this.lambdas = lambdas;
@@ -140,6 +145,9 @@ class Simulation {
 
   private watchTheClock(): void {
     this.tell((check) => check.everySecond?.());
+    // Setting the alarms for what is more than a minute off is the one thing that is left to the reconciler by design.
+    if (this.world.lacksReconciler && this.world.clock.now() % MINUTE === 0)
+      this.lambdas.deliver("reconciler", { work: { kind: "due", id: "now" } });
     this.world.clock.after(SECOND, () => this.watchTheClock());
   }
 
@@ -157,7 +165,7 @@ class Simulation {
       const left = this.checks.flatMap((check) => check.leftovers?.() ?? []);
       if (left.length === 0 && lambdas.pending === 0) return;
       // What a crash left half stored is kept for a quarter of an hour, in which the passes have nothing to show.
-      if (lambdas.pending === 0 && left.every((each) => /^item (live#|runs)|outlived/.test(each)))
+      if (lambdas.pending === 0 && left.every((each) => /^item (live#|runs|unfinished)|outlived/.test(each)))
         await world.clock.sleep(5 * MINUTE);
       if (world.clock.now() > deadline) return world.fail(`never settles: ${left.slice(0, 6).join("; ")}`);
     }
@@ -165,10 +173,7 @@ class Simulation {
 
   private needsTick(): boolean {
     const live = [...this.records.entries.values()].filter(({ status }) => !isEnded(status));
-    // The delay of a sweep's later members is the one thing that is left to the reconciler by design.
-    return (
-      !this.world.lacksReconciler || live.length === 0 || live.some((set) => set.kind === "sweep" && set.total > 50)
-    );
+    return !this.world.lacksReconciler || live.length === 0;
   }
 
   /** Lambda's Invoke: Slotwise's own functions, and a user's resolver that may be slow, fail or have nothing to run. */

@@ -2,10 +2,11 @@ import type { RunEdit } from "../../shared/contract/schema/change.ts";
 import type { Spec, Step } from "../../shared/contract/schema/spec.ts";
 import type { Chance } from "./chance.ts";
 import { SKIP_EXIT_CODE } from "./job.ts";
-import type { Size, World } from "./world.ts";
+import { LARGE_CARD, type Size, type World } from "./world.ts";
 
 export const GROUPS = ["default", "big"];
 export const LIMITS = ["licence", "disk"];
+export const CAP = "team";
 /** The tag that triggers listen for. */
 export const WATCHED = "watched";
 
@@ -17,10 +18,17 @@ export class Specs {
   private readonly limited: number;
   private readonly chained: number;
   private readonly spread: number;
+  /** How often they need GPUs, have a timeout that could fit a gap, and may be preempted. */
+  private readonly gpus: number;
+  private readonly timed: number;
+  private readonly preemptible: number;
 
-  constructor({ chance, size }: World) {
+  constructor({ chance, size, hasGpus }: World) {
     this.chance = chance;
     this.size = size;
+    this.gpus = hasGpus ? 0.85 : 0;
+    this.timed = chance.pick([0.15, hasGpus ? 0.7 : 0.15]);
+    this.preemptible = chance.pick(hasGpus ? [0, 0.3, 0.6] : [0, 0, 0.3]);
     this.limited = chance.pick([0, 0.3, 0.8]);
     this.chained = chance.pick([0, 0.2, 0.6]);
     this.spread = chance.pick([0, 0, 0.1, 0.4]);
@@ -52,6 +60,7 @@ export class Specs {
       { set: { priority: chance.between(-1, 3) } },
       { set: { group: chance.pick(GROUPS) } },
       { set: this.limits() },
+      { set: { timeout: chance.pick([8, 40]) } },
       { unset: ["limits", ...LIMITS.map((limit) => `env.WEIGHT_${limit}`)] },
       { set: { delay: chance.pick([0, 8]) } },
       chance.happens(0.3) ? { unset: ["delay"] } : { set: { delay: chance.pick([2, 30]) } },
@@ -61,13 +70,17 @@ export class Specs {
   private run(): Step {
     const { chance } = this;
     const delay = chance.pick([4, 20, 90]);
+    const shape = chance.happens(this.spread) ? this.nodes() : chance.happens(0.2) ? this.wide() : {};
     const parts = chance.some<Step>([
-      [0.4, { group: "big" }],
-      chance.happens(this.spread) ? [1, this.nodes()] : [0.2, this.wide()],
+      [this.gpus ? 0.7 : 0.4, { group: "big" }],
+      [1, { ...shape, ...(chance.happens(this.gpus) && this.cards(shape)) }],
+      [this.preemptible, { preemptible: true }],
+      [this.gpus / 2, { env: { SECONDS: String(chance.pick([10, 25, 50])) } }],
+      [0.04, { stallTimeout: 60, env: { OUTPUT: chance.pick(["steady", "none"]) } }],
       [this.limited, this.limits()],
-      [0.3, { priority: chance.between(-1, 2) }],
+      [this.gpus ? 0.6 : 0.3, { priority: chance.between(-1, 2) }],
       [0.3, { retries: chance.between(1, 2), retryDelay: chance.pick([0, 1, 8]) }],
-      [0.15, { timeout: chance.pick([4, 12, 60]) }],
+      [this.timed, { timeout: chance.pick([4, 12, 60, 300]) }],
       [0.08, { maxWait: chance.pick([4, 20, 90]) }],
       [0.1, { delay, env: { DELAY: String(delay) } }],
       [0.06, { hold: true, env: { HELD: "yes" } }],
@@ -85,6 +98,14 @@ export class Specs {
     if (chance.happens(0.5)) return { group: "big", slots: chance.between(2, most) };
     const parties = { a: { replicas: chance.between(1, Math.min(most, 4)) }, b: { optional: chance.happens(0.3) } };
     return { group: "big", parties, restartOnWorkerRestart: chance.happens(0.5) };
+  }
+
+  /** No more than the four cards, of which two are large. */
+  private cards({ nodes = 1, parties }: Step): Step {
+    const { chance } = this;
+    const jobs = parties ? Object.values(parties).reduce((sum, { replicas = 1 }) => sum + replicas, 0) : nodes;
+    const gpus = Math.min(chance.pick([1, 1, 1, 2, 2, 3, 4]), Math.floor(4 / jobs));
+    return gpus > 0 && gpus * jobs <= 2 && chance.happens(0.3) ? { gpus, gpuMemory: LARGE_CARD } : { gpus };
   }
 
   private nodes(): Step {

@@ -1,4 +1,5 @@
 import type { ChangeRequest, Selection } from "../../shared/contract/schema/change.ts";
+import type { LimitEdit } from "../../shared/contract/schema/group.ts";
 import type { SpecInput } from "../../shared/contract/schema/spec.ts";
 import { rootOf } from "../../shared/rules/runs/id.ts";
 import { Api } from "./api.ts";
@@ -7,7 +8,7 @@ import type { SimulatedExecutions } from "./executions.ts";
 import type { Lambdas } from "./lambdas.ts";
 import type { Records } from "./records.ts";
 import { ScheduleUsers } from "./schedule-users.ts";
-import { GROUPS, LIMITS, Specs } from "./specs.ts";
+import { CAP, GROUPS, LIMITS, Specs } from "./specs.ts";
 import type { World } from "./world.ts";
 
 /** People: everybody who asks something of the scheduler, through its API or the console. */
@@ -35,12 +36,16 @@ export class Users {
       () => this.change("rerun"),
       () => this.change("rerun", true),
       () => this.change("clean"),
+      () => this.change("requeue"),
+      () => world.hasGpus && this.api.request("PUT", `/limits/${CAP}`, this.cap()),
       () => this.edit(),
       () => this.resize(),
       () => this.api.request("POST", `/groups/${chance.pick(GROUPS)}/${chance.pick(["pause", "resume", "resume"])}`),
       () => this.startFromConsole(),
     ];
-    this.habits = [() => this.submit(), ...habits.filter(() => chance.happens(0.5))];
+    // Gaps and preemption come of runs that arrive while others are running.
+    const submits = Array<() => unknown>(world.hasGpus ? 5 : 1).fill(() => this.submit());
+    this.habits = [...submits, ...habits.filter(() => chance.happens(0.5))];
   }
 
   async setUp(): Promise<void> {
@@ -49,10 +54,13 @@ export class Users {
     await api.insist("PUT", "/groups/default", { parallel: chance.between(1, size.slots / 2) });
     await api.insist("PUT", "/groups/big", { parallel: chance.between(size.slots * 0.75, size.slots) });
     for (const name of LIMITS) await api.insist("PUT", `/limits/${name}`, { size: chance.between(2, size.slots - 1) });
+    if (this.world.hasGpus && (this.world.cards.length === 0 || chance.happens(0.3)))
+      await api.insist("PUT", `/limits/${CAP}`, this.cap());
     await this.schedules.setUp();
     this.habits.push(...this.schedules.habits);
     if (size.longSweep) void this.submit({ ...this.specs.sweep(chance.between(...size.longSweep)), group: "big" });
-    for (let first = chance.between(1, size.submissions - 2); first > 0; first--) void this.submit();
+    for (let first = chance.between(1, this.world.hasGpus ? 2 : size.submissions - 2); first > 0; first--)
+      void this.submit();
   }
 
   act(): void {
@@ -64,6 +72,7 @@ export class Users {
     const { slots } = this.world.size;
     for (const group of GROUPS) await this.api.insist("PUT", `/groups/${group}`, { parallel: slots, paused: false });
     for (const limit of LIMITS) await this.api.insist("PUT", `/limits/${limit}`, { size: slots });
+    if (this.records.ledgers.has(`limit#${CAP}`)) await this.api.insist("PUT", `/limits/${CAP}`, { size: 4 });
   }
 
   releaseHeld(): void {
@@ -129,6 +138,11 @@ export class Users {
     const seconds = edit.unset?.includes("delay") ? 0 : edit.set?.delay;
     const request = this.asked.aboutRuns({ action: seconds === undefined ? "edit" : "delay", ids: [id], seconds });
     void this.api.follow(request, this.api.request("PATCH", `/runs/${id}`, edit));
+  }
+
+  private cap(): LimitEdit {
+    const { chance } = this.world;
+    return { size: chance.between(2, 4), gpusOf: chance.pick([GROUPS, GROUPS, ["big"]]) };
   }
 
   private resize(): unknown {

@@ -28,6 +28,9 @@ export type Fault = keyof typeof FAULTS;
 /** Requests, job ends and ticks all fall near multiples of this, so that they race with each other. */
 export const BEAT = 4 * SECOND;
 
+export const LARGE_CARD = 81_920;
+export const FOUR_CARDS = [24_576, 24_576, LARGE_CARD, LARGE_CARD];
+
 export interface Size {
   /** No group or limit is ever larger, and no ordinary sweep or pipeline. */
   slots: number;
@@ -36,10 +39,12 @@ export interface Size {
   longSweep?: [number, number];
 }
 
-/** Small worlds find most races, and a large one costs as much as ten of them. */
-function drawSize(chance: Chance): Size {
+/** Small worlds find most races, and a large one costs as much as ten of them. Order shows best in a crowd. */
+function drawSize(chance: Chance, isFaultFree: boolean): Size {
   if (chance.happens(0.05)) return { slots: chance.pick([4, 16, 32]), submissions: 5, longSweep: [51, 130] };
-  return chance.happens(0.15) ? { slots: chance.pick([8, 12]), submissions: 10 } : { slots: 4, submissions: 5 };
+  return chance.happens(isFaultFree ? 0.6 : 0.15)
+    ? { slots: chance.pick([8, 12]), submissions: 10 }
+    : { slots: 4, submissions: 5 };
 }
 
 /** What all parts of one seed's simulation share. */
@@ -50,6 +55,9 @@ export class World {
   /** Without faults, events alone have to carry every run to its end. */
   readonly lacksReconciler: boolean;
   readonly size: Size;
+  /** MiB by index. With none, and a cap, it is like AWS: GPUs are counted but not named. */
+  readonly cards: number[];
+  readonly hasGpus: boolean;
   /** In milliseconds, and short enough to race with requests. 0 keeps everything. */
   readonly retention: number;
   readonly counts: Record<string, number> = {};
@@ -65,7 +73,9 @@ export class World {
     this.chance = new Chance(seed);
     this.isFaultFree = seed % 8 === 0;
     this.lacksReconciler = seed % 16 === 0;
-    this.size = drawSize(this.chance);
+    this.size = drawSize(this.chance, this.isFaultFree);
+    this.hasGpus = this.chance.happens(this.isFaultFree ? 0.85 : 0.5);
+    this.cards = this.hasGpus && this.chance.happens(0.75) ? FOUR_CARDS : [];
     this.retention = this.chance.happens(0.12) ? this.chance.pick([20 * SECOND, MINUTE, 20 * MINUTE]) : 0;
     // Each seed has its own mix, since some faults hide what others would show.
     for (const [fault, most] of this.isFaultFree ? [] : Object.entries(FAULTS)) {

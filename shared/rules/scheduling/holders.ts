@@ -50,9 +50,9 @@ export function waiterOf(entry: QueueEntry, settings: Settings, caps: PoolId[], 
 export function occupantsOf(pools: Iterable<Pool>): Occupant[] {
   const byTicket = new Map<string, Occupant>();
   for (const pool of pools) {
-    for (const { id, ticket, slots, weight, cards, grantedAt = 0, endsBy = 0, yields } of pool.holders) {
+    for (const { id, ticket, slots, weight, cards, grantedAt = 0, endsBy = 0, yields, passed } of pool.holders) {
       const key = ticketText({ id, ticket });
-      const occupant = byTicket.get(key) ?? { id, ticket, units: {}, slots: [], grantedAt, endsBy, yields };
+      const occupant = byTicket.get(key) ?? { id, ticket, units: {}, slots: [], grantedAt, endsBy, yields, passed };
       byTicket.set(key, occupant);
       if (pool.kind === CARDS) occupant.cards = cards;
       else occupant.units[pool.id] = weight;
@@ -66,8 +66,8 @@ export function occupantsOf(pools: Iterable<Pool>): Occupant[] {
 
 /** The occupant's entry in one of its pools' ledgers. */
 export function holderOf(occupant: Occupant, pool: PoolId, gpus: number): Holder {
-  const { id, ticket, units, group, slots, cards, grantedAt, endsBy, yields } = occupant;
-  const holder = { id, ticket, slots: [], weight: units[pool] ?? 0, grantedAt, endsBy, yields };
+  const { id, ticket, units, group, slots, cards, grantedAt, endsBy, yields, passed } = occupant;
+  const holder = { id, ticket, slots: [], weight: units[pool] ?? 0, grantedAt, endsBy, yields, passed };
   if (pool === CARDS) return { ...holder, weight: cardsOf([occupant]).length, cards };
   if (pool !== group) return holder;
   const pools = [...Object.keys(units).filter((other) => other !== group), ...(cards ? [CARDS] : [])];

@@ -31,6 +31,8 @@ export interface Holder {
   /** When its timeout and grace will have run out. */
   endsBy?: number;
   yields?: Yielding;
+  /** The runs whose reservations it went ahead of. */
+  passed?: string[];
 }
 
 /** The one item that says who holds a pool: a group's slots, a limit's units or a machine's cards. */

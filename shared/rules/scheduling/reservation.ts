@@ -1,6 +1,6 @@
 import { CARDS } from "../../contract/protocol.ts";
 import { isSameTicket, type PoolId } from "./ledger.ts";
-import { poolsOf, shortOf } from "./room.ts";
+import { deficit, holds, poolsOf, shortOf } from "./room.ts";
 import type { Occupant, Reservation, Snapshot, Waiter } from "./snapshot.ts";
 import { yieldsTo } from "./victims.ts";
 
@@ -43,9 +43,24 @@ export function reserve(
   const all = poolsOf(waiter);
   const at = freedAt(snapshot, occupants, waiter, all);
   if (at === Number.POSITIVE_INFINITY) return undefined;
-  const gpus = short.filter((pool) => pool === CARDS || snapshot.caps.has(pool));
-  if (gpus.length > 0 && freedAt(snapshot, occupants, waiter, gpus) === at) return { waiter, at, pools: all };
-  const limits = short.filter((pool) => pool !== waiter.group && !gpus.includes(pool));
+  const gpus = all.filter((pool) => pool === CARDS || snapshot.caps.has(pool));
+  const others = all.filter((pool) => !gpus.includes(pool));
+  // Those that were let ahead of it must not cost it the reservation that they were let ahead on.
+  const earlier = occupants.filter(({ passed }) => !passed?.includes(waiter.id));
+  const heldBackBy = shortOf(snapshot, earlier, waiter, others);
+  if (
+    gpus.length > 0 &&
+    (heldBackBy.length === 0 ||
+      (freedAt(snapshot, occupants, waiter, gpus) === at && short.some((pool) => gpus.includes(pool))))
+  ) {
+    // It stays firm if no GPU can come free without ending what else holds it back.
+    const withGpus = earlier.filter((occupant) => gpus.some((pool) => holds(occupant, pool)));
+    const isFirm = heldBackBy.every(
+      (pool) => deficit(snapshot, earlier, waiter, pool) === 1 && withGpus.every((occupant) => holds(occupant, pool)),
+    );
+    return { waiter, at, pools: all, isFirm };
+  }
+  const limits = short.filter((pool) => pool !== waiter.group && others.includes(pool));
   const pools = limits.length > 0 ? limits : [waiter.group];
-  return { waiter, at: freedAt(snapshot, occupants, waiter, pools), pools };
+  return { waiter, at: freedAt(snapshot, occupants, waiter, pools), pools, isFirm: pools.length === all.length };
 }

@@ -52,7 +52,9 @@ class Pass {
     const sweep = pools.map((pool) => this.closed.get(pool)).find(Boolean);
     if (sweep) return { kind: "wait", waiter, short, behind: sweep };
     const occupant = short.length === 0 ? this.admit(waiter, this.coming, this.snapshot.now, this.victims) : undefined;
-    return occupant ? { kind: "start", waiter, occupant } : (this.preempt(waiter) ?? this.wait(waiter, short));
+    if (!occupant) return this.preempt(waiter) ?? this.wait(waiter, short);
+    const passed = this.reservationsIn(pools).map((reservation) => reservation.waiter.id);
+    return { kind: "start", waiter, occupant: passed.length > 0 ? { ...occupant, passed } : occupant };
   }
 
   take(decision: Decision): Decision {
@@ -100,10 +102,11 @@ class Pass {
 
   /** The reservations that the waiter would still be running at, in a pool that they keep. */
   private crossedBy(waiter: Waiter, from: number): Reservation[] {
-    const own = poolsOf(waiter);
-    return this.reservations.filter(
-      ({ at, pools }) => from + waiter.duration > at && pools.some((pool) => own.includes(pool)),
-    );
+    return this.reservationsIn(poolsOf(waiter)).filter(({ at }) => from + waiter.duration > at);
+  }
+
+  private reservationsIn(pools: PoolId[]): Reservation[] {
+    return this.reservations.filter((reservation) => reservation.pools.some((pool) => pools.includes(pool)));
   }
 
   private preempt(waiter: Waiter): Decision | undefined {
@@ -150,7 +153,7 @@ class Pass {
     const busy = cardsOf(coming);
     const spare = new Set(snapshot.cards.filter((card) => !busy.includes(card)));
     const seat = reservation.pools.includes(CARDS) ? findSeat(snapshot, staying, waiter, { spare }) : undefined;
-    const isCertain = pools.every((pool) => reservation.pools.includes(pool) && !this.wanted.has(pool));
+    const isCertain = reservation.isFirm && !pools.some((pool) => this.wanted.has(pool));
     const running = coming.filter(({ endsBy }) => endsBy > at);
     const toStop =
       shortOf(snapshot, running, waiter).length > 0 ? running.filter((occupant) => yieldsTo(occupant, waiter)) : [];

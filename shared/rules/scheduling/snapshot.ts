@@ -36,6 +36,7 @@ export interface Occupant extends Ticket {
   grantedAt: number;
   endsBy: number;
   yields?: Yielding;
+  passed?: string[];
 }
 
 export interface Snapshot {
@@ -60,6 +61,8 @@ export interface Reservation {
   waiter: Waiter;
   at: number;
   pools: PoolId[];
+  /** Whether it keeps all that the waiter needs, and will go on doing so whoever ends early. */
+  isFirm?: boolean;
 }
 
 export type Decision = { waiter: Waiter } & (

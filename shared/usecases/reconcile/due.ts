@@ -11,6 +11,11 @@ import { applyPoll } from "../../rules/jobs/observe.ts";
 import { wasWritten } from "../../rules/runs/transition.ts";
 import type { PoolId } from "../../rules/scheduling/ledger.ts";
 
+export async function reconcileDue(context: Context): Promise<void> {
+  await setComingAlarms(context);
+  await wakeDue(context);
+}
+
 /** Brings up the runs whose time has come, for as long as the allowance lasts. */
 export async function wakeDue(context: Context): Promise<void> {
   const toDispatch = new Set<PoolId>();
@@ -64,7 +69,7 @@ async function wakeRuns(context: Context, due: Due[], toDispatch: Set<PoolId>): 
 }
 
 /** Sets the alarms for what is due before the next pass. It reads one page for each second, however much is due in it. */
-export async function setComingAlarms(context: Context): Promise<void> {
+async function setComingAlarms(context: Context): Promise<void> {
   const now = context.clock.now();
   const instants: number[] = [];
   for (let from = now; from <= now + ALARM_HORIZON; ) {

@@ -12,7 +12,7 @@ import { changeKey, MARKER_PARTITIONS, reconcilerKey, UNFINISHED } from "../../p
 import { type Page, Table } from "../../ports/table.ts";
 import { type PoolId, poolId } from "../../rules/scheduling/ledger.ts";
 import { auditSlots } from "./audit.ts";
-import { setComingAlarms, wakeDue } from "./due.ts";
+import { reconcileDue } from "./due.ts";
 import { reconcileEntry, reconcileExpansion, reconcileSubmission } from "./entries.ts";
 import { expire } from "./expire.ts";
 import { reconcileScheduleWork } from "./schedules.ts";
@@ -58,8 +58,7 @@ export async function reconcile(context: Context, everything = false): Promise<v
 
   await tolerate(upgradeLists(context, toDispatch));
   await tolerate(auditSlots(context, everything, toDispatch, failed));
-  await tolerate(setComingAlarms(context));
-  await tolerate(wakeDue(context));
+  await tolerate(reconcileDue(context));
   await tolerate(lap(unfinished, UNFINISHED, repair));
   await tolerate(dispatch(context, toDispatch));
   toDispatch.clear();
@@ -104,7 +103,7 @@ async function reconcileWork(context: Context, work: Work | Marker, toDispatch: 
   const marker = "markedAt" in work ? work : undefined;
   if (work.kind === "pool") toDispatch.add(work.id);
   else if (work.kind === "group") toDispatch.add(poolId("group", work.id));
-  else if (work.kind === "due") await wakeDue(context);
+  else if (work.kind === "due") await reconcileDue(context);
   else if (work.kind === "run") await reconcileEntry(context, work.id, toDispatch);
   else if (work.kind === "expansion") await reconcileExpansion(context, work.id, marker);
   else if (work.kind !== "change") await reconcileScheduleWork(context, work);

@@ -1,4 +1,5 @@
 import { cancels } from "./cancels.ts";
+import { cards } from "./cards.ts";
 import type { Check, Scene } from "./check.ts";
 import { deadlines } from "./deadlines.ts";
 import { delays } from "./delays.ts";
@@ -12,6 +13,7 @@ import { outcomes } from "./outcomes.ts";
 import { reruns } from "./reruns.ts";
 import { retention } from "./retention.ts";
 import { schedules } from "./schedules.ts";
+import { scheduling } from "./scheduling.ts";
 import { slots } from "./slots.ts";
 import { triggers } from "./triggers.ts";
 import { waiting } from "./waiting.ts";
@@ -21,6 +23,7 @@ export const FAMILIES: ((scene: Scene) => Check)[] = [
   once,
   jobs,
   slots,
+  cards,
   nothingLost,
   cancels,
   reruns,
@@ -28,6 +31,7 @@ export const FAMILIES: ((scene: Scene) => Check)[] = [
   delays,
   deadlines,
   waiting,
+  scheduling,
   nodes,
   outcomes,
   dependencies,

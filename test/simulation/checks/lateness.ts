@@ -7,6 +7,5 @@ const LATE_AFTER = 3 * SECOND;
 
 /** Fails if something that was due at this instant, and has not happened, is overdue by now. */
 export function checkNotLate(world: World, run: Run, what: string, dueAt: number): void {
-  if ((run.index ?? 0) >= 50 && run.attempts.length === 0) return; // Only the reconciler wakes these.
   if (world.clock.now() > dueAt + LATE_AFTER) world.fail(`late: ${what} of run ${run.id} has not taken effect`);
 }

@@ -1,3 +1,4 @@
+import { type Holder, isSameTicket } from "../../../shared/rules/scheduling/ledger.ts";
 import { attemptOf, runOf, type SimulatedJob, workerOf } from "../job.ts";
 import { LIMITS } from "../specs.ts";
 import type { Check, Scene } from "./check.ts";
@@ -50,7 +51,11 @@ export function slots({ world, records, batch }: Scene): Check {
     },
     ledgerWritten(name, before, after) {
       for (const job of batch.live) if (!job.wasHidden) checkHeld(job);
-      if (!after || after.holders.length <= (before?.holders.length ?? 0)) return;
+      // A new cap also lists the runs that had already started.
+      const isGrant = (holder: Holder): boolean =>
+        !before?.holders.some((other) => isSameTicket(holder, other)) &&
+        !(after?.gpusOf && records.run(holder.id)?.attempts.some(({ ticket }) => ticket === holder.ticket));
+      if (!after?.holders.some(isGrant) || name === "cards") return;
       const used = after.holders.reduce((sum, { weight }) => sum + weight, 0);
       if (used > (after.size ?? 0)) world.fail(`one owner: a grant took ${name} to ${used}, past ${after.size}`);
       if (after.paused) world.fail(`${name} granted a slot while it was paused`);

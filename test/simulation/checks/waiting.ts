@@ -1,14 +1,26 @@
 import { SECOND } from "../../../shared/contract/units.ts";
 import type { Run } from "../../../shared/rules/runs/run.ts";
+import { isSameTicket } from "../../../shared/rules/scheduling/ledger.ts";
 import type { Check, Scene } from "./check.ts";
 
 /** Without faults, no request takes longer, so a run that has been queued for this long is known to every dispatcher. */
 const QUEUED_FOR_SURE = 3 * SECOND;
 
+/** Of runs that are alike in all this, no later one can fit a gap that an earlier one does not. */
 function laneOf({ given, setLimits }: Run): string {
   const workers = Object.values(given.parties ?? {}).reduce((sum, party) => sum + (party.replicas ?? 1), 0);
   const limits = Object.entries(given.limits ?? {}).sort();
-  return JSON.stringify([given.group ?? "default", limits, setLimits, workers || (given.slots ?? 1)]);
+  return JSON.stringify([
+    given.group ?? "default",
+    limits,
+    setLimits,
+    workers || (given.slots ?? 1),
+    given.gpus,
+    given.gpuMemory,
+    given.nodes,
+    given.timeout,
+    given.preemptible,
+  ]);
 }
 
 function comesBefore(a: Run, b: Run): boolean {
@@ -31,7 +43,11 @@ export function waiting({ world, records, asked }: Scene): Check {
       const lane = laneOf(run);
       for (const other of records.runs()) {
         if (other.status !== "queued" || (queuedSince.get(other.id) ?? known) >= known) continue;
-        if (laneOf(other) !== lane) continue;
+        // The runs of one batch are told in any order.
+        const isGranted = records.ledgers
+          .get(`group#${other.given.group ?? "default"}`)
+          ?.holders.some((holder) => isSameTicket(holder, other));
+        if (isGranted || laneOf(other) !== lane) continue;
         world.count("orderings");
         if (comesBefore(other, run)) world.fail(`order: run ${run.id} started before run ${other.id}`);
       }

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, it } from "vitest";
 import { withPriority } from "../../../../shared/rules/scheduling/queue-entry.ts";
 import { schedule } from "../../../../shared/rules/scheduling/schedule.ts";
-import { givesWay, lacking, referenceSchedule } from "./reference.ts";
+import { givesWay, lacking, referenceSchedule } from "../../../simulation/reference.ts";
 
 const NOW = 1_000;
 const KINDS = { any: [0, 1, 2, 3, 4], large: [3, 4], small: [0, 1, 2], pinned: [1] };
