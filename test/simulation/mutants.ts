@@ -46,7 +46,7 @@ export const MUTANTS: Record<string, Mutant> = {
     edits: [
       {
         file: "shared/usecases/change.ts",
-        from: '  if (kind === "clean") {',
+        from: 'if (kind === "clean") {',
         to: 'if (kind === "cancel") selection.ids &&= selection.ids.flatMap((id) => [id, String(Number.parseInt(id) + 1)]); if (kind === "clean") {',
       },
     ],
@@ -57,7 +57,7 @@ export const MUTANTS: Record<string, Mutant> = {
     edits: [
       {
         file: "shared/usecases/change.ts",
-        from: '  if (kind === "clean") {',
+        from: 'if (kind === "clean") {',
         to: 'if (kind === "rerun") selection.ids &&= selection.ids.flatMap((id) => [id, String(Number.parseInt(id) + 1)]); if (kind === "clean") {',
       },
     ],
