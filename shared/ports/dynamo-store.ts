@@ -89,6 +89,12 @@ export class DynamoStore implements Store {
     return Number(reply.Attributes?.drawn?.N);
   }
 
+  /** The highest number that the counter has given, or 0. */
+  async lastDrawn(counter: Key): Promise<number> {
+    const request = { TableName: this.name("stateTable"), Key: keyAttributes(counter), ConsistentRead: true };
+    return Number((await this.services.dynamo.getItem(request)).Item?.drawn?.N ?? 0);
+  }
+
   private name(table: TableName): string {
     return this.services.settings[table];
   }

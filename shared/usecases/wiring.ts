@@ -4,6 +4,8 @@ import { afterCommit } from "../engine/runs/after-commit.ts";
 import { BatchExecutor } from "../ports/batch/executor.ts";
 import { DynamoStore } from "../ports/dynamo-store.ts";
 import type { Services } from "../ports/services.ts";
+import { shardBoundary } from "../ports/shard-boundary.ts";
+import { ShardedStore } from "../ports/sharded-store.ts";
 
 const FOREGROUND_UNITS = 64;
 
@@ -28,7 +30,7 @@ function contextOf(services: Services, allowance: WorkAllowance): Context {
   const { dynamo, batch, logs, ...others } = services;
   const context: Context = {
     ...others,
-    store: new DynamoStore(services),
+    store: new ShardedStore(new DynamoStore(services), () => shardBoundary(services)),
     executor: new BatchExecutor(services),
     allowance,
     afterCommit: (written, toDispatch) => afterCommit(context, written, toDispatch),

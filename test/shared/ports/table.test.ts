@@ -20,7 +20,7 @@ it("lets none of four writers that never pause run out of tries", async () => {
     return last ?? 0;
   };
   let results: PromiseSettledResult<number>[] | undefined;
-  void Promise.allSettled([write(), write(), write(), write()]).then((all) => (results = all));
+  clock.after(0, () => Promise.allSettled([write(), write(), write(), write()]).then((all) => (results = all)));
   await clock.runUntil(() => results !== undefined, chance.next);
   expect(results?.map(({ status }) => status)).toEqual(Array(4).fill("fulfilled"));
   expect(results).toContainEqual({ status: "fulfilled", value: 2_000 });
