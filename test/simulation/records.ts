@@ -3,6 +3,7 @@ import type { Firing } from "../../shared/engine/firings/firing.ts";
 import type { Task } from "../../shared/engine/tasks/task.ts";
 import type { Attributes } from "../../shared/ports/dynamo-store.ts";
 import { ALL_TASKS, SCHEDULES, SUBMISSIONS, TRIGGERS } from "../../shared/ports/keys.ts";
+import { logicalPartition } from "../../shared/ports/sharded-store.ts";
 import type { Entry } from "../../shared/rules/runs/entry.ts";
 import { rootOf } from "../../shared/rules/runs/id.ts";
 import type { Run } from "../../shared/rules/runs/run.ts";
@@ -36,7 +37,7 @@ export class Records {
   write(pk: string, sk: string, item: Attributes | undefined): void {
     const key = `${pk}/${sk}`;
     const value = <T>(): T | undefined => item && JSON.parse(item.data?.S ?? "null");
-    if (pk === SUBMISSIONS || pk.startsWith("members#")) {
+    if (logicalPartition(pk) === SUBMISSIONS || pk.startsWith("members#")) {
       this.writeEntry(key, value());
     } else if (sk === "ledger") {
       const after = value<Ledger>();
