@@ -81,15 +81,18 @@ async function edit(change: EnvironmentEdit, options: Options): Promise<void> {
   report(result, () => describeEdit(result, options));
 }
 
-function describeEdit({ reached, ownValue, running, change }: EnvironmentReport, { override, run }: Options): string {
+function describeEdit(result: EnvironmentReport, { override, run }: Options): string {
+  const { reached, ownValue, running, partial, change } = result;
   if (run && change) return describeChange("Reached", change);
   return [
-    `Reached ${counted(reached, "run")}, and any queued from now on.`,
+    `Reached ${partial ? "at least " : ""}${counted(reached, "run")}, and any queued from now on.`,
     !override &&
       ownValue > 0 &&
       `Without --override, it does not replace the own value of ${counted(ownValue, "run")}.`,
     change && change.changed > 0 && `Replaced the own value of ${counted(change.changed, "run")}.`,
     running > 0 && `Too late for ${counted(running, "run")} already running.`,
+    partial &&
+      "So many runs are live that only the oldest were counted and checked for size. The edit applies to the others too.",
   ]
     .filter(Boolean)
     .join("\n");

@@ -1,6 +1,7 @@
 import type { EnvironmentReport, EnvironmentView, Layer } from "../contract/api/views.ts";
 import { Refusal } from "../contract/errors.ts";
 import type { EnvironmentEdit, EnvironmentScope } from "../contract/schema/environment.ts";
+import type { GroupEdit } from "../contract/schema/group.ts";
 import { isActive, isSuccess } from "../contract/schema/status.ts";
 import { applyChange } from "../engine/changes/apply.ts";
 import type { Context } from "../engine/context.ts";
@@ -15,7 +16,8 @@ import {
   requireGroup,
 } from "../engine/groups/store.ts";
 import { findEntry } from "../engine/runs/find.ts";
-import { liveRuns, runsOf } from "../engine/runs/traverse.ts";
+import { surveyLiveRuns } from "../engine/runs/survey.ts";
+import { runsOf } from "../engine/runs/traverse.ts";
 import { ALL_RUNS } from "../ports/keys.ts";
 import { launchOf } from "../rules/jobs/request.ts";
 import { nextAttemptNumber } from "../rules/runs/attempt.ts";
@@ -23,7 +25,7 @@ import type { Run } from "../rules/runs/run.ts";
 import { groupOf } from "../rules/sets/plan.ts";
 import { workersOf } from "../rules/spec/effective.ts";
 import { layersOf } from "../rules/spec/launch.ts";
-import { setGroup } from "./group.ts";
+import { checkGroupEdit, writeGroup } from "./group.ts";
 
 type Variable = EnvironmentView["variables"][number];
 type Source = { layer: Layer; variables: Record<string, string | null>; slot?: number; party?: string };
@@ -96,28 +98,37 @@ export async function editEnvironment(context: Context, edit: EnvironmentEdit): 
     return { reached: change.changed, ownValue: 0, running: change.unchanged, change };
   }
 
-  if (edit.group === undefined) {
-    const current = await readSettings(context, await groupNames(context));
-    await checkInherited(context, undefined, {
-      ...current,
-      all: editedSettings({ ...NO_SETTINGS, env: current.all }, { env }).env,
-    });
-    await groupSettings.update(context, ALL_RUNS, (settings) => editedSettings(settings ?? NO_SETTINGS, { env }));
-  } else {
-    await requireGroup(context, edit.group);
-    await setGroup(context, edit.group, edit.slot === undefined ? { env } : { slotEnv: { [edit.slot]: env } });
-  }
+  const checkedAll = await (edit.group === undefined
+    ? editAllRuns(context, env)
+    : editGroup(context, edit.group, edit.slot === undefined ? { env } : { slotEnv: { [edit.slot]: env } }));
 
   // Counted after the write: a run that has not started by now reads the new values when it does.
   const report: EnvironmentReport = { reached: 0, ownValue: 0, running: 0 };
-  for await (const run of liveRuns(context, edit.group)) {
+  const countedAll = await surveyLiveRuns(context, edit.group, (run) => {
     const setsItself = !isActive(run.status) && setsAny(run, names);
     if (setsItself) report.ownValue++;
     if (isActive(run.status)) report.running++;
     else if (!setsItself || edit.override) report.reached++;
-  }
+  });
+  if (!checkedAll || !countedAll) report.partial = true;
   if (edit.override) report.change = await applyChange(context, { group: edit.group }, { kind: "inherit", names });
   return report;
+}
+
+/** Says, as `editGroup` does, whether every live run was checked. */
+async function editAllRuns(context: Context, env: GroupEdit["env"]): Promise<boolean> {
+  const current = await readSettings(context, await groupNames(context));
+  const all = editedSettings({ ...NO_SETTINGS, env: current.all }, { env }).env;
+  const checkedAll = await checkInherited(context, undefined, { ...current, all });
+  await groupSettings.update(context, ALL_RUNS, (settings) => editedSettings(settings ?? NO_SETTINGS, { env }));
+  return checkedAll;
+}
+
+async function editGroup(context: Context, name: string, edit: GroupEdit): Promise<boolean> {
+  await requireGroup(context, name);
+  const checkedAll = await checkGroupEdit(context, name, edit);
+  await writeGroup(context, name, edit);
+  return checkedAll;
 }
 
 function setsAny({ given }: Run, names: string[]): boolean {

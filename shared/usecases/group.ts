@@ -51,21 +51,26 @@ export async function showGroup(context: Context, name: string): Promise<GroupVi
   return groupView(await requireGroup(context, name), (await readSettings(context, [name])).of(name));
 }
 
-/** Refuses an edit that would leave runs of the group unable to start. */
-export async function checkGroupEdit(context: Context, name: string, edit: GroupEdit): Promise<void> {
+/** Refuses an edit that would leave runs of the group unable to start. Says whether it checked all that it had to. */
+export async function checkGroupEdit(context: Context, name: string, edit: GroupEdit): Promise<boolean> {
   const current = await readSettings(context, [name]);
   const next = editedSettings(current.of(name), edit);
   if (edit.gpus || edit.gpuType) {
     place(context.settings.classes, effectiveSpec({ gpus: next.defaults.gpus || 1 }, next.defaults), false);
   }
   const { env, slotEnv } = current.of(name);
-  if (JSON.stringify([next.env, next.slotEnv]) === JSON.stringify([env, slotEnv])) return;
-  await checkInherited(context, name, { all: current.all, of: () => next });
+  if (JSON.stringify([next.env, next.slotEnv]) === JSON.stringify([env, slotEnv])) return true;
+  return checkInherited(context, name, { all: current.all, of: () => next });
 }
 
 /** Creates the group, or changes what the edit names. */
 export async function setGroup(context: Context, name: string, edit: GroupEdit): Promise<GroupView> {
   await checkGroupEdit(context, name, edit);
+  return writeGroup(context, name, edit);
+}
+
+/** Applies an edit that has been checked. */
+export async function writeGroup(context: Context, name: string, edit: GroupEdit): Promise<GroupView> {
   // Settings first, so that no run starts in a new or larger group without them.
   await groupSettings.update(context, groupKey(name), (settings) => editedSettings(settings ?? NO_SETTINGS, edit));
   await ledgers.update(context, ledgerKey("group", name), (stored) => {

@@ -23,12 +23,14 @@ const HEIGHT: Record<Layer, number> = {
   slotwise: 7,
 };
 
-function describeEdit({ reached, ownValue, running, change }: EnvironmentReport): string {
+function describeEdit({ reached, ownValue, running, partial, change }: EnvironmentReport): string {
   if (change) return describeChange("Changed", change);
   return [
-    `Reached ${counted(reached, "run")}, and any queued from now on.`,
+    `Reached ${partial ? "at least " : ""}${counted(reached, "run")}, and any queued from now on.`,
     ownValue > 0 && `Left the own value of ${counted(ownValue, "run")}.`,
     running > 0 && `Too late for ${counted(running, "run")} already running.`,
+    partial &&
+      "So many runs are live that only the oldest were counted and checked for size. The edit applies to the others too.",
   ]
     .filter(Boolean)
     .join(" ");

@@ -130,6 +130,12 @@ export const environmentReport = z.object({
   reached: z.number().describe("Runs that will start with the change."),
   ownValue: z.number().describe("Runs that set one of the names themselves."),
   running: z.number().describe("Runs that had already started."),
+  partial: z
+    .boolean()
+    .optional()
+    .describe(
+      "True if so many runs are live that the counts and the size check cover only the oldest. The edit applies to all.",
+    ),
   change: changeView.optional().describe("The rewriting of runs, where there is any."),
 });
 

@@ -1,6 +1,7 @@
 import { ENDS, endKey, past } from "../../ports/keys.ts";
 import { Table, type TablePorts } from "../../ports/table.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
+import { growingPages } from "./growing-pages.ts";
 import { readEntries } from "./store.ts";
 
 // Lists submissions by when they ended, so that the latest are found without reading past a long queue.
@@ -21,17 +22,15 @@ export async function* latestEnded(
   limit: number,
   from?: { id: string; endedAt: number },
 ): AsyncGenerator<Entry> {
-  let after = from && past(endKey(from.id, from.endedAt).sk);
-  do {
-    const page = await ends.page(ports, ENDS, { after, limit, reverse: true });
-    const ids = page.items.map(({ value }) => value.id);
+  const after = from && past(endKey(from.id, from.endedAt).sk);
+  for await (const page of growingPages(ports, ends, ENDS, { after, limit, reverse: true })) {
+    const ids = page.map(({ value }) => value.id);
     const found = new Map((await readEntries(ports, ids)).map(({ value }) => [value.id, value]));
-    for (const { value } of page.items) {
+    for (const { value } of page) {
       const entry = found.get(value.id);
       if (entry?.endedAt === value.endedAt) yield entry;
     }
-    after = page.next;
-  } while (after);
+  }
 }
 
 /** Deletes a page of the rows from before this instant. */

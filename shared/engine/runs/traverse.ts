@@ -10,6 +10,7 @@ import { sortable } from "../../rules/sortable.ts";
 import { markers } from "../markers.ts";
 import { readPlan } from "../sets/plans.ts";
 import { readStatuses } from "../sets/tally.ts";
+import { growingPages } from "./growing-pages.ts";
 import { entries, isRun, readEntries } from "./store.ts";
 
 const PAGE = 100;
@@ -45,23 +46,20 @@ export interface SubmissionRange {
 
 export async function* submissions(ports: TablePorts, range: SubmissionRange): AsyncGenerator<Stored<Entry>> {
   const { liveOnly, newestFirst: reverse, from, pageSize: limit = PAGE } = range;
-
-  let after = from && past(sortable(reverse ? from : Number(from) - 1));
+  const keys = { after: from && past(sortable(reverse ? from : Number(from) - 1)), reverse, limit };
   if (!liveOnly) {
-    for await (const stored of entries.each(ports, SUBMISSIONS, { after, reverse, limit })) {
-      if (!stored.value.removed) yield stored;
+    for await (const page of growingPages(ports, entries, SUBMISSIONS, keys)) {
+      yield* page.filter(({ value }) => !value.removed);
     }
     return;
   }
   let latest: string | undefined;
-  do {
-    const page = await markers.page(ports, MARKER_PARTITIONS.submissions, { after, reverse, limit });
+  for await (const page of growingPages(ports, markers, MARKER_PARTITIONS.submissions, keys)) {
     // A submission has a marker for each generation that is not quite finished.
-    const ids = page.items.map(({ value }) => value.id).filter((id) => id !== latest);
+    const ids = page.map(({ value }) => value.id).filter((id) => id !== latest);
     yield* (await readEntries(ports, ids)).filter(({ value }) => !isEnded(value.status));
     latest = ids.at(-1) ?? latest;
-    after = page.next;
-  } while (after);
+  }
 }
 
 /** An entry as it was read or, if its set has yet to store it, as it is planned. */
@@ -98,13 +96,14 @@ export async function* runsOf(
   const value = entryOf(entry);
   if (value.kind === "run") return yield { run: value, stored: isStored(entry) && isRun(entry) ? entry : undefined };
 
-  const plan = known ?? (await readPlan(ports, value.id));
-  if (!plan) return;
   const first = range.from?.[value.path.length] ?? 0;
   const tallied = range.status && value.kind === "sweep" ? await readStatuses(ports, value) : undefined;
   const positions = Array.from({ length: value.total - first }, (_, offset) => first + offset).filter(
     (position) => !tallied || mayMatchStatus(tallied[position] ?? value.initial, range.status),
   );
+  if (positions.length === 0) return;
+  const plan = known ?? (await readPlan(ports, value.id));
+  if (!plan) return;
   for (let start = 0; start < positions.length; start += PAGE) {
     for (const member of await membersAt(ports, plan, value, positions.slice(start, start + PAGE))) {
       const position = entryOf(member).path.at(-1);
@@ -124,16 +123,11 @@ export async function membersAt(
   return positions.map((position, at) => found.get(ids[at] ?? "") ?? plannedEntry(plan, [...set.path, position]));
 }
 
-export async function* liveRuns(ports: TablePorts, group?: string): AsyncGenerator<Run> {
+export async function firstLiveRun(ports: TablePorts, matches: (run: Run) => boolean): Promise<Run | undefined> {
   for await (const submission of submissions(ports, { liveOnly: true })) {
-    if (!mayBeInGroup(submission.value, group)) continue;
     for await (const { run } of runsOf(ports, submission, { status: ["live"] })) {
-      if (!isEnded(run.status) && mayBeInGroup(run, group)) yield run;
+      if (!isEnded(run.status) && matches(run)) return run;
     }
   }
-}
-
-export async function firstLiveRun(ports: TablePorts, matches: (run: Run) => boolean): Promise<Run | undefined> {
-  for await (const run of liveRuns(ports)) if (matches(run)) return run;
   return undefined;
 }
