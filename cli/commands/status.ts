@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
-import { type Client, type EntryView, SlotwiseError } from "../../client/index.ts";
+import { type Client, type EntryView, type RunFilter, SlotwiseError } from "../../client/index.ts";
 import { connect } from "../connect.ts";
 import { examples } from "../help.ts";
 import { invocation } from "../invocation.ts";
 import { colours, isTerminal, print, safeLines, wantsJson } from "../output.ts";
+import { type Reach, search } from "../search.ts";
 import { addFilters, type Filters, readId } from "../selection.ts";
 import { entryTable, oldestFirst } from "../views/entries.ts";
 import { slotTable } from "../views/queues.ts";
@@ -18,9 +19,13 @@ interface Listing {
   entries: EntryView[];
   /** What was left out, if anything. */
   omitted?: string;
+  gaveUp?: boolean;
 }
 
-const MOST_ROWS = 50;
+/** A page passes over 2,000 runs, so these get past the largest submission. */
+const A_SCREEN: Reach = { rows: 50, pages: 6 };
+const EVERYTHING: Reach = { rows: Infinity, pages: Infinity };
+const NOT_SEARCHED = "Older runs were not searched";
 const LATEST_ENDED = 10;
 
 export function register(program: Command): void {
@@ -41,40 +46,48 @@ export function register(program: Command): void {
     });
 }
 
-async function list(client: Client, { all, ...filter }: Query, mostRows: number): Promise<Listing> {
-  if (!all && !filter.id && !filter.status) return overview(client, filter.group, mostRows);
-  const most = all ? Infinity : mostRows;
-  const runs = await client.runs.list({ ...filter, limit: most + 1 });
-  return { entries: runs.slice(0, most), omitted: runs.length > most ? "More runs match" : undefined };
+async function list(client: Client, { all, ...filter }: Query, reach: Reach): Promise<Listing> {
+  if (!all && !filter.id && !filter.status) return overview(client, filter.group, reach);
+  // One submission is bounded by itself.
+  const found = await search(client, filter, all ? EVERYTHING : { ...reach, ...(filter.id && { pages: Infinity }) });
+  if (found.gaveUp) return { entries: found.entries, omitted: NOT_SEARCHED, gaveUp: true };
+  return { entries: found.entries, omitted: found.hasMore ? "More runs match" : undefined };
 }
 
-async function overview(client: Client, group: string | undefined, mostRows: number): Promise<Listing> {
-  const folded = (status: string, limit: number) => client.runs.list({ group, status, limit, fold: true });
+async function overview(client: Client, group: string | undefined, reach: Reach): Promise<Listing> {
+  const folded = (filter: RunFilter, rows = reach.rows) =>
+    search(client, { ...filter, group, fold: true }, { ...reach, rows });
   // Live runs first: one that ends between the two questions is then seen twice, instead of never.
-  const live = await folded("live", mostRows + 1);
+  const live = await folded({ status: "live" });
   // The list starts at the newest, so a long queue would hide what is running.
-  const active = live.length > mostRows ? await folded("starting,running,stopping", mostRows) : [];
-  const ended = await client.runs.list({ group, order: "ended", limit: LATEST_ENDED + 1, fold: true });
-  const shown = [...live.slice(0, mostRows), ...active, ...ended.slice(0, LATEST_ENDED)];
-  const older = ended.length > LATEST_ENDED ? "Older runs are left out" : undefined;
+  const active = live.hasMore || live.gaveUp ? await folded({ status: "starting,running,stopping" }) : undefined;
+  const ended = await folded({ order: "ended" }, LATEST_ENDED);
+  const shown = [live, active, ended].flatMap((found) => found?.entries ?? []);
+  const gaveUp = live.gaveUp || ended.gaveUp;
+  const older = gaveUp ? NOT_SEARCHED : ended.hasMore ? "Older runs are left out" : undefined;
   return {
     entries: [...new Map(shown.map((entry) => [entry.id, entry])).values()],
-    omitted: live.length > mostRows ? "More runs are live" : older,
+    omitted: live.hasMore ? "More runs are live" : older,
+    gaveUp,
   };
 }
 
 async function renderJson(client: Client, query: Query, indent: number): Promise<string> {
   const runs: EntryView[][] = [];
-  for (const entry of oldestFirst((await list(client, query, Infinity)).entries)) {
+  for (const entry of oldestFirst((await list(client, query, EVERYTHING)).entries)) {
     runs.push(entry.kind === "run" ? [entry] : await client.runs.list({ id: entry.id, group: query.group }));
   }
   return safeLines(JSON.stringify({ runs: runs.flat() }, null, indent));
 }
 
 async function renderTables(client: Client, query: Query): Promise<string> {
-  const [{ entries, omitted }, groups] = await Promise.all([list(client, query, MOST_ROWS), client.groups.list()]);
+  const [{ entries, omitted, gaveUp }, groups] = await Promise.all([
+    list(client, query, A_SCREEN),
+    client.groups.list(),
+  ]);
   const filtered = query.id || query.group || query.status;
-  const none = filtered ? "No runs match." : "No runs yet. Queue one with `slotwise run -- COMMAND`.";
+  const noMatch = gaveUp ? "None of the newest runs match." : "No runs match.";
+  const none = filtered ? noMatch : "No runs yet. Queue one with `slotwise run -- COMMAND`.";
   const hint = omitted ? `\n${colours().dim(`${omitted}; --all lists them.`)}` : "";
   const slots = slotTable(groups.filter(({ name }) => !query.id && name === (query.group ?? name)));
   return `${slots}\n\n${entryTable(oldestFirst(entries)) || none}${hint}`.trimStart();

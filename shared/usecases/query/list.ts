@@ -11,6 +11,7 @@ import {
   matchesStatus,
   mayBeInGroup,
   mayMatchStatus,
+  type RunRange,
   runsOf,
   type StatusFilter,
   submissions,
@@ -19,7 +20,8 @@ import { readLedgers } from "../../engine/scheduling/ledger.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import { rootOf } from "../../rules/runs/id.ts";
 import { holderIds } from "../../rules/scheduling/ledger.ts";
-import { entryView, runView } from "./views.ts";
+import type { RunSet } from "../../rules/sets/set.ts";
+import { runView, setView } from "./views.ts";
 
 export interface ListRequest {
   id?: string;
@@ -35,24 +37,45 @@ const DEFAULT_LIMIT = 100;
 /** A page ends early rather than read all of history for a rare match, or outgrow a Lambda's reply. */
 const MOST_READ = 2_000;
 const MOST_BYTES = 2 * 1024 * 1024;
+/** The items in the largest tally. */
+const MOST_TALLY_COST = 100;
+
+interface Candidate {
+  entry: Entry;
+  root: Entry;
+  /** What it took to look at it, in runs read. */
+  cost: number;
+  /** Stands for a set in which no run can match, so that a page can end there too. */
+  isMiss?: boolean;
+}
 
 export async function listRuns(context: Context, request: ListRequest): Promise<RunPage> {
   if (request.group !== undefined) await requireGroup(context, request.group);
   const runs: EntryView[] = [];
   let read = 0;
   let bytes = 0;
-  for await (const { entry, root } of candidates(context, request)) {
-    if (runs.length >= (request.limit ?? DEFAULT_LIMIT) || read++ >= MOST_READ || bytes >= MOST_BYTES) {
+  for await (const { entry, root, cost, isMiss } of candidates(context, request)) {
+    if (runs.length >= (request.limit ?? DEFAULT_LIMIT) || read >= MOST_READ || bytes >= MOST_BYTES) {
       return { runs, cursor: [rootOf(root.id), root.endedAt ?? 0, ...entry.path].join("-") };
     }
-    if (!mayBeInGroup(entry, request.group)) continue;
-    if (entry.kind === "run" && !matchesStatus(entry.status, request.status)) continue;
-    const view = await (entry.kind === "run" ? runView(context, entry) : entryView(context, entry));
-    if (view.kind !== "run" && !setMatches(view, request.status)) continue;
-    runs.push(view);
-    bytes += JSON.stringify(view).length;
+    const view = isMiss ? undefined : await viewIfMatching(context, entry, request);
+    if (view) {
+      runs.push(view);
+      bytes += JSON.stringify(view).length;
+    } else read += cost;
   }
   return { runs, cursor: null };
+}
+
+async function viewIfMatching(
+  context: Context,
+  entry: Entry,
+  { group, status }: ListRequest,
+): Promise<EntryView | undefined> {
+  if (!mayBeInGroup(entry, group)) return undefined;
+  if (entry.kind === "run") return matchesStatus(entry.status, status) ? runView(context, entry) : undefined;
+  const view = await setView(context, entry);
+  return setMatches(view, status) ? view : undefined;
 }
 
 /** `live` and `ended` speak of the set as a whole, and a single status of any of its members. */
@@ -61,20 +84,31 @@ function setMatches({ status, counts }: SetView, filter: StatusFilter): boolean 
   return matchesStatus(status, filter) || STATUSES.some((each) => counts[each] && mayMatchStatus(each, named));
 }
 
-async function* candidates(context: Context, request: ListRequest): AsyncGenerator<{ entry: Entry; root: Entry }> {
+async function* candidates(context: Context, request: ListRequest): AsyncGenerator<Candidate> {
   const { group, status, fold, cursor } = request;
   if (cursor !== undefined && !/^[1-9]\d{0,11}-\d{1,15}(-\d{1,5}){0,2}$/.test(cursor)) {
     throw new Refusal("cursor: this is not a cursor of this list");
   }
   const [from, endedAt, ...path] = cursor?.split("-") ?? [];
   for await (const root of rootsOf(context, request, from ? { id: from, endedAt: Number(endedAt) } : undefined)) {
-    if (fold || root.kind === "run" || !mayBeInGroup(root, group)) {
-      yield { entry: root, root };
-      continue;
-    }
-    const range = { status, from: rootOf(root.id) === from ? path.map(Number) : undefined };
-    for await (const { run } of runsOf(context, root, range)) yield { entry: run, root };
+    if (root.kind === "run" || !mayBeInGroup(root, group)) yield { entry: root, root, cost: 1 };
+    else if (fold) yield { entry: root, root, cost: tallyCost(root) };
+    else yield* runsIn(context, root, { status, from: rootOf(root.id) === from ? path.map(Number) : undefined });
   }
+}
+
+async function* runsIn(context: Context, root: RunSet, range: RunRange): AsyncGenerator<Candidate> {
+  let isFirst = true;
+  for await (const { run } of runsOf(context, root, range)) {
+    yield { entry: run, root, cost: isFirst ? 1 + root.sweepSteps.length : 1 };
+    isFirst = false;
+  }
+  if (isFirst) yield { entry: root, root, cost: tallyCost(root), isMiss: true };
+}
+
+/** A small set counts as its runs would, so that a search gets as far as among single runs. */
+function tallyCost({ total, sweepSteps }: RunSet): number {
+  return Math.min(total, MOST_TALLY_COST) + sweepSteps.length;
 }
 
 /** The submissions to look in, by the narrowest index that is sure to hold every match. */
