@@ -6,6 +6,8 @@ import type { SpecInput } from "../shared/contract/schema/spec.ts";
 import { type Counts, withCounted } from "./counting.ts";
 import { medianOf, printTable } from "./measure.ts";
 
+type Billed = Omit<Counts, "writeUnitsByPartition">;
+
 /** US dollars, us-east-1 list prices, without free tiers. */
 const PRICES = {
   transition: 0.025 / 1_000,
@@ -30,7 +32,7 @@ const STATE_OF_STEP: Record<string, string> = {
 };
 
 /** States entered: each Task, the Choice behind it unless it timed out into Settle, and the last state. */
-function statesEntered({ steps }: Counts): number {
+function statesEntered({ steps }: Billed): number {
   const states = (definition as { States: Record<string, { Type: string; Next?: string }> }).States;
   const choices = steps.filter((step, at) => {
     const next = states[STATE_OF_STEP[step] ?? ""]?.Next ?? "";
@@ -39,7 +41,7 @@ function statesEntered({ steps }: Counts): number {
   return steps.length + choices.length + 1;
 }
 
-function dollars(counts: Counts, transitions: number, moreInvocations: number): number {
+function dollars(counts: Billed, transitions: number, moreInvocations: number): number {
   const invocations = [...counts.invocations.values()].reduce((sum, count) => sum + count, moreInvocations);
   return (
     transitions * PRICES.transition +
@@ -51,12 +53,12 @@ function dollars(counts: Counts, transitions: number, moreInvocations: number): 
 }
 
 /** One run that waits in a paused group, through `passes` of the reconciler, and then succeeds. */
-function countRun(spec: SpecInput, passes: number, fromConsole = false): Promise<Counts> {
+function countRun(spec: SpecInput, passes: number, fromConsole = false): Promise<Billed> {
   return withCounted(async ({ local, client, succeeded, count }) => {
     await client.groups.pause("default");
     const done = succeeded("1");
     const { stateMachineArn } = local.services.settings;
-    const parts = [
+    const parts: Billed[] = [
       await count(async () => {
         if (fromConsole)
           await local.services.sfn.startExecution({ stateMachineArn, name: "console", input: JSON.stringify(spec) });
@@ -83,7 +85,7 @@ function countRun(spec: SpecInput, passes: number, fromConsole = false): Promise
 
 export async function measureCost(): Promise<void> {
   const command = ["sleep", "0.3"];
-  const cases: [string, Counts][] = [
+  const cases: [string, Billed][] = [
     ["Queued for a moment", await countRun({ command }, 0)],
     ["Waits for 1,440 passes of the reconciler (a day)", await countRun({ command }, 1_440)],
     ["From the console, waits, and has a timeout", await countRun({ command, timeout: "1h" }, 10, true)],

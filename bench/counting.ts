@@ -1,5 +1,6 @@
 import { createClient } from "../client/index.ts";
 import { startLocal } from "../local/start.ts";
+import type { Attributes } from "../shared/ports/dynamo-store.ts";
 import type { DynamoService } from "../shared/ports/services.ts";
 import { inScratch } from "./measure.ts";
 
@@ -9,14 +10,23 @@ export interface Counts {
   conflicts: number;
   readUnits: number;
   writeUnits: number;
+  writeUnitsByPartition: Map<string, number>;
   /** By Lambda. */
   invocations: Map<string, number>;
   /** The Task states entered, in order. */
   steps: string[];
 }
 
-function emptyCounts(): Counts {
-  return { tableCalls: 0, conflicts: 0, readUnits: 0, writeUnits: 0, invocations: new Map(), steps: [] };
+export function emptyCounts(): Counts {
+  return {
+    tableCalls: 0,
+    conflicts: 0,
+    readUnits: 0,
+    writeUnits: 0,
+    writeUnitsByPartition: new Map(),
+    invocations: new Map(),
+    steps: [],
+  };
 }
 
 /** An item's JSON is a little larger than the size that DynamoDB bills, so this errs on the dear side. */
@@ -24,7 +34,7 @@ function units(item: unknown, bytes: number): number {
   return Math.max(1, Math.ceil((JSON.stringify(item) ?? "").length / bytes));
 }
 
-function counting(dynamo: DynamoService, counts: () => Counts): DynamoService {
+export function counting(dynamo: DynamoService, counts: () => Counts): DynamoService {
   const sum = (items: unknown[], bytes: number): number =>
     items.reduce<number>((total, item) => total + units(item, bytes), 0);
   const read = async <T>(call: Promise<T>, cost: (reply: T) => number): Promise<T> => {
@@ -33,9 +43,14 @@ function counting(dynamo: DynamoService, counts: () => Counts): DynamoService {
     counts().readUnits += cost(reply);
     return reply;
   };
-  const write = <T>(call: Promise<T>, items: unknown[]): Promise<T> => {
+  const write = <T>(call: Promise<T>, items: (Attributes | undefined)[]): Promise<T> => {
+    const { writeUnitsByPartition } = counts();
     counts().tableCalls++;
-    counts().writeUnits += sum(items, 1024);
+    for (const item of items) {
+      const [pk = "", spent] = [item?.pk?.S, units(item, 1024)];
+      counts().writeUnits += spent;
+      writeUnitsByPartition.set(pk, (writeUnitsByPartition.get(pk) ?? 0) + spent);
+    }
     call.catch(() => counts().conflicts++);
     return call;
   };
@@ -47,7 +62,13 @@ function counting(dynamo: DynamoService, counts: () => Counts): DynamoService {
     putItem: (input) => write(dynamo.putItem(input), [input.Item]),
     updateItem: (input) => write(dynamo.updateItem(input), [input.Key]),
     deleteItem: (input) => write(dynamo.deleteItem(input), [input.Key]),
-    batchWriteItem: (input) => write(dynamo.batchWriteItem(input), Object.values(input.RequestItems ?? {}).flat()),
+    batchWriteItem: (input) =>
+      write(
+        dynamo.batchWriteItem(input),
+        Object.values(input.RequestItems ?? {})
+          .flat()
+          .map(({ PutRequest, DeleteRequest }) => PutRequest?.Item ?? DeleteRequest?.Key),
+      ),
   };
 }
 

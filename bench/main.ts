@@ -1,23 +1,48 @@
 import { availableParallelism, cpus, loadavg } from "node:os";
+import { quote, Refusal } from "../shared/contract/errors.ts";
 import { measureBundles, measureCost } from "./cost.ts";
+import { measureLanes } from "./lanes.ts";
+import { measureMillion } from "./million.ts";
 import { measureContention, measurePipelines } from "./scaling.ts";
 import { comparePeers, measureLongQueues } from "./speed.ts";
+import { measureTrace } from "./trace/replay.ts";
 
-const parts: Record<string, () => Promise<void>> = {
-  peers: comparePeers,
-  queues: measureLongQueues,
-  cost: measureCost,
-  bundles: measureBundles,
-  contention: measureContention,
-  pipelines: measurePipelines,
+const parts: Record<string, { measure(args: string[]): Promise<void>; takes?: string }> = {
+  peers: { measure: comparePeers },
+  queues: { measure: measureLongQueues },
+  cost: { measure: measureCost },
+  bundles: { measure: measureBundles },
+  contention: { measure: measureContention },
+  pipelines: { measure: measurePipelines },
+  lanes: { measure: measureLanes, takes: "[SWEEPS...]" },
+  trace: { measure: measureTrace, takes: "[FILE.csv]" },
+  million: { measure: measureMillion, takes: "[RUNS...]" },
 };
 
-const wanted = process.argv.slice(2);
-const unknown = wanted.find((name) => !Object.hasOwn(parts, name));
-if (unknown !== undefined) {
-  console.error(`error: unknown part "${unknown}". The parts are ${Object.keys(parts).join(", ")}.`);
-  process.exit(2);
+/** The parts to run, each with the words that follow its name. */
+function readParts(words: string[]): Map<string, string[]> {
+  const wanted = new Map<string, string[]>();
+  let args: string[] | undefined;
+  for (const word of words.length > 0 ? words : Object.keys(parts)) {
+    if (Object.hasOwn(parts, word)) {
+      const own: string[] = [];
+      wanted.set(word, own);
+      args = parts[word]?.takes ? own : undefined;
+    } else if (args) args.push(word);
+    else {
+      const known = Object.entries(parts).map(([name, { takes }]) => (takes ? `${name} ${takes}` : name));
+      throw new Refusal(`unknown part ${quote(word)}. The parts are ${known.join(", ")}.`);
+    }
+  }
+  return wanted;
 }
 
-console.log(`Node ${process.version}, ${availableParallelism()} cores of ${cpus()[0]?.model}, load ${loadavg()[0]}`);
-for (const [name, measure] of Object.entries(parts)) if (wanted.length === 0 || wanted.includes(name)) await measure();
+try {
+  const wanted = readParts(process.argv.slice(2));
+  console.log(`Node ${process.version}, ${availableParallelism()} cores of ${cpus()[0]?.model}, load ${loadavg()[0]}`);
+  for (const [name, args] of wanted) await parts[name]?.measure(args);
+} catch (error) {
+  if (!(error instanceof Refusal)) throw error;
+  console.error(`error: ${error.message}`);
+  process.exit(2);
+}

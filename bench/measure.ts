@@ -3,6 +3,7 @@ import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { quote, Refusal } from "../shared/contract/errors.ts";
 
 const PATIENCE_MILLISECONDS = 300_000;
 
@@ -38,6 +39,16 @@ export async function inScratch<T>(work: (folder: string) => Promise<T>): Promis
     // A last job may still be writing there.
     await rm(folder, { recursive: true, force: true, maxRetries: 10 });
   }
+}
+
+/** The sizes that a part's arguments ask for, or else its usual ones. */
+export function readSizes(args: string[], usual: number[], least: number): number[] {
+  const sizes = args.map((arg) => {
+    const size = Number(arg.replace(/[,_](?=\d{3}(\D|$))/g, ""));
+    if (Number.isInteger(size) && size >= least) return size;
+    throw new Refusal(`expected a part's name or a size of at least ${least}, not ${quote(arg)}`);
+  });
+  return sizes.length > 0 ? sizes : usual;
 }
 
 export function printTable(title: string, rows: (string | number)[][]): void {

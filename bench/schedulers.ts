@@ -33,9 +33,9 @@ async function end(daemon: ChildProcess): Promise<void> {
   await once(daemon, "exit");
 }
 
-export async function startSlotwise(home: string) {
+export async function startSlotwise(home: string, gpus = "none") {
   const env = { ...process.env, SLOTWISE_HOME: home, SLOTWISE_URL: undefined };
-  const daemon = spawn(process.execPath, [CLI, "serve", "--gpus", "none"], { env, stdio: "ignore" });
+  const daemon = spawn(process.execPath, [CLI, "serve", "--gpus", gpus], { env, stdio: "ignore" });
   await until(() => existsSync(join(home, "server.json")));
   const client = createClient({ home, env: {} });
   await client.groups.pause("default");
