@@ -10,6 +10,7 @@ export interface Counts {
   conflicts: number;
   readUnits: number;
   writeUnits: number;
+  /** By the size that DynamoDB bills, since the JSON of a large ledger is a fifth larger. */
   writeUnitsByPartition: Map<string, number>;
   /** By Lambda. */
   invocations: Map<string, number>;
@@ -34,6 +35,10 @@ function units(item: unknown, bytes: number): number {
   return Math.max(1, Math.ceil((JSON.stringify(item) ?? "").length / bytes));
 }
 
+function billedBytes(item: Attributes = {}): number {
+  return Object.entries(item).reduce((sum, [name, { S, N }]) => sum + name.length + Buffer.byteLength(S ?? N ?? ""), 0);
+}
+
 export function counting(dynamo: DynamoService, counts: () => Counts): DynamoService {
   const sum = (items: unknown[], bytes: number): number =>
     items.reduce<number>((total, item) => total + units(item, bytes), 0);
@@ -47,8 +52,8 @@ export function counting(dynamo: DynamoService, counts: () => Counts): DynamoSer
     const { writeUnitsByPartition } = counts();
     counts().tableCalls++;
     for (const item of items) {
-      const [pk = "", spent] = [item?.pk?.S, units(item, 1024)];
-      counts().writeUnits += spent;
+      const [pk = "", spent] = [item?.pk?.S, Math.ceil(billedBytes(item) / 1024)];
+      counts().writeUnits += units(item, 1024);
       writeUnitsByPartition.set(pk, (writeUnitsByPartition.get(pk) ?? 0) + spent);
     }
     call.catch(() => counts().conflicts++);

@@ -28,10 +28,11 @@ export async function measureLanes(args: string[]): Promise<void> {
   printTable("One grant, from a job's end until the next one runs", rows);
 
   const deployment = await queued(bounds.holders, [spec({ count: bounds.holders })]);
-  const { writeUnits, writeUnitsByPartition } = await deployment.count(() => fill(deployment, bounds.holders));
+  const { writeUnitsByPartition } = await deployment.count(() => fill(deployment, bounds.holders));
+  const inAll = [...writeUnitsByPartition.values()].reduce((sum, units) => sum + units);
   printTable("Filling 1,000 slots at once", [
     ["Write units on the group's ledger", "Write units in all"],
-    [writeUnitsByPartition.get(`group#${GROUP}`) ?? 0, writeUnits].map((units) => units.toLocaleString("en-US")),
+    [writeUnitsByPartition.get(`group#${GROUP}`) ?? 0, inAll].map((units) => units.toLocaleString("en-US")),
   ]);
 }
 
