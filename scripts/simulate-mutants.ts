@@ -1,5 +1,6 @@
 import { loadSimulation } from "../test/simulation/load.ts";
 import { MUTANTS } from "../test/simulation/mutants.ts";
+import { CALM_EVERY } from "../test/simulation/world.ts";
 
 const MOST_SEEDS = 1_000;
 
@@ -7,7 +8,8 @@ const MOST_SEEDS = 1_000;
 async function catchMutant(name: string): Promise<string | undefined> {
   const mutant = MUTANTS[name];
   const mutated = await loadSimulation(mutant);
-  for (let seed = 1; seed <= MOST_SEEDS; seed++) {
+  const step = mutant?.needsCalm ? CALM_EVERY : 1;
+  for (let seed = step; seed <= MOST_SEEDS * step; seed += step) {
     const { violation } = await mutated(seed);
     if (violation && mutant?.breaks.test(violation) && !(await sound(seed)).violation)
       return `seed ${seed}: ${violation}`;

@@ -2,6 +2,8 @@
 export interface Mutant {
   /** The violation that has to be reported. */
   breaks: RegExp;
+  /** What it breaks is promised only without faults, so only such seeds are tried. */
+  needsCalm?: boolean;
   edits: { file: string; from: string; to: string }[];
 }
 
@@ -139,5 +141,89 @@ export const MUTANTS: Record<string, Mutant> = {
         to: "const identity = context.random() + ",
       },
     ],
+  },
+  // Cards are picked as if all were free.
+  "card owners": {
+    breaks: /^one owner: .* card/,
+
+    edits: [{ file: "shared/rules/scheduling/room.ts", from: "waiter.wishesIn ? cardsOf(occupants) : []", to: "[]" }],
+  },
+  // A reservation keeps all of its pools, even what it will not need.
+  "gap filling": {
+    breaks: /^idle/,
+    needsCalm: true,
+    edits: [
+      {
+        file: "shared/rules/scheduling/schedule.ts",
+        from: "crossed.every((reservation) => isKept(snapshot, joined, reservation))",
+        to: "crossed.length === 0",
+      },
+    ],
+  },
+  // Whoever frees a card or a limit dispatches only its own group.
+  "shared pools": {
+    breaks: /^idle/,
+    needsCalm: true,
+    edits: [{ file: "shared/engine/scheduling/release.ts", from: "[own, ...shared]", to: "[own]" }],
+  },
+  // Whatever fits starts.
+  reservation: {
+    breaks: /^slip/,
+    needsCalm: true,
+    edits: [
+      {
+        file: "shared/rules/scheduling/schedule.ts",
+        from: "crossed.every((reservation) => isKept(snapshot, joined, reservation))",
+        to: "true",
+      },
+    ],
+  },
+  // One victim is taken to be enough.
+  "enough victims": {
+    breaks: /^in vain/,
+    needsCalm: true,
+    edits: [
+      {
+        file: "shared/rules/scheduling/schedule.ts",
+        from: "this.admit(waiter, staying, goneBy(candidates))",
+        to: "staying.length < coming.length ? occupantOf(waiter, { slots: [] }, 0) : undefined",
+      },
+    ],
+  },
+  // A preemptible run gives way to anybody.
+  "victim's rank": {
+    breaks: /^preempted/,
+    needsCalm: true,
+    edits: [
+      {
+        file: "shared/rules/scheduling/victims.ts",
+        from: "if (!yields || yields.order <= waiter.order) return false;",
+        to: "if (!yields || waiter.id) return yields !== undefined;",
+      },
+    ],
+  },
+  // Runs take nothing from a cap.
+  "GPU cap": {
+    breaks: /^cap/,
+    needsCalm: true,
+    edits: [{ file: "shared/rules/scheduling/holders.ts", from: "gpus > 0 ? caps : []", to: "[]" }],
+  },
+  // What is due soon waits for the reconciler's pass.
+  "due alarm": {
+    breaks: /^late/,
+    needsCalm: true,
+    edits: [{ file: "shared/engine/runs/due.ts", from: "at > now && at <= now + ALARM_HORIZON", to: "false" }],
+  },
+  // The end of a run is not listed as unfinished.
+  "unfinished list": {
+    breaks: /^(never settles|trigger|sets|dependencies)/,
+
+    edits: [{ file: "shared/rules/runs/transition.ts", from: " || hasJustEnded({ before, after })", to: "" }],
+  },
+  // Output is never seen.
+  "last output": {
+    breaks: /^early: .* stalled/,
+
+    edits: [{ file: "shared/ports/batch/executor.ts", from: "events.at(-1)?.timestamp ?? 0", to: "0" }],
   },
 };

@@ -31,6 +31,9 @@ export const BEAT = 4 * SECOND;
 export const LARGE_CARD = 81_920;
 export const FOUR_CARDS = [24_576, 24_576, LARGE_CARD, LARGE_CARD];
 
+/** Every seed that this divides has no faults. */
+export const CALM_EVERY = 8;
+
 export interface Size {
   /** No group or limit is ever larger, and no ordinary sweep or pipeline. */
   slots: number;
@@ -71,8 +74,8 @@ export class World {
     private readonly print?: (line: string) => void,
   ) {
     this.chance = new Chance(seed);
-    this.isFaultFree = seed % 8 === 0;
-    this.lacksReconciler = seed % 16 === 0;
+    this.isFaultFree = seed % CALM_EVERY === 0;
+    this.lacksReconciler = seed % (2 * CALM_EVERY) === 0;
     this.size = drawSize(this.chance, this.isFaultFree);
     this.hasGpus = this.chance.happens(this.isFaultFree ? 0.85 : 0.5);
     this.cards = this.hasGpus && this.chance.happens(0.75) ? FOUR_CARDS : [];

@@ -90,6 +90,13 @@ export function scheduling(scene: Scene): Check {
       writtenAt = world.clock.now();
     },
 
+    granted({ id }) {
+      const standing = standingOf(scene);
+      // A cap that has only just been set may have been too late for this grant.
+      if (upsets.some(({ at, order }) => order === undefined && at > standing.now - QUIET_AFTER)) return;
+      checkCaps({ ...standing, occupants: standing.occupants.filter((occupant) => occupant.id === id) });
+    },
+
     runWritten(before, run) {
       const now = world.clock.now();
       if (run.status === "queued" && (before?.status !== "queued" || before.ticket !== run.ticket))
