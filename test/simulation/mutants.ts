@@ -90,8 +90,8 @@ export const MUTANTS: Record<string, Mutant> = {
     edits: [
       {
         file: "shared/rules/runs/directive.ts",
-        from: "Math.ceil((until - now) / SECOND)",
-        to: "Math.ceil((until - now) / SECOND) + 10",
+        from: "timeoutSeconds: Math.max(1, Math.ceil((until - now) / SECOND))",
+        to: "timeoutSeconds: Math.ceil((until - now) / SECOND) + 10",
       },
     ],
   },
