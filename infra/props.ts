@@ -43,6 +43,11 @@ export interface GpuClassProps extends ClassProps {
 /** `groups`, `limits`, `tasks` and `schedules` are the maps of an `apply` file, applied by the deployment. */
 export interface SlotwiseProps extends DeclarationsInput {
   /**
+   * Limits by name. Each is a size, such as `8`, or a GPU cap, such as `{ size: 16, gpusOf: ["train", "eval"] }`.
+   * @default none
+   */
+  readonly limits?: DeclarationsInput["limits"];
+  /**
    * A VPC to run jobs in. Without `subnetIds` it is looked up, so the stack needs an account and a Region.
    * @default a new VPC
    */

@@ -42,6 +42,8 @@ describe("the JSON Schemas of files", () => {
     ["spec", "{ notify: always }", false],
     ["spec", "{ steps: { train: { parties: { worker: { replicas: 0 } } } } }", false],
     ["apply", "{ groups: { train: }, limits: , schedules: { a: { on: run.failed }, b: { on: { tags: x } } } }", true],
+    ["apply", "{ limits: { db: 8, io: '2', lab: { size: 16, gpusOf: [train, eval] } } }", true],
+    ["apply", "{ limits: { db: many } }", false],
     ["apply", "{ groups: { train: { paralel: 2 } } }", false],
     ["apply", "{ groups: { 'no spaces': {} } }", false],
   ])("agree with Slotwise on the %s %s", (kind, text, isValid) => {

@@ -46,13 +46,15 @@ function describePipe(schema: Schema, json: JsonSchema, style: Style): JsonSchem
     return describeScalar(result, expected === expectedBy(text) ? undefined : expected, style);
   }
   if (style.io === "output" || def.in._zod.def.type !== "transform") return undefined;
-  // A preprocess widens what its schema takes: to one value for a list, a word for a map, or a blank.
+  // A preprocess widens what its schema takes: to one value for a list, a word or a size for a map, or a blank.
   const { description: _, ...strict } = json;
   if (strict.type === "array" && typeof strict.items === "object")
     return { anyOf: [strict, strict.items as JsonSchema] };
   const takes = (value: unknown): boolean => z.safeParse(schema, value).success;
+  const size = strict.properties?.size;
   const others: JsonSchema[] = [
     ...(takes("word") ? [{ type: "string" as const }] : []),
+    ...(typeof size === "object" && takes(1) ? [size] : []),
     ...(style.loose && takes(null) ? [{ type: "null" as const }] : []),
   ];
   return others.length > 0 ? { anyOf: [strict, ...others] } : undefined;
