@@ -11,6 +11,7 @@ export type {
   AttemptView,
   ChangeView,
   EntryView,
+  GpuList,
   GroupView,
   JobView,
   LimitView,

@@ -1,3 +1,4 @@
+import type { AttemptView, RunView } from "../shared/contract/api/views.ts";
 import { isEnded } from "../shared/contract/schema/status.ts";
 import type { Call } from "./call.ts";
 import type { Poller, PollOptions } from "./polling.ts";
@@ -8,8 +9,10 @@ export interface LogOptions extends PollOptions {
   party?: string;
   /** The replica or node. */
   rank?: number;
-  /** Wait for the run to start, and go on through its retries until it has ended. */
+  /** Wait for the run to start, and go on through its later attempts until it has ended. */
   follow?: boolean;
+  /** While following a run through its attempts, called after the last text of each. */
+  onAttemptEnd?: (attempt: AttemptView, run: RunView) => void;
 }
 
 export interface LogChunk {
@@ -34,7 +37,7 @@ export async function* readLogs(call: Call, poller: Poller, id: string, options:
     if (page.more) continue;
     if (!follow || (page.complete && options.attempt !== undefined)) return;
     if (page.attempt === null || page.complete) {
-      const next = await nextAttempt(call, poller, id, attempt ?? 0);
+      const next = await nextAttempt(call, poller, id, attempt ?? 0, options);
       if (next === undefined) return;
       attempt = next;
       cursor = undefined;
@@ -43,9 +46,21 @@ export async function* readLogs(call: Call, poller: Poller, id: string, options:
 }
 
 /** Waits for an attempt later than `last`. undefined when the run ends without one. */
-async function nextAttempt(call: Call, poller: Poller, id: string, last: number): Promise<number | undefined> {
+async function nextAttempt(
+  call: Call,
+  poller: Poller,
+  id: string,
+  last: number,
+  { onAttemptEnd }: LogOptions,
+): Promise<number | undefined> {
+  let told = false;
   for (;;) {
     const run = await poller.ask(() => call("getRun", { params: { id }, query: { fold: true } }));
+    const ended = run.kind === "run" && run.attempts.find(({ number, status }) => number === last && isEnded(status));
+    if (ended && !told) {
+      told = true;
+      onAttemptEnd?.(ended, run);
+    }
     const next = run.kind === "run" ? run.attempts.find(({ number }) => number > last) : undefined;
     if (next || isEnded(run.status)) return next?.number;
     await poller.rest();

@@ -15,8 +15,14 @@ export function queueMethods(call: Call, finish: FinishChange) {
     },
     limits: {
       list: async () => (await call("listLimits")).limits,
-      set: (name: string, size: number) => call("setLimit", { params: { name }, body: { size } }),
+      /** `gpusOf` makes it a GPU cap of those groups, or if empty a plain limit. Left out, it stays as it is. */
+      set: (name: string, size: number, { gpusOf }: { gpusOf?: string[] } = {}) =>
+        call("setLimit", { params: { name }, body: { size, gpusOf } }),
       remove: (name: string) => call("removeLimit", { params: { name } }),
+    },
+    gpus: {
+      /** The cards of a local scheduler. A deployment refuses, because Batch finds its hosts. */
+      list: async () => (await call("listGpus")).gpus,
     },
     env: {
       list: async (scope: Input<"getEnvironment">["query"]) =>

@@ -1,5 +1,6 @@
 import type { EntryView, RunView, SetDetail } from "../shared/contract/api/views.ts";
 import { bounds } from "../shared/contract/bounds.ts";
+import type { ChangeRequest } from "../shared/contract/schema/change.ts";
 import type { SpecInput } from "../shared/contract/schema/spec.ts";
 import { isEnded } from "../shared/contract/schema/status.ts";
 import type { Call, Input } from "./call.ts";
@@ -25,7 +26,7 @@ export function runMethods(call: Call, newPoller: NewPoller, finish: FinishChang
     for await (const page of pages(fetchPage, from)) yield* page.runs;
   }
 
-  function change(action: "cancel" | "hold" | "release" | "rerun", selection: RunSelection, force?: boolean) {
+  function change(action: Exclude<ChangeRequest["action"], "clean">, selection: RunSelection, force?: boolean) {
     if (typeof selection !== "string")
       return call("changeRuns", { body: { ...selection, action, force } }).then(finish);
     const params = { id: selection };
@@ -75,6 +76,8 @@ export function runMethods(call: Call, newPoller: NewPoller, finish: FinishChang
     cancel: (selection: RunSelection) => change("cancel", selection),
     hold: (selection: RunSelection) => change("hold", selection),
     release: (selection: RunSelection) => change("release", selection),
+    /** Stops runs that are starting or running, and queues them again. No retry is spent. */
+    requeue: (selection: RunSelection) => change("requeue", selection),
     rerun: (selection: RunSelection, options: { force?: boolean } = {}) => change("rerun", selection, options.force),
     /** Removes ended runs. */
     clean: (selection: Omit<Input<"changeRuns">["body"], "action" | "force"> = {}) =>
