@@ -1,10 +1,11 @@
 import pMap from "p-map";
-import type { Client, EntryView, LogChunk, LogOptions } from "../client/index.ts";
+import type { AttemptView, Client, EntryView, LogChunk, LogOptions, RunView } from "../client/index.ts";
 import { unknownName } from "../shared/contract/errors.ts";
 import { isEnded, isFailure } from "../shared/contract/schema/status.ts";
 import { markFailed } from "./exit.ts";
 import { invocation, type Output } from "./invocation.ts";
-import { CLEAR_LINE, colours, isTerminal, note, warn } from "./output.ts";
+import { CLEAR_LINE, colours, isTerminal, note, safe, warn } from "./output.ts";
+import { interruptionNotice } from "./views/attempt.ts";
 import { progressLine } from "./views/progress.ts";
 import { TerminalLog } from "./views/terminal-log.ts";
 
@@ -14,12 +15,36 @@ function tellOfOutage(): void {
   warn("the scheduler is not answering. Jobs go on meanwhile; trying again for two minutes.");
 }
 
-/** Waits for all to end, with a progress bar on a terminal. Any that did not succeed makes the exit status 1. */
-export async function waitForAll(client: Client, entries: EntryView[]): Promise<EntryView[]> {
+function tellOfInterruption(attempt: AttemptView, run: RunView): void {
+  const notice = interruptionNotice(attempt, run);
+  // A progress bar may be on the line.
+  if (notice) note((isTerminal(invocation().stderr) ? CLEAR_LINE : "") + safe(notice));
+}
+
+/** Tells of the attempts that have been interrupted between two looks at a run. */
+function tellOfInterruptions(before: EntryView | undefined, after: EntryView): void {
+  if (before?.kind !== "run" || after.kind !== "run") return;
+  const ended = ({ attempts }: RunView) => attempts.filter(({ status }) => isEnded(status));
+  const known = ended(before).at(-1)?.number ?? 0;
+  for (const attempt of ended(after)) if (attempt.number > known) tellOfInterruption(attempt, after);
+}
+
+/**
+ * Waits for all to end, with a progress bar on a terminal. Any that did not succeed makes the exit status 1.
+ * `afterLogs` is for runs whose logs were followed, which has told of their attempts.
+ */
+export async function waitForAll(
+  client: Client,
+  entries: EntryView[],
+  { afterLogs = false } = {},
+): Promise<EntryView[]> {
   const { stderr } = invocation();
   const latest = new Map(entries.map((entry) => [entry.id, entry]));
   const draw = (line: string) => isTerminal(stderr) && stderr.write(CLEAR_LINE + line);
-  const onProgress = (entry: EntryView) => latest.set(entry.id, entry);
+  const onProgress = (entry: EntryView) => {
+    if (!afterLogs) tellOfInterruptions(latest.get(entry.id), entry);
+    latest.set(entry.id, entry);
+  };
   const ticker = isTerminal(stderr)
     ? setInterval(() => draw(progressLine(latest.values(), stderr.columns || 80)), 200)
     : undefined;
@@ -58,7 +83,8 @@ export async function* logsOf(client: Client, entry: EntryView, options: LogOpti
     const mayStart = options.follow && !isEnded(run.status);
     const hasLog = run.attempts.length >= (options.attempt ?? 1) || (mayStart && options.attempt === undefined);
     if (run !== entry && (!hasLog || (party && !run.spec.parties?.[party]))) continue;
-    for await (const chunk of client.runs.logs(run.id, { ...options, onOutage: tellOfOutage })) {
+    const told = { onOutage: tellOfOutage, onAttemptEnd: tellOfInterruption };
+    for await (const chunk of client.runs.logs(run.id, { ...options, ...told })) {
       yield { id: run.id, ...chunk };
     }
   }

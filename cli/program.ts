@@ -8,8 +8,8 @@ import { safeLines } from "./text.ts";
 /** Each verb is `commands/VERB.ts`. Help lists them in this order. */
 const SECTIONS = {
   "Runs:": ["run", "status", "show", "why", "logs", "wait", "ui"],
-  "Changing runs:": ["hold", "release", "cancel", "rerun", "edit", "clean"],
-  "Queues:": ["group", "limit", "env"],
+  "Changing runs:": ["hold", "release", "cancel", "requeue", "rerun", "edit", "clean"],
+  "Queues:": ["group", "limit", "gpus", "env"],
   "Schedules:": ["task", "schedule", "apply"],
   "Upkeep:": ["doctor", "completion"],
   "The local scheduler:": ["serve", "stop"],

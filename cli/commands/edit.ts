@@ -15,14 +15,19 @@ import { describeChange } from "../views/change.ts";
 export function register(program: Command): void {
   const command = program
     .command("edit")
-    .description("Change runs that are not starting or running")
+    .description("Change runs; of one that is starting or running, only the timeout")
     .usage("id [flags] [-- command [args...]]")
     .argument("<id>", "A run, sweep or pipeline", readId)
     .argument("[command...]", "A new program and its arguments")
     .option("--unset <path>", "Remove a field, such as timeout or env.DEBUG (repeatable)", collect)
     .addHelpText(
       "after",
-      examples("edit 42 --priority 10", "edit 42 --memory 64GB --unset timeout", "edit 42 -- python train.py --resume"),
+      examples(
+        "edit 42 --priority 10",
+        "edit 42 --timeout 12h",
+        "edit 42 --memory 64GB --unset timeout",
+        "edit 42 -- python train.py --resume",
+      ),
     );
   addSpecFlags(command).action(edit);
 }

@@ -1,38 +1,57 @@
 import type { Command } from "commander";
 import { name as nameSchema } from "../../shared/contract/schema/fields.ts";
-import { limitSize } from "../../shared/contract/schema/group.ts";
+import { limitEditSchema, limitSize } from "../../shared/contract/schema/group.ts";
 import { connect } from "../connect.ts";
 import { examples } from "../help.ts";
 import { report } from "../output.ts";
-import { parser } from "../values.ts";
+import { asTyped, checked, parser } from "../values.ts";
 import { limitTable } from "../views/queues.ts";
 
 const readName = parser("limit", nameSchema);
 
+/** Empty text is the empty list, which makes a plain limit. */
+function readGroups(text: string, earlier: string[] = []): string[] | undefined {
+  const names = text === "" ? [] : text.split(",").map((name) => name.trim());
+  return checked(asTyped("--gpus-of", text), limitEditSchema.shape.gpusOf, [...earlier, ...names]);
+}
+
 export function register(program: Command): void {
   const limit = program
     .command("limit")
-    .description("Manage limits: weighted caps shared across groups")
-    .addHelpText("after", examples("limit set database 8", "run --limit database:2 -- python load.py"));
+    .description("Manage limits and GPU caps, which groups share")
+    .addHelpText(
+      "after",
+      examples(
+        "limit set database 8",
+        "run --limit database:2 -- python load.py",
+        "limit set lab 16 --gpus-of train,eval",
+      ),
+    );
   limit
     .command("set")
-    .description("Create or resize a limit")
+    .description("Create or resize a limit or a GPU cap")
     .argument("<name>", "The limit", readName)
-    .argument("<size>", "The total weight that may run at once", parser("size", limitSize))
-    .action(async (name: string, size: number) => {
-      const view = await connect().limits.set(name, size);
+    .argument("<size>", "The total weight that may run at once; for a GPU cap, the GPUs", parser("size", limitSize))
+    .option(
+      "--gpus-of <groups>",
+      "Runs of these groups take a unit per GPU without asking; '' makes it a plain limit",
+      readGroups,
+    )
+    .addHelpText("after", examples("limit set database 8", "limit set lab 16 --gpus-of train,eval"))
+    .action(async (name: string, size: number, { gpusOf }: { gpusOf?: string[] }) => {
+      const view = await connect().limits.set(name, size, { gpusOf });
       report(view, () => limitTable([view]));
     });
   limit
     .command("list")
-    .description("List limits, and who holds them")
+    .description("List limits and GPU caps, and who holds them")
     .action(async () => {
       const limits = await connect().limits.list();
       report({ limits }, () => limitTable(limits) || "No limits. Make one with `slotwise limit set NAME SIZE`.");
     });
   limit
     .command("remove")
-    .description("Remove a limit that no live run uses")
+    .description("Remove a limit or a GPU cap that no live run asks for")
     .argument("<name>", "The limit", readName)
     .action(async (name: string) => {
       report(await connect().limits.remove(name), () => `Removed ${name}.`);

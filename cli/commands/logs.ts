@@ -16,7 +16,7 @@ export function register(program: Command): void {
     .command("logs")
     .description("Print a run's output")
     .argument("<id>", "A run, or a sweep or pipeline for each of its runs in turn", readId)
-    .option("-f, --follow", "Wait for it to start, and go on through its retries until it ends")
+    .option("-f, --follow", "Wait for it to start, and go on through retries and preemptions until it ends")
     .option("--attempt <n>", "This attempt (default: the latest)", parser("--attempt", fields.attempt))
     .option("--party <name>", "This party (default: the first)", parser("--party", fields.party))
     .option("--rank <n>", "This replica or node (default: 0)", parser("--rank", fields.rank))

@@ -93,7 +93,7 @@ async function attend(client: Client, id: string): Promise<void> {
   note(`Queued ${id}. Ctrl-C stops the waiting; \`slotwise cancel ${id}\` stops the work.`);
   const entry = await client.runs.get(id, { fold: true });
   await writeLogs(id, logsOf(client, entry, { follow: true }), wantsJson() ? stderr : stdout);
-  for (const ended of await waitForAll(client, [entry])) {
+  for (const ended of await waitForAll(client, [entry], { afterLogs: true })) {
     const detail = ended.kind === "run" ? isFailure(ended.status) && ended.reason : countsText(ended.counts);
     note(`${id} ${ended.status}${detail ? `: ${safe(detail)}` : "."}`);
     if (wantsJson()) printJson(ended);

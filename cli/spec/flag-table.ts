@@ -87,6 +87,7 @@ export const SPEC_FLAGS: Record<string, SpecFlag[]> = {
     flag("--delay <duration>", "delay", "Start no sooner than this"),
     flag("--hold", "hold", "Start only after `slotwise release`"),
     flag("--max-wait <duration>", "maxWait", "Give up if it has not started by then"),
+    flag("--preemptible", "preemptible", "May be stopped and queued again, for a higher priority or a reservation"),
   ],
   "Sweeps:": [
     flag("--count <n>", "count", "Make this many runs, with {{index}} from 0"),
@@ -100,6 +101,8 @@ export const SPEC_FLAGS: Record<string, SpecFlag[]> = {
   ],
   "Failures and results:": [
     flag("--timeout <duration>", "timeout", "Running time per attempt (default: 7d)"),
+    flag("--stall-timeout <duration>", "stallTimeout", "Time out after this long with no output"),
+    flag("--grace <duration>", "grace", "Time between SIGTERM and SIGKILL when it is stopped (default: 30s)"),
     flag("--retries <n>", "retries", "Retries after a failure or timeout (default: 0)"),
     flag("--retry-delay <duration>", "retryDelay", "The first pause, which doubles (default: 1s)"),
     flag("--retry-memory <sizes>", "retryMemory", "Memory after each out-of-memory kill: 32GB,64GB", list),

@@ -5,6 +5,7 @@ import { formatDuration, SECOND } from "../../shared/contract/units.ts";
 import type { Colour } from "../output.ts";
 import { type Column, table } from "../table.ts";
 import { commandLine } from "../text.ts";
+import { interruptionText } from "./attempt.ts";
 
 export function statusColour(status: Status): Colour | undefined {
   if (status === "succeeded") return "green";
@@ -20,7 +21,7 @@ export function elapsed(from: string | null, to: string | null): string | undefi
   return formatDuration(Math.max(0, (to === null ? Date.now() : Date.parse(to)) - Date.parse(from)) / SECOND);
 }
 
-/** Slot ids, with runs of three or more as ranges: `0-3,6`. */
+/** Slot ids or card indexes, with runs of three or more as ranges: `0-3,6`. */
 export function slotList(slots: number[]): string {
   const ranges: number[][] = [];
   for (const slot of slots.toSorted((a, b) => a - b)) {
@@ -52,7 +53,10 @@ export function countsText(counts: SetView["counts"]): string {
 
 function runDetail(run: RunView): string | undefined {
   const attempt = run.attempts.length > 1 ? `attempt ${run.attempts.length}` : "";
-  const detail = [pairs(run.spec.params), attempt, run.reason].filter(Boolean).join("; ");
+  const last = isEnded(run.status) ? undefined : run.attempts.at(-1);
+  const detail = [pairs(run.spec.params), attempt, run.reason ?? (last && interruptionText(last))]
+    .filter(Boolean)
+    .join("; ");
   const command = whatRuns(run.spec);
   return detail || (command === run.name ? undefined : command);
 }
@@ -63,8 +67,8 @@ function timeTaken(entry: EntryView): string | undefined {
   return attempt && elapsed(attempt.startedAt, attempt.endedAt);
 }
 
-function heldSlots(entry: EntryView): string | undefined {
-  return entry.kind === "run" && isActive(entry.status) ? slotList(entry.attempts.at(-1)?.slots ?? []) : undefined;
+function held(entry: EntryView, what: "slots" | "cards"): string | undefined {
+  return entry.kind === "run" && isActive(entry.status) ? slotList(entry.attempts.at(-1)?.[what] ?? []) : undefined;
 }
 
 export const entryColumns = {
@@ -72,7 +76,8 @@ export const entryColumns = {
   status: { title: "status", cell: ({ status }) => status, colour: ({ status }) => statusColour(status) },
   name: { title: "name", cell: ({ name }) => name, shrinkTo: 10 },
   group: { title: "group", cell: ({ group }) => group, shrinkTo: 8 },
-  slot: { title: "slot", cell: heldSlots, shrinkTo: 5 },
+  slot: { title: "slot", cell: (entry) => held(entry, "slots"), shrinkTo: 5 },
+  gpu: { title: "gpu", cell: (entry) => held(entry, "cards"), shrinkTo: 5 },
   time: { title: "time", cell: timeTaken },
   detail: {
     title: "detail",

@@ -26,8 +26,10 @@ const SLOT_COLUMNS: Column<GroupView>[] = [
   { title: "state", cell: ({ paused }) => (paused ? "paused" : ""), colour: () => "yellow" },
 ];
 
-export function slotTable(groups: GroupView[]): string {
-  return table(groups, SLOT_COLUMNS);
+/** The groups' slots, and under them those of `limits` that cap their GPUs. */
+export function slotTable(groups: GroupView[], limits: LimitView[] = []): string {
+  const caps = limits.filter(({ gpusOf }) => groups.some(({ name }) => gpusOf?.includes(name)));
+  return [table(groups, SLOT_COLUMNS), limitTable(caps)].filter(Boolean).join("\n\n");
 }
 
 export function groupTable(groups: GroupView[]): string {
@@ -45,6 +47,8 @@ export function limitTable(limits: LimitView[]): string {
   return table(limits, [
     { title: "limit", cell: ({ name }) => name },
     { title: "used", cell: ({ used, size }) => `${used}/${size}` },
+    // A 0.1 deployment's answer has no such field.
+    { title: "gpus of", cell: ({ gpusOf }) => gpusOf?.join(), shrinkTo: 10 },
     { title: "held by", cell: (limit) => holders(limit).join(" "), shrinkTo: 10 },
   ]);
 }

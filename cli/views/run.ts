@@ -2,6 +2,7 @@ import type { AttemptView, EntryView, JobView, RunView } from "../../shared/cont
 import type { Spec } from "../../shared/contract/schema/spec.ts";
 import { counted, formatDuration, formatSize } from "../../shared/contract/units.ts";
 import { type Column, details, table } from "../table.ts";
+import { interruptionOf } from "./attempt.ts";
 import { elapsed, pairs, slotList, statusColour, whatRuns } from "./entries.ts";
 
 type Details = Parameters<typeof details>[0];
@@ -63,16 +64,31 @@ function specDetails({ spec, seed, output }: RunView): Details {
     ["resources", resources(spec)],
     ["limits", pairs(spec.limits)],
     ["priority", spec.priority || undefined],
+    ["preemptible", spec.preemptible ? "yes" : undefined],
     ["timeout", spec.timeout && formatDuration(spec.timeout)],
+    ["stall timeout", spec.stallTimeout && formatDuration(spec.stallTimeout)],
+    ["grace", spec.grace === undefined ? undefined : formatDuration(spec.grace)],
     ["retries", spec.retries || undefined],
     ["output", output],
   ];
 }
 
+const isJob = (row: AttemptView | JobView): row is JobView => "rank" in row;
+
+function interruption(row: AttemptView | JobView): string | undefined {
+  return isJob(row) || row.status !== "cancelled" ? undefined : interruptionOf(row);
+}
+
 const OUTCOME_COLUMNS: Column<AttemptView | JobView>[] = [
-  { title: "status", cell: ({ status }) => status, colour: ({ status }) => statusColour(status) },
+  {
+    title: "status",
+    cell: (row) => interruption(row) ?? row.status,
+    colour: (row) => (interruption(row) ? "yellow" : statusColour(row.status)),
+  },
   { title: "exit", cell: ({ exitCode }) => exitCode },
   { title: "slot", cell: ({ slots }) => slotList(slots) },
+  // A 0.1 deployment's answer has neither list.
+  { title: "gpu", cell: (row) => slotList((isJob(row) ? row.gpus : row.cards) ?? []) },
   { title: "started", cell: ({ startedAt }) => localTime(startedAt) },
   { title: "time", cell: ({ startedAt, endedAt }) => elapsed(startedAt, endedAt) },
   { title: "reason", cell: ({ reason }) => reason, shrinkTo: 12 },
