@@ -38,6 +38,18 @@ export function relative(instant: string): string {
   return ahead > 0 ? `in ${amount}` : `${amount} ago`;
 }
 
+/** A time by which something happens: rounded up to the minute, and with its day unless that is today. */
+export function deadline(instant: string): string {
+  const at = Math.ceil(Date.parse(instant) / MINUTE) * MINUTE;
+  const isToday = new Date(at).toDateString() === new Date().toDateString();
+  return isToday ? clockTime(at) : `${dayOf(at)}, ${clockTime(at)}`;
+}
+
+/** Such as `GPUs 2, 3`. On AWS there are no cards, and it is empty. */
+export function cardList(cards: number[] = []): string {
+  return cards.length === 0 ? "" : `${cards.length === 1 ? "GPU" : "GPUs"} ${cards.join(", ")}`;
+}
+
 export function number(value: number): string {
   return value.toLocaleString("en-US");
 }

@@ -8,6 +8,7 @@ import "./styles/parts.css";
 import "./styles/tables.css";
 import "./styles/feedback.css";
 import "./styles/timeline.css";
+import "./styles/gpus.css";
 import "./styles/run.css";
 
 takeToken();

@@ -154,6 +154,60 @@ it("draws a pipeline and a schedule, shows markup as text and works by keyboard"
   await page.getByRole("alert").getByText(/99/).waitFor();
 });
 
+it("shows cards, a preemption and a reservation, requeues a run and edits a GPU cap", async () => {
+  const { harness, ui, page, press, sees } = await open();
+  const card = (index: number) => page.getByRole("listitem", { name: `GPU ${index}` });
+  const { command } = harness.gate();
+  await harness.submit({ name: "scavenger", gpus: 3, preemptible: true, grace: 0, command });
+  await card(2).getByRole("link", { name: "1 scavenger" }).waitFor();
+  await harness.submit({ name: "<i>urgent</i>", gpus: 1, priority: 1, timeout: "1h", command });
+  await card(0).getByRole("link", { name: "2 <i>urgent</i>" }).waitFor();
+  await card(1).getByRole("link", { name: "Reserved for 1" }).waitFor();
+  await sees(/^Reserved for 1 scavenger: 1 slot and GPUs 0, 1, 2, by /);
+
+  // By keyboard, as the bar may be too narrow to click.
+  await page.getByRole("link", { name: "1 scavenger, preempted" }).press("Enter");
+  await page.getByRole("row", { name: /Attempt 1 preempted 0 GPUs 0, 1, 2/ }).waitFor();
+  await page
+    .locator(".explanation")
+    .getByText(/^starts by /)
+    .waitFor();
+
+  // Held, so that it does not take the cards while the other run queues again.
+  await press("Hold 1");
+  await harness.untilStatus("1", "held");
+  await page.goto(`${ui.url}/runs/2`);
+  await press("Requeue 2");
+  await press("Requeue run");
+  await page.getByRole("row", { name: /Attempt 1 requeued/ }).waitFor();
+  await page.getByRole("row", { name: /Attempt 2 running/ }).waitFor();
+
+  await page.goto(`${ui.url}/groups`);
+  const fill = (label: string, text: string) => page.getByLabel(label, { exact: true }).fill(text);
+  await fill("Limit", "lab");
+  await fill("Size", "2");
+  await fill("GPUs of", "default");
+  await press("Set");
+  await page.getByRole("row", { name: "lab GPUs of default 1 / 2" }).waitFor();
+  await sees("The cap lab allows 2 GPUs in default.");
+  await press("Edit lab");
+  await fill("Size", "3");
+  await press("Set");
+  await page.getByRole("row", { name: "lab GPUs of default 1 / 3" }).waitFor();
+});
+
+it("does not ask a deployment for its cards", async () => {
+  const { page, sees } = await open();
+  await page.getByRole("region", { name: "GPUs" }).waitFor();
+  await page.route("**/v1/info", (route) =>
+    route.fulfill({ json: { deployment: "Slotwise", hostProcesses: false, classes: [] } }),
+  );
+  await page.reload();
+  await sees("Nothing is running or queued");
+  expect(await page.getByRole("region", { name: "GPUs" }).count()).toBe(0);
+  expect(await page.evaluate("performance.getEntries().some(({ name }) => name.endsWith('/v1/gpus'))")).toBe(false);
+});
+
 it("turns a stranger away, and outlasts a restart of the scheduler", async () => {
   const { harness, ui, page, sees } = await open();
   const stranger = await browser.newPage();

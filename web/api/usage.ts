@@ -1,11 +1,12 @@
 import type { UseQueryResult } from "@tanstack/preact-query";
 import type { SpanView } from "../../shared/contract/api/usage-routes.ts";
+import type { ReservationView } from "../../shared/contract/api/views.ts";
 import { SECOND } from "../../shared/contract/units.ts";
 import { call } from "./call.ts";
 import { useFeed } from "./queries.ts";
 
 /** Times are milliseconds. A span that is open ends now. */
-export interface Span extends Pick<SpanView, "id" | "name" | "attempt" | "group" | "slots" | "gpus" | "status"> {
+export interface Span extends Omit<SpanView, "grantedAt" | "startedAt" | "endedAt"> {
   from: number;
   started?: number;
   to?: number;
@@ -13,6 +14,7 @@ export interface Span extends Pick<SpanView, "id" | "name" | "attempt" | "group"
 
 export interface Usage {
   spans: Span[];
+  reservations: ReservationView[];
   now: number;
   cursor: string;
   more: boolean;
@@ -42,6 +44,8 @@ export function useUsage(window: number): UseQueryResult<Usage> {
     const kept = usage?.spans.filter((span) => (span.to ?? now) >= now - window && !news.has(keyOf(span))) ?? [];
     const spans = [...kept, ...news.values()].sort((a, b) => a.from - b.from);
     const complete = spans.length >= MOST_SPANS;
-    return { spans, now, cursor: page.cursor, more: page.more, loaded: usage?.loaded || !page.more, complete };
+    // A 0.1 deployment answers without reservations.
+    const { reservations = [], cursor, more } = page;
+    return { spans, reservations, now, cursor, more, loaded: usage?.loaded || !more, complete };
   });
 }

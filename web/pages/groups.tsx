@@ -5,10 +5,11 @@ import { DAY, HOUR } from "../../shared/contract/units.ts";
 import { usePolled } from "../api/queries.ts";
 import { type Usage, useUsage } from "../api/usage.ts";
 import { hours, number, percent } from "../format.ts";
-import { runPath, useChoice, useTitle } from "../navigation.ts";
+import { useChoice, useTitle } from "../navigation.ts";
 import { PauseButton } from "../parts/actions.tsx";
 import { Card, Segments, Table } from "../parts/layout.tsx";
-import { Empty, Loaded } from "../parts/states.tsx";
+import { Limits } from "../parts/limits.tsx";
+import { Loaded } from "../parts/states.tsx";
 import { Badge } from "../parts/status.tsx";
 import { totalsOf } from "../timeline/totals.ts";
 import { Coverage, windowOf } from "../timeline/window.tsx";
@@ -18,7 +19,6 @@ const WINDOWS: [string, string][] = [
   ["7d", "7d"],
   ["30d", "30d"],
 ];
-const HOLDERS_NAMED = 12;
 
 export function GroupsPage(): VNode {
   useTitle("Groups");
@@ -114,43 +114,5 @@ function GroupTable({
         </tr>
       ))}
     </Table>
-  );
-}
-
-function Limits(): VNode {
-  return (
-    <Card title="Limits">
-      <Loaded query={usePolled("listLimits", {}, { slowness: 2 })}>
-        {({ limits }) =>
-          limits.length === 0 ? (
-            <Empty
-              title="No limits"
-              hint="`slotwise limit set NAME SIZE` makes one that runs of any group can share."
-            />
-          ) : (
-            <Table headings={["Limit", ">In use", "Held by"]}>
-              {limits.map(({ name, used, size, holders }) => (
-                <tr key={name}>
-                  <td>{name}</td>
-                  <td class="figure">
-                    {number(used)} / {number(size)}
-                  </td>
-                  <td class="wide mono">
-                    <div class="detail">
-                      {holders.slice(0, HOLDERS_NAMED).map(({ id }) => (
-                        <Link key={id} href={runPath(id)}>
-                          {id}
-                        </Link>
-                      ))}
-                      {holders.length > HOLDERS_NAMED && `and ${holders.length - HOLDERS_NAMED} more`}
-                    </div>
-                  </td>
-                </tr>
-              ))}
-            </Table>
-          )
-        }
-      </Loaded>
-    </Card>
   );
 }

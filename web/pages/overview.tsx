@@ -6,6 +6,7 @@ import { usePolled } from "../api/queries.ts";
 import { type Usage, useUsage } from "../api/usage.ts";
 import { hours, length, number, percent } from "../format.ts";
 import { useChoice, useTitle } from "../navigation.ts";
+import { Gpus } from "../parts/gpus.tsx";
 import { Card, Segments } from "../parts/layout.tsx";
 import { RunList } from "../parts/run-list.tsx";
 import { Empty, Loaded } from "../parts/states.tsx";
@@ -19,7 +20,9 @@ const LEGEND = {
   succeeded: "tone-good",
   failed: "tone-bad",
   cancelled: "tone-plain",
+  preempted: "tone-warn preempted",
   starting: "tone-busy waits",
+  reserved: "tone-kept",
   idle: "idle",
 };
 
@@ -53,6 +56,7 @@ export function OverviewPage(): VNode {
       <Card title="Slots" tools={tools}>
         <Loaded<unknown> query={groups.error ? groups : usage}>{() => view && <Timeline {...view} />}</Loaded>
       </Card>
+      <Gpus />
       <Card title="Live runs">
         <RunList
           filter={{ status: "live", fold: true, limit: 15 }}
@@ -63,15 +67,15 @@ export function OverviewPage(): VNode {
   );
 }
 
-function viewOf({ spans: all, now }: Usage, known: GroupView[], window = fittingWindow(all, now)) {
+function viewOf({ spans: all, reservations, now }: Usage, known: GroupView[], window = fittingWindow(all, now)) {
   const from = now - window;
   const spans = all.filter(({ to = now }) => to >= from);
-  const used = new Set(spans.map(({ group }) => group));
+  const used = new Set([...spans, ...reservations].map(({ group }) => group));
   // The group that always exists is no waste if a team has others and leaves it alone.
   const groups = known.filter(
     ({ name, paused }) => name !== "default" || used.has(name) || paused || known.length === 1,
   );
-  return { groups, spans, from, now };
+  return { groups, spans, reservations, from, now };
 }
 
 function Figures({ groups, spans, from, now }: ReturnType<typeof viewOf>): VNode {

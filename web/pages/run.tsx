@@ -5,6 +5,7 @@ import { isEnded, isSuccess } from "../../shared/contract/schema/status.ts";
 import { usePolled } from "../api/queries.ts";
 import { runPath, useTitle } from "../navigation.ts";
 import { RunActions } from "../parts/actions.tsx";
+import { reasonOf, StartsBy } from "../parts/explanation.tsx";
 import { Loaded, Sentence } from "../parts/states.tsx";
 import { Badge, toneOf } from "../parts/status.tsx";
 import { RunDetail } from "../run/run-detail.tsx";
@@ -57,7 +58,7 @@ function Explanation({ entry: { id, status } }: { entry: EntryView }): VNode | u
   return (
     data && (
       <p class={`explanation ${toneOf(status)}`}>
-        <Sentence text={data.why} />
+        <Sentence text={reasonOf(data)} /> {data.startsBy && <StartsBy at={data.startsBy} />}
       </p>
     )
   );

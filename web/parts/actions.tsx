@@ -8,7 +8,7 @@ import { call } from "../api/call.ts";
 interface Verb {
   title: string;
   done: string;
-  action: "hold" | "release" | "rerun" | "cancel";
+  action: "hold" | "release" | "rerun" | "requeue" | "cancel";
   force?: boolean;
   /** What cannot be taken back, or costs GPU hours again, is asked about first. */
   warning?: string;
@@ -28,6 +28,14 @@ function verbsFor(entry: EntryView): Verb[] {
       action: "rerun",
       force: true,
       warning: "It has already succeeded. Everything that comes after it runs again too.",
+    },
+    some("starting", "running") && {
+      title: "Requeue",
+      done: "Requeued",
+      action: "requeue",
+      warning: isSet
+        ? "Those of its runs that are running are stopped and queued again. They spend no retry, but lose what they have not saved."
+        : "It is stopped and queued again. It spends no retry, but loses what it has not saved.",
     },
     !isEnded(entry.status) && {
       title: "Cancel",

@@ -5,9 +5,10 @@ import type { EntryView } from "../../shared/contract/api/views.ts";
 import { isActive, isEnded } from "../../shared/contract/schema/status.ts";
 import type { Input } from "../api/call.ts";
 import { usePolled } from "../api/queries.ts";
-import { dateTime, elapsed, pairs, relative } from "../format.ts";
+import { cardList, dateTime, elapsed, pairs, relative } from "../format.ts";
 import { runPath } from "../navigation.ts";
 import { RunActions } from "./actions.tsx";
+import { reasonOf, StartsBy } from "./explanation.tsx";
 import { Table, usePages } from "./layout.tsx";
 import { Empty, Loaded, Sentence } from "./states.tsx";
 import { Badge, Progress } from "./status.tsx";
@@ -77,6 +78,7 @@ function Detail({ entry }: { entry: EntryView }): VNode {
   const hasQueue = entry.kind !== "run" && entry.counts.queued !== undefined;
   const waits = hasQueue || (!isEnded(entry.status) && entry.status !== "running");
   const attempt = entry.kind === "run" && isActive(entry.status) ? entry.attempts.at(-1) : undefined;
+  const last = entry.kind === "run" && !isEnded(entry.status) ? entry.attempts.at(-1) : undefined;
   return (
     <div class="detail">
       {entry.kind !== "run" && <Progress set={entry} />}
@@ -84,9 +86,11 @@ function Detail({ entry }: { entry: EntryView }): VNode {
       {attempt && !waits && (
         <span class="muted">
           slot {attempt.slots.join(", ")}
-          {attempt.number > 1 && `, attempt ${attempt.number}`}
+          {cardList(attempt.cards) && ` · ${cardList(attempt.cards)}`}
+          {attempt.number > 1 && ` · attempt ${attempt.number}`}
         </span>
       )}
+      {last?.preempted && <Badge status="preempted" />}
       {waits ? <Why entry={entry} /> : entry.reason && <span class="muted">{entry.reason}</span>}
     </div>
   );
@@ -108,13 +112,15 @@ function Why({ entry: { id, status } }: { entry: EntryView }): VNode {
     { enabled: inView, slowness: 6, version: status },
   );
   // The row already names the run, and its buttons stand for the advice.
-  const brief = data?.why
-    .replace(`Run ${id} `, "")
-    .replace(/^The \w+ \S+ has [^;]*; /, "")
-    .replace(/; `slotwise .*$|\.$/s, "");
+  const brief =
+    data &&
+    reasonOf(data)
+      .replace(`Run ${id} `, "")
+      .replace(/^The \w+ \S+ has [^;]*; /, "")
+      .replace(/; `slotwise .*$|\.$/s, "");
   return (
     <span ref={element} class="why muted" title={data?.why}>
-      <Sentence text={brief ?? error?.message ?? "…"} />
+      <Sentence text={brief ?? error?.message ?? "…"} /> {data?.startsBy && <StartsBy at={data.startsBy} />}
     </span>
   );
 }

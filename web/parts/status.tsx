@@ -1,12 +1,13 @@
 import type { VNode } from "preact";
 import type { FiringView } from "../../shared/contract/api/schedule-views.ts";
-import type { SetView } from "../../shared/contract/api/views.ts";
+import type { AttemptView, SetView } from "../../shared/contract/api/views.ts";
 import { END_STATUSES, type Status } from "../../shared/contract/schema/status.ts";
 import { number } from "../format.ts";
 
-type Word = Status | FiringView["status"] | "paused" | "active";
+export type GpuState = "busy" | "free" | "reserved" | "avoided";
+type Word = Status | FiringView["status"] | GpuState | "paused" | "active" | "preempted" | "requeued";
 
-const TONES: Record<Word, "good" | "busy" | "bad" | "warn" | "plain" | "idle"> = {
+const TONES: Record<Word, "good" | "busy" | "bad" | "warn" | "kept" | "plain" | "idle"> = {
   succeeded: "good",
   started: "good",
   active: "good",
@@ -16,6 +17,12 @@ const TONES: Record<Word, "good" | "busy" | "bad" | "warn" | "plain" | "idle"> =
   failed: "bad",
   "timed-out": "bad",
   "upstream-failed": "bad",
+  busy: "busy",
+  free: "good",
+  reserved: "kept",
+  avoided: "bad",
+  preempted: "warn",
+  requeued: "warn",
   held: "warn",
   paused: "warn",
   skipped: "plain",
@@ -29,6 +36,13 @@ const TONES: Record<Word, "good" | "busy" | "bad" | "warn" | "plain" | "idle"> =
 /** The class that gives an element the colours of a status. */
 export function toneOf(status: Word): string {
   return `tone-${TONES[status]}`;
+}
+
+/** An attempt that was stopped for its run to queue again has the status `cancelled`, which would mislead. */
+export function outcomeOf(attempt: Pick<AttemptView, "status" | "preempted"> & { reason?: string | null }): Word {
+  if (attempt.status !== "cancelled") return attempt.status;
+  if (attempt.preempted) return "preempted";
+  return attempt.reason === "it was requeued" ? "requeued" : attempt.status;
 }
 
 export function Badge({ status }: { status: Word }): VNode {

@@ -3,11 +3,11 @@ import { Link } from "wouter-preact";
 import type { AttemptView, RunView } from "../../shared/contract/api/views.ts";
 import { isActive, isSuccess } from "../../shared/contract/schema/status.ts";
 import { formatDuration, formatSize } from "../../shared/contract/units.ts";
-import { dateTime, elapsed, pairs } from "../format.ts";
+import { cardList, dateTime, elapsed, pairs } from "../format.ts";
 import { runPath, useChoice } from "../navigation.ts";
 import { Card, Facts, Segments, Select, Table } from "../parts/layout.tsx";
 import { Empty } from "../parts/states.tsx";
-import { Badge } from "../parts/status.tsx";
+import { Badge, outcomeOf } from "../parts/status.tsx";
 import { Variables } from "../parts/variables.tsx";
 import { sourceFacts } from "./facts.tsx";
 import { Log, type LogSource } from "./log.tsx";
@@ -51,9 +51,13 @@ export function RunDetail({ run }: { run: RunView }): VNode {
           facts={{
             ...sourceFacts(run),
             GPUs: spec.gpus ? `${spec.gpus}${spec.gpuType ? ` × ${spec.gpuType}` : ""}` : undefined,
+            "Runs on": isActive(run.status) && cardList(run.attempts.at(-1)?.cards),
             Memory: spec.memory && formatSize(spec.memory),
             Timeout: spec.timeout && formatDuration(spec.timeout),
+            "Stall timeout": spec.stallTimeout && formatDuration(spec.stallTimeout),
             Priority: spec.priority || undefined,
+            Preemptible: spec.preemptible && "yes",
+            Grace: spec.grace !== undefined && formatDuration(spec.grace),
             Image: spec.image,
             Parameters: spec.params && <span class="mono">{pairs(spec.params)}</span>,
             Output: <span class="mono">{run.output}</span>,
@@ -94,10 +98,23 @@ function sourcesOf({ id, spec: { nodes } }: RunView, { number, jobs }: AttemptVi
 }
 
 function Attempts({ run, shown }: { run: RunView; shown: AttemptView | undefined }): VNode {
+  const hasCards = run.attempts.some(({ cards }) => cards?.length);
   return (
     <Card title="Attempts">
       <div class="attempts">
-        <Table headings={["Attempt", "Status", "Slots", "Got its slots", ">Waited", ">Ran", ">Exit code", "Reason"]}>
+        <Table
+          headings={[
+            "Attempt",
+            "Status",
+            "Slots",
+            ...(hasCards ? ["Cards"] : []),
+            "Got its slots",
+            ">Waited",
+            ">Ran",
+            ">Exit code",
+            "Reason",
+          ]}
+        >
           {run.attempts.toReversed().map((attempt, index) => (
             <tr key={attempt.number} class={attempt === shown && run.attempts.length > 1 ? "chosen" : undefined}>
               <td>
@@ -107,9 +124,10 @@ function Attempts({ run, shown }: { run: RunView; shown: AttemptView | undefined
                 {attempt.spot && <span class="tag">spot</span>}
               </td>
               <td>
-                <Badge status={attempt.status} />
+                <Badge status={outcomeOf(attempt)} />
               </td>
               <td>{attempt.slots.join(", ")}</td>
+              {hasCards && <td>{cardList(attempt.cards)}</td>}
               <td>{dateTime(attempt.grantedAt)}</td>
               <td class="figure">{elapsed(attempt.grantedAt, attempt.startedAt ?? attempt.endedAt)}</td>
               <td class="figure">{elapsed(attempt.startedAt, attempt.endedAt)}</td>

@@ -3,7 +3,7 @@ import { Link } from "wouter-preact";
 import { keyOf } from "../api/usage.ts";
 import { percent, roughLength } from "../format.ts";
 import { runPath } from "../navigation.ts";
-import { toneOf } from "../parts/status.tsx";
+import { outcomeOf, toneOf } from "../parts/status.tsx";
 import { type Bar, type Lane, pixels, type Scale } from "./layout.ts";
 
 export type OnPoint = (pointed?: { bar: Bar; box: DOMRect }) => void;
@@ -52,14 +52,15 @@ function BarLink({
   isTabStop: boolean;
   onPoint: OnPoint;
 }): VNode {
-  const { id, name, attempt, status, started = bar.to } = bar.span;
+  const { id, name, attempt, started = bar.to } = bar.span;
+  const status = outcomeOf(bar.span);
   const width = pixels(scale, bar.to - bar.from);
   const waited = bar.count === 1 ? pixels(scale, started - bar.from) : 0;
   const point = (event: Event) => onPoint({ bar, box: (event.currentTarget as Element).getBoundingClientRect() });
   return (
     <Link
       href={runPath(id, bar.span.to === undefined ? undefined : attempt)}
-      class={`bar ${toneOf(status)}`}
+      class={`bar ${toneOf(status)}${status === "preempted" ? " preempted" : ""}`}
       style={place(scale, bar)}
       tabIndex={isTabStop ? 0 : -1}
       aria-label={`${id} ${name}, ${status}`}

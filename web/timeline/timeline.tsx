@@ -1,13 +1,14 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import type { GroupView } from "../../shared/contract/api/views.ts";
+import type { GroupView, ReservationView } from "../../shared/contract/api/views.ts";
 import { counted } from "../../shared/contract/units.ts";
 import type { Span } from "../api/usage.ts";
-import { dateTime, hours, length } from "../format.ts";
+import { cardList, dateTime, hours, length } from "../format.ts";
 import { PauseButton } from "../parts/actions.tsx";
-import { Badge } from "../parts/status.tsx";
+import { Badge, outcomeOf } from "../parts/status.tsx";
 import { Lanes, type OnPoint } from "./lanes.tsx";
 import { type Bar, layLane, pixels, type Scale, spansBySlot, ticksOf } from "./layout.ts";
+import { Reservations } from "./reservations.tsx";
 import { totalsOf } from "./totals.ts";
 
 const SLOTS_AT_FIRST = 32;
@@ -15,11 +16,12 @@ const SLOTS_AT_FIRST = 32;
 interface Props {
   groups: GroupView[];
   spans: Span[];
+  reservations: ReservationView[];
   from: number;
   now: number;
 }
 
-export function Timeline({ groups, spans, from, now }: Props): VNode {
+export function Timeline({ groups, spans, reservations, from, now }: Props): VNode {
   const axis = useRef<HTMLDivElement>(null);
   const [width, setWidth] = useState(0);
   const [pointed, setPointed] = useState<Parameters<OnPoint>[0]>();
@@ -34,9 +36,16 @@ export function Timeline({ groups, spans, from, now }: Props): VNode {
   const rows = useMemo(
     () =>
       groups.map((group) => (
-        <GroupLanes key={group.name} group={group} spans={spans} scale={scale} onPoint={setPointed} />
+        <GroupLanes
+          key={group.name}
+          group={group}
+          spans={spans}
+          reservations={reservations}
+          scale={scale}
+          onPoint={setPointed}
+        />
       )),
-    [groups, spans, scale],
+    [groups, spans, reservations, scale],
   );
   const ticks = ticksOf(scale).map(({ at, label }) => ({ at, label, left: pixels(scale, at - from) }));
   return (
@@ -57,7 +66,9 @@ export function Timeline({ groups, spans, from, now }: Props): VNode {
   );
 }
 
-function GroupLanes(props: { group: GroupView; spans: Span[]; scale: Scale; onPoint: OnPoint }): VNode {
+function GroupLanes(
+  props: Pick<Props, "spans" | "reservations"> & { group: GroupView; scale: Scale; onPoint: OnPoint },
+): VNode {
   const { group, scale, onPoint } = props;
   const [shown, setShown] = useState(SLOTS_AT_FIRST);
   const spans = props.spans.filter((span) => span.group === group.name);
@@ -76,6 +87,7 @@ function GroupLanes(props: { group: GroupView; spans: Span[]; scale: Scale; onPo
         <PauseButton kind="Group" name={group.name} paused={group.paused} />
       </header>
       <Lanes lanes={slots.slice(0, shown).map((own) => layLane(own, scale))} scale={scale} onPoint={onPoint} />
+      <Reservations reservations={props.reservations.filter((each) => each.group === group.name)} />
       {slots.length > shown && (
         <button type="button" class="more" onClick={() => setShown(shown * 4)}>
           Show more of its {counted(slots.length, "slot")}
@@ -97,7 +109,8 @@ function Tip({ bar: { span, count }, box, now }: { bar: Bar; box: DOMRect; now: 
         {span.id} <bdi>{span.name}</bdi>
       </strong>
       <span>
-        <Badge status={span.status} /> · attempt {span.attempt} · {counted(span.gpus, "GPU")}
+        <Badge status={outcomeOf(span)} /> · attempt {span.attempt} ·{" "}
+        {cardList(span.cards) || counted(span.gpus, "GPU")}
       </span>
       <span class="muted">Got its slot {dateTime(span.from)}</span>
       <span class="muted">
