@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { beforeAll, expect, it } from "vitest";
 import { loadSimulation } from "./load.ts";
 import { MUTANTS } from "./mutants.ts";
@@ -32,7 +33,9 @@ it("replays a seed call for call", async () => {
 });
 
 it("has mutants that still fit the source, and refuses one that does not", async () => {
-  const edits = Object.values(MUTANTS).flatMap((mutant) => mutant.edits);
+  for (const { file, from } of Object.values(MUTANTS).flatMap((mutant) => mutant.edits)) {
+    expect(readFileSync(file, "utf8").split(from), `${file}: ${from}`).toHaveLength(2);
+  }
   const stale = { file: "shared/engine/scheduling/release.ts", from: "no such code", to: "" };
-  await expect(loadSimulation({ breaks: /./, edits: [...edits, stale] })).rejects.toThrow("`no such code`");
+  await expect(loadSimulation({ breaks: /./, edits: [stale] })).rejects.toThrow("`no such code`");
 });

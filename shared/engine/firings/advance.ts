@@ -5,7 +5,7 @@ import type { Context } from "../context.ts";
 import { unmark } from "../markers.ts";
 import { closeFiring } from "./close.ts";
 import { noteCall } from "./depth.ts";
-import { type Firing, findFiring, firings, hasEnded, type Progress } from "./firing.ts";
+import { type Firing, firings, hasEnded, type Progress } from "./firing.ts";
 import { passToResolver } from "./pass-to-resolver.ts";
 import { nextStep } from "./steps.ts";
 import { callResolver } from "./user-resolver.ts";
@@ -63,7 +63,10 @@ async function advanceOne(
       await endNote();
       if (outcome.stage === "admitted") return { firing, next };
     }
-    stored = written ?? (await findFiring(context, firing.id));
+    const latest = written ?? (await firings.get(context, stored.key));
+    // A worker that stalled may find it over and expired.
+    if (!latest) return { firing, next };
+    stored = latest;
   }
   if (!stored.value.closed) next = await closeFiring(context, stored);
   await unmark(context, { kind: "firing", id: stored.value.id }, stored.value.generation);
@@ -109,7 +112,9 @@ export async function awaitFiring(context: Context, firing: Firing, milliseconds
   for (let pause = 10; context.clock.now() < deadline; pause = Math.min(pause * 1.5, 500)) {
     if (hasEnded(latest) || latest.progress.stage === "buffered") break;
     await context.clock.sleep(pause);
-    latest = (await findFiring(context, firing.id)).value;
+    const stored = await firings.get(context, firingKey(firing.id));
+    if (!stored) break;
+    latest = stored.value;
   }
   return latest;
 }

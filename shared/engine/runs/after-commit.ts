@@ -25,6 +25,7 @@ import { invalidateDownstream, tellChildren } from "./dependents.ts";
 import { updateDue } from "./due.ts";
 import { mayHaveChildren } from "./edges.ts";
 import { narrate } from "./narrate.ts";
+import { reviewAgain, waitsForParents } from "./review.ts";
 
 /**
  * Does what follows from writes that have been made. Every part can be repeated, and a write's mark stays until all
@@ -86,6 +87,8 @@ async function propagate(
   }
   const ended = transitions.filter((one) => hasJustEnded(one) && !one.after.invalidating);
   await each(ended, ({ after }) => clearSetLimit(context, after));
+  // A run that was stopped for a parent's rerun took no notice of that parent's end meanwhile.
+  await each(transitions.filter(returnsToParents), ({ after }) => reviewAgain(context, after.id, pools));
   // Children join the queue before the slot is given away, since they may be older than what waits there.
   for (const parent of await mayHaveChildren(context, entriesOf(ended))) {
     if (!(await tellChildren(context, parent, pools))) left.add(parent.id);
@@ -106,6 +109,10 @@ async function propagate(
       .flatMap((one) => (marksOf.get(one) ?? []).map((mark) => unfinishedKey(one.after.id, mark))),
   ]);
   for (const pipeline of blocked) if (pipeline) await expandOrContinueLater(context, pipeline);
+}
+
+function returnsToParents({ before, after }: Transition): boolean {
+  return before !== undefined && isActive(before.status) && after.kind === "run" && waitsForParents(after);
 }
 
 function failsPipeline(transition: Transition): boolean {

@@ -5,10 +5,12 @@ import type { Entry } from "../../rules/runs/entry.ts";
 import type { Rerun } from "../../rules/runs/entry-base.ts";
 import { rootOf } from "../../rules/runs/id.ts";
 import { nothingSpent, openAttempt, type Run } from "../../rules/runs/run.ts";
+import { wasWritten } from "../../rules/runs/transition.ts";
+import type { PoolId } from "../../rules/scheduling/ledger.ts";
 import { applyBarrier, type Barrier, isCancelled, liftBars } from "../../rules/sets/barrier.ts";
 import type { Context } from "../context.ts";
 import { type Committed, commitRun } from "./commit.ts";
-import { readEntries, readEntry } from "./store.ts";
+import { readBarrier, readEntries, readEntry, readRun } from "./store.ts";
 
 interface News {
   barrier: Barrier;
@@ -130,4 +132,12 @@ async function firstObstacle(
     return `${id}, which it comes after, no longer exists`;
   }
   return undefined;
+}
+
+/** Reads a run afresh, reviews it, and does what follows. */
+export async function reviewAgain(context: Context, id: string, toDispatch: Set<PoolId>): Promise<Run | undefined> {
+  const stored = await readRun(context, id);
+  const reviewed = stored && (await review(context, stored, { barrier: await readBarrier(context, id) }));
+  if (reviewed && wasWritten(reviewed)) await context.afterCommit([reviewed], toDispatch);
+  return reviewed?.after;
 }

@@ -39,8 +39,10 @@ export class QueueReader {
     private readonly isExhausted: (limit?: string) => Promise<boolean>,
   ) {}
 
-  start(): Promise<void> {
-    return this.read({ slice: queueOf(this.group), isLane: false, pageSize: FIRST_PAGE, tried: 0 });
+  /** `thorough` also finds an entry that a crash has left in its lane alone, once the queue is short. */
+  async start(thorough: boolean): Promise<void> {
+    await this.read({ slice: queueOf(this.group), isLane: false, pageSize: FIRST_PAGE, tried: 0 });
+    if (thorough && this.cursors.length === 0) await this.page(lanesOf(this.group), FIRST_PAGE);
   }
 
   /** What an entry beyond the cursor needs at the least. Its timeout is unknown, so any gap may be for it. */

@@ -1,6 +1,5 @@
 import pMap from "p-map";
 import { CARDS } from "../../contract/protocol.ts";
-import type { Ports } from "../../ports/ports.ts";
 import { setsAround } from "../../rules/runs/id.ts";
 import type { CardState } from "../../rules/scheduling/card.ts";
 import { capsOf, occupantsOf, waiterOf } from "../../rules/scheduling/holders.ts";
@@ -18,6 +17,7 @@ import { poolsOf } from "../../rules/scheduling/room.ts";
 import { schedule } from "../../rules/scheduling/schedule.ts";
 import type { Decisions, Snapshot, Waiter } from "../../rules/scheduling/snapshot.ts";
 import type { Inherited } from "../../rules/spec/launch.ts";
+import type { Context } from "../context.ts";
 import { inheritedFrom, readSettings } from "../groups/store.ts";
 import { PARALLEL_WRITES } from "../paging.ts";
 import { type OpenLedger, readPools } from "./ledger.ts";
@@ -38,11 +38,11 @@ export class Survey {
   private readonly cards: CardState[];
 
   constructor(
-    private readonly ports: Ports,
+    private readonly context: Context,
     /** Sets whose runs are being ended, and so are left out. */
     private readonly passedOver: ReadonlySet<string> = new Set(),
   ) {
-    this.cards = ports.machine?.cards() ?? [];
+    this.cards = context.machine?.cards() ?? [];
   }
 
   /** Reads these ledgers, with the groups that share each pool and the caps that cover each group. */
@@ -50,7 +50,7 @@ export class Survey {
     const fresh = [...new Set(ids)].filter((id) => !this.asked.has(id));
     if (fresh.length === 0) return;
     for (const id of fresh) this.asked.add(id);
-    const found = [...(await readPools(this.ports, fresh)).values()];
+    const found = [...(await readPools(this.context, fresh)).values()];
     for (const pool of found) this.pools.set(pool.id, pool);
     await this.open(found.flatMap((pool) => [...pool.groups.map((name) => poolId("group", name)), ...capsOf(pool)]));
   }
@@ -87,7 +87,7 @@ export class Survey {
     const pools = [...this.pools.values()];
     const usable = this.cards.filter(({ isAvoided, takenBy }) => !isAvoided && takenBy === undefined);
     return {
-      now: this.ports.clock.now(),
+      now: this.context.clock.now(),
       capacities: new Map(pools.map(({ id, paused, capacity }) => [id, paused ? 0 : capacity])),
       caps: new Set(pools.flatMap(({ id, gpusOf }) => (gpusOf?.length ? [id] : []))),
       cards: usable.map(({ index }) => index),
@@ -127,18 +127,18 @@ export class Survey {
 
   private async startReaders(names: string[]): Promise<void> {
     if (names.length === 0) return;
-    const readers = names.map((name) => new QueueReader(this.ports, name, (limit) => this.isExhausted(name, limit)));
+    const readers = names.map((name) => new QueueReader(this.context, name, (limit) => this.isExhausted(name, limit)));
     for (const reader of readers) this.readers.set(reader.group, reader);
     const open = readers.filter(({ group }) => !this.pools.get(poolId("group", group))?.paused);
-    await pMap(open, (reader) => reader.start(), { concurrency: PARALLEL_WRITES });
+    await pMap(open, (reader) => reader.start(this.context.allowance.background), { concurrency: PARALLEL_WRITES });
     if (this.cards.length === 0) return;
-    const settings = await readSettings(this.ports, names);
+    const settings = await readSettings(this.context, names);
     for (const name of names) this.inherited.set(name, inheritedFrom(settings.all, settings.of(name)));
   }
 
   private waiterOf(entry: QueueEntry): Waiter {
     const caps = this.existingCaps(entry.group);
-    const { settings } = this.ports;
+    const { settings } = this.context;
     const inherited = this.inherited.get(entry.group);
     return waiterOf(entry, settings, caps, inherited && { classes: settings.classes, cards: this.cards, inherited });
   }

@@ -88,7 +88,10 @@ class Pass {
     if (shortOf(snapshot, occupants, waiter, Object.keys(waiter.units)).length > 0) return undefined;
     const crossed = this.crossedBy(waiter, from);
     const accepts = (seat: Seat): boolean => {
-      const joined = [...occupants, { ...occupantOf(waiter, seat, from), yields: undefined }];
+      const joined = [
+        ...occupants.filter((other) => !isSameTicket(other, waiter)),
+        { ...occupantOf(waiter, seat, from), yields: undefined },
+      ];
       return crossed.every((reservation) => isKept(snapshot, joined, reservation));
     };
     const seated = [...occupants, ...lingering];

@@ -3,13 +3,13 @@ import { finishRemoval } from "../../engine/changes/clean.ts";
 import type { Context } from "../../engine/context.ts";
 import { checkDriver } from "../../engine/driver/supervise.ts";
 import { ABANDONED_AFTER, dropIfAbandoned, type Marker, mark, unmark } from "../../engine/markers.ts";
-import { review } from "../../engine/runs/review.ts";
-import { entries, isRun, isSet, readBarrier, readEntry } from "../../engine/runs/store.ts";
+import { reviewAgain } from "../../engine/runs/review.ts";
+import { entries, isRun, isSet, readEntry } from "../../engine/runs/store.ts";
 import { readUnfinished, type Unfinished, unfinished } from "../../engine/runs/unfinished.ts";
 import { expandSet } from "../../engine/sets/expand.ts";
 import { plans } from "../../engine/sets/plans.ts";
 import { entryKey, planKey } from "../../ports/keys.ts";
-import { isOwnEnd, wasWritten } from "../../rules/runs/transition.ts";
+import { isOwnEnd } from "../../rules/runs/transition.ts";
 import type { PoolId } from "../../rules/scheduling/ledger.ts";
 
 /** Does all that follows from an entry's present state, whether or not somebody has done it before. */
@@ -27,11 +27,7 @@ export async function reconcileEntry(context: Context, id: string, toDispatch: S
   );
   if (!stored || stored.value.removing) return;
 
-  const reviewed = isRun(stored)
-    ? await review(context, stored, { barrier: await readBarrier(context, id) })
-    : undefined;
-  if (reviewed && wasWritten(reviewed)) await context.afterCommit([reviewed], toDispatch);
-  const after = reviewed?.after ?? stored.value;
+  const after = (isRun(stored) && (await reviewAgain(context, id, toDispatch))) || stored.value;
   const marks = written.map(({ value }) => value.mark);
   await context.afterCommit([{ after, marks, isQuiet: !isOwnEnd(after, marks) }], toDispatch);
   if (after.kind === "run") await checkDriver(context, after);

@@ -49,11 +49,14 @@ async function answersOf(store: Store, seed: number): Promise<unknown[]> {
     const keys = all.filter(() => chance.happens(0.1));
     const revision = `r${chance.between(0, 2)}`;
     const prefix = chance.happens(0.3) ? key.sk.slice(0, chance.pick([11, 12, 13, 16, 28])) : undefined;
-    const range: KeyRange = chance.some([
-      [0.5, () => ({ after: chance.pick([key.sk, past(key.sk)]) })],
-      [0.5, () => ({ reverse: true })],
-      [0.8, () => ({ limit: chance.spread(1, 40) })],
-    ]);
+    const range: KeyRange = Object.assign(
+      {},
+      ...chance.some<KeyRange>([
+        [0.5, { after: chance.pick([key.sk, past(key.sk)]) }],
+        [0.5, { reverse: true }],
+        [0.8, { limit: chance.spread(1, 40) }],
+      ]),
+    );
     const byKey = (a, b) => JSON.stringify(a.key).localeCompare(JSON.stringify(b.key));
     const operation = chance.pick<() => Promise<unknown>>([
       () => store.get("stateTable", key),

@@ -159,3 +159,22 @@ it("counts a step below a sweep among those that a rerun revived", async () => {
   await h.ended(id);
   expect(await h.client.runs.rerun(id)).toMatchObject({ changed: 4, notes: [] });
 });
+
+it("tells a step that was still stopping for a rerun how its parent ended meanwhile", async () => {
+  const h = await useLocal();
+  await h.client.groups.set("default", { parallel: 2 });
+  const [running, stopping] = [h.gate(), h.gate()];
+  const child = {
+    after: ["a"],
+    grace: "1m",
+    env: { STOP: stopping.shell },
+    shell: `trap 'eval "$STOP"' TERM; (${running.shell})`,
+  };
+  const id = await h.submit({ failFast: false, steps: { a: { shell: "[ $SLOTWISE_ATTEMPT = 1 ]" }, b: child } });
+  await running.reached();
+  await h.client.runs.rerun(`${id}.a`, { force: true });
+  await Promise.all([stopping.reached(), h.untilStatus(`${id}.a`, "failed")]);
+  await h.local.idle();
+  stopping.open();
+  expect((await h.ended(`${id}.b`)).status).toBe("upstream-failed");
+});
