@@ -6,6 +6,7 @@ import { commandsSuite } from "./suites/commands.ts";
 import { schemasSuite } from "./suites/schemas.ts";
 import { stackSuite } from "./suites/stack.ts";
 import { typesSuite } from "./suites/types.ts";
+import { upgradeSuite } from "./suites/upgrade.ts";
 
 // The suites are in one test file so that the release is built once.
 const setting = useBuilds();
@@ -16,3 +17,4 @@ describe("today's CLI", () => commandsSuite(setting));
 describe("today's schemas", () => schemasSuite(setting));
 describe("today's exports", () => typesSuite(setting));
 describe("today's stack", () => stackSuite(setting));
+describe("a home folder of the release", () => upgradeSuite(setting));
