@@ -81,15 +81,19 @@ async function renderJson(client: Client, query: Query, indent: number): Promise
 }
 
 async function renderTables(client: Client, query: Query): Promise<string> {
-  const [{ entries, omitted, gaveUp }, groups] = await Promise.all([
+  const [{ entries, omitted, gaveUp }, groups, limits] = await Promise.all([
     list(client, query, A_SCREEN),
     client.groups.list(),
+    client.limits.list(),
   ]);
   const filtered = query.id || query.group || query.status;
   const noMatch = gaveUp ? "None of the newest runs match." : "No runs match.";
   const none = filtered ? noMatch : "No runs yet. Queue one with `slotwise run -- COMMAND`.";
   const hint = omitted ? `\n${colours().dim(`${omitted}; --all lists them.`)}` : "";
-  const slots = slotTable(groups.filter(({ name }) => !query.id && name === (query.group ?? name)));
+  const slots = slotTable(
+    groups.filter(({ name }) => !query.id && name === (query.group ?? name)),
+    limits,
+  );
   return `${slots}\n\n${entryTable(oldestFirst(entries)) || none}${hint}`.trimStart();
 }
 

@@ -2,9 +2,9 @@ import type { AttemptView, RunView } from "../../shared/contract/api/views.ts";
 import { isEnded } from "../../shared/contract/schema/status.ts";
 
 /** Why an attempt was stopped for its run to queue again, if it was. Its status is only `cancelled`. */
-export function interruptionOf({ preempted, reason }: AttemptView): "preempted" | "requeued" | undefined {
+export function interruptionOf({ preempted, requeued }: AttemptView): "preempted" | "requeued" | undefined {
   if (preempted) return "preempted";
-  return reason === "it was requeued" ? "requeued" : undefined;
+  return requeued ? "requeued" : undefined;
 }
 
 /** Such as `preempted by run 7`. */

@@ -39,10 +39,10 @@ export function toneOf(status: Word): string {
 }
 
 /** An attempt that was stopped for its run to queue again has the status `cancelled`, which would mislead. */
-export function outcomeOf(attempt: Pick<AttemptView, "status" | "preempted"> & { reason?: string | null }): Word {
+export function outcomeOf(attempt: Pick<AttemptView, "status" | "preempted" | "requeued">): Word {
   if (attempt.status !== "cancelled") return attempt.status;
   if (attempt.preempted) return "preempted";
-  return attempt.reason === "it was requeued" ? "requeued" : attempt.status;
+  return attempt.requeued ? "requeued" : attempt.status;
 }
 
 export function Badge({ status }: { status: Word }): VNode {

@@ -10,6 +10,7 @@ export const spanView = attemptView
     slots: true,
     gpus: true,
     cards: true,
+    requeued: true,
     preempted: true,
     status: true,
     grantedAt: true,

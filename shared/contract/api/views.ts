@@ -33,6 +33,7 @@ export const attemptView = z.object({
   slots: z.array(z.number()),
   gpus: z.number().describe("GPUs asked for, over all jobs."),
   cards: z.array(z.number()).describe("The indexes of those GPUs, on one machine."),
+  requeued: z.boolean().describe("It was stopped for its run to queue again, by hand or by preemption."),
   preempted: z.boolean().describe("It was stopped to make room for another run, and spent no retry."),
   spot: z.boolean(),
   grantedAt: instant.describe("When it got its slots."),
@@ -92,7 +93,9 @@ export const explanation = z.object({
   why: z.string(),
   startsBy: instant
     .nullable()
-    .describe("When a queued run gets its slots at the latest, unless a run that goes before it joins the queue."),
+    .describe(
+      "When a queued run gets its slots at the latest, unless an earlier run joins the queue or a pool or timeout is edited. null if none can be promised.",
+    ),
 });
 
 export const logPage = z.object({

@@ -63,9 +63,9 @@ export async function applyChange(
   });
   if (!result.done) await continueLater(context, work);
 
-  // Asking to cancel or rerun what is already so is no error. A hold or an edit that came too late is.
+  // Asking to cancel or rerun what is already so is no error. A hold, edit or requeue that finds its run otherwise is.
   const [note] = result.notes;
-  if (note && named.length === 1 && named[0]?.kind === "run" && (action.kind === "hold" || action.kind === "edit")) {
+  if (note && named.length === 1 && named[0]?.kind === "run" && ["hold", "edit", "requeue"].includes(action.kind)) {
     throw new Refusal(`run ${note.id}: ${note.reason}`, "conflict");
   }
   return viewOfChange(result);

@@ -73,8 +73,9 @@ export function editorFor(context: Context, { set = {}, unset = [] }: RunEdit): 
 export function editTimeout(run: Run, { set = {}, unset = [] }: RunEdit): string | undefined {
   const attempt = openAttempt(run);
   const isOnlyTimeout = [...Object.keys(set), ...unset].every((field) => field === "timeout");
-  if (!attempt || attempt.verdict || !isOnlyTimeout)
-    return `it is already ${run.status}, so the change did not reach it`;
+  const tooLate = `it is already ${run.status}, so the change did not reach it`;
+  if (!attempt || attempt.verdict) return tooLate;
+  if (!isOnlyTimeout) return `${tooLate}; only its timeout can still be edited`;
   const given = { ...run.given, timeout: set.timeout };
   if (set.timeout === undefined) removePath(given, "timeout");
   const longest = attempt.longestTimeout ?? Number.POSITIVE_INFINITY;

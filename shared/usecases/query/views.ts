@@ -44,9 +44,10 @@ function jobView(job: Job, attempt: Attempt): JobView {
   };
 }
 
-export function cardsView({ jobs, requeue, verdict }: Attempt): Pick<AttemptView, "cards" | "preempted"> {
+export function cardsView({ jobs, requeue, verdict }: Attempt): Pick<AttemptView, "cards" | "requeued" | "preempted"> {
   const cards = [...new Set(jobs.flatMap((job) => job.cards ?? []))].sort((a, b) => a - b);
-  return { cards, preempted: verdict?.cause === "requeue" && requeue?.by !== undefined };
+  const requeued = verdict?.cause === "requeue";
+  return { cards, requeued, preempted: requeued && requeue?.by !== undefined };
 }
 
 function attemptView(attempt: Attempt, runStatus: Status): AttemptView {
