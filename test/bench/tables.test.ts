@@ -18,12 +18,15 @@ async function answersOf(tables: any): Promise<string[]> {
     const [key, keys] = [keyAt(0), Array.from({ length: chance.spread(1, 900) }, (_, offset) => keyAt(offset))];
     const revision = `r${chance.between(0, 2)}`;
     const itemAt = (at) => ({ key: at, format: 2, revision: `r${step % 3}`, data: JSON.stringify(`line\n${step}`) });
-    const range = chance.some([
-      [0.5, () => ({ prefix: key.sk.slice(0, chance.between(1, 4)) })],
-      [0.5, () => ({ after: keyAt(chance.pick([0, 0, 50, -50])).sk + chance.pick(["", "$"]) })],
-      [0.5, () => ({ reverse: true })],
-      [0.8, () => ({ limit: chance.spread(1, 700) })],
-    ]);
+    const range = Object.assign(
+      {},
+      ...chance.some([
+        [0.5, { prefix: key.sk.slice(0, chance.between(1, 4)) }],
+        [0.5, { after: keyAt(chance.pick([0, 0, 50, -50])).sk + chance.pick(["", "$"]) }],
+        [0.5, { reverse: true }],
+        [0.8, { limit: chance.spread(1, 700) }],
+      ]),
+    );
     const operation = chance.pick<() => Promise<unknown>>([
       () => store.get(table, key),
       () => store.getMany(table, keys),

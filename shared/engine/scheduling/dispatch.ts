@@ -84,9 +84,14 @@ class Dispatcher {
       this.begun.set(ticketText(entry), entry);
     if (!(await writeDecisions(context, survey, affordable))) return "conflict";
     await tellRuns(context, survey, affordable, runs, freed);
-    const held = new Set(survey.snapshot().occupants.map(ticketText));
+    const unseated = new Set(
+      survey
+        .snapshot()
+        .occupants.filter(({ group }) => !group)
+        .map(ticketText),
+    );
     const told = new Set(affordable.filter(({ kind }) => kind === "start").map(({ waiter }) => ticketText(waiter)));
-    for (const key of this.begun.keys()) if (told.has(key) || !held.has(key)) this.begun.delete(key);
+    for (const key of this.begun.keys()) if (told.has(key) || !unseated.has(key)) this.begun.delete(key);
     return unread || affordable.length < decisions.length ? "again" : "settled";
   }
 
