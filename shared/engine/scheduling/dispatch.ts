@@ -71,7 +71,8 @@ class Dispatcher {
 
     const entryOf = ({ waiter }: Decision): QueueEntry[] => [survey.entries.get(ticketText(waiter)) ?? []].flat();
     const orphans = [...survey.entries.values()].filter((entry) => survey.missingFor(entry));
-    const matters = decisions.some((each) => each.kind !== "wait" || each.behind);
+    // A stale entry that holds nobody up is left for the reconciler.
+    const matters = context.allowance.background || decisions.some((each) => each.kind !== "wait" || each.behind);
     const telling = matters
       ? decisions.filter((each) => each.kind !== "wait" || each.reservation || each.waiter.standsFor)
       : [];
