@@ -51,7 +51,9 @@ class Pass {
     const short = shortOf(this.snapshot, this.present, waiter);
     const sweep = pools.map((pool) => this.closed.get(pool)).find(Boolean);
     if (sweep) return { kind: "wait", waiter, short, behind: sweep };
-    const occupant = short.length === 0 ? this.admit(waiter, this.coming, this.snapshot.now, this.victims) : undefined;
+    // Half a grant keeps its time, since reservations have been worked out from that.
+    const from = own?.grantedAt || this.snapshot.now;
+    const occupant = short.length === 0 ? this.admit(waiter, this.coming, from, this.victims) : undefined;
     if (!occupant) return this.preempt(waiter) ?? this.wait(waiter, short);
     const passed = this.reservationsIn(pools).map((reservation) => reservation.waiter.id);
     return { kind: "start", waiter, occupant: passed.length > 0 ? { ...occupant, passed } : occupant };
