@@ -2,7 +2,7 @@ import type { Work } from "../contract/protocol.ts";
 import { hashOf } from "../rules/hash.ts";
 import { rootOf } from "../rules/runs/id.ts";
 import { type LedgerKind, poolId, type Ticket } from "../rules/scheduling/ledger.ts";
-import { laneOf, type QueueEntry } from "../rules/scheduling/queue-entry.ts";
+import { laneOf, type QueueEntry, sweepOrderOf } from "../rules/scheduling/queue-entry.ts";
 import { sortable } from "../rules/sortable.ts";
 import type { Key } from "./store.ts";
 
@@ -142,10 +142,9 @@ export function lanesOf(group: string, path: string[] = []): Slice {
   return { pk: queueOf(group).pk, prefix: `lane#${path.map((part) => `${part}/`).join("")}` };
 }
 
-/** Starts the keys of this entry and of the members of its sweep that need the same. */
+/** Starts the keys of this entry and of the members of its sweep that need the same, for as long. */
 export function cohortOf(entry: QueueEntry): string {
-  const sweep = entry.isSweepMember ? entry.order.slice(0, entry.order.lastIndexOf(".")) : entry.order;
-  return `${sweep}#${laneOf(entry).at(-1)}#`;
+  return `${sweepOrderOf(entry)}#${hashOf([laneOf(entry), entry.timeout, entry.grace], 12)}#`;
 }
 
 export function queueKeys(entry: QueueEntry): Key[] {

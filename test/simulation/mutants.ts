@@ -185,7 +185,7 @@ export const MUTANTS: Record<string, Mutant> = {
     edits: [
       {
         file: "shared/rules/scheduling/schedule.ts",
-        from: "this.admit(waiter, staying, goneBy(candidates))",
+        from: "this.admit(waiter, staying, latest)",
         to: "staying.length < coming.length ? occupantOf(waiter, { slots: [] }, 0) : undefined",
       },
     ],

@@ -10,9 +10,9 @@ export function needsOf(waiter: Waiter): string[] {
   return [...Object.keys(waiter.units), ...(waiter.wishesIn ? [CARDS] : [])];
 }
 
-export function givesWay({ yields }: Running, waiter: Waiter): boolean {
+export function givesWay({ yields, passed }: Running, waiter: Waiter): boolean {
   if (!yields || yields.order <= waiter.order) return false;
-  return yields.fillsGap === true || Number.parseInt(yields.order, 10) > Number.parseInt(waiter.order, 10);
+  return passed?.includes(waiter.id) || Number.parseInt(yields.order, 10) > Number.parseInt(waiter.order, 10);
 }
 
 function* cardChoices([wish, ...wishes]: number[][], free: number[]): Generator<number[]> {
@@ -55,8 +55,8 @@ function poolsToKeep(snapshot: Snapshot, running: Running[], waiter: Waiter, sho
   const earlier = running.filter(({ passed }) => !passed?.includes(waiter.id));
   if (all.some(isGpus) && lacking(snapshot, earlier, waiter).every(isGpus)) return all;
   if (short.some(isGpus) && earliest(snapshot, running, waiter, all.filter(isGpus)) === at) return all;
-  const limits = short.filter((pool) => pool.startsWith("limit#") && !isGpus(pool));
-  return limits.length > 0 ? limits : [waiter.group];
+  const limits = all.filter((pool) => pool.startsWith("limit#") && !isGpus(pool));
+  return lacking(snapshot, earlier, waiter, limits).length > 0 ? limits : [waiter.group, ...limits];
 }
 
 /** With nobody stopped: the cards of each run that starts, and the time of each reservation, in order. */
@@ -86,7 +86,7 @@ export function referenceSchedule(snapshot: Snapshot): { id: string; cards?: num
       );
       const cards = harmless ?? (waiter.preemptible ? choices[0] : undefined);
       if (!cards) return { id };
-      const yields = waiter.preemptible ? { order, grace, fillsGap: !harmless } : undefined;
+      const yields = waiter.preemptible ? { order, grace } : undefined;
       running.push({ ...asRun(cards), yields, passed: crossed.map((each) => each.waiter.id) });
       return { id, cards: cards.toSorted() };
     });

@@ -6,7 +6,7 @@ import { type Entry, hasFailedItself } from "../../rules/runs/entry.ts";
 import { isStep } from "../../rules/runs/id.ts";
 import { openAttempt, type Run } from "../../rules/runs/run.ts";
 import { entriesOf, hasJustEnded, queuedAs, type Transition } from "../../rules/runs/transition.ts";
-import { type PoolId, poolId } from "../../rules/scheduling/ledger.ts";
+import type { PoolId } from "../../rules/scheduling/ledger.ts";
 import type { QueueEntry } from "../../rules/scheduling/queue-entry.ts";
 import type { Context } from "../context.ts";
 import { continueLater } from "../continue-later.ts";
@@ -129,7 +129,13 @@ async function updateHolder(context: Context, { before, after }: Transition, poo
   const attempt = run?.attempts.at(-1);
   if (!attempt || (earlier && !openAttempt(earlier))) return;
   if (attempt.endedAt !== undefined) await release(context, after.id, attempt, pools);
-  else if (earlier && earlier.given.timeout !== run?.given.timeout) await retime(context, after.id, attempt, pools);
+  else if (earlier && run && endsOtherwise(earlier, run)) await retime(context, after.id, attempt, pools);
+}
+
+/** A preemptible run that is stopping anyway spares another. One that was preempted is marked already. */
+function endsOtherwise(before: Run, after: Run): boolean {
+  const beganToStop = before.status !== after.status && after.status === "stopping" && !openAttempt(after)?.requeue?.by;
+  return before.given.timeout !== after.given.timeout || (beganToStop && after.given.preemptible === true);
 }
 
 async function updateQueues(context: Context, transitions: Transition[], pools: Set<PoolId>): Promise<void> {
@@ -140,9 +146,10 @@ async function updateQueues(context: Context, transitions: Transition[], pools: 
     if (was?.ticket === is?.ticket) continue;
     if (is) joined.push(is);
     if (was) gone.push(was);
-    if (is && !is.isPlaceholder) pools.add(poolId("group", is.group));
+
     // A run that leaves without its slots may have had a reservation that others waited behind.
-    if (was && !isActive(after.status)) for (const pool of poolsAskedBy(context, was)) pools.add(pool);
+    const moved = [is?.isPlaceholder ? undefined : is, isActive(after.status) ? undefined : was];
+    for (const entry of moved) for (const pool of entry ? poolsAskedBy(context, entry) : []) pools.add(pool);
   }
   await enqueue(context, joined);
   await dequeue(context, gone);

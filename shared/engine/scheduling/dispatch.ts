@@ -5,7 +5,7 @@ import type { QueueEntry } from "../../rules/scheduling/queue-entry.ts";
 import type { Decision } from "../../rules/scheduling/snapshot.ts";
 import type { Context } from "../context.ts";
 import { continueLater } from "../continue-later.ts";
-import { tellRuns, undoGrant, writeDecisions } from "./grant.ts";
+import { tellRuns, undoGrant, withinItemSize, writeDecisions } from "./grant.ts";
 import { Survey } from "./survey.ts";
 import { syncHolders } from "./sync-holders.ts";
 import { verifyEntries } from "./verify.ts";
@@ -80,7 +80,8 @@ class Dispatcher {
     const runs = await verifyEntries(context, survey, toVerify, this.passedOver, freed);
     if (!runs) return "again";
 
-    const affordable = this.affordable(decisions);
+    const storable = withinItemSize(survey, decisions);
+    const affordable = this.affordable(storable);
     for (const entry of affordable.filter(({ kind }) => kind === "start").flatMap(entryOf))
       this.begun.set(ticketText(entry), entry);
     if (!(await writeDecisions(context, survey, affordable))) return "conflict";
@@ -93,7 +94,11 @@ class Dispatcher {
     );
     const told = new Set(affordable.filter(({ kind }) => kind === "start").map(({ waiter }) => ticketText(waiter)));
     for (const key of this.begun.keys()) if (told.has(key) || !unseated.has(key)) this.begun.delete(key);
-    return unread || affordable.length < decisions.length ? "again" : "settled";
+    const stopsAnother = affordable.some(
+      (each) => each.kind === "preempt" && each.victims.some(({ yields }) => !yields?.leavesBy),
+    );
+    const hasMore = unread !== undefined || affordable.length < storable.length;
+    return hasMore && (told.size > 0 || stopsAnother) ? "again" : "settled";
   }
 
   /** The decisions up to the first grant that the allowance does not reach to. */

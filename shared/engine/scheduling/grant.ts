@@ -17,11 +17,36 @@ import { holds, poolsOf } from "../../rules/scheduling/room.ts";
 import type { Decision, Occupant } from "../../rules/scheduling/snapshot.ts";
 import type { Context } from "../context.ts";
 import { PARALLEL_WRITES } from "../paging.ts";
-import { advance, commitRun, type Edit } from "../runs/commit.ts";
+import { advance, commitRun } from "../runs/commit.ts";
+import { readRuns } from "../runs/store.ts";
 import { type OpenLedger, writeLedger } from "./ledger.ts";
 import { endTicket, release } from "./release.ts";
 import type { Survey } from "./survey.ts";
 import { syncHolders } from "./sync-holders.ts";
+
+/** An item has 400 KB at most, and holders grow a little after their grant. */
+const MOST_LEDGER_BYTES = 340_000;
+
+function newHolder(survey: Survey, occupant: Occupant, pool: PoolId): Holder {
+  const entry = survey.entries.get(ticketText(occupant));
+  return holderOf(occupant, pool, entry ? gpusOf(entry) : 0);
+}
+
+/** Leaves out the starts for which a ledger has no room in bytes. That takes hundreds of runs with many long-named limits each. */
+export function withinItemSize(survey: Survey, decisions: Decision[]): Decision[] {
+  const bytes = new Map<PoolId, number>();
+  const sizeOf = (pool: PoolId): number =>
+    bytes.get(pool) ?? JSON.stringify(survey.pools.get(pool)?.holders ?? []).length;
+  return decisions.filter((decision) => {
+    if (decision.kind !== "start") return true;
+    const grown = poolsOf(decision.waiter).map(
+      (pool) => [pool, sizeOf(pool) + JSON.stringify(newHolder(survey, decision.occupant, pool)).length] as const,
+    );
+    if (grown.some(([, size]) => size > MOST_LEDGER_BYTES)) return false;
+    for (const [pool, size] of grown) bytes.set(pool, size);
+    return true;
+  });
+}
 
 /**
  * Writes each ledger once, on condition that it is as surveyed: shared pools first, and groups last. A ledger that
@@ -51,10 +76,7 @@ export async function writeDecisions(context: Context, survey: Survey, decisions
         ...holder,
         yields: yields && isNewVictim({ ...holder, yields }) ? { ...yields, leavesBy: now + yields.grace } : yields,
       })),
-      ...joining.map(({ occupant }) => {
-        const entry = survey.entries.get(ticketText(occupant));
-        return holderOf(occupant, pool.id, entry ? gpusOf(entry) : 0);
-      }),
+      ...joining.map(({ occupant }) => newHolder(survey, occupant, pool.id)),
     ];
     return writeLedger(context, pool, { holders, groups });
   };
@@ -85,18 +107,30 @@ export async function tellRuns(
   await context.afterCommit((await pMap(starts, begin, { concurrency: PARALLEL_WRITES })).flat(), freed);
 
   const stop = async ({ victim: { id, ticket }, by }: { victim: Occupant; by: string }): Promise<void> => {
-    const edit: Edit<Run> = (draft, { now }) => {
-      // A victim whose grant is only half made has nothing to stop.
-      if (isQueuedWith(draft, ticket)) draft.ticket++;
-      else if (draft.ticket === ticket) requeue(draft, now, by);
-    };
-    const run = await advance(context, id, edit, freed);
-    if (isTicketOver(run, ticket)) await syncHolders(context, survey.pools, [{ id, ticket }], freed);
+    const run = await advance(
+      context,
+      id,
+      (draft, { now }) => draft.ticket === ticket && requeue(draft, now, by),
+      freed,
+    );
+    // A victim whose grant is only half made has nothing to stop.
+    const isOver =
+      run && isQueuedWith(run, ticket) ? await endTicket(context, { id, ticket }, freed) : isTicketOver(run, ticket);
+    if (isOver) await syncHolders(context, survey.pools, [{ id, ticket }], freed);
   };
   const stops = decisions.flatMap((each) =>
     each.kind === "preempt" ? each.victims.map((victim) => ({ victim, by: each.waiter.id })) : [],
   );
-  await pMap(stops, stop, { concurrency: PARALLEL_WRITES });
+  // One that is marked as leaving may not have been told, if its dispatcher lost a write or died.
+  const known = await readRuns(
+    context,
+    stops.map(({ victim }) => victim.id),
+  );
+  await pMap(
+    stops.filter(({ victim }) => known.get(victim.id)?.status !== "stopping"),
+    stop,
+    { concurrency: PARALLEL_WRITES },
+  );
 }
 
 export async function undoGrant(context: Context, entry: QueueEntry, freed: Set<PoolId>): Promise<void> {

@@ -9,8 +9,8 @@ const FIRST_PAGE = 16;
 const LARGEST_PAGE = 256;
 /** Enough to show what the runs of one sweep are held up by. */
 const GLANCE = 4;
-/** How many runs past a lane's head are tried for a gap. */
-const LOOKAHEAD = 100;
+/** How many pages past a lane's head are tried for a gap. A page has 16 single runs, or gets past one sweep. */
+const LOOKAHEAD = 12;
 
 /** A part of a group's queue that has been read up to some entry. */
 export interface Cursor {
@@ -19,7 +19,7 @@ export interface Cursor {
   isLane: boolean;
   last: Stored<QueueEntry>;
   pageSize: number;
-  /** How many entries it has given that could not start. */
+  /** How many of its pages have ended in a run that could not start. */
   tried: number;
 }
 
@@ -73,8 +73,7 @@ export class QueueReader {
     const pastCohort = past(slice.prefix + cohortOf(last.value));
     if (!decision || (isNews && !isLane)) return this.read({ ...cursor, pageSize: GLANCE }, pastCohort);
     if (!isLane) return this.readLanes();
-    const pageSize = Math.min(grown, Math.max(GLANCE, LOOKAHEAD - cursor.tried));
-    return this.read({ ...cursor, pageSize, tried: cursor.tried + pageSize }, pastCohort);
+    return this.read({ ...cursor, pageSize: FIRST_PAGE, tried: cursor.tried + 1 }, pastCohort);
   }
 
   private async page({ pk, prefix }: Slice, limit: number, after?: string): Promise<Stored<QueueEntry> | undefined> {

@@ -1,5 +1,6 @@
 import pMap from "p-map";
 import { CARDS } from "../../contract/protocol.ts";
+import { SECOND } from "../../contract/units.ts";
 import { setsAround } from "../../rules/runs/id.ts";
 import type { CardState } from "../../rules/scheduling/card.ts";
 import { capsOf, occupantsOf, waiterOf } from "../../rules/scheduling/holders.ts";
@@ -12,7 +13,7 @@ import {
   ticketText,
   usedOf,
 } from "../../rules/scheduling/ledger.ts";
-import type { QueueEntry } from "../../rules/scheduling/queue-entry.ts";
+import { type QueueEntry, sweepOrderOf } from "../../rules/scheduling/queue-entry.ts";
 import { poolsOf } from "../../rules/scheduling/room.ts";
 import { schedule } from "../../rules/scheduling/schedule.ts";
 import type { Decisions, Snapshot, Waiter } from "../../rules/scheduling/snapshot.ts";
@@ -23,7 +24,7 @@ import { PARALLEL_WRITES } from "../paging.ts";
 import { type OpenLedger, readPools } from "./ledger.ts";
 import { QueueReader } from "./queue-reader.ts";
 
-/** One ledger write grants this many at most. */
+/** One round starts, or makes room for, about this many at most. */
 const LARGEST_BATCH = 250;
 
 /** All that competes for some pools: their groups, the best runs queued there, the pools that those need, and so on. */
@@ -55,12 +56,19 @@ export class Survey {
     await this.open(found.flatMap((pool) => [...pool.groups.map((name) => poolId("group", name)), ...capsOf(pool)]));
   }
 
-  /** Whether no group that has been opened can start a run, whatever is queued. */
+  /** Whether only groups have been opened, and none of them can start a run, whatever is queued. */
   isFull(): boolean {
-    return this.groupNames().every((name) => {
-      const group = this.pools.get(poolId("group", name));
-      return group !== undefined && (group.paused || isExhausted(group));
-    });
+    return [...this.asked]
+      .map((id) => this.pools.get(id))
+      .every((pool) => pool?.kind === "group" && (pool.paused || isExhausted(pool)));
+  }
+
+  /** Whether the search stopped short of this run and of its sweep, once `decide` has been through. */
+  isBeyondSearch(entry: QueueEntry): boolean {
+    const { entries, cursors = [] } = this.readers.get(entry.group) ?? {};
+    return (
+      cursors.length > 0 && ![...(entries?.values() ?? [])].some((read) => sweepOrderOf(read) === sweepOrderOf(entry))
+    );
   }
 
   /** Reads until what is unread cannot matter, or until there is a full batch to grant. `also` is put among the waiters. */
@@ -76,7 +84,7 @@ export class Survey {
       const snapshot = this.snapshot();
       const decided = schedule({ ...snapshot, waiters: [...snapshot.waiters, ...unread.keys()] });
       const next = decided.unread && unread.get(decided.unread);
-      if (!next || decided.decisions.filter(({ kind }) => kind === "start").length >= LARGEST_BATCH) return decided;
+      if (!next || decided.decisions.filter(({ kind }) => kind !== "wait").length >= LARGEST_BATCH) return decided;
       const last = decided.decisions.find(({ waiter }) => isSameTicket(waiter, next.cursor.last.value));
       await next.reader.readOn(next.cursor, last);
     }
@@ -145,7 +153,7 @@ export class Survey {
 
   private unreadWaiter(entry: QueueEntry): Waiter {
     const waiter = this.waiterOf(entry);
-    return { ...waiter, duration: entry.timeout, standsFor: "unread" };
+    return { ...waiter, duration: entry.timeout * SECOND, standsFor: "unread" };
   }
 
   private existingCaps(group: string): PoolId[] {

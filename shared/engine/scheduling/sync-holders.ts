@@ -63,6 +63,7 @@ export async function syncHolders(
         weight: attempt.gpus,
         grantedAt: attempt.grantedAt,
         yields: seated?.yields,
+        passed: seated?.passed,
       };
     });
     return [...holders, ...added]
@@ -94,7 +95,7 @@ export async function syncHolders(
   return wrote;
 }
 
-/** Tells the ledgers of a started run that its timeout has changed. */
+/** Tells the ledgers of a started run that it will end at another time. */
 export async function retime(
   context: Context,
   id: string,

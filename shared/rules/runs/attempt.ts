@@ -88,7 +88,8 @@ export function requeue(run: Run, at: number, by?: string): boolean {
 }
 
 export function startDeadline(run: Run, { maxWait }: EffectiveSpec): number | undefined {
-  return maxWait === undefined || run.queuedAt === undefined ? undefined : run.queuedAt + maxWait * SECOND;
+  if (maxWait === undefined || run.queuedAt === undefined || run.isRequeued) return undefined;
+  return run.queuedAt + maxWait * SECOND;
 }
 
 export function waitedTooLong(spec: EffectiveSpec): string {

@@ -48,7 +48,15 @@ export function stop(run: Run, status: EndStatus, reason: string, now: number): 
 }
 
 function end(run: Run, status: EndStatus, reason: string | undefined, now: number): void {
-  Object.assign(run, { status, reason, endedAt: now, queuedAt: undefined, notBefore: undefined, held: false });
+  Object.assign(run, {
+    status,
+    reason,
+    endedAt: now,
+    queuedAt: undefined,
+    notBefore: undefined,
+    held: false,
+    isRequeued: undefined,
+  });
 }
 
 function afterAttempt(run: Run, attempt: Attempt, verdict: Outcome, now: number): void {
@@ -56,6 +64,7 @@ function afterAttempt(run: Run, attempt: Attempt, verdict: Outcome, now: number)
   run.afterStop = undefined;
   run.queuedAt = undefined;
   run.status = "waiting";
+  run.isRequeued = (!afterStop && verdict.cause === "requeue") || undefined;
   if (afterStop === "restart") {
     run.spent = nothingSpent();
   } else if (afterStop) {

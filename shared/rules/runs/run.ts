@@ -60,6 +60,8 @@ export interface Run extends EntryBase {
   changes?: number[];
   notBefore?: number;
   queuedAt?: number;
+  /** Its last attempt was stopped for it to queue again. It has started, so `maxWait` is not held against it. */
+  isRequeued?: boolean;
   ticket: number;
   attempts: Attempt[];
   /** How many earlier attempts were moved to items of their own. */

@@ -7,12 +7,12 @@ import { poolsOf } from "./room.ts";
 import { schedule } from "./schedule.ts";
 import type { Decision, Snapshot, Waiter } from "./snapshot.ts";
 
-/** A command that would start a waiting run now, or failing that one that moves it up. `first` is the best order in its group. */
+/** A command that would start a waiting run now, or failing that one that moves it up. `first` is the best order ahead of it in its group. */
 export function adviceFor(
   snapshot: Snapshot,
   { waiter, short, behind }: Decision & { kind: "wait" },
   pools: Map<PoolId, Pool>,
-  first: string | undefined,
+  { first, isBeyondSearch }: { first?: string; isBeyondSearch: boolean },
 ): string | undefined {
   const outcomeWith = (change: Partial<Waiter>, capacities = snapshot.capacities): Decision["kind"] | undefined => {
     const waiters = snapshot.waiters.map((other) => (isSameTicket(other, waiter) ? { ...other, ...change } : other));
@@ -31,7 +31,7 @@ export function adviceFor(
     if (isAllowed && outcomeWith({}, new Map(snapshot.capacities).set(pool.id, size)) === "start")
       return `\`slotwise ${command}\` starts it now`;
   }
-  if (behind && !behind.standsFor) {
+  if (behind && !behind.standsFor && !isBeyondSearch) {
     const kept = schedule(snapshot).decisions.find((each) => isSameTicket(each.waiter, behind));
     const gap = (kept?.kind === "wait" ? (kept.reservation?.at ?? 0) : 0) - snapshot.now - waiter.grace;
     // The gap shrinks while the advice is being read.

@@ -90,7 +90,7 @@ export function refreshed(
   const grace = graceOf(settings, asked);
   const endsBy = (startOf(attempt) ?? now) + timeout * SECOND + grace;
   const { yields } = holder;
-  const leavesBy = attempt.requeue?.by === undefined ? undefined : (yields?.leavesBy ?? attempt.requeue.at + grace);
+  const leavesBy = attempt.verdict && (yields?.leavesBy ?? now + grace);
   const isClose = Math.abs(endsBy - (holder.endsBy ?? 0)) < DRIFT && !exactly;
   return { ...holder, endsBy: isClose ? holder.endsBy : endsBy, yields: yields && { ...yields, leavesBy } };
 }

@@ -9,9 +9,8 @@ export interface Yielding {
   order: string;
   /** Milliseconds. */
   grace: number;
-  /** It passed a reservation only because it can be stopped. */
-  fillsGap?: boolean;
-  /** It has been picked to make room, and will have gone by then. */
+
+  /** It is being stopped, and will have gone by then. */
   leavesBy?: number;
 }
 

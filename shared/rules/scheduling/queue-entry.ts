@@ -87,3 +87,8 @@ export function laneOf(entry: QueueEntry): string[] {
     `=${hashOf([weights, entry.jobs, entry.preemptible ?? false], 12)}`,
   ];
 }
+
+/** The order of the sweep that it is a member of, or else its own. */
+export function sweepOrderOf({ order, isSweepMember }: QueueEntry): string {
+  return isSweepMember ? order.slice(0, order.lastIndexOf(".")) : order;
+}

@@ -30,9 +30,9 @@ function freedAt(snapshot: Snapshot, occupants: Occupant[], waiter: Waiter, pool
 }
 
 /**
- * What to keep for a waiter that is short of these pools, and from when. One that waits for GPUs above all keeps all
- * that it needs. One that a limit or its group holds back keeps only that, so that no card or slot idles for a run
- * that could not use it.
+ * What to keep for a waiter that is short of these pools, and from when. It gathers its limits, then its slots, then its
+ * GPUs, and keeps each as it goes on to the next. So it cannot starve between two of them, and yet no slot idles for a
+ * run that a limit holds back, and no card for one that has no slot.
  */
 export function reserve(
   snapshot: Snapshot,
@@ -60,7 +60,7 @@ export function reserve(
     );
     return { waiter, at, pools: all, isFirm };
   }
-  const limits = short.filter((pool) => pool !== waiter.group && others.includes(pool));
-  const pools = limits.length > 0 ? limits : [waiter.group];
+  const limits = others.filter((pool) => pool !== waiter.group);
+  const pools = heldBackBy.some((pool) => limits.includes(pool)) ? limits : others;
   return { waiter, at: freedAt(snapshot, occupants, waiter, pools), pools, isFirm: pools.length === all.length };
 }

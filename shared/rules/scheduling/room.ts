@@ -33,10 +33,12 @@ export function deficit({ capacities }: Snapshot, occupants: Occupant[], waiter:
 
 /** The slot ids that it could have: the lowest that are free and, where they decide its cards, the others in turn. */
 function slotChoices({ capacities }: Snapshot, occupants: Occupant[], waiter: Waiter): number[][] {
-  const inGroup = occupants.filter(({ group }) => group === waiter.group);
-  const own = inGroup.find((occupant) => isSameTicket(occupant, waiter));
-  if (own) return [own.slots];
-  const taken = new Set(inGroup.flatMap(({ slots }) => slots));
+  const taken = new Set<number>();
+  for (const occupant of occupants) {
+    if (occupant.group !== waiter.group) continue;
+    if (isSameTicket(occupant, waiter)) return [occupant.slots];
+    for (const slot of occupant.slots) taken.add(slot);
+  }
   const wanted = waiter.units[waiter.group] ?? 0;
   const end = waiter.isPinnedBySlot ? (capacities.get(waiter.group) ?? 0) : 0;
   const free: number[] = [];
@@ -91,8 +93,8 @@ export function shortOf(snapshot: Snapshot, occupants: Occupant[], waiter: Waite
   );
 }
 
-export function occupantOf(waiter: Waiter, seat: Seat, from: number, fillsGap?: boolean): Occupant {
+export function occupantOf(waiter: Waiter, seat: Seat, from: number): Occupant {
   const { id, ticket, units, group, order, grace, duration, preemptible } = waiter;
-  const yields = preemptible ? { order, grace, fillsGap } : undefined;
+  const yields = preemptible ? { order, grace } : undefined;
   return { id, ticket, units, group, ...seat, grantedAt: from, endsBy: from + duration, yields };
 }

@@ -53,7 +53,10 @@ class Pass {
     if (sweep) return { kind: "wait", waiter, short, behind: sweep };
     // Half a grant keeps its time, since reservations have been worked out from that.
     const from = own?.grantedAt || this.snapshot.now;
-    const occupant = short.length === 0 ? this.admit(waiter, this.coming, from, this.victims) : undefined;
+    const occupant =
+      short.length === 0
+        ? (this.admit(waiter, this.coming, from, this.victims) ?? this.fillGap(waiter, from))
+        : undefined;
     if (!occupant) return this.preempt(waiter) ?? this.wait(waiter, short);
     const passed = this.reservationsIn(pools).map((reservation) => reservation.waiter.id);
     return { kind: "start", waiter, occupant: passed.length > 0 ? { ...occupant, passed } : occupant };
@@ -90,19 +93,25 @@ class Pass {
     if (shortOf(snapshot, occupants, waiter, Object.keys(waiter.units)).length > 0) return undefined;
     const crossed = this.crossedBy(waiter, from);
     const accepts = (seat: Seat): boolean => {
+      if (crossed.length === 0) return true;
       const joined = [
         ...occupants.filter((other) => !isSameTicket(other, waiter)),
         { ...occupantOf(waiter, seat, from), yields: undefined },
       ];
       return crossed.every((reservation) => isKept(snapshot, joined, reservation));
     };
-    const seated = [...occupants, ...lingering];
+
     const others = crossed.flatMap((reservation) => wishesOf(snapshot, reservation.waiter));
-    const seat = findSeat(snapshot, seated, waiter, { accepts, others });
-    if (seat) return occupantOf(waiter, seat, from);
-    // Nothing is stopped for a run that would itself have to give way.
-    const gap = waiter.preemptible && occupants === this.coming && findSeat(snapshot, seated, waiter);
-    return gap ? occupantOf(waiter, gap, from, true) : undefined;
+    const seat = findSeat(snapshot, [...occupants, ...lingering], waiter, { accepts, others });
+    return seat && occupantOf(waiter, seat, from);
+  }
+
+  /** A preemptible run may take room that a reservation needs, since it can be made to give way. */
+  private fillGap(waiter: Waiter, from: number): Occupant | undefined {
+    const { snapshot, coming } = this;
+    if (!waiter.preemptible || shortOf(snapshot, coming, waiter).length > 0) return undefined;
+    const seat = findSeat(snapshot, [...coming, ...this.victims], waiter);
+    return seat && occupantOf(waiter, seat, from);
   }
 
   /** The reservations that the waiter would still be running at, in a pool that they keep. */
@@ -125,7 +134,8 @@ class Pass {
       return undefined;
     const goneBy = (leaving: Occupant[]): number =>
       Math.max(snapshot.now, ...leaving.map(({ yields }) => yields?.leavesBy ?? snapshot.now + (yields?.grace ?? 0)));
-    const admitted = (staying: Occupant[]): Occupant | undefined => this.admit(waiter, staying, goneBy(candidates));
+    const latest = goneBy(candidates);
+    const admitted = (staying: Occupant[]): Occupant | undefined => this.admit(waiter, staying, latest);
     const victims = chooseVictims(snapshot, coming, waiter, (staying) => admitted(staying) !== undefined);
     const seat = victims && admitted(coming.filter((occupant) => !victims.includes(occupant)));
     return (

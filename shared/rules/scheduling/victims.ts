@@ -2,10 +2,10 @@ import { priorityIn } from "./queue-entry.ts";
 import { cardsOf, deficit, wishesOf } from "./room.ts";
 import type { Occupant, Snapshot, Waiter } from "./snapshot.ts";
 
-/** A preemptible run gives way to a higher priority and, if it passed a reservation, to any run that goes before it. */
-export function yieldsTo({ yields }: Occupant, waiter: Waiter): boolean {
+/** A preemptible run gives way to a higher priority, and to a run whose reservation it went ahead of. */
+export function yieldsTo({ yields, passed }: Occupant, waiter: Waiter): boolean {
   if (!yields || yields.order <= waiter.order) return false;
-  return yields.fillsGap === true || priorityIn(yields.order) < priorityIn(waiter.order);
+  return priorityIn(yields.order) < priorityIn(waiter.order) || passed?.includes(waiter.id) === true;
 }
 
 function lowestThenYoungest(a: Occupant, b: Occupant): number {
@@ -23,16 +23,21 @@ export function chooseVictims(
   waiter: Waiter,
   fits: (staying: Occupant[]) => boolean,
 ): Occupant[] | undefined {
-  const candidates = occupants.filter((occupant) => yieldsTo(occupant, waiter)).sort(lowestThenYoungest);
+  const candidates = occupants.filter((occupant) => yieldsTo(occupant, waiter));
   const without = (gone: Set<Occupant>): Occupant[] => occupants.filter((occupant) => !gone.has(occupant));
   if (!fits(without(new Set(candidates)))) return undefined;
 
-  const victims = new Set(candidates.filter(({ yields }) => yields?.leavesBy !== undefined));
+  const leaving = candidates.filter(({ yields }) => yields?.leavesBy !== undefined);
+  const areEnough = leaving.length > 0 && fits(without(new Set(leaving)));
+  const victims = new Set(areEnough ? [] : leaving);
   for (let staying = without(victims); !fits(staying); staying = without(victims)) {
     const gainOf = gains(snapshot, staying, waiter);
-    const left = candidates.filter((candidate) => !victims.has(candidate));
-    victims.add(left.reduce((best, each) => (gainOf(each) > gainOf(best) ? each : best)));
+    const left = (areEnough ? leaving : candidates).filter((candidate) => !victims.has(candidate));
+    victims.add(
+      left.reduce((best, each) => ((gainOf(best) - gainOf(each) || lowestThenYoungest(each, best)) < 0 ? each : best)),
+    );
   }
+  if (victims.size === 1) return [...victims];
   for (const victim of [...victims].reverse()) {
     victims.delete(victim);
     if (!fits(without(victims))) victims.add(victim);
@@ -49,5 +54,5 @@ function gains(snapshot: Snapshot, staying: Occupant[], waiter: Waiter): (occupa
   const missing = Math.max(0, wishes.length - (wanted.size - taken.length));
   return (occupant) =>
     deficits.reduce((sum, [pool, lack]) => sum + Math.min(lack, occupant.units[pool] ?? 0), 0) +
-    Math.min(missing, cardsOf([occupant]).filter((card) => wanted.has(card)).length);
+    (missing && Math.min(missing, cardsOf([occupant]).filter((card) => wanted.has(card)).length));
 }

@@ -1,7 +1,7 @@
 import { CARDS } from "../../contract/protocol.ts";
 import { counted, formatInstant } from "../../contract/units.ts";
 import type { Context } from "../../engine/context.ts";
-import { queued } from "../../engine/scheduling/queue.ts";
+import { placeInQueue } from "../../engine/scheduling/queue.ts";
 import { Survey } from "../../engine/scheduling/survey.ts";
 import type { Run } from "../../rules/runs/run.ts";
 import { adviceFor } from "../../rules/scheduling/advice.ts";
@@ -32,11 +32,16 @@ export async function explainQueued(context: Context, run: Run): Promise<Queued>
     };
 
   const decision = (await survey.decide(entry)).decisions.find(({ waiter }) => isSameTicket(waiter, entry));
-  const { ahead, first } = await placeInQueue(context, entry);
+  const { ahead, first } = await placeInQueue(context, entry, MOST_COUNTED);
   const position =
     ahead === 0 ? "next" : `behind ${ahead === MOST_COUNTED ? "more than " : ""}${counted(ahead, "run")}`;
   const opening = `is ${position} in the queue of group ${group.name}`;
-  if (!decision || decision.kind === "start") return { why: `${opening}, and is about to start` };
+  const isBeyondSearch = survey.isBeyondSearch(entry);
+  if (!decision || decision.kind === "start") {
+    return {
+      why: `${opening}, and ${isBeyondSearch ? "is too far back to be tried for a gap yet" : "is about to start"}`,
+    };
+  }
   const { startsBy } = decision;
   const promise = startsBy === undefined ? "" : `; it starts by ${formatInstant(startsBy)}`;
   if (decision.kind === "preempt") {
@@ -48,18 +53,8 @@ export async function explainQueued(context: Context, run: Run): Promise<Queued>
     obstacleIn(context, survey.pools.get(pool), snapshot, decision.waiter, entry),
   );
   if (decision.behind) obstacles.push(keptFor(decision.behind));
-  const advice = adviceFor(snapshot, decision, survey.pools, ahead > 0 ? first : undefined);
+  const advice = adviceFor(snapshot, decision, survey.pools, { first, isBeyondSearch });
   return { why: `${opening}, and ${obstacles.join(", and ")}${promise}${advice ? `; ${advice}` : ""}`, startsBy };
-}
-
-async function placeInQueue(context: Context, entry: QueueEntry): Promise<{ ahead: number; first?: string }> {
-  let ahead = 0;
-  let first: string | undefined;
-  for await (const { order } of queued(context, entry.group, 250)) {
-    first ??= order;
-    if (order >= entry.order || ++ahead >= MOST_COUNTED) break;
-  }
-  return { ahead, first };
 }
 
 function runsNamed(tickets: Ticket[]): string {

@@ -56,7 +56,7 @@ export function deadlines({ world, records, batch }: Scene): Check {
         const lastStart = Math.max(...required.map(({ startedAt = Infinity }) => startedAt));
         if (run.given.env?.OUTPUT === "none" && required.some((job) => batch.live.has(job)))
           checkNotLate(world, run, "the stall timeout", lastStart + (run.given.stallTimeout ?? Infinity) * SECOND);
-        if (start === Infinity || lastStart === Infinity)
+        if ((start === Infinity || lastStart === Infinity) && !run.isRequeued)
           checkNotLate(world, run, "the maxWait", (joined.get(run.id)?.latest ?? 0) + (maxWait ?? Infinity) * SECOND);
       }
     },

@@ -59,7 +59,6 @@ export function standingOf({ world, records }: Scene): Snapshot {
     const {
       grantedAt = 0,
       endsBy = 0,
-      yields,
       passed,
     } = records.ledgers.get(group)?.holders.find(({ id }) => id === run.id) ?? {};
     const cards = run.attempts.at(-1)?.jobs.map((job) => job.cards ?? []);
@@ -72,7 +71,7 @@ export function standingOf({ world, records }: Scene): Snapshot {
       grantedAt,
       endsBy,
       passed,
-      yields: preemptible ? { order, grace: GRACE, fillsGap: yields?.fillsGap } : undefined,
+      yields: preemptible ? { order, grace: GRACE } : undefined,
     };
   };
   const runs = records.runs();

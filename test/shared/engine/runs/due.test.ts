@@ -92,3 +92,14 @@ it("refuses on AWS what Batch cannot do", async () => {
   for (const timeout of ["30m", "1h"])
     expect(await h.client.runs.edit(id, { set: { timeout } })).toMatchObject({ changed: 1 });
 });
+
+it("does not hold maxWait against a run that has started and was requeued", async () => {
+  const { h, time } = await useSkewed();
+  const { id } = await holding(h, { maxWait: "1h" });
+  await h.client.groups.pause("default");
+  await h.client.runs.requeue(id);
+  await h.untilStatus(id, "queued");
+  time.skew = 3_700_000;
+  await h.local.reconcile();
+  expect((await h.run(id)).status).toBe("queued");
+});

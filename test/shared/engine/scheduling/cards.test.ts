@@ -82,3 +82,15 @@ it("takes the slot whose own card is free, where slots are tied to cards", async
   expect((await h.run("2")).attempts).toMatchObject([{ slots: [1], cards: [1] }]);
   expect(await statusOf(h, third)).toBe("queued");
 });
+
+it("finds a short run behind sweeps, and a member of one whose timeout was cut", async () => {
+  const h = await useLocal({ gpus: FOUR_CARDS });
+  await holding(h, { gpus: 1, timeout: "2h" });
+  await h.submit({ ...TRUE, gpus: 4 });
+  for (let sweep = 0; sweep < 4; sweep++) await h.submit({ ...TRUE, gpus: 1, count: 40 });
+  expect((await h.ended(await h.submit({ ...TRUE, gpus: 1, timeout: "1m" }))).status).toBe("succeeded");
+  await h.client.runs.edit("3.30", { set: { timeout: "3h" } });
+  expect((await h.client.runs.why("3.30")).why).toContain("behind 31 runs");
+  await h.client.runs.edit("3.30", { set: { timeout: "1h" } });
+  expect((await h.ended("3.30")).status).toBe("succeeded");
+});

@@ -1,10 +1,12 @@
 import { expect, it } from "vitest";
 import { advance } from "../../../../shared/engine/runs/commit.ts";
 import { readEntry } from "../../../../shared/engine/runs/store.ts";
+import { ledgers } from "../../../../shared/engine/scheduling/ledger.ts";
+import { ledgerKey } from "../../../../shared/ports/keys.ts";
 import { foreground } from "../../../../shared/usecases/wiring.ts";
 import { intercepting } from "../../../support/faults.ts";
 import { useLocal } from "../../../support/local.ts";
-import { FOUR_CARDS, holding, setGroup } from "../../../support/runs.ts";
+import { FOUR_CARDS, holding, setGroup, startOrder } from "../../../support/runs.ts";
 
 const TRUE = { command: ["true"] };
 
@@ -56,7 +58,7 @@ it("keeps the place of the members that a sweep has yet to create", async () => 
   expect((await h.client.groups.get("default")).holders.map(({ id }) => id)).toEqual([`${sweep}.50`, `${sweep}.51`]);
 });
 
-it("reads as much to start a run behind 60 capped sweeps as behind 20", async () => {
+it("reads as much to start a run behind 24 capped sweeps as behind 8", async () => {
   const readsBehind = async (sweeps, specOf) => {
     let reads = 0;
     const count = (input, call) => call(input).finally(() => reads++);
@@ -76,7 +78,7 @@ it("reads as much to start a run behind 60 capped sweeps as behind 20", async ()
   };
   const capped = () => ({ maxConcurrent: 1 });
   const limited = (h, index) => h.client.limits.set(`l${index}`, 1).then(({ name }) => ({ limits: { [name]: 1 } }));
-  for (const specOf of [capped, limited]) expect(await readsBehind(60, specOf)).toBe(await readsBehind(20, specOf));
+  for (const specOf of [capped, limited]) expect(await readsBehind(24, specOf)).toBe(await readsBehind(8, specOf));
 });
 
 it("finds the one run that can start behind a long queue that a limit holds up", async () => {
@@ -87,4 +89,36 @@ it("finds the one run that can start behind a long queue that a limit holds up",
   const free = await h.submit(TRUE);
   await h.client.groups.resume("default");
   expect((await h.ended(free)).status).toBe("succeeded");
+});
+
+it("keeps a freed limit for the first run of a full group, so that it cannot starve between the two", async () => {
+  const h = await useLocal();
+  await h.client.limits.set("lic", 1);
+  await Promise.all(["a", "b"].map((name) => setGroup(h, name, { parallel: 1 })));
+  const [licensed, seated] = [await holding(h, { group: "a", limits: { lic: 1 } }), await holding(h, { group: "b" })];
+  const low = await h.submit({ ...TRUE, group: "a", priority: -5, limits: { lic: 1 } });
+  const plain = await h.submit({ ...TRUE, group: "b" });
+  const urgent = await h.submit({ ...TRUE, group: "b", priority: 100, limits: { lic: 1 } });
+  licensed.open();
+  await h.ended(licensed.id);
+  await h.local.idle();
+  seated.open();
+  expect((await startOrder(h, [low, plain, urgent]))[0]).toBe(urgent);
+});
+
+it("stops granting before a ledger outgrows its item", async () => {
+  const h = await useLocal({ wrap: intercepting({ "sfn.startExecution": async () => ({}) }) });
+  const context = foreground(h.services);
+  const long = Array.from({ length: 8 }, (_, index) => `limit#${String(index).repeat(64)}`);
+  const holder = (slot) => ({ id: `9.${slot}`, ticket: 1, slots: [slot], weight: 1, endsBy: 0, pools: long });
+  const fill = (count) =>
+    ledgers.put(context, ledgerKey("group", "default"), {
+      size: 0,
+      groups: [],
+      holders: Array.from({ length: count }, (_, slot) => holder(slot)),
+    });
+  await fill(540);
+  expect((await h.run(await h.submit(TRUE))).status).toBe("queued");
+  await fill(500);
+  expect((await h.run(await h.submit(TRUE))).status).toBe("starting");
 });

@@ -16,7 +16,13 @@ function checkpointing(running, saving) {
 it("stops a preemptible run for a higher priority, keeps the room, and resumes it with its output", async () => {
   const h = await useLocal({ gpus: "0:24GB,1:24GB" });
   const [running, saving] = [h.gate(), h.gate()];
-  const victim = await h.submit({ ...checkpointing(running, saving), gpus: 1, preemptible: true, grace: "1m" });
+  const victim = await h.submit({
+    ...checkpointing(running, saving),
+    gpus: 1,
+    preemptible: true,
+    grace: "1m",
+    maxWait: "1h",
+  });
   await running.reached();
   const urgent = await h.submit({ ...TRUE, gpus: 2, priority: 5 });
   await saving.reached();

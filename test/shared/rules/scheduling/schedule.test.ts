@@ -168,3 +168,28 @@ it("keeps no card idle for a run that its own group holds back", () => {
   const snapshot = snapshotOf([1, 1, 0, 5], [{ group: "group#a", duration: 50 }], queued);
   expect(schedule(snapshot).decisions).toMatchObject([{ kind: "wait", startsBy: undefined }, { kind: "start" }]);
 });
+
+it("looks at each of many leaving victims only a few times for each waiter", () => {
+  const RUNS = 100;
+  let looks = 0;
+  const queued = Array(RUNS).fill({ group: "group#b", priority: 2 });
+  const snapshot = snapshotOf([0, RUNS, 0, 0], [], queued);
+  for (let slot = 0; slot < RUNS; slot++) {
+    const yields = { order: withPriority(`#${slot}`, 0), grace: 5, leavesBy: NOW + 5 };
+    snapshot.occupants.push({
+      id: `v${slot}`,
+      ticket: 1,
+      group: "group#b",
+      slots: [slot],
+      grantedAt: 0,
+      endsBy: 9e9,
+      yields,
+      get units() {
+        looks++;
+        return { "group#b": 1 };
+      },
+    });
+  }
+  expect(schedule(snapshot).decisions.map(({ victims }: any) => victims.length)).toEqual(Array(RUNS).fill(1));
+  expect(looks).toBeLessThan(20 * RUNS ** 2);
+});
