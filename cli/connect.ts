@@ -1,4 +1,6 @@
+import { hostname } from "node:os";
 import { type Client, createClient } from "../client/index.ts";
+import { isHomeScheduler } from "../client/transport.ts";
 import { Refusal } from "../shared/contract/errors.ts";
 import { homeFolder } from "./home.ts";
 import { invocation } from "./invocation.ts";
@@ -17,7 +19,28 @@ export function connect(): Client {
   return createClient({ url: url ?? env.SLOTWISE_URL, home: homeFolder(), env, onChangeProgress });
 }
 
-/** Whether jobs run on this machine, with its folders and variables. */
+/** What a scheduler's jobs have in common with this shell. */
+export interface JobHost {
+  /** They run on this machine, and so see its folders. */
+  hostProcesses: boolean;
+  /** It is the scheduler of the caller's home folder, so the caller's HOME and PATH mean the same to them. */
+  isOwn: boolean;
+  /** Set for a local scheduler on another machine. */
+  elsewhere?: string;
+}
+
+export async function jobHostOf(client: Client): Promise<JobHost> {
+  if (client.transport.local) return { hostProcesses: true, isOwn: true };
+  const { url, env } = invocation();
+  const info = await client.info();
+  if (!info.hostProcesses) return { hostProcesses: false, isOwn: false };
+  const isOwn = isHomeScheduler(url ?? env.SLOTWISE_URL ?? "", env.SLOTWISE_TOKEN, homeFolder());
+  // A scheduler from before `hostname` cannot say, and is given the folder as it was then.
+  if (isOwn || (info.hostname ?? hostname()) === hostname()) return { hostProcesses: true, isOwn };
+  return { hostProcesses: false, isOwn, elsewhere: info.hostname };
+}
+
+/** Whether jobs run on this machine, with its folders. */
 export async function runsOnThisMachine(client: Client): Promise<boolean> {
-  return client.transport.local || (await client.info()).hostProcesses;
+  return (await jobHostOf(client)).hostProcesses;
 }

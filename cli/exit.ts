@@ -16,7 +16,10 @@ export function markFailed(): void {
 export function reportError(error: unknown): number {
   // Commander has already printed its message.
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.done : EXIT.refused;
-  const { env, stderr } = invocation();
+  const { env, stderr, cwdFault } = invocation();
+  // Node itself asks for the current folder whenever it resolves a relative path.
+  if (cwdFault && (error as NodeJS.ErrnoException | undefined)?.syscall === "uv_cwd")
+    return reportError(new Refusal(cwdFault));
   const text = env.SLOTWISE_DEBUG && error instanceof Error ? (error.stack ?? error.message) : messageOf(error);
   note(`${colours(stderr).red("error:")} ${safeLines(text)}`);
   if (error instanceof SlotwiseError) return EXIT[error.kind];

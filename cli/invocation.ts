@@ -1,5 +1,6 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import type { Variables } from "../client/home.ts";
+import { currentFolder } from "./process-text.ts";
 
 export interface Output {
   write(text: string): unknown;
@@ -12,7 +13,10 @@ export interface Output {
 /** What one use of the CLI takes from its process. */
 export interface Surroundings {
   env: Variables;
+  /** Absolute, or "." with a `cwdFault`. Take paths from it with `absolutePath`. */
   cwd: string;
+  /** Why the current folder has no usable path. Only what needs one is refused. */
+  cwdFault?: string;
   stdin: () => AsyncIterable<Uint8Array>;
   stdout: Output;
   stderr: Output;
@@ -43,5 +47,5 @@ export function invocation(): Invocation {
 
 export function processSurroundings(): Surroundings {
   const { env, stdout, stderr } = process;
-  return { env, cwd: process.cwd(), stdin: () => process.stdin, stdout, stderr };
+  return { env, ...currentFolder(), stdin: () => process.stdin, stdout, stderr };
 }

@@ -1,6 +1,8 @@
 #!/usr/bin/env node
-import { EXIT } from "./exit.ts";
+import { quote, Refusal } from "../shared/contract/errors.ts";
+import { EXIT, reportError } from "./exit.ts";
 import { processSurroundings } from "./invocation.ts";
+import { isGarbled } from "./process-text.ts";
 import { runCli } from "./program.ts";
 
 const args = process.argv.slice(2);
@@ -18,5 +20,11 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   setImmediate(() => process.exit(process.exitCode ?? (args.includes("--wait") ? EXIT.failed : EXIT.done)));
 });
 
-const status = await runCli(args, processSurroundings());
+const garbled = args.find((arg) => isGarbled(arg, "cmdline"));
+// What follows "=" may be a secret.
+const shown = quote(garbled?.replace(/=.*/s, "=…"));
+const status =
+  garbled === undefined
+    ? await runCli(args, processSurroundings())
+    : reportError(new Refusal(`the argument ${shown} is not valid UTF-8. If it names a file or folder, rename that.`));
 process.exitCode ||= status;

@@ -2,6 +2,7 @@ import type * as z from "zod";
 import { Refusal } from "../shared/contract/errors.ts";
 import { variableKey } from "../shared/contract/schema/fields.ts";
 import { invocation } from "./invocation.ts";
+import { isGarbled } from "./process-text.ts";
 import { commandLine } from "./text.ts";
 
 /** A flag and its value as the user typed them, for a message. */
@@ -34,8 +35,15 @@ export function splitPair(flag: string, text: string, form = "NAME=VALUE"): [str
 
 /** `NAME=VALUE`, or `NAME` for the caller's own value. */
 export function readVariable(flag: string, text: string): [string, string] {
-  const [name, value] = text.includes("=") ? splitPair(flag, text) : [text, invocation().env[text]];
+  const [name, value] = text.includes("=") ? splitPair(flag, text) : [text, ownValue(text)];
   checked(asTyped(flag, name), variableKey, name);
   if (typeof value === "string") return [name, value];
   throw new Refusal(`${asTyped(flag, name)}: ${name} is not set here. Give a value, as in ${name}=VALUE.`);
+}
+
+/** The caller's value of a variable. Refuses one that would reach a job changed. */
+export function ownValue(name: string): string | undefined {
+  const value = invocation().env[name];
+  if (isGarbled(`${name}=${value}`, "environ")) throw new Refusal(`your value of ${name} is not valid UTF-8`);
+  return value;
 }

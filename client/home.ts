@@ -13,8 +13,8 @@ export interface ServerFile {
   pid: number;
 }
 
-export function defaultHome(env: Variables, cwd: string): string {
-  if (env.SLOTWISE_HOME) return resolve(cwd, env.SLOTWISE_HOME);
+export function defaultHome(env: Variables): string {
+  if (env.SLOTWISE_HOME) return resolve(env.SLOTWISE_HOME);
   const state = env.XDG_STATE_HOME;
   return join(state && isAbsolute(state) ? state : join(env.HOME || homedir(), ".local", "state"), "slotwise");
 }

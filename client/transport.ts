@@ -41,7 +41,7 @@ const SILENCE_MILLISECONDS = 40_000;
 
 export function createTransport(options: TransportOptions = {}): Transport {
   const env = options.env ?? process.env;
-  const home = options.home ?? defaultHome(env, process.cwd());
+  const home = options.home ?? defaultHome(env);
   const address = options.url ?? (options.home ? undefined : env.SLOTWISE_URL);
   if (!address) return { local: true, send: (request) => sendLocally(home, request) };
 
@@ -86,6 +86,17 @@ function parseAddress(address: string): URL {
 
 function isLoopback(url: URL): boolean {
   return /^(localhost|127\.\d+\.\d+\.\d+|\[::1\])$/.test(url.hostname);
+}
+
+/** Whether an address and a token, if one is given, are those of the scheduler of this home folder. */
+export function isHomeScheduler(address: string, token: string | undefined, home: string): boolean {
+  try {
+    const own = tokenFor(parseAddress(address), home);
+    return own !== undefined && (!token || token === own);
+  } catch {
+    // With a token, the home folder need not be readable.
+    return false;
+  }
 }
 
 /** The local token goes only to the very address that it was written with. */

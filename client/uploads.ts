@@ -38,7 +38,7 @@ const CHUNK_BYTES = 256 * 1024;
 
 export function uploadMethods(call: Call, transport: Transport, options: TransportOptions) {
   const env = options.env ?? process.env;
-  const home = options.home ?? defaultHome(env, process.cwd());
+  const home = options.home ?? defaultHome(env);
   const apiUrl = () => (transport.local ? readServerFile(home)?.url : (options.url ?? env.SLOTWISE_URL)?.trim());
 
   /** Each try asks anew, since the last one may have arrived after all, or its URL may have expired. */

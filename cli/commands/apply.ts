@@ -2,12 +2,13 @@ import type { Command } from "commander";
 import type { Client } from "../../client/index.ts";
 import type { ApplyReport } from "../../shared/contract/api/schedule-views.ts";
 import { applySchema } from "../../shared/contract/schema/apply.ts";
-import { connect, runsOnThisMachine } from "../connect.ts";
+import { connect, jobHostOf } from "../connect.ts";
 import { readDocument } from "../files/document.ts";
 import { examples } from "../help.ts";
 import { note, report, wantsJson } from "../output.ts";
-import { caller } from "../spec/caller.ts";
+import { withCaller } from "../spec/caller.ts";
 import { Folders } from "../spec/folders.ts";
+import { warnOfHabits } from "../spec/warnings.ts";
 import { table } from "../table.ts";
 
 export function register(program: Command): void {
@@ -29,12 +30,15 @@ export async function applyFile(
   file: string,
   options: { dryRun?: boolean } = {},
 ): Promise<ApplyReport> {
-  const hostProcesses = await runsOnThisMachine(client);
+  const host = await jobHostOf(client);
   const folders = new Folders(client, options);
-  const declarations = await readDocument(file, applySchema, { hostProcesses, folders });
+  const declarations = await readDocument(file, applySchema, { ...host, folders });
   await folders.settleDeclarations(declarations);
-  if (hostProcesses) for (const task of Object.values(declarations.tasks ?? {})) task.caller ??= caller();
-  return client.apply(declarations, options);
+  const { tasks = {}, schedules = {} } = declarations;
+  for (const [name, task] of Object.entries(tasks)) if (!task.caller) tasks[name] = withCaller(task, host);
+  const applied = await client.apply(declarations, options);
+  for (const spec of [...Object.values(tasks), ...Object.values(schedules)]) warnOfHabits(spec, folders);
+  return applied;
 }
 
 function changeTable({ changes }: ApplyReport): string {

@@ -9,6 +9,7 @@ import { readId } from "../selection.ts";
 import { addSpecFlags, namingFlags, specFromFlags } from "../spec/flags.ts";
 import { Folders } from "../spec/folders.ts";
 import { readPath } from "../spec/set-flag.ts";
+import { warnOfHabits } from "../spec/warnings.ts";
 import { asTyped } from "../values.ts";
 import { describeChange } from "../views/change.ts";
 
@@ -46,6 +47,7 @@ async function edit(id: string, words: string[], options: { unset?: string[] }, 
   }
   await folders.settle(set, async () => (unset?.includes("upload") ? undefined : specOf(client, id)));
   const change = await namingFlags(command, client.runs.edit(id, { set, unset }));
+  warnOfHabits(set, folders);
   report(change, () => describeChange("Edited", change));
 }
 

@@ -101,8 +101,12 @@ function describeEdit(result: EnvironmentReport, { override, run }: Options): st
 function variableTable(variables: EnvironmentView["variables"]): string {
   return table(variables, [
     { title: "name", cell: ({ name }) => name },
-    { title: "from", cell: ({ layer, slot, party }) => `${layer} ${slot ?? party ?? ""}`.trimEnd() },
-    { title: "overrides", cell: ({ overrides }) => overrides.join(", ") },
+    {
+      title: "from",
+      cell: (each) => (each.default ? "default" : `${each.layer} ${each.slot ?? each.party ?? ""}`.trimEnd()),
+    },
+    // Of Slotwise's own variables, only a default can be overridden.
+    { title: "overrides", cell: ({ overrides }) => overrides.join(", ").replace("slotwise", "default") },
     { title: "value", cell: ({ value }) => (value === "" ? '""' : (value ?? "(hidden)")), shrinkTo: 20 },
   ]);
 }

@@ -3,9 +3,9 @@ import { quote, Refusal } from "../../shared/contract/errors.ts";
 import { integer, name as nameSchema } from "../../shared/contract/schema/fields.ts";
 import { type GroupEdit, groupDefaultsSchema, groupEditSchema } from "../../shared/contract/schema/group.ts";
 import { connect } from "../connect.ts";
-import { fieldNamed } from "../files/shape.ts";
+import { fieldNamed } from "../files/field-names.ts";
 import { collect, examples } from "../help.ts";
-import { report } from "../output.ts";
+import { report, warn } from "../output.ts";
 import { addSpecFlags, namingFlags, specFromFlags } from "../spec/flags.ts";
 import { asTyped, checked, parser, readVariable } from "../values.ts";
 import { groupTable } from "../views/queues.ts";
@@ -52,7 +52,9 @@ export function register(program: Command): void {
     report(await connect().groups.resume(name), () => `Resumed ${name}.`);
   });
   named("remove", "Remove a group that no live run uses").action(async (name: string) => {
-    report(await connect().groups.remove(name), () => `Removed ${name}.`);
+    const removal = await connect().groups.remove(name);
+    report(removal, () => `Removed ${name}.`);
+    for (const warning of removal.warnings ?? []) warn(warning);
   });
 }
 

@@ -3,7 +3,7 @@ import { name as nameSchema } from "../../shared/contract/schema/fields.ts";
 import { limitEditSchema, limitSize } from "../../shared/contract/schema/group.ts";
 import { connect } from "../connect.ts";
 import { examples } from "../help.ts";
-import { report } from "../output.ts";
+import { report, warn } from "../output.ts";
 import { asTyped, checked, parser } from "../values.ts";
 import { limitTable } from "../views/queues.ts";
 
@@ -54,6 +54,8 @@ export function register(program: Command): void {
     .description("Remove a limit or a GPU cap that no live run asks for")
     .argument("<name>", "The limit", readName)
     .action(async (name: string) => {
-      report(await connect().limits.remove(name), () => `Removed ${name}.`);
+      const removal = await connect().limits.remove(name);
+      report(removal, () => `Removed ${name}.`);
+      for (const warning of removal.warnings ?? []) warn(warning);
     });
 }

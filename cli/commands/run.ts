@@ -4,16 +4,17 @@ import type { Preview, Submission } from "../../shared/contract/api/views.ts";
 import { Refusal } from "../../shared/contract/errors.ts";
 import { isFailure } from "../../shared/contract/schema/status.ts";
 import { counted } from "../../shared/contract/units.ts";
-import { connect, runsOnThisMachine } from "../connect.ts";
+import { connect, jobHostOf } from "../connect.ts";
 import { logsOf, waitForAll, writeLogs } from "../follow.ts";
 import { examples } from "../help.ts";
 import { invocation } from "../invocation.ts";
 import { note, printJson, report, safe, wantsJson, warn } from "../output.ts";
-import { caller } from "../spec/caller.ts";
+import { withCaller } from "../spec/caller.ts";
 import { commandWords } from "../spec/command-words.ts";
 import { addConcurrencyFlags, type ConcurrencyOptions, concurrencyLimit, withLimit } from "../spec/concurrency.ts";
 import { addSpecFlags, namesWork, namingFlags, specFromFlags } from "../spec/flags.ts";
 import { Folders } from "../spec/folders.ts";
+import { warnOfDirectives } from "../spec/warnings.ts";
 import { countsText } from "../views/entries.ts";
 
 interface Options extends ConcurrencyOptions {
@@ -47,14 +48,15 @@ export function register(program: Command): void {
 
 async function run(words: string[], options: Options, command: Command): Promise<void> {
   const client = connect();
-  const hostProcesses = await runsOnThisMachine(client);
+  const host = await jobHostOf(client);
   const folders = new Folders(client, options);
-  const typed = await specFromFlags(command, commandWords(command, words), { hostProcesses, folders });
+  const typed = await specFromFlags(command, commandWords(command, words), { ...host, folders });
   if (!namesWork(typed)) {
     throw new Refusal("there is nothing to run. Give a command after --, or --shell, --task or a --file that has one.");
   }
   await folders.settle(typed);
-  const spec = hostProcesses ? { ...typed, caller: caller() } : typed;
+  const spec = withCaller(typed, host);
+  warnOfDirectives(spec, folders);
   if (options.dryRun) return showPreview(await namingFlags(command, preview(client, spec, options)));
 
   const submission = await namingFlags(command, submit(client, spec, options));

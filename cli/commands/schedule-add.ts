@@ -11,6 +11,7 @@ import { collect, examples } from "../help.ts";
 import { note, report, safe } from "../output.ts";
 import { addSpecFlags, namingFlags, specFromFlags } from "../spec/flags.ts";
 import { Folders } from "../spec/folders.ts";
+import { warnOfHabits } from "../spec/warnings.ts";
 import { parser } from "../values.ts";
 
 const { shape } = scheduleSchema;
@@ -90,6 +91,7 @@ async function add(name: string, options: Options, command: Command): Promise<vo
   const definition = { ...spec, ...own, on: triggerOf(options) };
   await folders.settle(definition);
   const saved = await namingFlags(command, client.schedules.set(name, definition));
+  warnOfHabits(definition, folders);
   const verb = { created: "Created", updated: "Replaced", unchanged: "No change to" }[saved.outcome];
   const next = saved.paused ? " It is paused." : saved.nextTimes[0] ? ` Next: ${saved.nextTimes[0]}.` : "";
   report(saved, () => safe(`${verb} ${name}. ${saved.description}.${next}`));

@@ -2,13 +2,14 @@ import type { Command } from "commander";
 import type { TaskSummary, TaskView } from "../../shared/contract/api/task-routes.ts";
 import { Refusal } from "../../shared/contract/errors.ts";
 import { taskName } from "../../shared/contract/schema/task.ts";
-import { connect, runsOnThisMachine } from "../connect.ts";
+import { connect, jobHostOf } from "../connect.ts";
 import { collect, examples } from "../help.ts";
 import { invocation } from "../invocation.ts";
 import { note, report, safeLines, wantsJson } from "../output.ts";
-import { caller } from "../spec/caller.ts";
+import { withCaller } from "../spec/caller.ts";
 import { addSpecFlags, namesWork, namingFlags, specFromFlags } from "../spec/flags.ts";
 import { Folders } from "../spec/folders.ts";
+import { warnOfHabits } from "../spec/warnings.ts";
 import { details, table } from "../table.ts";
 import { parser } from "../values.ts";
 
@@ -72,17 +73,18 @@ async function addTask(
     throw new Refusal("a flag after the command could be meant for either. Write: task add NAME [FLAGS] -- COMMAND");
   }
   const client = connect();
-  const hostProcesses = await runsOnThisMachine(client);
+  const host = await jobHostOf(client);
   const folders = new Folders(client);
-  const typed = await specFromFlags(command, words, { hostProcesses, folders });
-  const spec = { ...typed, task: options.from ?? typed.task, ...(hostProcesses && { caller: caller() }) };
+  const typed = await specFromFlags(command, words, { ...host, folders });
+  const spec = { ...typed, task: options.from ?? typed.task };
   if (!namesWork(spec)) {
     throw new Refusal(
       "there is nothing to save. Give a command after --, or --shell, --from or a --file that has one.",
     );
   }
   await folders.settle(spec);
-  const saved = await namingFlags(command, client.tasks.add(name, spec, { key: options.key }));
+  const saved = await namingFlags(command, client.tasks.add(name, withCaller(spec, host), { key: options.key }));
+  warnOfHabits(spec, folders);
   report(saved, () => saved.id);
 }
 

@@ -1,6 +1,6 @@
 import { quote, Refusal } from "../../shared/contract/errors.ts";
 import { type Environment, variableKey } from "../../shared/contract/schema/fields.ts";
-import { invocation } from "../invocation.ts";
+import { ownValue } from "../values.ts";
 import { readText } from "./read-text.ts";
 
 const IGNORED = /^\s*(#|::|@?rem(\s+(?![\s=])|$)|@echo off\s*$|$)/i;
@@ -23,7 +23,7 @@ export async function readEnvFile(path: string): Promise<Environment> {
     const refuse = (why: string) => new Refusal(`${file}:${number}: ${why}`);
     const literal = CMD_QUOTED.exec(line);
     const [, name, rest] = literal ?? ASSIGNMENT.exec(line) ?? [];
-    const copied = name === undefined ? undefined : invocation().env[name];
+    const copied = name === undefined || rest !== undefined ? undefined : ownValue(name);
     if (name === undefined || (rest === undefined && typeof copied !== "string")) {
       throw refuse("expected NAME=VALUE, or the name of a variable that is set here");
     }
@@ -37,9 +37,23 @@ export async function readEnvFile(path: string): Promise<Environment> {
       if (value === undefined) throw refuse(`the quotes around ${name}'s value are not closed, or text follows them`);
       variables.set(name, value);
     } else if (/^\s*[“”„‘’]/.test(rest)) throw refuse(`${name}'s value has curly quotes. Use straight ones (").`);
-    else variables.set(name, (rest.split(/\s#/, 1)[0] ?? "").trim());
+    else {
+      let last = index;
+      const quoted = /^\s*`/.test(rest) ? unquote(rest.trimStart(), () => lines[++last], true) : undefined;
+      // Backticks are quotes to dotenv only around a whole value.
+      if (quoted !== undefined) index = last;
+      variables.set(name, quoted ?? withoutComment(rest).trim());
+    }
   }
   return Object.fromEntries(variables);
+}
+
+/** A ` #` between quotes within a value, as in `--name "run #3"`, starts no comment. */
+function withoutComment(value: string): string {
+  for (const { 0: found, index } of value.matchAll(/(?<!\w)(["'`]).*?\1|\s#/gs)) {
+    if (found.endsWith("#")) return value.slice(0, index);
+  }
+  return value;
 }
 
 /** A quoted value, which may go on over several lines. undefined if it is malformed. */

@@ -1,13 +1,14 @@
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { ARCHIVE_NAME } from "../../shared/contract/archive.ts";
 import { isMap } from "../../shared/rules/spec/merge.ts";
+import { absolutePath } from "../absolute-path.ts";
 import { invocation } from "../invocation.ts";
 import type { Folders } from "../spec/folders.ts";
 
 /** What becomes of the paths in a spec. */
 export interface PathOptions {
-  /** Whether jobs run on this machine. Elsewhere `cwd` and `logDir` are not its folders, and stay as typed. */
+  /** Whether jobs run on this machine. Elsewhere `cwd`, `logDir` and secrets are not its files, and stay as typed. */
   hostProcesses?: boolean;
   /** Gives stand-ins for the folders that can be settled only once the spec is whole. */
   folders?: Folders;
@@ -20,7 +21,7 @@ export interface Anchor extends PathOptions {
 
 /** A field's value with its paths made absolute, since the scheduler does not share the caller's folder. */
 export function anchorField(field: string, value: unknown, { folder, hostProcesses, folders }: Anchor): unknown {
-  if (field === "secrets" && isMap(value)) {
+  if (field === "secrets" && hostProcesses !== false && isMap(value)) {
     return Object.fromEntries(
       Object.entries(value).map(([name, reference]) => [name, anchorSecret(reference, folder)]),
     );
@@ -39,5 +40,5 @@ function anchorSecret(reference: unknown, folder: string): unknown {
 }
 
 function absolute(path: string, folder: string): string {
-  return /^~(\/|$)/.test(path) ? join(invocation().env.HOME || homedir(), path.slice(1)) : resolve(folder, path);
+  return /^~(\/|$)/.test(path) ? join(invocation().env.HOME || homedir(), path.slice(1)) : absolutePath(path, folder);
 }

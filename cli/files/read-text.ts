@@ -1,8 +1,9 @@
 import { createReadStream } from "node:fs";
-import { dirname, resolve } from "node:path";
+import { dirname } from "node:path";
 import { bounds } from "../../shared/contract/bounds.ts";
 import { messageOf, Refusal } from "../../shared/contract/errors.ts";
 import { markedEncoding } from "../../shared/rules/encoding.ts";
+import { absolutePath } from "../absolute-path.ts";
 import { invocation } from "../invocation.ts";
 
 export interface TextFile {
@@ -26,10 +27,10 @@ const READ_FAULTS: Record<string, string> = {
 export async function readText(path: string): Promise<TextFile> {
   const { cwd, stdin } = invocation();
   const name = path === "-" ? "stdin" : path;
-  const absolute = resolve(cwd, path);
+  const absolute = path === "-" ? "/dev/stdin" : absolutePath(path);
   const bytes = await readBytes(name, path === "-" ? stdin() : createReadStream(absolute));
   // A pipe such as `<(…)` has no folder of its own.
-  const folder = path === "-" || absolute.startsWith("/dev/") ? cwd : dirname(absolute);
+  const folder = absolute.startsWith("/dev/") ? cwd : dirname(absolute);
   return { name, folder, text: decode(name, bytes) };
 }
 

@@ -18,11 +18,17 @@ import {
 import type * as z from "zod";
 import { bounds } from "../../shared/contract/bounds.ts";
 import { quote, Refusal } from "../../shared/contract/errors.ts";
+import { dotted } from "../../shared/contract/schema/pieces.ts";
+import { type Shape, shapeOf } from "../../shared/contract/schema/shape.ts";
+import { fieldNamed, unknownField } from "./field-names.ts";
 import { type Anchor, anchorField } from "./paths.ts";
-import { fieldNamed, type Shape, shapeOf, unknownField } from "./shape.ts";
 
 /** Aliases count each time that they are used. */
 const MOST_VALUES = 250_000;
+const MOST_CHARACTERS = 4 * bounds.bodyBytes;
+
+/** How the lexer's pieces start where a value does. It puts a unit separator before a plain scalar. */
+const VALUE_MARKS = new Set(["[", "{", '"', "'", "*", "\x1f"]);
 
 const PLACEHOLDER = /^\{\{[\w./-]+\}\}$/;
 
@@ -33,6 +39,8 @@ export class YamlReader {
   private readonly targets = new Map<Alias, Node | undefined>();
   private readonly lines = new LineCounter();
   private values = 0;
+  private characters = 0;
+  private pathCharacters = 0;
 
   constructor(
     private readonly text: string,
@@ -60,11 +68,13 @@ export class YamlReader {
     return this.value(document.contents, shapeOf(schema), []);
   }
 
-  /** Parses piece by piece, so that endless nesting is refused where it begins. */
+  /** Parses piece by piece, so that endless nesting or too many values are refused before the rest is read. */
   private *tokens(): Generator<CST.Token> {
     const parser = new Parser(this.lines.addNewLine);
     this.lines.addNewLine(0);
+    let values = 0;
     for (const piece of new Lexer().lex(this.text)) {
+      if (VALUE_MARKS.has(piece.charAt(0)) && ++values > MOST_VALUES) throw this.tooMany(parser.offset);
       yield* parser.next(piece);
       if (parser.stack.length > 2 * bounds.nesting) throw this.tooDeep(parser.offset);
     }
@@ -89,11 +99,18 @@ export class YamlReader {
     }
     // To YAML a bare `{{seed}}` is a map within a map.
     const source = node.range && isMap(node) && node.flow ? this.text.slice(node.range[0], node.range[1]) : "";
-    return PLACEHOLDER.test(source) ? source : this.map(node as YAMLMap, shape, path, 0);
+    if (!PLACEHOLDER.test(source)) return this.map(node as YAMLMap, shape, path, 0);
+    this.countText(given, source);
+    return source;
   }
 
   private child(at: unknown, node: unknown, shape: Shape, path: string[]): unknown {
-    this.offsets.set(path.join("."), offsetOf(at));
+    // A long key is repeated in every path below it. Past this, a message names the line of what lies around.
+    if (this.pathCharacters < MOST_CHARACTERS) {
+      const key = dotted(path);
+      this.pathCharacters += key.length;
+      this.offsets.set(key, offsetOf(at));
+    }
     return this.value(node, shape, path);
   }
 
@@ -160,15 +177,27 @@ export class YamlReader {
   }
 
   private follow(node: unknown): Node | undefined {
-    if (++this.values > MOST_VALUES) {
-      throw this.refusal(offsetOf(node), `more than ${MOST_VALUES} values, counting what aliases repeat`);
-    }
-    if (!isAlias(node)) return (node as Node | null) ?? undefined;
-    const target = this.targets.get(node);
+    if (++this.values > MOST_VALUES) throw this.tooMany(offsetOf(node));
+    const target = isAlias(node) ? this.target(node) : ((node as Node | null) ?? undefined);
+    if (isScalar(target)) this.countText(node, target.source ?? "");
+    return target;
+  }
+
+  private target(alias: Alias): Node {
+    const target = this.targets.get(alias);
     if (target) return target;
     throw this.refusal(
-      offsetOf(node),
-      `no anchor is named ${quote(node.source)}. Put text that starts with * in quotes.`,
+      offsetOf(alias),
+      `no anchor is named ${quote(alias.source)}. Put text that starts with * in quotes.`,
+    );
+  }
+
+  private countText(at: unknown, text: string): void {
+    this.characters += text.length;
+    if (this.characters <= MOST_CHARACTERS) return;
+    throw this.refusal(
+      offsetOf(at),
+      `more than ${MOST_CHARACTERS / 1024 ** 2} MB of text, counting what aliases repeat`,
     );
   }
 
@@ -183,6 +212,10 @@ export class YamlReader {
     if (/^\s*\/[/*]/.test(source)) return "a comment starts with #, not with // or /*.";
     const needsQuotes = source.includes("{{") || code === "BLOCK_AS_IMPLICIT_KEY";
     return needsQuotes ? `${message}. Check the indentation, and put text that has "{{" or ": " in quotes.` : message;
+  }
+
+  private tooMany(offset: number): Refusal {
+    return this.refusal(offset, `more than ${MOST_VALUES} values, counting what aliases repeat`);
   }
 
   private tooDeep(offset: number): Refusal {

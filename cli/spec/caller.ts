@@ -1,5 +1,9 @@
 import type { Spec } from "../../shared/contract/schema/spec.ts";
+import { absolutePath } from "../absolute-path.ts";
+import type { JobHost } from "../connect.ts";
 import { invocation } from "../invocation.ts";
+import { warn } from "../output.ts";
+import { isGarbled } from "../process-text.ts";
 
 /** All that is kept of the submitter's environment. `docs/cli.md` lists them for users. */
 const CALLER_VARIABLES = [
@@ -16,9 +20,26 @@ const CALLER_VARIABLES = [
   "CONDA_DEFAULT_ENV",
 ];
 
-/** What lets a job on this machine start as it would from the submitter's shell. */
-export function caller(): NonNullable<Spec["caller"]> {
-  const { cwd, env } = invocation();
+/** Adds what lets a job start as it would from the submitter's shell, as far as that holds where it runs. */
+export function withCaller(spec: Spec, { hostProcesses, isOwn, elsewhere }: JobHost): Spec {
+  if (elsewhere && !namesFolder(spec) && !spec.task) {
+    warn(`jobs run on ${elsewhere}, so this one will not start in your folder. Give --upload . or a --cwd there.`);
+  }
+  if (!hostProcesses) return spec;
+  const cwd = invocation().cwdFault && namesFolder(spec) ? undefined : absolutePath(".");
+  return { ...spec, caller: { cwd, ...(isOwn && { env: callerVariables() }) } };
+}
+
+function namesFolder({ cwd, upload, steps, parties }: Spec): boolean {
+  const parts = Object.values<Spec>(steps ?? parties ?? {});
+  return Boolean(cwd ?? upload) || (parts.length > 0 && parts.every(namesFolder));
+}
+
+function callerVariables(): Record<string, string> {
+  const { env } = invocation();
   const set = CALLER_VARIABLES.flatMap((name) => (env[name] === undefined ? [] : [[name, env[name]]]));
-  return { cwd, env: Object.fromEntries(set) };
+  for (const [name, value] of set) {
+    if (isGarbled(`${name}=${value}`, "environ")) warn(`your ${name} is not valid UTF-8, so the job gets it changed`);
+  }
+  return Object.fromEntries(set);
 }

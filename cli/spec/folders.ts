@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
-import { resolve } from "node:path";
 import { SlotwiseError } from "../../client/errors.ts";
 import type { Client, Spec } from "../../client/index.ts";
 import type { Declarations } from "../../shared/contract/schema/apply.ts";
 import { mergeSpecs } from "../../shared/rules/spec/merge.ts";
+import { absolutePath } from "../absolute-path.ts";
 import { uploadShowingProgress } from "./upload.ts";
 
 /**
@@ -36,10 +36,10 @@ export class Folders {
     };
     for (const [step, part] of [[undefined, spec] as const, ...Object.entries(spec.steps ?? {})]) {
       const upload = this.waiting.get(part.upload ?? "");
-      if (upload) part.upload = await this.archiveOf(resolve(upload.base, upload.path));
+      if (upload) part.upload = await this.archiveOf(absolutePath(upload.path, upload.base));
       for (const job of [part, ...Object.values(part.parties ?? {})]) {
         const cwd = this.waiting.get(job.cwd ?? "");
-        if (cwd) job.cwd = (await hasUpload(step)) ? cwd.path : resolve(cwd.base, cwd.path);
+        if (cwd) job.cwd = (await hasUpload(step)) ? cwd.path : absolutePath(cwd.path, cwd.base);
       }
     }
   }
@@ -54,6 +54,11 @@ export class Folders {
       declared.set(name, async () => mergeSpecs(await original(), task));
     }
     for (const schedule of Object.values(schedules)) await this.settle(schedule, under(schedule));
+  }
+
+  /** The folder that was packed into an archive. */
+  folderOf(archive: string): string | undefined {
+    return [...this.archives].find(([, sha256]) => sha256 === archive)?.[0];
   }
 
   /** An unknown task is left for the request itself to refuse, which says more. */

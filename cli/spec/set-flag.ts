@@ -1,8 +1,9 @@
 import type * as z from "zod";
 import { Refusal } from "../../shared/contract/errors.ts";
+import { type Shape, shapeOf } from "../../shared/contract/schema/shape.ts";
 import { specSchema } from "../../shared/contract/schema/spec.ts";
+import { fieldNamed, unknownField } from "../files/field-names.ts";
 import { type Anchor, anchorField } from "../files/paths.ts";
-import { fieldNamed, type Shape, shapeOf, unknownField } from "../files/shape.ts";
 import { asTyped, splitPair } from "../values.ts";
 
 export interface SpecPath {

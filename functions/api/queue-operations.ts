@@ -1,8 +1,11 @@
+import { hostname } from "node:os";
 import type { queueRoutes } from "../../shared/contract/api/queue-routes.ts";
+import type { Context } from "../../shared/engine/context.ts";
 import { editEnvironment, listEnvironment } from "../../shared/usecases/env.ts";
 import { listGroups, pauseGroup, removeGroup, setGroup, showGroup } from "../../shared/usecases/group.ts";
 import { listLimits, removeLimit, setLimit } from "../../shared/usecases/limit.ts";
 import { listGpus } from "../../shared/usecases/query/gpus.ts";
+import { scheduleWarnings } from "../../shared/usecases/schedule/users.ts";
 import type { Operations } from "./operation.ts";
 
 export const queueOperations: Operations<typeof queueRoutes> = {
@@ -11,16 +14,23 @@ export const queueOperations: Operations<typeof queueRoutes> = {
   setGroup: (context, { params, body }) => setGroup(context, params.name, body),
   pauseGroup: (context, { params }) => pauseGroup(context, params.name, true),
   resumeGroup: (context, { params }) => pauseGroup(context, params.name, false),
-  removeGroup: (context, { params }) => removeGroup(context, params.name).then(() => ({ removed: params.name })),
+  removeGroup: (context, { params }) => remove(context, "group", params.name),
   listLimits: async (context) => ({ limits: await listLimits(context) }),
   setLimit: (context, { params, body }) => setLimit(context, params.name, body),
-  removeLimit: (context, { params }) => removeLimit(context, params.name).then(() => ({ removed: params.name })),
+  removeLimit: (context, { params }) => remove(context, "limit", params.name),
   listGpus: (context) => listGpus(context),
   getEnvironment: (context, { query }) => listEnvironment(context, query),
   editEnvironment: (context, { body }) => editEnvironment(context, body),
   getInfo: async ({ settings: { deployment, hostProcesses, classes } }) => ({
     deployment,
     hostProcesses,
+    ...(hostProcesses && { hostname: hostname() }),
     classes: classes.map(({ name, gpuType = null, gpuMemory }) => ({ name, gpuType, gpuMemory })),
   }),
 };
+
+async function remove(context: Context, kind: "group" | "limit", name: string) {
+  const warnings = await scheduleWarnings(context, kind, name);
+  await (kind === "group" ? removeGroup : removeLimit)(context, name);
+  return { removed: name, ...(warnings.length > 0 && { warnings }) };
+}

@@ -6,7 +6,9 @@ import type { Container } from "./job.ts";
 
 // Batch's rules for a request, which hold whatever runs the job.
 
-const REQUEST_BYTES = 30 * 1024;
+// The size limits leave room for the submitter's variables, such as a long PATH, which only a job on a host has.
+const OVERRIDE_CHARACTERS = bounds.overrideCharacters + bounds.callerCharacters;
+const REQUEST_KIB = 30 + bounds.runSpecBytes / 1024;
 const SHORTEST_TIMEOUT_SECONDS = 60;
 
 export function refusal(message: string): Error {
@@ -20,7 +22,9 @@ export function isBatchName(name: string | undefined): name is string {
 /** Each node's container; a job that is not multi-node has one. Throws what SubmitJob would. */
 export function containersOf(request: Batch.SubmitJobRequest, definition: Batch.JobDefinition): Container[] {
   if (!isBatchName(request.jobName)) throw refusal(`Job name ${quote(request.jobName)} should match a valid pattern`);
-  if (Buffer.byteLength(JSON.stringify(request)) > REQUEST_BYTES) throw refusal("Job size must be at most 30 KiB");
+  if (Buffer.byteLength(JSON.stringify(request)) > REQUEST_KIB * 1024) {
+    throw refusal(`Job size must be at most ${REQUEST_KIB} KiB`);
+  }
   if ((request.timeout?.attemptDurationSeconds ?? Infinity) < SHORTEST_TIMEOUT_SECONDS) {
     throw refusal(`attemptDurationSeconds must be at least ${SHORTEST_TIMEOUT_SECONDS}`);
   }
@@ -49,8 +53,8 @@ export function containersOf(request: Batch.SubmitJobRequest, definition: Batch.
 export function oversizedOverrides(request: Batch.SubmitJobRequest): string | undefined {
   const perNode = request.nodeOverrides?.nodePropertyOverrides?.map((range) => range.containerOverrides) ?? [];
   const lengths = [request.containerOverrides, ...perNode].map((overrides) => JSON.stringify(overrides ?? {}).length);
-  if (Math.max(...lengths) <= bounds.overrideCharacters) return undefined;
-  return `Container Overrides length must be at most ${bounds.overrideCharacters}`;
+  if (Math.max(...lengths) <= OVERRIDE_CHARACTERS) return undefined;
+  return `Container Overrides length must be at most ${OVERRIDE_CHARACTERS}`;
 }
 
 function covers({ targetNodes = "" }: { targetNodes?: string }, index: number): boolean {

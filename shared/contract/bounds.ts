@@ -6,6 +6,10 @@ export const bounds = {
   /** What one run keeps of a spec: its item also has to hold its attempts. */
   runSpecBytes: 96 * 1024,
   nesting: 16,
+  /** In one list or map, other than free-form ones. */
+  entries: 10_000,
+  /** The entries of a pipeline's maps, such as `env`, times the steps and parties that each get a copy. */
+  inheritedEntries: 1_000_000,
   runsPerSubmission: 10_000,
   steps: 2_000,
   parents: 2_000,
@@ -26,6 +30,8 @@ export const bounds = {
   labelCharacters: 256,
   /** ECS refuses a command and environment longer than this, as JSON. */
   overrideCharacters: 8_192,
+  /** What the submitter's folder and variables may add to that, where jobs are host processes. */
+  callerCharacters: 65_536,
   /** An execution lives for a year at most. */
   durationSeconds: 365 * 86_400,
   idsPerChange: 10_000,

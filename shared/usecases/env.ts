@@ -24,11 +24,11 @@ import { nextAttemptNumber } from "../rules/runs/attempt.ts";
 import type { Run } from "../rules/runs/run.ts";
 import { groupOf } from "../rules/sets/plan.ts";
 import { workersOf } from "../rules/spec/effective.ts";
-import { layersOf } from "../rules/spec/launch.ts";
+import { DEFAULT_VARIABLES, layersOf } from "../rules/spec/launch.ts";
 import { checkGroupEdit, writeGroup } from "./group.ts";
 
 type Variable = EnvironmentView["variables"][number];
-type Source = { layer: Layer; variables: Record<string, string | null>; slot?: number; party?: string };
+type Source = { layer: Layer; variables: Record<string, string | null>; slot?: number; party?: string; default?: true };
 
 function checkScope({ run, group, slot, all }: EnvironmentScope): void {
   if ([run, group, all || undefined].filter((given) => given !== undefined).length !== 1) {
@@ -47,7 +47,16 @@ export async function listEnvironment(context: Context, scope: EnvironmentScope)
   const settings = await readSettings(context, group === undefined ? [] : [group]);
   const { env, slotEnv } = group === undefined ? NO_SETTINGS : settings.of(group);
   const slots = slotSources(slotEnv).filter(({ slot }) => scope.slot === undefined || slot === scope.slot);
-  return viewOf([{ layer: "all", variables: settings.all }, { layer: "group", variables: env }, ...slots]);
+  const sources: Source[] = [{ layer: "all", variables: settings.all }, { layer: "group", variables: env }, ...slots];
+  // A default is no variable of this scope, and shows here only as what one overrides.
+  return {
+    variables: viewOf([defaultSource(DEFAULT_VARIABLES), ...sources]).variables.filter((each) => !each.default),
+  };
+}
+
+/** Released clients know a fixed list of layers, so a default is told from Slotwise's other variables by a field. */
+function defaultSource(variables: Source["variables"]): Source {
+  return { layer: "slotwise", default: true, variables };
 }
 
 function slotSources(slotEnv: Record<string, Record<string, string>>): Source[] {
@@ -65,6 +74,7 @@ async function sourcesOf(context: Context, run: Run): Promise<Source[]> {
   const launch = launchOf(run, { number: given?.number ?? nextAttemptNumber(run), inherited }, role);
   const parties = Object.entries(run.given.parties ?? {});
   return layersOf(context.settings, launch).flatMap(([layer, variables]): Source[] => {
+    if (layer === "default") return [defaultSource(variables)];
     if (layer === "slot" && !given) return slotSources(inherited.slots);
     if (layer !== "run" || parties.length === 0) return [{ layer, variables }];
     const ofParties = parties.map(([name, { env = {} }]): Source => ({ layer: "party", party: name, variables: env }));

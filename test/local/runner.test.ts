@@ -261,7 +261,7 @@ describe("the API", () => {
     ["true", { queue: "other" }, /JobQueue/],
     ["true", { jobDefinition: "../plain" }, /JobDefinition/],
     ["true", { env: { AWS_BATCH_X: "1" } }, /AWS_BATCH/],
-    ["true", { env: { A: "x".repeat(31_000) } }, /30 KiB/],
+    ["true", { env: { A: "x".repeat(130_000) } }, /126 KiB/],
     ["true", { timeout: { attemptDurationSeconds: 59 } }, /at least 60/],
   ])("refuses what Batch refuses (%#)", async (command, request, message) => {
     const batch = await useRunner();
@@ -274,7 +274,7 @@ describe("the API", () => {
 
   it("accepts overrides that ECS refuses, and then fails the job", async () => {
     const batch = await useRunner();
-    const id = await batch.submit("true", { env: { A: "x".repeat(9_000) } });
-    expect((await batch.ended(id)).statusReason).toMatch(/at most 8192/);
+    const id = await batch.submit("true", { env: { A: "x".repeat(74_000) } });
+    expect((await batch.ended(id)).statusReason).toMatch(/at most 73728/);
   });
 });

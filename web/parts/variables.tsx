@@ -23,6 +23,8 @@ const HEIGHT: Record<Layer, number> = {
   slotwise: 7,
 };
 
+const heightOf = (variable: Variable) => (variable.default ? -1 : HEIGHT[variable.layer]);
+
 function describeEdit({ reached, ownValue, running, partial, change }: EnvironmentReport): string {
   if (change) return describeChange("Changed", change);
   return [
@@ -38,7 +40,7 @@ function describeEdit({ reached, ownValue, running, partial, change }: Environme
 
 /** Whether removing the name in this scope would remove this very value. A run can also hide what it inherits. */
 function isRemovable({ run, group, slot }: EnvironmentScope, variable: Variable): boolean {
-  if (run) return variable.value !== null && HEIGHT[variable.layer] <= HEIGHT.run;
+  if (run) return variable.value !== null && heightOf(variable) <= HEIGHT.run;
   return variable.layer === (slot !== undefined ? "slot" : group ? "group" : "all");
 }
 
@@ -74,7 +76,7 @@ export function Variables({
 
   const row = (variable: Variable) => {
     const { name, value, layer, slot, party, overrides } = variable;
-    const place = `${layer} ${slot ?? party ?? ""}`.trim();
+    const place = `${variable.default ? "default" : layer} ${slot ?? party ?? ""}`.trim();
     return (
       <tr key={`${place} ${name}`}>
         <td>
@@ -84,10 +86,10 @@ export function Variables({
         <td class="wide mono value">
           {value === null ? <i class="muted">hidden</i> : value || <i class="muted">empty</i>}
         </td>
-        <td class="muted">{overrides.join(", ")}</td>
+        <td class="muted">{overrides.join(", ").replace("slotwise", "default")}</td>
         <td>
           <div class="actions">
-            {!locked && layer !== "slotwise" && layer !== "secret" && (
+            {!locked && heightOf(variable) < HEIGHT.secret && (
               <button type="button" aria-label={`Edit ${name}`} onClick={() => edit(variable)}>
                 Edit
               </button>
@@ -111,7 +113,7 @@ export function Variables({
             <Empty title="No variables" hint="One that is set here reaches every run that has not started." />
           ) : (
             <Table headings={["Layer", "Name", "Value", "Overrides", ""]}>
-              {variables.toSorted((a, b) => HEIGHT[a.layer] - HEIGHT[b.layer]).map(row)}
+              {variables.toSorted((a, b) => heightOf(a) - heightOf(b)).map(row)}
             </Table>
           )
         }

@@ -6,7 +6,10 @@ import type { Route } from "./route.ts";
 import * as views from "./views.ts";
 
 const params = z.object({ name });
-const removed = z.object({ removed: z.string() });
+const removed = z.object({
+  removed: z.string(),
+  warnings: z.array(z.string()).optional().describe("Of schedules that still use it."),
+});
 
 export const queueRoutes = {
   listGroups: {

@@ -122,6 +122,10 @@ export const environmentView = z.object({
       name: z.string(),
       value: z.string().nullable().describe("null where the run hides the name. A secret shows its reference."),
       layer: z.enum(LAYERS),
+      default: z
+        .boolean()
+        .optional()
+        .describe("True for a default of the layer `slotwise`, which lies under all others."),
       slot: z.number().optional(),
       party: z.string().optional(),
       overrides: z.array(z.enum(LAYERS)).describe("The lower layers that also set it."),
@@ -194,6 +198,7 @@ export const gpuList = z.object({
 export const infoView = z.object({
   deployment: z.string(),
   hostProcesses: z.boolean().describe("Whether jobs run on the caller's machine, with its folders and variables."),
+  hostname: z.string().optional().describe("With `hostProcesses`: the machine that jobs run on."),
   classes: z.array(z.object({ name: z.string(), gpuType: z.string().nullable(), gpuMemory: z.number() })),
 });
 

@@ -1,17 +1,37 @@
 import type * as z from "zod";
+import { safeParse } from "zod";
 import { bounds } from "../bounds.ts";
 import { quote, Refusal, suggestion } from "../errors.ts";
+import { dotted, isSmall, piecesOf } from "./pieces.ts";
 
 const MOST_PROBLEMS_SHOWN = 5;
+const MOST_PROBLEMS_SOUGHT = 100;
+const REPORTING = { reportInput: true, error: inOurWords };
 
 /** Validates input, or refuses it with the field, the value and what would be accepted. */
 export function parse<T extends z.ZodType>(schema: T, input: unknown): z.output<T> {
   checkShape(input, 0);
-  const result = schema.safeParse(input, { reportInput: true, error: inOurWords });
+  if (!isSmall(input)) checkPieces(schema, input);
+  const result = schema.safeParse(input, REPORTING);
   if (result.success) return result.data;
-  const problems = result.error.issues.map(describe);
-  const more = problems.length - MOST_PROBLEMS_SHOWN;
-  throw new Refusal(problems.slice(0, MOST_PROBLEMS_SHOWN).join("\n") + (more > 0 ? `\nand ${more} more` : ""));
+  const { issues } = result.error;
+  throw refusalOf(issues, issues.length - MOST_PROBLEMS_SHOWN);
+}
+
+/** zod gathers every problem before it answers, which for a large input with many takes seconds. */
+function checkPieces(whole: z.ZodType, input: unknown): void {
+  const issues: z.core.$ZodIssue[] = [];
+  for (const { schema, value, path } of piecesOf(whole, input)) {
+    for (const issue of safeParse(schema, value, REPORTING).error?.issues ?? []) {
+      issues.push({ ...issue, path: [...path, ...issue.path] });
+    }
+    if (issues.length > MOST_PROBLEMS_SOUGHT) throw refusalOf(issues, "many");
+  }
+}
+
+function refusalOf(issues: z.core.$ZodIssue[], more: number | "many"): Refusal {
+  const shown = issues.slice(0, MOST_PROBLEMS_SHOWN).map(describe).join("\n");
+  return new Refusal(issues.length > MOST_PROBLEMS_SHOWN ? `${shown}\nand ${more} more` : shown);
 }
 
 function checkShape(value: unknown, depth: number): void {
@@ -19,7 +39,7 @@ function checkShape(value: unknown, depth: number): void {
   if (depth >= bounds.nesting) throw new Refusal(`the input is nested more than ${bounds.nesting} levels deep`);
   // zod drops this key without a word, and nothing may be lost silently.
   if (Object.hasOwn(value, "__proto__")) throw new Refusal('"__proto__" cannot be used as a name');
-  for (const child of Object.values(value)) checkShape(child, depth + 1);
+  for (const child of Array.isArray(value) ? value : Object.values(value)) checkShape(child, depth + 1);
 }
 
 function inOurWords(issue: z.core.$ZodRawIssue): string | undefined {
@@ -32,7 +52,7 @@ function inOurWords(issue: z.core.$ZodRawIssue): string | undefined {
 }
 
 function describe(issue: z.core.$ZodIssue): string {
-  const field = issue.path.map((part) => String(part).slice(0, 80)).join(".");
+  const field = dotted(issue.path);
   const prefix = field === "" ? "" : `${field}: `;
   if (issue.code === "invalid_key") return prefix + (issue.issues[0]?.message ?? issue.message);
   if (issue.code === "unrecognized_keys") return prefix + issue.message;

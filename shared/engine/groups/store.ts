@@ -4,7 +4,7 @@ import { DEFAULT_GROUP, type GroupDefaults, type GroupEdit } from "../../contrac
 import { ALL_RUNS, GROUPS, groupKey, LIMITS } from "../../ports/keys.ts";
 import type { Key } from "../../ports/store.ts";
 import { Table, type TablePorts } from "../../ports/table.ts";
-import type { Inherited } from "../../rules/spec/launch.ts";
+import { DEFAULT_VARIABLES, type Inherited } from "../../rules/spec/launch.ts";
 import type { Context } from "../context.ts";
 import { type OpenLedger, readLedger } from "../scheduling/ledger.ts";
 
@@ -44,7 +44,7 @@ export async function readSettings(ports: TablePorts, groups: string[]): Promise
 }
 
 export function inheritedFrom(all: Environment, { env, slotEnv }: GroupSettings): Inherited {
-  return { all, group: env, slots: slotEnv };
+  return { defaults: DEFAULT_VARIABLES, all, group: env, slots: slotEnv };
 }
 
 export async function readInherited(ports: TablePorts, group: string, slots: number[]): Promise<Inherited> {

@@ -5,10 +5,11 @@ import type { Spec } from "../../contract/schema/spec.ts";
 import { checkUploads } from "../../ports/archives.ts";
 import { groupOf } from "../../rules/sets/plan.ts";
 import { checkRunSpec, within } from "../../rules/spec/check.ts";
+import { habitWarnings } from "../../rules/spec/habits.ts";
 import { mergeSpecs } from "../../rules/spec/merge.ts";
+import { checkCopies } from "../../rules/spec/size.ts";
 import { orderSteps, stepSpec } from "../../rules/spec/steps.ts";
 import { isSeeded, isSweep, largestMember, sweepSize } from "../../rules/spec/sweep.ts";
-import { placeholdersIn } from "../../rules/spec/templates.ts";
 import type { Context } from "../context.ts";
 import { readAdmissionContexts, type Upcoming } from "../groups/admission-context.ts";
 import { findTask } from "../tasks/find.ts";
@@ -37,6 +38,7 @@ export async function admit(
   const spec = mergeSpecs(fromTask, request);
   checkBytes("the spec", spec, bounds.specBytes);
   const steps = spec.steps ? orderSteps(spec) : [];
+  checkCopies(spec);
   if (!spec.steps && spec.failFast !== undefined) throw new Refusal("failFast: only a pipeline has it. Give `steps`.");
 
   const parts = spec.steps
@@ -75,7 +77,7 @@ export async function admit(
   }
   await checkAfter(context, spec.after ?? []);
   await checkUploads(context, [spec, ...Object.values(spec.steps ?? {})]);
-  const warnings = [...new Set(parts.flatMap((each) => [...seedWarning(each.spec), ...shellWarnings(each.spec)]))];
+  const warnings = [...new Set(parts.flatMap((each) => seedWarning(each.spec))), ...habitWarnings(spec)];
   return { spec, taskId: task?.id, steps, defaults: Object.fromEntries(defaults), runs, warnings };
 }
 
@@ -90,13 +92,6 @@ async function checkAfter(context: Context, parents: string[]): Promise<void> {
   } catch (error) {
     throw error instanceof Refusal ? new Refusal(`after: ${error.message}`) : error;
   }
-}
-
-function shellWarnings({ shell, parties = {} }: Spec): string[] {
-  const texts = [shell, ...Object.values(parties).map((party) => party.shell)];
-  return placeholdersIn(texts.join("\n")).map(
-    ({ placeholder, variable }) => `${placeholder} is not filled in a shell line; write "$${variable}" there`,
-  );
 }
 
 function seedWarning(spec: Spec): string[] {

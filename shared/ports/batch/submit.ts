@@ -2,7 +2,7 @@ import type { SubmitJobRequest } from "@aws-sdk/client-batch";
 import { httpStatusOf, isNamed, messageOf, Refusal } from "../../contract/errors.ts";
 import { RUN_PARAMETER } from "../../contract/protocol.ts";
 import type { JobRequest } from "../../rules/jobs/request.ts";
-import { overridesOf } from "../../rules/spec/launch.ts";
+import { overridesOf } from "../../rules/spec/overrides.ts";
 import type { Submitted } from "../executor.ts";
 import type { Services } from "../services.ts";
 import { ensureDefinition, forgetDefinition } from "./definition.ts";

@@ -60,7 +60,7 @@ function fromS3({ aws, bucket }: Settings, sha256: string): Bootstrap {
   return {
     lines: [
       `command -v python3 >/dev/null || ! echo 'slotwise: an upload needs python3 on the PATH of the image' >&2 ${OR_FAIL}`,
-      `${FOLDER}=$(mktemp -d) && cd "$${FOLDER}" && python3 -Ic "$@" ${OR_FAIL}`,
+      `${FOLDER}=$(PATH=$PATH:/usr/bin:/bin mktemp -d) && cd "$${FOLDER}" && python3 -Ic "$@" ${OR_FAIL}`,
       `export ${FOLDER}`,
     ],
     arguments: [FETCH, url, aws.region, sha256],

@@ -1,4 +1,5 @@
 import { HOST_VARIABLES } from "../../contract/protocol.ts";
+import type { Settings } from "../../contract/settings.ts";
 import type { Bootstrap } from "./bootstrap.ts";
 import type { EffectiveSpec } from "./effective.ts";
 import { fill, type TemplateValues } from "./templates.ts";
@@ -12,14 +13,20 @@ const TORCH_PORT = 29_500;
 const NODE_SETUP = [
   'export RANK="$AWS_BATCH_JOB_NODE_INDEX" WORLD_SIZE="$AWS_BATCH_JOB_NUM_NODES"',
   'MASTER_ADDR="$AWS_BATCH_JOB_MAIN_NODE_PRIVATE_IPV4_ADDRESS"',
-  `[ -n "$MASTER_ADDR" ] || MASTER_ADDR="$(hostname -i | cut -d' ' -f1)"`,
+  `[ -n "$MASTER_ADDR" ] || MASTER_ADDR="$(PATH=$PATH:/usr/bin:/bin; hostname -i | cut -d' ' -f1)"`,
   `export MASTER_ADDR MASTER_PORT="\${MASTER_PORT:-\${${HOST_VARIABLES.masterPort}:-${TORCH_PORT}}}"`,
   'export PET_NNODES="$WORLD_SIZE" PET_NODE_RANK="$RANK" PET_MASTER_ADDR="$MASTER_ADDR" PET_MASTER_PORT="$MASTER_PORT"',
 ];
 
+/** A job's own PATH may have no `sh`. An image may keep its `sh` anywhere, so there it is looked up while it can be. */
+export function shellFor({ hostProcesses }: Settings, path: string | undefined): string {
+  const isFound = !hostProcesses && (path === undefined || /(^|:)(\/usr)?\/bin\/?(:|$)|(^|:)\/busybox(:|$)/.test(path));
+  return isFound ? "sh" : "/bin/sh";
+}
+
 /** The command for Batch: the user's own where Batch can carry it, otherwise the same through `sh`. */
-export function commandLine(spec: EffectiveSpec, values: TemplateValues, upload?: Bootstrap): string[] {
-  const command = spec.command?.map((argument) => fill(argument, values)) ?? ["sh", "-c", spec.shell ?? ""];
+export function commandLine(spec: EffectiveSpec, values: TemplateValues, upload?: Bootstrap, sh = "sh"): string[] {
+  const command = spec.command?.map((argument) => fill(argument, values)) ?? [sh, "-c", spec.shell ?? ""];
   const folder = upload ? spec.cwd && inUpload(spec.cwd) : (spec.cwd ?? spec.caller?.cwd);
   const setup = [
     ...(upload?.lines ?? []),
@@ -29,7 +36,7 @@ export function commandLine(spec: EffectiveSpec, values: TemplateValues, upload?
   const batchAccepts = command.every((argument) => argument !== "" && !argument.includes("Ref::"));
   if (setup.length === 0 && batchAccepts) return command;
   const script = [...setup, `exec ${command.map(shellWord).join(" ")}`].join("; ");
-  return ["sh", "-c", script, ...(upload ? ["slotwise", ...upload.arguments] : [])];
+  return [sh, "-c", script, ...(upload ? ["slotwise", ...upload.arguments] : [])];
 }
 
 /** With a leading dot, `cd` does not search `CDPATH`. */

@@ -1,16 +1,14 @@
 import type { Layer } from "../../contract/api/views.ts";
-import { bounds } from "../../contract/bounds.ts";
-import { Refusal } from "../../contract/errors.ts";
 import { HOST_VARIABLES } from "../../contract/protocol.ts";
 import type { Environment } from "../../contract/schema/fields.ts";
 import type { Settings } from "../../contract/settings.ts";
-import { bootstrapOf } from "./bootstrap.ts";
-import { commandLine } from "./command-line.ts";
 import type { Worker } from "./effective.ts";
 import { fill, paramVariable, type TemplateValues } from "./templates.ts";
 
 /** The variables that a run gets from outside itself. */
 export interface Inherited {
+  /** An attempt keeps these too, so one that a release without them started is still shown as it was. */
+  defaults?: Environment;
   all: Environment;
   group: Environment;
   slots: Record<string, Environment>;
@@ -30,10 +28,12 @@ export interface Launch {
   seed?: number;
 }
 
-export type Layers = [Layer, Record<string, string | null>][];
+export type Layers = [Layer | "default", Record<string, string | null>][];
 
-/** Room for the variables that Batch adds to the same overrides. */
-const BATCH_OWN_CHARACTERS = 500;
+/** Python holds back what it prints to a pipe, and loses it when it is stopped. */
+export const DEFAULT_VARIABLES: Environment = { PYTHONUNBUFFERED: "1" };
+
+export const WITH_PLACEHOLDERS = new Set(["all", "group", "slot", "run"]);
 
 /** Outputs nest as ids do, so a sweep's or pipeline's holds those of its runs. */
 export function outputOf(settings: Settings, runId: string): string {
@@ -51,16 +51,24 @@ export function templateValues({ index = 0, seed, slots, worker }: Launch): Temp
 
 /** The job's variables by layer, lowest first. A null hides what lies below. */
 export function layersOf(settings: Settings, launch: Launch): Layers {
-  const { spec } = launch.worker;
   const values = templateValues(launch);
-  const filled = (layer: Record<string, string | null> = {}): Record<string, string | null> =>
+  const filled = (layer: Record<string, string | null>): Record<string, string | null> =>
     Object.fromEntries(Object.entries(layer).map(([name, value]) => [name, value && fill(value, values)]));
+  return unfilledLayers(settings, launch).map(([layer, variables]) => [
+    layer,
+    WITH_PLACEHOLDERS.has(layer) ? filled(variables) : variables,
+  ]);
+}
+
+export function unfilledLayers(settings: Settings, launch: Launch): Layers {
+  const { spec } = launch.worker;
   return [
+    ["default", launch.inherited.defaults ?? {}],
     ["caller", spec.caller?.env ?? {}],
-    ["all", filled(launch.inherited.all)],
-    ["group", filled(launch.inherited.group)],
-    ["slot", filled(launch.inherited.slots[launch.slots[0] ?? -1])],
-    ["run", filled(spec.env)],
+    ["all", launch.inherited.all],
+    ["group", launch.inherited.group],
+    ["slot", launch.inherited.slots[launch.slots[0] ?? -1] ?? {}],
+    ["run", spec.env ?? {}],
     ["secret", spec.secrets ?? {}],
     ["slotwise", ownVariables(settings, launch)],
   ];
@@ -91,44 +99,4 @@ function ownVariables(settings: Settings, launch: Launch): Environment {
   return Object.fromEntries(
     Object.entries(variables).flatMap(([name, value]) => (value === undefined ? [] : [[name, String(value)]])),
   );
-}
-
-interface ContainerOverrides {
-  command: string[];
-  environment: { name: string; value: string }[];
-  resourceRequirements: { type: "VCPU" | "MEMORY" | "GPU"; value: string }[];
-}
-
-/** What Batch is given for the job. Refuses what Batch would accept now and fail later. */
-export function overridesOf(settings: Settings, launch: Launch, memory: number): ContainerOverrides {
-  const { spec } = launch.worker;
-  const environment = new Map<string, string>();
-  for (const [layer, variables] of layersOf(settings, launch)) {
-    for (const [name, value] of Object.entries(variables)) {
-      // A secret's value arrives through the job definition, and an override would hide it.
-      if (value === null || layer === "secret") environment.delete(name);
-      else environment.set(name, value);
-    }
-  }
-  if (environment.has("CUDA_VISIBLE_DEVICES") && !settings.hostProcesses) {
-    throw new Refusal("env.CUDA_VISIBLE_DEVICES: on AWS, ECS assigns the GPUs. Ask for a number of them with `gpus`.");
-  }
-  const upload = spec.upload === undefined ? undefined : bootstrapOf(settings, spec.upload);
-  const overrides: ContainerOverrides = {
-    command: commandLine(spec, templateValues(launch), upload),
-    environment: [...environment].map(([name, value]) => ({ name, value })),
-    resourceRequirements: [
-      { type: "VCPU", value: String(spec.cpus) },
-      { type: "MEMORY", value: String(memory) },
-      ...(spec.gpus > 0 ? [{ type: "GPU", value: String(spec.gpus) } as const] : []),
-    ],
-  };
-  const characters = JSON.stringify(overrides).length + BATCH_OWN_CHARACTERS;
-  if (characters > bounds.overrideCharacters) {
-    throw new Refusal(
-      `the command and environment${upload ? ", with what unpacks the upload," : ""} would take ${characters} ` +
-        `characters, over Batch's size limit of ${bounds.overrideCharacters}. Pass large input as a file or by reference.`,
-    );
-  }
-  return overrides;
 }

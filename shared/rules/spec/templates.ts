@@ -18,6 +18,15 @@ export function fill(text: string, values: TemplateValues): string {
   return text.replace(PLACEHOLDER, (whole, name: string) => lookUp(name, values) ?? whole);
 }
 
+/** The length of what `fill` would give, without making it. */
+export function filledLength(text: string, values: TemplateValues): number {
+  let { length } = text;
+  for (const [whole, name = ""] of text.matchAll(PLACEHOLDER)) {
+    length += (lookUp(name, values) ?? whole).length - whole.length;
+  }
+  return length;
+}
+
 export function firstUnfilled(text: string, values: TemplateValues): string | undefined {
   return [...text.matchAll(PLACEHOLDER)].find(([, name = ""]) => lookUp(name, values) === undefined)?.[0];
 }

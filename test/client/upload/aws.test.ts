@@ -9,7 +9,7 @@ import { awsClients } from "../../../functions/aws-clients.ts";
 import { archiveKey } from "../../../shared/contract/archive.ts";
 import { UPLOAD_EXIT_CODE } from "../../../shared/rules/spec/bootstrap.ts";
 import { workersOf } from "../../../shared/rules/spec/effective.ts";
-import { overridesOf } from "../../../shared/rules/spec/launch.ts";
+import { overridesOf } from "../../../shared/rules/spec/overrides.ts";
 import { temporaryFolder, useLocal } from "../../support/local.ts";
 import { AWKWARD_FILES, folderWith, packed } from "./folders.ts";
 import { escapingArchives } from "./hostile.ts";

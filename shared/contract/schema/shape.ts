@@ -1,12 +1,12 @@
 import type * as z from "zod";
-import { quote, suggestion } from "../../shared/contract/errors.ts";
 
 type Schema = z.core.$ZodType;
 
-/** What a schema accepts, as far as reading text needs to know. Several of these are set for a union. */
+/** What a schema accepts, as far as reading input needs to know. Several of these are set for a union. */
 export interface Shape {
   fields?: Record<string, Schema>;
   /** Of a map with free keys. */
+  keys?: Schema;
   values?: Schema;
   items?: Schema;
   scalar?: boolean;
@@ -38,7 +38,7 @@ export function shapeOf(schema: Schema | undefined): Shape {
     case "object":
       return { fields: def.shape };
     case "record":
-      return { values: def.valueType };
+      return { keys: def.keyType, values: def.valueType };
     case "array":
       return { items: def.element };
     case "null":
@@ -53,19 +53,4 @@ export function shapeOf(schema: Schema | undefined): Shape {
 
 function unite(a: Shape, b: Shape): Shape {
   return a.fields && b.fields ? { ...a, ...b, fields: { ...a.fields, ...b.fields } } : { ...a, ...b };
-}
-
-const squash = (name: string) => name.toLowerCase().replace(/[-_\s]/g, "");
-
-/** The field that a name means, whatever its case and dashes. A flag's singular stands for the field's plural. */
-export function fieldNamed(fields: Record<string, Schema>, typed: string): string | undefined {
-  if (Object.hasOwn(fields, typed)) return typed;
-  const names = Object.keys(fields);
-  const wanted = squash(typed);
-  return names.find((name) => squash(name) === wanted) ?? names.find((name) => squash(name) === `${wanted}s`);
-}
-
-export function unknownField(fields: Record<string, Schema>, typed: string): string {
-  const names = Object.keys(fields);
-  return `unknown field ${quote(typed)}.${suggestion(typed, names) || ` Known fields: ${names.join(", ")}.`}`;
 }
