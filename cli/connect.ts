@@ -1,6 +1,5 @@
 import { hostname } from "node:os";
 import { type Client, createClient } from "../client/index.ts";
-import { isHomeScheduler } from "../client/transport.ts";
 import { Refusal } from "../shared/contract/errors.ts";
 import { homeFolder } from "./home.ts";
 import { invocation } from "./invocation.ts";
@@ -31,10 +30,9 @@ export interface JobHost {
 
 export async function jobHostOf(client: Client): Promise<JobHost> {
   if (client.transport.local) return { hostProcesses: true, isOwn: true };
-  const { url, env } = invocation();
   const info = await client.info();
   if (!info.hostProcesses) return { hostProcesses: false, isOwn: false };
-  const isOwn = isHomeScheduler(url ?? env.SLOTWISE_URL ?? "", env.SLOTWISE_TOKEN, homeFolder());
+  const isOwn = client.transport.leadsHome?.() ?? false;
   // A scheduler from before `hostname` cannot say, and is given the folder as it was then.
   if (isOwn || (info.hostname ?? hostname()) === hostname()) return { hostProcesses: true, isOwn };
   return { hostProcesses: false, isOwn, elsewhere: info.hostname };

@@ -32,6 +32,8 @@ export interface RawResponse {
 export interface Transport {
   /** Whether requests go to the scheduler of the home folder. */
   local: boolean;
+  /** With a URL: whether that is the address of the home folder's scheduler after all. */
+  leadsHome?(): boolean;
   /** Sends one authenticated request, once. Rejects only when no answer comes. */
   send(request: RawRequest): Promise<RawResponse>;
 }
@@ -50,6 +52,7 @@ export function createTransport(options: TransportOptions = {}): Transport {
   let signer: Promise<Signer> | undefined;
   return {
     local: false,
+    leadsHome: () => isHomeScheduler(base, token, home),
     async send(request) {
       const url = locate(base, request.path);
       const bearer = token || tokenFor(base, home);
@@ -88,10 +91,9 @@ function isLoopback(url: URL): boolean {
   return /^(localhost|127\.\d+\.\d+\.\d+|\[::1\])$/.test(url.hostname);
 }
 
-/** Whether an address and a token, if one is given, are those of the scheduler of this home folder. */
-export function isHomeScheduler(address: string, token: string | undefined, home: string): boolean {
+function isHomeScheduler(base: URL, token: string | undefined, home: string): boolean {
   try {
-    const own = tokenFor(parseAddress(address), home);
+    const own = tokenFor(base, home);
     return own !== undefined && (!token || token === own);
   } catch {
     // With a token, the home folder need not be readable.

@@ -25,6 +25,7 @@ import { type Anchor, anchorField } from "./paths.ts";
 
 /** Aliases count each time that they are used. */
 const MOST_VALUES = 250_000;
+const TOO_MANY = `more than ${MOST_VALUES} values, counting what aliases repeat`;
 const MOST_CHARACTERS = 4 * bounds.bodyBytes;
 
 /** How the lexer's pieces start where a value does. It puts a unit separator before a plain scalar. */
@@ -68,17 +69,31 @@ export class YamlReader {
     return this.value(document.contents, shapeOf(schema), []);
   }
 
-  /** Parses piece by piece, so that endless nesting or too many values are refused before the rest is read. */
+  /** Parses piece by piece, so that endless nesting is refused where it begins. */
   private *tokens(): Generator<CST.Token> {
     const parser = new Parser(this.lines.addNewLine);
     this.lines.addNewLine(0);
-    let values = 0;
+    this.countValues();
     for (const piece of new Lexer().lex(this.text)) {
-      if (VALUE_MARKS.has(piece.charAt(0)) && ++values > MOST_VALUES) throw this.tooMany(parser.offset);
       yield* parser.next(piece);
       if (parser.stack.length > 2 * bounds.nesting) throw this.tooDeep(parser.offset);
     }
     yield* parser.end();
+  }
+
+  /** A parsed value takes about a kilobyte, so a text that could hold too many is counted first. */
+  private countValues(): void {
+    if (this.text.length <= MOST_VALUES) return;
+    let [values, depth, line] = [0, 0, 1];
+    for (const piece of new Lexer().lex(this.text)) {
+      if (piece === "[" || piece === "{") depth++;
+      else if (piece === "]" || piece === "}") depth--;
+      else if (piece.includes("\n")) line += piece.split("\n").length - 1;
+      // The parser will stop here, with the truer cause.
+      if (depth > 2 * bounds.nesting) return;
+      if (VALUE_MARKS.has(piece.charAt(0)) && ++values > MOST_VALUES)
+        throw new Refusal(`${this.place(line)}: ${TOO_MANY}`);
+    }
   }
 
   /** The place of a dotted path, or of the nearest thing around it. */
@@ -177,7 +192,7 @@ export class YamlReader {
   }
 
   private follow(node: unknown): Node | undefined {
-    if (++this.values > MOST_VALUES) throw this.tooMany(offsetOf(node));
+    if (++this.values > MOST_VALUES) throw this.refusal(offsetOf(node), TOO_MANY);
     const target = isAlias(node) ? this.target(node) : ((node as Node | null) ?? undefined);
     if (isScalar(target)) this.countText(node, target.source ?? "");
     return target;
@@ -212,10 +227,6 @@ export class YamlReader {
     if (/^\s*\/[/*]/.test(source)) return "a comment starts with #, not with // or /*.";
     const needsQuotes = source.includes("{{") || code === "BLOCK_AS_IMPLICIT_KEY";
     return needsQuotes ? `${message}. Check the indentation, and put text that has "{{" or ": " in quotes.` : message;
-  }
-
-  private tooMany(offset: number): Refusal {
-    return this.refusal(offset, `more than ${MOST_VALUES} values, counting what aliases repeat`);
   }
 
   private tooDeep(offset: number): Refusal {

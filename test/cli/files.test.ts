@@ -1,9 +1,11 @@
 import { Readable } from "node:stream";
 import fc from "fast-check";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { Parser } from "yaml";
 import { readDocument } from "../../cli/files/document.ts";
 import { readEnvFile } from "../../cli/files/env-file.ts";
 import { invocation, invoke } from "../../cli/invocation.ts";
+import { Refusal } from "../../shared/contract/errors.ts";
 import { specSchema } from "../../shared/contract/schema/spec.ts";
 
 function fromStdin<T>(content: string | Buffer, read: () => T) {
@@ -80,6 +82,27 @@ describe("a spec file", () => {
     await fc.assert(property, { seed: 1, numRuns: 100 });
   });
 
+  it("takes comments in JSON, and leaves slashes in values and in YAML alone", async () => {
+    const json = '// train\n{\n  /* a\n  b */ "command": ["a", // first\n "http://b/*c*/"],\n}';
+    expect(await spec(json)).toEqual({ command: ["a", "http://b/*c*/"] });
+    expect(await spec("{ command: [ls, //host/share, /*] }")).toEqual({ command: ["ls", "//host/share", "/*"] });
+  });
+
+  it("is refused where its aliases first repeat too much text", async () => {
+    const aliases = (line: string) => `x-a: &a ${"x".repeat(1_000_000)}\ncommand:\n${line.repeat(400)}`;
+    await expect(spec(aliases("- *a\n"))).rejects.toThrow(/^stdin:7: more than 4 MB of text/);
+    await expect(spec(aliases("- { *a : 1 }\n"))).rejects.toThrow(/^stdin:7: more than 4 MB of text/);
+  });
+
+  it("is refused for too many values before any is parsed", async () => {
+    const parsing = vi.spyOn(Parser.prototype, "next");
+    onTestFinished(() => parsing.mockRestore());
+    await expect(spec(`name: a\ncommand: [${"[],".repeat(300_000)}]`)).rejects.toThrow(
+      /^stdin:2: more than 250000 values/,
+    );
+    expect(parsing).not.toHaveBeenCalled();
+  });
+
   const repeats = Array.from({ length: 9 }, (_, n) => `  k${n + 1}: &k${n + 1} [${`*k${n}, `.repeat(9)}]`).join("\n");
   it.each([
     ["name: a\ngpus: many", /^stdin:2: gpus: expected a whole number .* not "many"/],
@@ -93,6 +116,19 @@ describe("a spec file", () => {
     ["command: python train.py", /^stdin:1: command: expected a list/],
     ["name: a\n---\nname: b", /^stdin:2: a second document/],
     ["```yaml\nname: a\n```", /^stdin:1: .*Markdown fence/],
+    ['// a\n/* b\n*/ {"gpus": "x"}', /^stdin:3: gpus: expected/],
+    ["\n// train\nname: a", /^stdin:2: a comment starts with #/],
+    [
+      "#!/bin/bash\n#SBATCH -J tune --gres=gpu:a100:2 # two\n#SBATCH --time 1-12:00:30\n#SBATCH -c8 --array=0-9%2\n#SBATCH --exclusive --mem=16G\necho a: b: c",
+      /Slurm sbatch script.*run --name tune --gpus 2 --gpu-type a100 --timeout 1d12h30s --cpus 8 --count 10 --max-concurrent 2 --memory 16G -- bash SCRIPT\nNo flag matches: exclusive\.$/s,
+    ],
+    [
+      "universe = vanilla\nExecutable = train.sh\narguments = $(Process)\nrequest_GPUs = 1\nrequest_disk = 2048\nqueue 5",
+      /HTCondor submit file.*run --gpus 1 --disk 2048K --count 5 -- train.sh \{\{index\}\}\nNo flag matches: universe/s,
+    ],
+    ["#PBS -l walltime=1:00:00\ntrain", /a PBS script.*--timeout/s],
+    ["#!/bin/sh\ntrain", /this is a script/],
+    ["gpus: x\nshell: |\n  executable = a\n#SBATCH -c 1", /^stdin:1: gpus: expected/],
     ["# nothing\n", /^stdin: the file is empty/],
     ["params: { __proto__: x }", /__proto__/],
     ["metadata: &a { b: *a }", /nested more than 16/],
@@ -110,6 +146,12 @@ describe("an env file", () => {
     ["A = 007 ", "007"],
     ["export A=b=c # why", "b=c"],
     ["A=p#ss$HOME", "p#ss$HOME"],
+    ["A=`a #b \\n` # why", "a #b \\n"],
+    ["A=`one\nB=two`", "one\nB=two"],
+    ["A=`date #x`/logs # why", "`date #x`/logs"],
+    ["A=`open", "`open"],
+    ['A=--name "run #3" # why', '--name "run #3"'],
+    ["A=it's # it's why", "it's"],
     ["A=#fff", "#fff"],
     ["A=", ""],
     ["A=1\nA=2", "2"],
@@ -123,6 +165,39 @@ describe("an env file", () => {
     ['declare -x A="\\$5"', "$5"],
   ])("reads %j", async (content, value) => {
     expect(await variables(content)).toEqual({ A: value });
+  });
+
+  const soup = (...tokens: string[]) => fc.string({ unit: fc.constantFrom(...tokens), maxLength: 12, size: "max" });
+  const MARKS = ["'", '"', "`", "\\", "n", "#", " #", " ", "=", "$", "\n", "é", ";"];
+
+  it("gives back any values, however they are quoted", async () => {
+    const quoted = (value: string) => [
+      `'${value.replaceAll("'", "'\\''")}'`,
+      `"${value.replace(/["\\$`]/g, "\\$&")}"`,
+      ...(value.includes("`") ? [] : [`\`${value}\``]),
+    ];
+    const entries = fc.array(
+      fc.tuple(soup(...MARKS), fc.nat(), fc.constantFrom("", "export "), fc.constantFrom("", " # it's")),
+    );
+    const property = fc.asyncProperty(entries, async (all) => {
+      const lines = all.map(
+        ([value, way, start, end], n) => `${start}V${n}=${quoted(value).at(way % quoted(value).length)}${end}`,
+      );
+      expect(Object.values(await variables(lines.join("\n")))).toEqual(all.map(([value]) => value));
+    });
+    await fc.assert(property, { seed: 12, numRuns: 200 });
+  });
+
+  it("gives valid variables for any text, or refuses it by a line", async () => {
+    const property = fc.asyncProperty(
+      soup(...MARKS, "\nB=", "\nset ", "\n$env:", "\r", "\u2028", "MINE"),
+      async (text) => {
+        const read = await variables(`A=${text}`).catch((error) => error);
+        if (read instanceof Refusal) expect(read.message).toMatch(/^stdin:\d+: /);
+        else expect(specSchema.shape.env.parse(read)).toEqual(read);
+      },
+    );
+    await fc.assert(property, { seed: 12, numRuns: 300 });
   });
 
   it("copies the caller's value for a name alone", async () => {

@@ -35,7 +35,11 @@ export function integer(least: number, most: number) {
 /** Seconds. */
 export function duration(least = 0) {
   const expected = `a duration such as 90, 90s, 1h30m or 7d, from ${least}s to 365d`;
-  return scalar(expected, z.number(), (text) => within(parseDuration(text), least, bounds.durationSeconds));
+  return scalar(expected, z.number(), (text) => {
+    const seconds = within(parseDuration(text), least, bounds.durationSeconds);
+    // Less than this is written with an exponent, which could not be read again.
+    return seconds !== undefined && seconds < 1e-6 ? 0 : seconds;
+  });
 }
 
 /** MiB. */
