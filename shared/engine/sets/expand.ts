@@ -108,7 +108,7 @@ async function expandPage(
 }
 
 /** Ends or reopens a set to agree with its tally. `revived` are members that have just begun a new generation. */
-export async function syncSet(context: Context, id: string, revived: Entry[] = []): Promise<void> {
+async function syncSet(context: Context, id: string, revived: Entry[] = []): Promise<void> {
   const synced = await commitSet(context, id, async (set, { now }) => {
     for (const { rerun } of revived) noteRerun(set, rerun);
     // Always a write, which stops anyone who is about to end or block the set on older news.
