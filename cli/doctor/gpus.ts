@@ -11,7 +11,7 @@ export async function checkGpus(env: Variables, scheduled: number[] | undefined)
   const complain = (message: string): void => void complaints.push(message.trim());
   // This shell's CUDA_VISIBLE_DEVICES need not be the scheduler's.
   const { CUDA_VISIBLE_DEVICES: _, ...plain } = env;
-  const cards = await detectGpus({ info: complain, warn: complain, error: complain }, plain);
+  const cards = await detectGpus({ info: () => undefined, warn: complain, error: complain }, plain);
   if (complaints.length > 0) {
     const mend = "Run `nvidia-smi`. After a driver update it needs a reboot; then restart the scheduler.";
     return complaints.map((complaint) => problem(complaint, mend));

@@ -1,8 +1,12 @@
 import { messageOf } from "../../shared/contract/errors.ts";
 import type { Log } from "../../shared/contract/telemetry.ts";
+import { type Exit, readClaim, type TakenClaim, voidClaim } from "./claim.ts";
+import { Family, type Member, signalAll } from "./family.ts";
 import type { NodeEnd, Stop } from "./job.ts";
-import { hasSurvivors, isRunning, type Leader, signalAll } from "./processes.ts";
-import { type Claim, type Launch, readClaim, spawnWrapper, voidClaim } from "./wrapper.ts";
+import { type Cursor, cursorNow } from "./newcomers.ts";
+import { LOST, outcomeOf } from "./outcome.ts";
+import { isRunning } from "./processes.ts";
+import { type Launch, spawnWrapper } from "./wrapper.ts";
 
 export interface HostOptions {
   claimFile: string;
@@ -19,16 +23,15 @@ export interface HostOptions {
   ended(end: NodeEnd): void;
 }
 
-const KILLED = 137;
 const POLL_MILLISECONDS = 200;
-const CHILD_POLL_MILLISECONDS = 1_000;
+/** How often the processes of a running job are looked for. */
+const LOOK_MILLISECONDS = 1_000;
 /** A wrapper writes its claim as it creates it, so one that stays empty this long has no wrapper. */
 const CLAIM_MILLISECONDS = 5_000;
 /** However short the grace, the wrapper has this long after the job's exit to pass on its last output. */
 const DRAIN_MILLISECONDS = 1_000;
-/** File times come from a coarser clock than `Date.now()`. */
-const FILE_CLOCK_LAG_MILLISECONDS = 20;
-const LOST = "Host EC2 (this machine) terminated: the job's process is gone and left no exit code.";
+const START_MILLISECONDS = 1_000;
+const STUCK_MILLISECONDS = 30_000;
 
 /**
  * Watches one node from launch to end. It judges only from the claim file and the process table, so it treats a
@@ -39,10 +42,16 @@ export class Host {
   private failure?: string;
   /** The wrapper died first, so any exit code that follows comes from stopping what it left. */
   private lost = false;
+  private spawned?: { pid?: number; cursor?: Cursor };
   /** The wrapper exits with the job's code, which helps when a full disk kept it out of the claim. */
-  private wrapperExit?: { pid?: number; code: number; at: number };
+  private wrapperExit?: Exit;
+  private family?: Family;
+  /** The last look, if it found the job running. */
+  private running?: { at: number; keeper: Member };
   private signalledAt?: number;
-  private killed = false;
+  /** By `performance.now()`. */
+  private killedAt?: number;
+  private warned = false;
   private quickLooks = 0;
   private timer?: NodeJS.Timeout;
   private closed = false;
@@ -97,7 +106,9 @@ export class Host {
     try {
       const launch = this.options.prepare();
       stage = "CannotStartContainerError";
+      const cursor = cursorNow();
       const child = spawnWrapper(launch);
+      this.spawned = { pid: child.pid, cursor };
       this.wrapper = "child";
       child.once("error", (error) => {
         this.failure = `${stage}: ${error.message}`;
@@ -105,7 +116,7 @@ export class Host {
         this.examine();
       });
       child.once("exit", (code) => {
-        if (code !== null) this.wrapperExit = { pid: child.pid, code, at: Date.now() };
+        if (code !== null) this.wrapperExit = { code, at: Date.now() };
         this.wrapper = "gone";
         this.examine();
       });
@@ -116,63 +127,83 @@ export class Host {
     }
   }
 
-  private follow(claim: Claim & { state: "taken" }, stop: Stop | undefined): number | undefined {
-    const { leader } = claim;
-    let exit = claim.exit ?? (this.wrapperExit?.pid === leader.pid ? this.wrapperExit : undefined);
-    if (!exit && isRunning(leader)) {
-      if (stop) return this.press(leader);
-      // The wrapper lingers while anything holds the job's pipe, so its exit is not the only thing to wait for.
-      return this.wrapper === "child" ? CHILD_POLL_MILLISECONDS : POLL_MILLISECONDS;
-    }
-    if (!exit) {
-      // It may have finished between the two looks.
-      const latest = readClaim(this.options.claimFile);
-      if (latest.state === "taken") exit = latest.exit;
-      this.lost ||= !exit && !stop;
-    }
-    if (this.lost) exit = undefined;
-    if (hasSurvivors(leader, stop !== undefined || exit?.code !== 0)) return this.press(leader, exit?.at);
-    return this.end(this.outcome(exit, stop));
+  private follow(claim: TakenClaim, stop: Stop | undefined): number | undefined {
+    const isOwn = this.spawned?.pid === claim.leader.pid;
+    const isChild = isOwn && this.wrapper === "child";
+    const exitOf = ({ exit }: TakenClaim): Exit | undefined => exit ?? (isOwn ? this.wrapperExit : undefined);
+    // Only a child tells of its exit. Even that lingers while anything holds the job's pipe.
+    const pause = isChild ? LOOK_MILLISECONDS : POLL_MILLISECONDS;
+    if (!stop && !exitOf(claim) && !isChild && this.wasJustRunning()) return pause;
+
+    this.family ??= new Family(this.options.claimFile, isOwn ? this.spawned?.cursor : undefined);
+    const members = this.family.look(claim);
+    this.family.save();
+    const keeper = exitOf(claim) ? undefined : keeperOf(claim, members);
+    this.running = keeper && { at: performance.now(), keeper };
+    if (keeper && !stop) return pause;
+    if (keeper) return isStarting(claim, members) ? this.soon() : this.press(claim, members);
+
+    // It may have finished between the two looks.
+    const latest = claim.exit ? claim : readClaim(this.options.claimFile);
+    if (latest.state !== "taken" || toldMore(claim, latest)) return 0;
+    const isWrapperLeft = isChild || members.some(({ pid }) => pid === claim.leader.pid);
+    this.lost ||= !exitOf(claim) && !stop && !isWrapperLeft;
+    const exit = this.lost ? undefined : exitOf(claim);
+    if (members.length > 0) return this.press(claim, members, exit?.at);
+    if (this.family.isUnsure || (isChild && !exit)) return this.soon();
+    const killed = this.killedAt !== undefined;
+    return this.end(
+      outcomeOf({ exit, stop, killed, orphaned: claim.orphaned, memoryRanOut: this.options.memoryRanOut }),
+    );
+  }
+
+  private wasJustRunning(): boolean {
+    const { running } = this;
+    return running !== undefined && performance.now() - running.at < LOOK_MILLISECONDS && isRunning(running.keeper);
   }
 
   /** SIGTERM once, then SIGKILL when the grace has run out. The grace counts from the signal, however late that was. */
-  private press(leader: Leader, exitedAt?: number): number {
-    // After an exit the wrapper has sent its group SIGTERM, and a second one could cut a checkpoint short.
-    const byWrapper = exitedAt !== undefined && hasSurvivors(leader, false) ? exitedAt : undefined;
-    const since = this.signalledAt ?? byWrapper ?? this.terminate(leader);
-    if (
-      this.killed ||
-      Date.now() >= Math.max(since + this.options.graceMilliseconds, (exitedAt ?? 0) + DRAIN_MILLISECONDS)
-    ) {
-      this.killed = true;
-      signalAll(leader, "SIGKILL");
-    }
+  private press(claim: TakenClaim, members: Member[], exitedAt?: number): number {
+    const since = this.signalledAt ?? this.terminate(claim, members, exitedAt);
+    const due = Math.max(since + this.options.graceMilliseconds, (exitedAt ?? 0) + DRAIN_MILLISECONDS);
+    if (this.killedAt !== undefined || Date.now() >= due) this.kill(claim, members);
     return this.soon();
   }
 
-  private terminate(leader: Leader): number {
-    if (this.options.graceMilliseconds > 0 && !this.killed) signalAll(leader, "SIGTERM");
+  /** Returns when the grace began. */
+  private terminate(claim: TakenClaim, members: Member[], exitedAt?: number): number {
+    const { leader, main } = claim;
+    const outside = members.filter(({ group }) => group !== leader.pid);
+    if (exitedAt !== undefined) {
+      // The wrapper has sent the command's group SIGTERM, and a second one could cut a checkpoint short.
+      const strays = outside.filter(({ group }) => group !== main?.pid);
+      if (strays.length === 0) return exitedAt;
+      if (this.killedAt === undefined) signalAll(strays, "SIGTERM");
+    } else if (this.options.graceMilliseconds > 0) {
+      // The wrapper comes first, so that it knows not to send another when the command ends.
+      signalAll(
+        members.filter(({ group }) => group === leader.pid),
+        "SIGTERM",
+      );
+      signalAll(outside, "SIGTERM");
+    }
     this.signalledAt = Date.now();
     this.options.signalled(this.signalledAt);
     return this.signalledAt;
   }
 
-  private outcome(exit: { code: number; at: number } | undefined, stop: Stop | undefined): NodeEnd {
-    const at = exit?.at ?? Date.now();
-    // A job that had finished before it was told to stop keeps its own result.
-    if (stop && !(exit && exit.at < stop.at - FILE_CLOCK_LAG_MILLISECONDS)) {
-      const exitCode = exit?.code ?? (this.killed ? KILLED : undefined);
-      return { at: Math.max(at, stop.at), succeeded: stop.succeeded ?? false, statusReason: stop.reason, exitCode };
-    }
-    if (!exit) return { at, succeeded: false, statusReason: LOST };
-    const outOfMemory = exit.code === KILLED && this.options.memoryRanOut();
-    return {
-      at,
-      succeeded: exit.code === 0,
-      statusReason: "Essential container in task exited",
-      exitCode: exit.code,
-      containerReason: outOfMemory ? "OutOfMemoryError: Container killed due to memory usage" : undefined,
-    };
+  private kill({ leader, main }: TakenClaim, members: Member[]): void {
+    if (this.killedAt === undefined) this.quickLooks = 0;
+    this.killedAt ??= performance.now();
+    const waited = performance.now() - this.killedAt;
+    // A wrapper that is apart from the job ends by itself, once it has written the last output and the exit code.
+    const spared = main && waited < DRAIN_MILLISECONDS ? leader.pid : undefined;
+    const doomed = members.filter(({ group }) => group !== spared);
+    signalAll(doomed, "SIGKILL");
+    if (waited < STUCK_MILLISECONDS || this.warned) return;
+    this.warned = true;
+    const pids = members.map(({ pid }) => pid).join(", ");
+    this.options.log.warn(`the job in ${this.options.claimFile} keeps its slot, as SIGKILL has not ended pid ${pids}`);
   }
 
   private end(end: NodeEnd): undefined {
@@ -183,4 +214,24 @@ export class Host {
   private soon(): number {
     return Math.min(1.5 ** ++this.quickLooks, POLL_MILLISECONDS);
   }
+}
+
+/** A process whose life means that the job's command has not ended, or that its exit code is still to be written. */
+function keeperOf({ leader, main, orphaned }: TakenClaim, members: Member[]): Member | undefined {
+  const find = (wanted: number): Member | undefined => members.find(({ pid }) => pid === wanted);
+  if (!main) return find(leader.pid);
+  // Without any wrapper the command's output goes nowhere, so it is not left to run.
+  return find(main.parent) ?? (orphaned || find(leader.pid) ? find(main.pid) : undefined);
+}
+
+/** While the command is being forked and leaves the wrapper's group, a signal could miss it. */
+function isStarting({ leader, mark, main, at }: TakenClaim, members: Member[]): boolean {
+  if (!mark || Math.abs(Date.now() - at) > START_MILLISECONDS) return false;
+  return !main || members.some(({ pid, group }) => pid === main.pid && group === leader.pid);
+}
+
+function toldMore(before: TakenClaim, after: TakenClaim): boolean {
+  return (
+    before.exit?.code !== after.exit?.code || before.orphaned !== after.orphaned || before.main?.pid !== after.main?.pid
+  );
 }

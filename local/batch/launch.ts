@@ -1,10 +1,12 @@
-import { closeSync, openSync, readFileSync, statSync } from "node:fs";
+import { closeSync, existsSync, openSync, readFileSync, statSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import { messageOf } from "../../shared/contract/errors.ts";
 import { HOST_VARIABLES } from "../../shared/contract/protocol.ts";
 import { markedEncoding } from "../../shared/rules/encoding.ts";
+import type { Card } from "../../shared/rules/scheduling/card.ts";
 import { makeFolder } from "../make-folder.ts";
 import type { Job } from "./job.ts";
+import { MARKS_VARIABLE, newMark } from "./marks.ts";
 import type { Launch } from "./wrapper.ts";
 
 /** All that a job inherits from `serve`. */
@@ -18,9 +20,10 @@ export function nodeFiles(folder: string, index: number): Pick<Launch, "claimFil
 }
 
 /** Reads a node's secrets and makes its folders. */
-export function prepareLaunch(job: Job, index: number, folder: string, machineHasGpus: boolean): Launch {
+export function prepareLaunch(job: Job, index: number, folder: string, cards: Card[]): Launch {
   const { plan, progress } = job;
   const { command = [], environment: own = [], secrets = [] } = plan.containers[index] ?? {};
+  const { mark, marks } = newMark(dirname(folder));
   const environment: Record<string, string> = Object.fromEntries([
     ...INHERITED.filter((name) => name in process.env).map((name) => [name, process.env[name]]),
     ...own.map(({ name, value }) => [name, value]),
@@ -28,12 +31,12 @@ export function prepareLaunch(job: Job, index: number, folder: string, machineHa
     ["AWS_BATCH_JOB_ID", plan.multiNode ? `${plan.id}#${index}` : plan.id],
     ["AWS_BATCH_JOB_ATTEMPT", "1"],
     ["AWS_BATCH_JQ_NAME", plan.queue],
+    [MARKS_VARIABLE, marks],
+    // Even if empty: left unset, it would show the job every card, also those that the scheduler was told to leave.
+    ["CUDA_VISIBLE_DEVICES", progress.nodes[index]?.devices.map((device) => cudaName(device, cards)).join(",") ?? ""],
   ]);
-  if (machineHasGpus) {
-    environment.CUDA_VISIBLE_DEVICES = progress.nodes[index]?.devices.join(",") ?? "";
-    // Otherwise CUDA numbers the fastest card first, and an index would not mean what it does to nvidia-smi.
-    environment.CUDA_DEVICE_ORDER = "PCI_BUS_ID";
-  }
+  // Otherwise CUDA numbers the fastest card first, and an index would not mean what it does to nvidia-smi.
+  if (cards.length > 0) environment.CUDA_DEVICE_ORDER = "PCI_BUS_ID";
   if (plan.multiNode) {
     environment.AWS_BATCH_JOB_NODE_INDEX = String(index);
     environment.AWS_BATCH_JOB_NUM_NODES = String(plan.containers.length);
@@ -52,7 +55,23 @@ export function prepareLaunch(job: Job, index: number, folder: string, machineHa
     // The wrapper could not tell anybody that these are not writable.
     for (const ending of ["out", "err"]) closeSync(openSync(`${copyTo}.${ending}`, "a"));
   }
-  return { command, environment, copyTo, ...nodeFiles(folder, index) };
+  const cwd = schedulersFolder() ?? (output && isAbsolute(output) ? output : folder);
+  return { command, environment, cwd, mark, copyTo, ...nodeFiles(folder, index) };
+}
+
+/** CUDA knows a MIG slice only by its UUID, and does not number the whole cards beside it as nvidia-smi does. */
+function cudaName(index: number, cards: Card[]): string | number {
+  const hasSlices = cards.some(({ uuid }) => uuid?.startsWith("MIG-"));
+  return (hasSlices && cards.find((card) => card.index === index)?.uuid) || index;
+}
+
+/** Undefined once it is deleted, since every shell that started there would complain. */
+function schedulersFolder(): string | undefined {
+  try {
+    return existsSync(process.cwd()) ? process.cwd() : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 /** The file's text, without the byte-order mark and last newline that an editor adds. */

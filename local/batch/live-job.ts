@@ -2,6 +2,7 @@ import type { JobDetail } from "@aws-sdk/client-batch";
 import { messageOf } from "../../shared/contract/errors.ts";
 import type { Log } from "../../shared/contract/telemetry.ts";
 import { DAY, SECOND } from "../../shared/contract/units.ts";
+import type { Card } from "../../shared/rules/scheduling/card.ts";
 import { graceOf } from "./grace.ts";
 import { Host } from "./host.ts";
 import { describeJob, hasEnded, type Job, type NodeEnd, type Progress, type Stop } from "./job.ts";
@@ -14,7 +15,7 @@ export interface JobContext {
   log: Log;
   /** For a job that names none. */
   graceSeconds: number;
-  machineHasGpus: boolean;
+  cards: Card[];
   countOomKills(): number | undefined;
   emit(detail: JobDetail): Promise<void>;
   /** The job has ended, and its GPUs are free. */
@@ -71,7 +72,7 @@ export class LiveJob implements Job {
   /** Launches the nodes of a started job, or takes over those that are already there. */
   watch(): void {
     if (hasEnded(this)) return void this.finish();
-    const { files, log, graceSeconds, machineHasGpus, countOomKills } = this.context;
+    const { files, log, graceSeconds, cards, countOomKills } = this.context;
     const folder = files.liveFolder(this.plan.id);
     const watchNode = (index: number): Host =>
       new Host({
@@ -79,7 +80,7 @@ export class LiveJob implements Job {
         graceMilliseconds: (graceOf(this.plan.containers[index]) ?? graceSeconds) * SECOND,
         signalledAt: this.progress.nodes[index]?.signalledAt,
         log,
-        prepare: () => prepareLaunch(this, index, folder, machineHasGpus),
+        prepare: () => prepareLaunch(this, index, folder, cards),
         stopRequest: () => this.progress.nodes[index]?.stop,
         signalled: (signalledAt) =>
           this.change({

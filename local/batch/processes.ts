@@ -1,61 +1,48 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { closeSync, existsSync, openSync, readdirSync, readSync } from "node:fs";
+import { uptime } from "node:os";
 import { codeOf } from "../service-error.ts";
 
 // What the operating system says about processes: from /proc where there is one, otherwise from ps.
 
-/** A job's wrapper, which leads its session and process group. `birth` tells it from a later process with its id. */
+/** A job's wrapper, which leads its session and process group. */
 export interface Leader {
   pid: number;
+  /** Tells a process from a later one with its id. */
   birth: string;
+  /** On the clock of `processTime`. */
+  startedAt: number;
 }
 
-interface Process {
-  pid: number;
+export interface Process extends Leader {
   parent: number;
   group: number;
   session: number;
   zombie: boolean;
-  birth: string;
+  /** In the middle of `exec`, when its environment reads as empty. */
+  loading: boolean;
 }
 
-const HAS_PROC = existsSync("/proc/self/stat");
-const BOOT_ID = HAS_PROC ? readText("/proc/sys/kernel/random/boot_id").trim() : "";
+export const HAS_PROC = existsSync("/proc/self/stat");
+const buffer = Buffer.allocUnsafe(64 * 1024);
+export const BOOT_ID = HAS_PROC ? readProc("sys/kernel/random/boot_id").trim() : "";
+const TICK_MILLISECONDS = 10;
 
 /** From what a wrapper wrote about itself: the boot id and its /proc stat line, or its start time from ps. */
-export function birthIn(description: string): string {
-  if (!HAS_PROC) return description.trim().replace(/\s+/g, " ");
+export function leaderIn(pid: number, description: string): Leader {
+  if (!HAS_PROC) return { pid, ...psBirth(description.trim().split(/\s+/)) };
   const gap = description.indexOf(" ");
-  return parseStat(description.slice(gap + 1), description.slice(0, gap)).birth;
+  return { pid, ...procBirth(statFields(description), description.slice(0, gap)) };
+}
+
+/** A time of day, as start times are counted. */
+export function processTime(at: number): number {
+  return HAS_PROC ? uptime() * 1_000 - (Date.now() - at) : at;
 }
 
 export function isRunning(leader: Leader): boolean {
   const found = processOf(leader.pid);
   return found?.birth === leader.birth && !found.zombie;
-}
-
-/** Whether any process of the job is left. Without `thorough` only its process group counts, which is much cheaper. */
-export function hasSurvivors(leader: Leader, thorough: boolean): boolean {
-  const groupExists = send(-leader.pid, 0);
-  if ((!groupExists && !thorough) || isSuperseded(leader)) return false;
-  const family = familyOf(leader);
-  // A group that the table does not show yet is younger than the table.
-  return family.some((member) => !member.zombie) || (groupExists && family.length === 0);
-}
-
-/** Signals the job's process group, and whatever has left the group but not the job, as `timeout` and `torchrun` do. */
-export function signalAll(leader: Leader, signal: NodeJS.Signals): void {
-  if (isSuperseded(leader)) return;
-  const strays = familyOf(leader).filter((member) => member.group !== leader.pid);
-  for (const target of [-leader.pid, ...strays.map((member) => member.pid)]) send(target, signal);
-}
-
-/** The processes under each list of leaders, from one look at the table. */
-export function pidsOf(jobs: Leader[][]): number[][] {
-  const table = jobs.length > 0 ? processTable() : [];
-  return jobs.map((leaders) =>
-    leaders.flatMap((leader) => (isSuperseded(leader) ? [] : familyOf(leader, table).map(({ pid }) => pid))),
-  );
 }
 
 /** Whether there is such a process, even if `/proc` hides it for being another user's. */
@@ -69,55 +56,81 @@ export function isAlive(pid: number): boolean {
 
 /** How many processes the kernel has killed for memory since boot, where it tells. */
 export function countOomKills(): number | undefined {
-  const count = /^oom_kill (\d+)/m.exec(HAS_PROC ? readText("/proc/vmstat") : "")?.[1];
+  const count = /^oom_kill (\d+)/m.exec(readProc("vmstat"))?.[1];
   return count === undefined ? undefined : Number(count);
 }
 
-/** An id is not reused while its group or session has members, so another owner means that the job is gone. */
-function isSuperseded(leader: Leader): boolean {
-  if (!leader.birth.startsWith(BOOT_ID)) return true;
-  return (processOf(leader.pid)?.birth ?? leader.birth) !== leader.birth;
+export function allProcesses(): Process[] {
+  return HAS_PROC ? listedPids().flatMap((pid) => processOf(pid) ?? []) : askPs(["-ax"]);
 }
 
-function familyOf(leader: Leader, table = processTable()): Process[] {
-  const family = new Set(table.filter(({ group, session }) => group === leader.pid || session === leader.pid));
-  for (const member of family) {
-    for (const other of table) if (other.parent === member.pid) family.add(other);
-  }
-  return [...family];
+export function listedPids(): number[] {
+  return readdirSync("/proc").map(Number).filter(Number.isInteger);
 }
 
-let lastTable = { processes: [] as Process[], goodUntil: 0 };
-
-/** Where reading it is slow, it is kept for a moment, so that stopping many jobs does not read it for each. */
-function processTable(): Process[] {
-  const began = performance.now();
-  if (began < lastTable.goodUntil) return lastTable.processes;
-  const processes = HAS_PROC
-    ? readdirSync("/proc").flatMap((name) => (/^\d+$/.test(name) && processOf(Number(name))) || [])
-    : askPs(["-ax"]);
-  const cost = performance.now() - began;
-  lastTable = { processes, goodUntil: processes.length > 500 ? began + 4 * cost : 0 };
-  return processes;
-}
-
-function processOf(pid: number): Process | undefined {
+export function processOf(pid: number): Process | undefined {
   if (!HAS_PROC) return send(pid, 0) ? askPs(["-p", String(pid)])[0] : undefined;
-  const stat = readText(`/proc/${pid}/stat`);
-  return stat ? parseStat(stat, BOOT_ID) : undefined;
+  // Most ids that are asked about are gone, and an exception costs more than this call.
+  const stat = existsSync(`/proc/${pid}`) && readProc(`${pid}/stat`);
+  if (!stat) return undefined;
+  const field = statFields(stat);
+  // A thread, which /proc does not list but answers for.
+  if (field(38) === "-1") return undefined;
+  return {
+    pid,
+    parent: Number(field(4)),
+    group: Number(field(5)),
+    session: Number(field(6)),
+    // When only the first thread has ended, the others still hold the card.
+    zombie: field(3) === "Z" && Number(field(20)) <= 1,
+    loading: field(23) !== "0" && field(26) === "0",
+    ...procBirth(field, BOOT_ID),
+  };
 }
 
-function parseStat(stat: string, bootId: string): Process {
+/** Signals a process, or with a negative id a group. False if there was nothing of ours to signal. */
+export function send(target: number, signal: NodeJS.Signals | 0): boolean {
+  try {
+    return process.kill(target, signal);
+  } catch (error) {
+    if (codeOf(error) === "ESRCH" || codeOf(error) === "EPERM") return false;
+    throw error;
+  }
+}
+
+/** A file under /proc, or nothing if it is gone or another user's. */
+export function readProc(name: string): string {
+  let file: number | undefined;
+  try {
+    file = openSync(`/proc/${name}`, "r");
+    let text = "";
+    for (let size = readSync(file, buffer); size > 0; size = readSync(file, buffer))
+      text += buffer.toString("latin1", 0, size);
+    return text;
+  } catch (error) {
+    // Any other failure, such as too many open files, must not pass for a dead process.
+    if (["ENOENT", "ESRCH", "EACCES", "EPERM"].includes(codeOf(error) ?? "")) return "";
+    throw error;
+  } finally {
+    if (file !== undefined) closeSync(file);
+  }
+}
+
+/** Numbered as in proc(5). */
+type StatFields = (number: number) => string | undefined;
+
+function statFields(stat: string): StatFields {
   const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-  const [parent = 0, group = 0, session = 0] = fields.slice(1, 4).map(Number);
-  return {
-    pid: Number.parseInt(stat, 10),
-    parent,
-    group,
-    session,
-    zombie: fields[0] === "Z",
-    birth: `${bootId} ${fields[19]}`,
-  };
+  return (number) => fields[number - 3];
+}
+
+function procBirth(field: StatFields, bootId: string): Omit<Leader, "pid"> {
+  return { birth: `${bootId} ${field(22)}`, startedAt: Number(field(22)) * TICK_MILLISECONDS };
+}
+
+function psBirth(words: string[]): Omit<Leader, "pid"> {
+  const birth = words.join(" ");
+  return { birth, startedAt: Date.parse(`${birth} UTC`) };
 }
 
 function askPs(selection: string[]): Process[] {
@@ -136,26 +149,7 @@ function askPs(selection: string[]): Process[] {
     .map((line) => {
       const words = line.trim().split(/\s+/);
       const [pid = 0, parent = 0, group = 0] = words.map(Number);
-      return { pid, parent, group, session: group, zombie: words[3]?.[0] === "Z", birth: words.slice(4).join(" ") };
+      const zombie = words[3]?.[0] === "Z";
+      return { pid, parent, group, session: group, zombie, loading: false, ...psBirth(words.slice(4)) };
     });
-}
-
-/** Whether there was anything of ours to signal. */
-function send(target: number, signal: NodeJS.Signals | 0): boolean {
-  try {
-    return process.kill(target, signal);
-  } catch (error) {
-    if (codeOf(error) === "ESRCH" || codeOf(error) === "EPERM") return false;
-    throw error;
-  }
-}
-
-function readText(file: string): string {
-  try {
-    return readFileSync(file, "latin1");
-  } catch (error) {
-    // Any other failure, such as too many open files, must not pass for a dead process.
-    if (["ENOENT", "ESRCH", "EACCES", "EPERM"].includes(codeOf(error) ?? "")) return "";
-    throw error;
-  }
 }

@@ -8,6 +8,7 @@ import type { Card } from "../../shared/rules/scheduling/card.ts";
 import { type AwsEvent, awsEvent, localArn } from "../aws-event.ts";
 import { type Machine, queuesOf } from "../capacity.ts";
 import { systemClock } from "../clock.ts";
+import { readClaim } from "./claim.ts";
 import { Definitions } from "./definitions.ts";
 import { checkGrace } from "./grace.ts";
 import { describeJob, devicesOf, hasEnded, type Job, type Plan } from "./job.ts";
@@ -21,7 +22,6 @@ import { countOomKills, type Leader } from "./processes.ts";
 import { containersOf, oversizedOverrides, refusal } from "./requests.ts";
 import { takenCards, ungrantedCards } from "./taken-cards.ts";
 import { Tenants } from "./tenants.ts";
-import { readClaim } from "./wrapper.ts";
 
 export interface RunnerOptions {
   home: string;
@@ -64,7 +64,7 @@ export class Runner implements BatchService {
       files: this.files,
       log,
       graceSeconds,
-      machineHasGpus: machine.gpus.length > 0,
+      cards: machine.gpus,
       countOomKills: options.countOomKills ?? countOomKills,
       emit: (detail) => options.emit(awsEvent(systemClock, "aws.batch", "Batch Job State Change", detail)),
       release: (job) => {
@@ -171,11 +171,12 @@ export class Runner implements BatchService {
   }
 
   /** The wrappers that are running: each is a node's host, and leads its process group. */
-  hosts(): { job: Batch.JobDetail; node: number; leader: Leader }[] {
+  hosts(): { job: Batch.JobDetail; node: number; leader: Leader; claimFile: string }[] {
     return [...this.live.values()].flatMap((job) =>
       job.progress.nodes.flatMap(({ end }, node) => {
-        const claim = readClaim(nodeFiles(this.files.liveFolder(job.plan.id), node).claimFile);
-        return !end && claim.state === "taken" ? { job: describeJob(job), node, leader: claim.leader } : [];
+        const { claimFile } = nodeFiles(this.files.liveFolder(job.plan.id), node);
+        const claim = readClaim(claimFile);
+        return !end && claim.state === "taken" ? { job: describeJob(job), node, leader: claim.leader, claimFile } : [];
       }),
     );
   }

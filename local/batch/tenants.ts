@@ -1,9 +1,9 @@
 import { MINUTE } from "../../shared/contract/units.ts";
+import { readClaim } from "./claim.ts";
+import { membersOf } from "./family.ts";
 import { devicesOf, type Job } from "./job.ts";
 import type { JobFiles } from "./job-files.ts";
 import { nodeFiles } from "./launch.ts";
-import { pidsOf } from "./processes.ts";
-import { readClaim } from "./wrapper.ts";
 
 /** A job that may have memory on a card. */
 export interface Tenant {
@@ -32,14 +32,13 @@ export class Tenants {
   /** The jobs that have run at any time since then, which must be within the last minute. */
   since(time: number): Tenant[] {
     const started = this.liveJobs().filter((job) => job.progress.startedAt !== undefined);
-    const claims = started.map(({ plan }) =>
-      plan.containers.map((_, node) => readClaim(nodeFiles(this.files.liveFolder(plan.id), node).claimFile)),
-    );
-    const families = pidsOf(claims.map((own) => own.flatMap((claim) => (claim.state === "taken" ? claim.leader : []))));
-    const present = started.flatMap((job, index) => {
-      const pids = families[index] ?? [];
+    const present = started.flatMap((job) => {
+      const files = job.plan.containers.map((_, node) => nodeFiles(this.files.liveFolder(job.plan.id), node).claimFile);
+      const pids = files.flatMap(membersOf).map(({ pid }) => pid);
       // A job that ended while no scheduler ran is live until it is adopted.
-      const exited = claims[index]?.every((claim) => claim.state === "taken" && claim.exit && claim.exit.at < time);
+      const exited = files
+        .map(readClaim)
+        .every((claim) => claim.state === "taken" && claim.exit && claim.exit.at < time);
       return exited && pids.length === 0 ? [] : { id: job.plan.id, cards: devicesOf(job), pids };
     });
     return [...present, ...this.departed.filter(({ at }) => at >= time).map(({ tenant }) => tenant)];

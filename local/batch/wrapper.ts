@@ -1,8 +1,46 @@
 import { type ChildProcess, spawn } from "node:child_process";
-import { closeSync, openSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, openSync } from "node:fs";
+import { isAbsolute, join } from "node:path";
 import { HOME_FORMAT } from "../home.ts";
-import { codeOf } from "../service-error.ts";
-import { birthIn, type Leader } from "./processes.ts";
+import { BOOT_ID, HAS_PROC } from "./processes.ts";
+
+/** A program for the wrapper as a shell word, found without the job's PATH. */
+function tool(name: string): string | undefined {
+  const folders = ["/usr/bin", "/bin", ...(process.env.PATH?.split(":").filter(isAbsolute) ?? [])];
+  const path = folders.map((folder) => join(folder, name)).find(existsSync);
+  return path && `'${path.replaceAll("'", "'\\''")}'`;
+}
+
+const [BASH, SETSID] = [tool("bash"), HAS_PROC && tool("setsid")];
+
+/** Node cannot close what is open without close-on-exec, and dash cannot above 9, so bash takes over if need be. */
+const CLOSE_DESCRIPTORS = `
+exec 3>&- 4>&- 5>&- 6>&- 7>&- 8>&- 9>&-
+for slotwise_fd in /dev/fd/[1-9][0-9]*; do
+  [ -e "$slotwise_fd" ] || continue
+  [ -n "$slotwise_wide" ] || (PATH=/dev/null; exec 99>&-) || ${BASH ? `exec ${BASH} -p -c 'eval "$1"' slotwise "$@"` : "break"}
+  slotwise_wide=1
+  eval "exec \${slotwise_fd##*/}>&-"
+done`;
+
+const DESCRIBE_SELF = HAS_PROC
+  ? "read -r slotwise_self </proc/$$/stat"
+  : "slotwise_self=$(LC_ALL=C TZ=UTC /bin/ps -o lstart= -p $$)";
+
+/**
+ * Runs the command and sets `slotwise_group` to its process group. In a session of its own, its `kill -9 0` spares the
+ * wrapper and the output still in the pipe. A subshell has no `$$` of its own, but /proc names its one thread.
+ */
+const RUN_COMMAND = SETSID
+  ? `for slotwise_parent in /proc/self/task/*; do :; done
+  slotwise_group=$(
+    for slotwise_main in /proc/self/task/*; do echo "\${slotwise_main##*/}"; done
+    echo "main \${slotwise_main##*/} \${slotwise_parent##*/}" >>"$slotwise_claim"
+    command -v -- "$1" >/dev/null && set -- ${SETSID} -- "$@"
+    exec "$@" >&6 2>&3 3>&- 4>&- 5>&- 6>&-
+  )`
+  : `slotwise_group=$$
+  (exec "$@" 2>&3 3>&- 4>&- 5>&- 6>&-)`;
 
 /**
  * Runs one node and outlives the scheduler. It creates the claim file exclusively, so of any number of wrappers only
@@ -12,32 +50,29 @@ import { birthIn, type Leader } from "./processes.ts";
  * before it is forked, and outlasts a full disk. The claim comes after the job's traps, since only a claim is signalled.
  * The wrapper exits with the job's code; with none to tell, it dies by a signal.
  */
-const SCRIPT = `
-slotwise_claim=$1 slotwise_copy=$2 slotwise_stop= slotwise_boot=
-shift 2
+const SCRIPT = `${CLOSE_DESCRIPTORS}
+slotwise_claim=$2 slotwise_mark=$3 slotwise_copy=$4 slotwise_stop=
+shift 4
 trap '' TERM HUP INT QUIT USR1 USR2
 slotwise_run() {
   trap 'slotwise_stop=1' TERM
-  trap : HUP INT QUIT USR1 USR2
-  if [ -r /proc/$$/stat ]; then
-    read -r slotwise_boot </proc/sys/kernel/random/boot_id
-    read -r slotwise_self </proc/$$/stat
-  else
-    slotwise_self=$(LC_ALL=C TZ=UTC /bin/ps -o lstart= -p $$)
-  fi
+  trap : HUP INT QUIT USR1 USR2 PIPE
+  ${DESCRIBE_SELF}
   set -C
-  echo "format ${HOME_FORMAT} pid $$ $slotwise_boot $slotwise_self" >"$slotwise_claim" || exit
+  echo "format ${HOME_FORMAT} pid $$ ${BOOT_ID} $slotwise_self
+mark $slotwise_mark" >"$slotwise_claim" || exit
   [ -z "$slotwise_stop" ] || exit
-  (exec "$@" 2>&3 3>&- 4>&- 5>&-)
+  printf ran >&5
+  exec 6>&1
+  ${RUN_COMMAND}
   slotwise_code=$?
   echo "exit $slotwise_code" >>"$slotwise_claim"
   echo $slotwise_code >&5
-  [ -n "$slotwise_stop" ] || kill -TERM 0
+  [ -n "$slotwise_stop" ] || kill -TERM "-$slotwise_group"
 }
 slotwise_drain() {
-  PATH=/usr/bin:/bin:$PATH
-  [ -z "$1" ] || exec tee -a "$slotwise_copy.$1" >&4
-  while cat >&4; [ $? = 1 ]; do :; done
+  [ -z "$1" ] || exec ${tool("tee") ?? "tee"} -a "$slotwise_copy.$1" >&4
+  while ${tool("cat") ?? "cat"} >&4; [ $? = 1 ]; do :; done
 }
 exec 4>&1
 slotwise_code=$(
@@ -48,23 +83,30 @@ slotwise_code=$(
     { slotwise_run "$@" | slotwise_drain out; } 3>&1 | slotwise_drain err
   fi
 )
-[ -z "$slotwise_code" ] || exit $slotwise_code
+case $slotwise_code in
+  ran) echo orphaned >>"$slotwise_claim" ;;
+  ran*) exit "\${slotwise_code#ran}" ;;
+esac
 kill -KILL $$
 `;
 
 export interface Launch {
   command: string[];
   environment: Record<string, string>;
+  cwd: string;
+  mark: string;
   claimFile: string;
   logFile: string;
   /** Also copy stdout to this with `.out` added, and stderr with `.err`. */
   copyTo?: string;
 }
 
-export function spawnWrapper({ command, environment, claimFile, logFile, copyTo = "" }: Launch): ChildProcess {
+export function spawnWrapper(launch: Launch): ChildProcess {
+  const { command, environment, cwd, mark, claimFile, logFile, copyTo = "" } = launch;
   const log = openSync(logFile, "a");
   try {
-    const child = spawn("/bin/sh", ["-c", SCRIPT, "slotwise", claimFile, copyTo, ...command], {
+    const child = spawn("/bin/sh", ["-c", 'eval "$1"', "slotwise", SCRIPT, claimFile, mark, copyTo, ...command], {
+      cwd,
       env: environment,
       detached: true,
       stdio: ["ignore", log, "ignore"],
@@ -73,35 +115,5 @@ export function spawnWrapper({ command, environment, claimFile, logFile, copyTo 
     return child;
   } finally {
     closeSync(log);
-  }
-}
-
-export type Claim =
-  | { state: "open" | "void" }
-  | { state: "half-written"; at: number }
-  | { state: "taken"; leader: Leader; exit?: { code: number; at: number } };
-
-const VOID = `format ${HOME_FORMAT} void\n`;
-
-export function readClaim(file: string): Claim {
-  const at = statSync(file, { throwIfNoEntry: false })?.mtimeMs;
-  if (at === undefined) return { state: "open" };
-  const text = readFileSync(file, "latin1");
-  if (/^format \d+ void\n$/.test(text)) return { state: "void" };
-  const [, pid, description = "", code] = /^format \d+ pid (\d+) (.*)\n(?:exit (\d+)\n)?/.exec(text) ?? [];
-  if (!pid) return { state: "half-written", at };
-  const leader = { pid: Number(pid), birth: birthIn(description) };
-  if (code === undefined) return { state: "taken", leader };
-  return { state: "taken", leader, exit: { code: Number(code), at: Math.ceil(statSync(file).mtimeMs) } };
-}
-
-/** Takes an open claim away from any wrapper that is still on its way. False if one got there first. */
-export function voidClaim(file: string): boolean {
-  try {
-    writeFileSync(file, VOID, { flag: "wx" });
-    return true;
-  } catch (error) {
-    if (codeOf(error) === "EEXIST") return false;
-    throw error;
   }
 }

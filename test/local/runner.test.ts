@@ -105,7 +105,7 @@ describe("a job", () => {
     const gate = batch.gate();
     const id = await batch.submit(gate.shell);
     const [pid] = await gate.reached();
-    process.kill(batch.leaderOf(id).pid, "SIGKILL");
+    process.kill(-batch.leaderOf(id).pid, "SIGKILL");
     expect((await batch.ended(id)).container.exitCode).toBeUndefined();
     expect((await batch.describe(id)).statusReason).toMatch(/^Host EC2/);
     expect(isAlive(pid)).toBe(false);

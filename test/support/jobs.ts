@@ -13,7 +13,7 @@ import {
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { signalAll } from "../../local/batch/processes.ts";
+import { membersOf, signalAll } from "../../local/batch/family.ts";
 import type { Runner } from "../../local/batch/runner.ts";
 import type { Log } from "../../shared/contract/telemetry.ts";
 
@@ -109,5 +109,5 @@ export async function killJobs(runner: Runner): Promise<void> {
   // A wrapper that was only just spawned needs a moment to say who it is.
   const started = runner.liveJobs().filter((job) => job.status === "RUNNING").length;
   if (runner.hosts().length < started) await new Promise((resolve) => setTimeout(resolve, 50));
-  for (const { leader } of runner.hosts()) signalAll(leader, "SIGKILL");
+  for (const { claimFile } of runner.hosts()) signalAll(membersOf(claimFile), "SIGKILL");
 }

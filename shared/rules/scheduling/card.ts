@@ -1,6 +1,6 @@
 /** One GPU of the machine that jobs run on. */
 export interface Card {
-  /** As `nvidia-smi` numbers it. */
+  /** As `nvidia-smi` numbers it. MIG slices are numbered on from the last card. */
   index: number;
   /** Nominal MiB. */
   memory: number;
@@ -11,7 +11,7 @@ export interface Card {
 /** Whether one entry of `CUDA_VISIBLE_DEVICES` means this card. CUDA accepts the start of a UUID. */
 export function namesCard(device: string, card: Card): boolean {
   const name = device.trim();
-  return name === String(card.index) || (/^GPU-./.test(name) && (card.uuid?.startsWith(name) ?? false));
+  return name === String(card.index) || (/^(GPU|MIG)-./.test(name) && (card.uuid?.startsWith(name) ?? false));
 }
 
 export interface CardState extends Card {
