@@ -16,6 +16,8 @@ export interface Running {
 
 export interface Scheduler {
   name: string;
+  /** For one so slow that the usual number would take too long. */
+  rounds?: number;
   /** Undefined when it is not installed. */
   version(): string | undefined;
   start(folder: string): Promise<Running>;
@@ -23,14 +25,13 @@ export interface Scheduler {
 
 export const CLI = fileURLToPath(new URL("../dist/cli/main.js", import.meta.url));
 
-function versionOf(program: string, ...args: string[]): string | undefined {
+export function versionOf(program: string, ...args: string[]): string | undefined {
   const { stdout, stderr } = spawnSync(program, args, { encoding: "utf8" });
   return /\d+\.\d+\.\d+/.exec(`${stdout}${stderr}`)?.[0];
 }
 
-async function end(daemon: ChildProcess): Promise<void> {
-  daemon.kill();
-  await once(daemon, "exit");
+export async function end(daemon: ChildProcess): Promise<void> {
+  if (daemon.kill()) await once(daemon, "exit");
 }
 
 export async function startSlotwise(home: string, gpus = "none") {

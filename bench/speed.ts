@@ -3,6 +3,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { inScratch, median, medianOf, milliseconds, printTable, until } from "./measure.ts";
 import { CLI, pueue, type Running, type Scheduler, slotwise, startSlotwise, taskSpooler } from "./schedulers.ts";
+import { slurm } from "./slurm.ts";
 
 const ROUNDS = 3;
 const GAPS = 40;
@@ -56,13 +57,13 @@ function using<R extends Running, T>(
 
 export async function comparePeers(): Promise<void> {
   const rows: (string | number)[][] = [["Scheduler", "Idle time of a freed slot, ms", "Jobs a second, 4 slots"]];
-  for (const { name, version, start } of [slotwise, pueue, taskSpooler] satisfies Scheduler[]) {
+  for (const { name, version, start, rounds = ROUNDS } of [slotwise, pueue, taskSpooler, slurm] satisfies Scheduler[]) {
     if (version() === undefined) {
       rows.push([name, "not installed", ""]);
       continue;
     }
-    const idle = await medianOf(ROUNDS, () => using(start, (running, folder) => idleTime(running, folder, 100)));
-    rows.push([`${name} ${version()}`, idle, await medianOf(ROUNDS, () => using(start, drainRate))]);
+    const idle = await medianOf(rounds, () => using(start, (running, folder) => idleTime(running, folder, 100)));
+    rows.push([`${name} ${version()}`, idle, await medianOf(rounds, () => using(start, drainRate))]);
   }
   printTable("Beside its peers", rows);
 }
