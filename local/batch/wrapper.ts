@@ -47,8 +47,8 @@ const RUN_COMMAND = SETSID
  * one runs the command, and appends the exit code to it. Its variables have a prefix so that they hide none of the job's.
  *
  * The job writes to a pipe, because opening `/dev/stderr` would empty a file. What drains the pipe ignores signals from
- * before it is forked, and outlasts a full disk. The claim comes after the job's traps, since only a claim is signalled.
- * The wrapper exits with the job's code; with none to tell, it dies by a signal.
+ * before it is forked, spends no time on a locale, and outlasts a full disk. The claim comes after the job's traps,
+ * since only a claim is signalled. The wrapper exits with the job's code; with none to tell, it dies by a signal.
  */
 const SCRIPT = `${CLOSE_DESCRIPTORS}
 slotwise_claim=$2 slotwise_mark=$3 slotwise_copy=$4 slotwise_stop=
@@ -71,6 +71,7 @@ mark $slotwise_mark" >"$slotwise_claim" || exit
   [ -n "$slotwise_stop" ] || kill -TERM "-$slotwise_group"
 }
 slotwise_drain() {
+  export LC_ALL=C
   [ -z "$1" ] || exec ${tool("tee") ?? "tee"} -a "$slotwise_copy.$1" >&4
   while ${tool("cat") ?? "cat"} >&4; [ $? = 1 ]; do :; done
 }
