@@ -64,7 +64,11 @@ describe("the Lambdas' roles", () => {
       const code = readFileSync(join(aws.assetOf(name), "index.mjs"), "utf8");
       const callable = operations.filter((each) => callSitesOf(each).some((site) => code.includes(site))).map(actionOf);
       const made = calls.filter((call) => call.lambda === name).map((call) => actionOf(call.operation));
-      const needed = callable.filter((action) => !copiesLogs.includes(action) || made.includes(action));
+      // Which Lambda looks for a stall depends on timing, so there the bundle decides.
+      const seesStalls = code.includes(".executor.lastOutputAt(") ? ["logs:GetLogEvents"] : [];
+      const needed = callable.filter(
+        (action) => !copiesLogs.includes(action) || [...made, ...seesStalls].includes(action),
+      );
       expect(
         granted(name).filter((action) => !isLambdasOwn(action) && !implied.includes(action)),
         name,
