@@ -2,6 +2,7 @@ import { createClient } from "../client/index.ts";
 import { startLocal } from "../local/start.ts";
 import type { Attributes } from "../shared/ports/dynamo-store.ts";
 import type { DynamoService } from "../shared/ports/services.ts";
+import { openDynalite } from "../test/support/dynalite.ts";
 import { inScratch } from "./measure.ts";
 
 /** What the handlers did, in the units that AWS bills. */
@@ -91,7 +92,7 @@ async function startCounted(home: string) {
       warn: quiet,
       error: console.error,
     },
-    wrap: (services) => ({ ...services, dynamo: counting(services.dynamo, () => counts) }),
+    dynamo: counting((await openDynalite()).dynamo, () => counts),
     onInvoke(name, event) {
       counts.invocations.set(name, (counts.invocations.get(name) ?? 0) + 1);
       if (name === "run-step") counts.steps.push((event as { step: string }).step);

@@ -11,7 +11,7 @@ const SECTIONS = {
   "Changing runs:": ["hold", "release", "cancel", "requeue", "rerun", "edit", "clean"],
   "Queues:": ["group", "limit", "gpus", "env"],
   "Schedules:": ["task", "schedule", "apply"],
-  "Upkeep:": ["doctor", "completion"],
+  "Upkeep:": ["doctor", "backup", "restore", "completion"],
   "The local scheduler:": ["serve", "stop"],
 };
 

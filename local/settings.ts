@@ -2,7 +2,6 @@ import { join } from "node:path";
 import type { Settings, UploadFolders } from "../shared/contract/settings.ts";
 import { LOCAL_AWS, localArn } from "./aws-event.ts";
 import { type Machine, queuesOf } from "./capacity.ts";
-import { TABLE_NAMES } from "./tables/tables.ts";
 
 export interface SettingsOptions {
   home: string;
@@ -19,6 +18,9 @@ const DEFAULT_RETENTION_SECONDS = 90 * 86_400;
 
 /** A user's resolver is the function of this name followed by its own. */
 export const USER_RESOLVER_PREFIX = "user-resolver:";
+
+/** Only the DynamoDB adapter asks for these. */
+export const TABLE_NAMES = { stateTable: "slotwise-state", slotsTable: "slotwise-slots" } as const;
 
 const BUCKET = "files";
 

@@ -8,7 +8,9 @@ import { messageOf } from "../shared/contract/errors.ts";
 import { CARDS, type ReconcilerEvent } from "../shared/contract/protocol.ts";
 import type { Log } from "../shared/contract/telemetry.ts";
 import { HOUR, MINUTE, SECOND } from "../shared/contract/units.ts";
-import type { Clock, Services } from "../shared/ports/services.ts";
+import type { Clock, DynamoService, Services } from "../shared/ports/services.ts";
+import { foreground } from "../shared/usecases/wiring.ts";
+import { afterSync } from "./after-sync.ts";
 import { Runner } from "./batch/runner.ts";
 import type { Machine } from "./capacity.ts";
 import { CardWatcher } from "./cards/watcher.ts";
@@ -22,10 +24,13 @@ import { openHome, removeServerFile, writeServerFile } from "./home.ts";
 import { createLogs } from "./log-events.ts";
 import { createNotifications } from "./notifications.ts";
 import { createObjects } from "./objects.ts";
+import { rearm } from "./schedules/rearm.ts";
 import { loadResolvers } from "./schedules/resolvers.ts";
 import { createTimers } from "./schedules/timers.ts";
 import { DEFAULT_RESOLVER_TIMEOUT_SECONDS, localSettings } from "./settings.ts";
 import { STOP_PATH } from "./stop-path.ts";
+import { sparesIn } from "./tables/spares.ts";
+import { SqliteStore } from "./tables/sqlite-store.ts";
 import { copySweeper } from "./upload-copies.ts";
 
 export interface LocalOptions {
@@ -49,6 +54,8 @@ export interface LocalOptions {
   /** False lets steps and job events overlap as they do on AWS, which is slower. */
   takeTurns?: boolean;
   onInvoke?: FunctionsOptions["onInvoke"];
+  /** Keeps the tables here, through the DynamoDB adapter, for tests and for counting what AWS would bill. */
+  dynamo?: DynamoService;
   /** Changes the services that the handlers get. */
   wrap?(services: Services): Services;
   /** Decides whether a Batch or Step Functions event reaches its handler. */
@@ -100,8 +107,8 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
   };
 
   try {
-    const tables = await openHome(home);
-    cleanups.push(tables.close);
+    const { commits, close: closeHome } = await openHome(home, (failure) => log.error(failure));
+    cleanups.push(closeHome);
     const timeoutSeconds = options.resolverTimeoutSeconds ?? DEFAULT_RESOLVER_TIMEOUT_SECONDS;
     const resolvers = options.resolvers
       ? await loadResolvers(options.resolvers, { timeoutSeconds, log, home })
@@ -119,7 +126,7 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
       services: () => services,
       onInvoke: options.onInvoke,
       takeTurns: options.takeTurns ?? true,
-      invokeResolver: resolvers?.invoke,
+      invokeResolver: resolvers && afterSync(commits, resolvers.invoke),
     });
     const { handlers, deliver } = functions;
     const sweepCopies = copySweeper(settings.uploadFolders.copies, () => runner.liveJobs(), log);
@@ -148,6 +155,7 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
       graceSeconds: settings.graceSeconds,
       avoided,
       cardFreed,
+      spares: (kind) => sparesIn(commits, kind),
     });
     cleanups.push(() => watcher.close());
     await watcher.start();
@@ -158,18 +166,30 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
       invoke: handlers.runStep,
       emit,
     });
-    const timers = createTimers({ home, clock, log, deliver: handlers.resolver });
+    const timers = createTimers({ home, clock, log, deliver: handlers.resolver, spares: sparesIn(commits, "timers") });
     const notifications = createNotifications(options.notifyCommand, log);
     const objects = createObjects(home);
     const plain: Services = {
       settings,
-      dynamo: tables.dynamo,
-      batch: runner,
+      ...(options.dynamo ? { dynamo: options.dynamo } : { store: new SqliteStore(commits) }),
+      storage: { failure: () => commits.failure, hasTimer: timers.has },
+      batch: {
+        submitJob: afterSync(commits, runner.submitJob),
+        terminateJob: afterSync(commits, runner.terminateJob),
+        describeJobs: runner.describeJobs,
+        listJobs: runner.listJobs,
+        registerJobDefinition: runner.registerJobDefinition,
+        describeJobDefinitions: runner.describeJobDefinitions,
+      },
       sfn: executions,
-      scheduler: timers,
+      scheduler: {
+        createSchedule: afterSync(commits, timers.createSchedule),
+        updateSchedule: afterSync(commits, timers.updateSchedule),
+        deleteSchedule: afterSync(commits, timers.deleteSchedule),
+      },
       lambda: functions.lambda,
       logs: createLogs((stream) => runner.logStream(stream)),
-      sns: notifications,
+      sns: { publish: afterSync(commits, notifications.publish) },
       s3: objects,
       machine: {
         cards() {
@@ -199,8 +219,10 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
           return { statusCode: 202, body: JSON.stringify({ pid: process.pid, jobs: runner.liveJobs().length }) };
         }
         const reply = await handlers.api(event);
-        const failure = (reply.statusCode ?? 200) >= 500 && tables.failure();
-        return failure ? problem(507, failure) : reply;
+        // A read waits too, or it could show what a power cut then takes back.
+        await commits.synced().catch(() => undefined);
+        const isRead = event.requestContext.http.method === "GET" && (reply.statusCode ?? 200) < 500;
+        return commits.failure && !isRead ? problem(507, commits.failure) : reply;
       },
     });
     cleanups.push(
@@ -227,7 +249,8 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
     runner.adopt();
     void sweepCopies();
     timers.start();
-    const recovered = repeat("the reconciler", MINUTE, reconcile, () => handlers.reconciler({}));
+    const recover = (): Promise<void> => rearm(foreground(services)).finally(reconcile);
+    const recovered = repeat("the reconciler", MINUTE, recover, () => handlers.reconciler({}));
     const { retentionSeconds } = settings;
     if (retentionSeconds > 0)
       void repeat("expiring logs", HOUR, () => runner.expire(Date.now() - retentionSeconds * SECOND));

@@ -13,8 +13,8 @@ const parts: Record<string, () => Promise<unknown>> = {
     const { synthesiseDefinition } = await import("./build-state-machine.ts");
     replaceFile(at("dist/state-machine.json"), synthesiseDefinition());
   },
-  // Split, so that a command loads only what it uses. dynalite has a native module, which cannot be bundled.
-  cli: () => bundle(at("cli/main.ts"), at("dist/cli/main.js"), { splitting: true, external: ["dynalite"] }),
+  // Split, so that a command loads only what it uses. libsql has a native module, which cannot be bundled.
+  cli: () => bundle(at("cli/main.ts"), at("dist/cli/main.js"), { splitting: true, external: ["libsql"] }),
   client: () => bundle(at("client/index.ts"), at("dist/client/index.js"), { splitting: true }),
   web: async () => (await import("./build-web.ts")).buildWeb(at("web"), at("dist/web")),
   functions: () =>

@@ -31,7 +31,7 @@ it("says that the disk is full, and once there is room runs all that it had acce
   const accepted = [(await client.runs.submit({ shell })).id];
 
   disk.fill();
-  // The last block of the tables' log still has room for a few.
+  // The store's log may still have room for a few.
   const refused = await until(async () => {
     const result = await cli("run", "--shell", shell);
     if (result.status !== 0) return result;
@@ -39,6 +39,8 @@ it("says that the disk is full, and once there is room runs all that it had acce
   });
   expect(refused.stderr).toContain("the disk is full");
   expect(await cli("status")).toMatchObject({ status: 0, stdout: expect.stringContaining("running") });
+
+  expect((await cli("doctor")).stdout).toMatch(/^problem +store .*the disk is full/m);
 
   gate.open(7);
   await kill();
@@ -88,4 +90,19 @@ it("says that the disk is full when it cannot even make its home", async (contex
   }
   disk.free();
   await serve();
+});
+
+it("says that its home is read-only", async (context) => {
+  const { home } = useSmallDisk(context);
+  const { cli, serve, kill } = useMachine(home);
+  await serve();
+  await kill();
+  execFileSync("mount", ["-o", "remount,ro", join(home, "..")]);
+  for (const flags of [[], ["--detach"]]) {
+    const result = await cli("serve", "--gpus", "none", "--port", "0", ...flags);
+    expect(result, flags.join()).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining("a read-only file system"),
+    });
+  }
 });

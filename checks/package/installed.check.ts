@@ -102,6 +102,8 @@ describe.each(Object.keys(SOURCES))("installed in an empty folder from %s", (sou
     const script = `import { createClient } from "slotwise"; console.log((await createClient().runs.get("${id}")).schedule);`;
     expect(await node("--input-type=module", "--eval", script)).toBe("often\n");
     expect(JSON.parse(await slotwise("doctor", "--json")).healthy).toBe(true);
+    expect(await slotwise("backup", "saved")).toContain("Saved");
+    expect(existsSync(join(folder, "node_modules/dynalite"))).toBe(false);
   }, 60_000);
 
   it("serves the dashboard and all that its page names", async () => {

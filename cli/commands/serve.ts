@@ -4,6 +4,7 @@ import { join, resolve } from "node:path";
 import type { Command } from "commander";
 import { makeFolder } from "../../local/make-folder.ts";
 import type { Local } from "../../local/start.ts";
+import { refusalOf } from "../../local/tables/trouble.ts";
 import { messageOf, Refusal } from "../../shared/contract/errors.ts";
 import { duration, integer, size } from "../../shared/contract/schema/fields.ts";
 import type { Log } from "../../shared/contract/telemetry.ts";
@@ -147,14 +148,22 @@ function createLog(): Log {
   };
 }
 
+function openLog(home: string, logFile: string): number {
+  try {
+    makeFolder(home, 0o700);
+    const size = statSync(logFile, { throwIfNoEntry: false })?.size ?? 0;
+    if (size > LOG_BYTES_KEPT) renameSync(logFile, `${logFile}.old`);
+    return openSync(logFile, "a", 0o600);
+  } catch (error) {
+    throw refusalOf(home, error);
+  }
+}
+
 /** Runs this same command again in a session of its own, and waits for its report. */
 async function detach(home: string): Promise<Ready> {
   const { args, env, cwd } = invocation();
   const logFile = join(home, "serve.log");
-  makeFolder(home, 0o700);
-  const size = statSync(logFile, { throwIfNoEntry: false })?.size ?? 0;
-  if (size > LOG_BYTES_KEPT) renameSync(logFile, `${logFile}.old`);
-  const log = openSync(logFile, "a", 0o600);
+  const log = openLog(home, logFile);
   const child = spawn(process.execPath, [...process.execArgv, process.argv[1] ?? "", ...args], {
     cwd,
     env: { ...env, [DETACHED]: "1" },

@@ -1,6 +1,6 @@
 import { accessSync, constants, existsSync, readFileSync, statfsSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { HOME_FORMAT } from "../../local/home.ts";
+import { HOME_FORMAT } from "../../local/home-format.ts";
 import manifest from "../../package.json" with { type: "json" };
 import { formatSize } from "../../shared/contract/units.ts";
 import { ok, orElse, problem, type Result, warning } from "../../shared/rules/finding.ts";

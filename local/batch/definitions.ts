@@ -1,19 +1,15 @@
-import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import type * as Batch from "@aws-sdk/client-batch";
 import { quote } from "../../shared/contract/errors.ts";
 import { localArn } from "../aws-event.ts";
-import { HOME_FORMAT } from "../home.ts";
-import { codeOf } from "../service-error.ts";
+import { HOME_FORMAT } from "../home-format.ts";
+import type { SparedFolder } from "../spared-folder.ts";
 import { isBatchName, refusal } from "./requests.ts";
 
 const DEFINITION_BYTES = 24 * 1024;
 
 /** Job definitions: a file for each name, holding its revisions. */
 export class Definitions {
-  constructor(private readonly folder: string) {
-    mkdirSync(folder, { recursive: true, mode: 0o700 });
-  }
+  constructor(private readonly files: SparedFolder) {}
 
   register(request: Batch.RegisterJobDefinitionRequest): Batch.RegisterJobDefinitionResponse {
     const { jobDefinitionName: name } = request;
@@ -27,18 +23,14 @@ export class Definitions {
     const revision = earlier.length + 1;
     const jobDefinitionArn = localArn("batch", `job-definition/${name}:${revision}`);
     const revisions = [...earlier, { ...request, revision, jobDefinitionArn, status: "ACTIVE" }];
-    const file = join(this.folder, `${name}.json`);
-    writeFileSync(`${file}.new`, JSON.stringify({ format: HOME_FORMAT, revisions }));
-    renameSync(`${file}.new`, file);
+    this.files.write(name, JSON.stringify({ format: HOME_FORMAT, revisions }));
     return { jobDefinitionName: name, jobDefinitionArn, revision };
   }
 
   describe(request: Batch.DescribeJobDefinitionsRequest): Batch.DescribeJobDefinitionsResponse {
     if (request.status === "INACTIVE") return { jobDefinitions: [] };
     if (request.jobDefinitions) return { jobDefinitions: request.jobDefinitions.flatMap((id) => this.find(id) ?? []) };
-    const names = request.jobDefinitionName
-      ? [request.jobDefinitionName]
-      : readdirSync(this.folder).map((file) => file.replace(/\.json$/, ""));
+    const names = request.jobDefinitionName ? [request.jobDefinitionName] : this.files.names();
     return { jobDefinitions: names.flatMap((name) => this.revisions(name).reverse()) };
   }
 
@@ -51,10 +43,10 @@ export class Definitions {
   private revisions(name: string): Batch.JobDefinition[] {
     if (!isBatchName(name)) return [];
     try {
-      return JSON.parse(readFileSync(join(this.folder, `${name}.json`), "utf8")).revisions;
+      return JSON.parse(this.files.read(name) ?? "{}").revisions ?? [];
     } catch (error) {
-      // After a power cut the file may be empty, and then the definition is simply registered again.
-      if (codeOf(error) === "ENOENT" || error instanceof SyntaxError) return [];
+      // The definition of a damaged file is simply registered again.
+      if (error instanceof SyntaxError) return [];
       throw error;
     }
   }

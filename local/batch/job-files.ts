@@ -1,9 +1,11 @@
 import { createHash } from "node:crypto";
-import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { opendir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { HOME_FORMAT } from "../home.ts";
-import { codeOf } from "../service-error.ts";
+import { replaceDurably } from "../durable.ts";
+import { HOME_FORMAT } from "../home-format.ts";
+import { readIfThere } from "../spared-folder.ts";
+import { NO_SPARES, type Spares } from "../tables/spares.ts";
 import type { Job, Plan, Progress } from "./job.ts";
 
 const RECORD = "job.jsonl";
@@ -11,12 +13,18 @@ const RECORD = "job.jsonl";
 /**
  * A folder for each job, which moves from `live` to `ended`, so that start-up reads only live jobs. Its record is a
  * line with the plan and then one for each change. Appending is cheaper than replacing, and a torn line does no harm.
+ * The record has a spare copy in the store until the job's end is known there. It is the copy that is synced.
  */
 export class JobFiles {
   private readonly live: string;
   private readonly ended: string;
+  private readonly copies: Map<string, string>;
 
-  constructor(folder: string) {
+  constructor(
+    folder: string,
+    private readonly spares: Spares = NO_SPARES,
+  ) {
+    this.copies = spares.all();
     this.live = join(folder, "live");
     this.ended = join(folder, "ended");
     for (const part of [this.live, this.ended]) mkdirSync(part, { recursive: true, mode: 0o700 });
@@ -47,7 +55,7 @@ export class JobFiles {
   }
 
   create({ plan, progress }: Job): void {
-    mkdirSync(this.liveFolder(plan.id));
+    mkdirSync(this.liveFolder(plan.id), { recursive: true });
     try {
       this.append(plan.id, { format: HOME_FORMAT, plan, progress });
     } catch (error) {
@@ -62,23 +70,43 @@ export class JobFiles {
 
   /** After this no wrapper can claim the job, however late it starts. */
   archive(id: string): void {
+    mkdirSync(this.ended, { recursive: true, mode: 0o700 });
     renameSync(this.liveFolder(id), join(this.ended, id));
   }
 
   discard(id: string): void {
     rmSync(this.liveFolder(id), { recursive: true, force: true });
+    this.dropSpare(id);
+  }
+
+  sparedIds(): string[] {
+    return [...this.copies.keys()];
+  }
+
+  /** Copies a live job's record as it stands. */
+  keepSpare(id: string, text = readIfThere(join(this.liveFolder(id), RECORD)) ?? ""): void {
+    this.copies.set(id, text);
+    this.spares.keep(id, text);
+  }
+
+  dropSpare(id: string): void {
+    if (this.copies.delete(id)) this.spares.drop(id);
+  }
+
+  /** Puts back a record that lacks any of its copy, and says whether it had to. One that is ahead of its copy is sound. */
+  mend(id: string): boolean {
+    const copy = this.copies.get(id);
+    const folder = this.folderOf(id) ?? this.liveFolder(id);
+    if (copy === undefined || readIfThere(join(folder, RECORD))?.startsWith(copy)) return false;
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    replaceDurably(join(folder, RECORD), copy);
+    return true;
   }
 
   read(id: string): Job | undefined {
     const folder = this.folderOf(id);
-    if (!folder) return undefined;
-    let text: string;
-    try {
-      text = readFileSync(join(folder, RECORD), "utf8");
-    } catch (error) {
-      if (codeOf(error) === "ENOENT") return undefined;
-      throw error;
-    }
+    const text = folder && readIfThere(join(folder, RECORD));
+    if (!text) return undefined;
     const { plan, progress }: { plan?: Plan; progress?: Progress } = Object.assign(
       {},
       ...text.split("\n").map(parseLine),
@@ -96,7 +124,9 @@ export class JobFiles {
   }
 
   private append(id: string, change: object): void {
-    appendFileSync(join(this.liveFolder(id), RECORD), `\n${JSON.stringify(change)}`);
+    const line = `\n${JSON.stringify(change)}`;
+    appendFileSync(join(this.liveFolder(id), RECORD), line);
+    this.keepSpare(id, (this.copies.get(id) ?? "") + line);
   }
 }
 

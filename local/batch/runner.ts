@@ -8,6 +8,8 @@ import type { Card } from "../../shared/rules/scheduling/card.ts";
 import { type AwsEvent, awsEvent, localArn } from "../aws-event.ts";
 import { type Machine, queuesOf } from "../capacity.ts";
 import { systemClock } from "../clock.ts";
+import { SparedFolder } from "../spared-folder.ts";
+import { NO_SPARES, type SpareKind, type Spares } from "../tables/spares.ts";
 import { readClaim } from "./claim.ts";
 import { Definitions } from "./definitions.ts";
 import { checkGrace } from "./grace.ts";
@@ -19,6 +21,7 @@ import { pinCards } from "./named-cards.ts";
 import { obstacleTo, place } from "./placement.ts";
 import { freePort } from "./ports.ts";
 import { countOomKills, type Leader } from "./processes.ts";
+import { mendJob, recoverJobs } from "./recover.ts";
 import { containersOf, oversizedOverrides, refusal } from "./requests.ts";
 import { takenCards, ungrantedCards } from "./taken-cards.ts";
 import { Tenants } from "./tenants.ts";
@@ -35,10 +38,12 @@ export interface RunnerOptions {
   avoided?: ReadonlySet<number>;
   /** A run no longer has a card of `takenCards`. */
   cardFreed?(): void;
+  spares?(kind: SpareKind): Spares;
   countOomKills?(): number | undefined;
 }
 
 const PAGE = 100;
+const MEND_MILLISECONDS = 2 * SECOND;
 
 /** AWS Batch for one machine, where a job is a process. It keeps real time, as its processes do. */
 export class Runner implements BatchService {
@@ -52,13 +57,16 @@ export class Runner implements BatchService {
   private readonly ports = new Set<number>();
   private lastTaken: Map<number, string>;
   private placing?: NodeJS.Timeout;
+  private mending?: NodeJS.Timeout;
   private closed = false;
 
   /** Reads the jobs that an earlier runner left, and leaves them alone until `adopt`. */
   constructor(private readonly options: RunnerOptions) {
-    const { home, machine, log, graceSeconds } = options;
-    this.files = new JobFiles(join(home, "jobs"));
-    this.definitions = new Definitions(join(home, "jobs", "definitions"));
+    const { home, machine, log, graceSeconds, spares = () => NO_SPARES } = options;
+    this.files = new JobFiles(join(home, "jobs"), spares("jobs"));
+    const definitions = new SparedFolder(join(home, "jobs", "definitions"), spares("definitions"));
+    definitions.mend(log);
+    this.definitions = new Definitions(definitions);
     this.queues = new Map(queuesOf(machine).map(({ computeClass, gpus }) => [computeClass.queue, gpus]));
     this.context = {
       files: this.files,
@@ -66,7 +74,10 @@ export class Runner implements BatchService {
       graceSeconds,
       cards: machine.gpus,
       countOomKills: options.countOomKills ?? countOomKills,
-      emit: (detail) => options.emit(awsEvent(systemClock, "aws.batch", "Batch Job State Change", detail)),
+      emit: async (detail) => {
+        await options.emit(awsEvent(systemClock, "aws.batch", "Batch Job State Change", detail));
+        if (detail.stoppedAt && !this.closed) this.files.dropSpare(detail.jobId ?? "");
+      },
       release: (job) => {
         const { plan } = job;
         this.tenants.depart(job);
@@ -77,13 +88,14 @@ export class Runner implements BatchService {
       },
     };
     this.tenants = new Tenants(this.files, () => [...this.live.values()]);
-    this.load();
+    for (const job of recoverJobs(this.files, log)) this.admit(job);
     this.lastTaken = this.takenCards();
   }
 
   /** Takes over the jobs that an earlier runner left. Call it before any request. */
   adopt(): void {
     for (const job of [...this.live.values()]) if (job.started || hasEnded(job)) job.watch();
+    this.mending = setInterval(() => this.mendFiles(), MEND_MILLISECONDS).unref();
     this.placeWaiting();
   }
 
@@ -152,7 +164,9 @@ export class Runner implements BatchService {
   terminateJob = async ({ jobId = "", reason }: Batch.TerminateJobRequest): Promise<object> => {
     if (!reason) throw refusal("TerminateJob needs a reason");
     this.checkOpen();
-    this.live.get(jobId.replace(/#\d+$/, ""))?.terminate(reason);
+    const job = this.live.get(jobId.replace(/#\d+$/, ""));
+    if (job) mendJob(this.files, job.plan.id, this.options.log);
+    job?.terminate(reason);
     return {};
   };
 
@@ -216,6 +230,7 @@ export class Runner implements BatchService {
   close(): void {
     this.closed = true;
     clearTimeout(this.placing);
+    clearInterval(this.mending);
     for (const job of this.live.values()) job.close();
   }
 
@@ -223,15 +238,12 @@ export class Runner implements BatchService {
     if (this.closed) throw new Error("the scheduler is stopping");
   }
 
-  private load(): void {
-    const jobs: Job[] = [];
-    for (const id of this.files.liveIds()) {
-      const job = this.files.read(id);
-      // Without a record it was never accepted, and nothing was spawned.
-      if (job) jobs.push(job);
-      else this.files.discard(id);
+  private mendFiles(): void {
+    try {
+      for (const id of this.live.keys()) mendJob(this.files, id, this.options.log);
+    } catch (error) {
+      this.options.log.error(`cannot put back a job's files: ${messageOf(error)}`);
     }
-    for (const job of jobs.sort((a, b) => a.plan.createdAt - b.plan.createdAt)) this.admit(job);
   }
 
   private admit(record: Job): LiveJob {

@@ -7,6 +7,7 @@ import { nextTime } from "../../shared/rules/schedules/rule.ts";
 import { formatTime } from "../../shared/rules/schedules/zones.ts";
 import { localArn } from "../aws-event.ts";
 import { serviceError } from "../service-error.ts";
+import type { Spares } from "../tables/spares.ts";
 import { latestDue, type Timer, timerFor } from "./timer.ts";
 import { TimerFiles } from "./timer-files.ts";
 
@@ -14,11 +15,12 @@ export interface TimerOptions {
   home: string;
   clock: Clock;
   log: Log;
+  spares?: Spares;
   /** Until this has resolved, a restart delivers the same time again. */
   deliver(event: unknown): Promise<unknown> | undefined;
 }
 
-export type Timers = SchedulerService & { start(): void; close(): Promise<void> };
+export type Timers = SchedulerService & { has(name: string): boolean; start(): void; close(): Promise<void> };
 
 /** A sleep does not notice that the clock was set or the machine suspended, so none is long. */
 const LONGEST_SLEEP = SECOND;
@@ -32,8 +34,8 @@ interface Running extends Timer {
 }
 
 /** EventBridge Scheduler for one machine. After downtime or a jump of the clock, only the latest missed time fires. */
-export function createTimers({ home, clock, log, deliver }: TimerOptions): Timers {
-  const files = new TimerFiles(home);
+export function createTimers({ home, clock, log, deliver, spares }: TimerOptions): Timers {
+  const files = new TimerFiles(home, spares);
   const running = (timer: Timer): Running => ({ ...timer, next: nextTime(timer.rule, timer.cursor), delivered: [] });
   const timers = new Map([...files.load(log)].map(([name, timer]) => [name, running(timer)]));
   let closed = false;
@@ -121,6 +123,7 @@ export function createTimers({ home, clock, log, deliver }: TimerOptions): Timer
       if (!timers.has(Name)) throw serviceError("ResourceNotFoundException", `Schedule ${Name} does not exist.`);
       remove(Name);
     },
+    has: (name) => timers.has(name),
     start() {
       loop ??= keepTime();
     },

@@ -1,14 +1,16 @@
 import type { AttributeValue, WriteRequest } from "@aws-sdk/client-dynamodb";
 import { isNamed } from "../contract/errors.ts";
 import { backOff, MOST_TRIES } from "./random.ts";
-import type { Services } from "./services.ts";
+import type { DynamoService, Services } from "./services.ts";
 import { Contention, FORMAT, type Item, type Key, type KeyRange, type Store, type TableName } from "./store.ts";
 
 export type Attributes = Record<string, AttributeValue>;
 
+export type DynamoServices = Pick<Services, "settings" | "clock" | "random"> & { dynamo: DynamoService };
+
 /** The store on DynamoDB. */
 export class DynamoStore implements Store {
-  constructor(private readonly services: Pick<Services, "dynamo" | "settings" | "clock" | "random">) {}
+  constructor(private readonly services: DynamoServices) {}
 
   async get(table: TableName, key: Key): Promise<Item | undefined> {
     const request = { TableName: this.name(table), Key: keyAttributes(key), ConsistentRead: true };
@@ -128,7 +130,7 @@ function attributesOf({ key, format, revision, data }: Item): Attributes {
   return { ...keyAttributes(key), format: { N: String(format) }, revision: { S: revision }, data: { S: data } };
 }
 
-function itemOf({ pk, sk, format, revision, data }: Attributes): Item {
+export function itemOf({ pk, sk, format, revision, data }: Attributes): Item {
   const key = { pk: pk?.S ?? "", sk: sk?.S ?? "" };
   return { key, format: Number(format?.N), revision: revision?.S ?? "", data: data?.S ?? "null" };
 }

@@ -8,6 +8,8 @@ import type { Key } from "./store.ts";
 
 // Every key layout.
 
+export const COUNTERS = ["runs", "changes", "tasks"] as const;
+
 export function counterKey(counter: string): Key {
   return { pk: "counters", sk: counter };
 }

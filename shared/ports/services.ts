@@ -11,6 +11,7 @@ import type * as Sqs from "@aws-sdk/client-sqs";
 import type { Settings } from "../contract/settings.ts";
 import type { Log, Metric } from "../contract/telemetry.ts";
 import type { CardReading, CardState } from "../rules/scheduling/card.ts";
+import type { Store } from "./store.ts";
 
 // The seam between the scheduler and AWS. Each method is the SDK operation of the same name, with its own request and
 // response types, and fails with an error named as the SDK names it.
@@ -94,6 +95,13 @@ export interface MachineService {
   inspect(): Promise<Map<number, CardReading>>;
 }
 
+/** What the health check reads of a single machine's files. */
+export interface StorageService {
+  /** Why writes are refused, if they are. */
+  failure(): string | undefined;
+  hasTimer(name: string): boolean;
+}
+
 export interface Clock {
   /** Milliseconds since 1970. */
   now(): number;
@@ -102,7 +110,9 @@ export interface Clock {
 
 export interface Services {
   settings: Settings;
-  dynamo: DynamoService;
+  /** The tables on AWS. A single machine has a `store` in their place. */
+  dynamo?: DynamoService;
+  store?: Store;
   batch: BatchService;
   sfn: SfnService;
   scheduler: SchedulerService;
@@ -114,6 +124,8 @@ export interface Services {
   account?: AccountService;
   /** AWS has none, because Batch finds the hosts. */
   machine?: MachineService;
+  /** AWS has none, because it looks after its own. */
+  storage?: StorageService;
   clock: Clock;
   /** In [0, 1). */
   random(): number;

@@ -1,6 +1,6 @@
-import { DynamoStore } from "./dynamo-store.ts";
+import { type DynamoServices, DynamoStore } from "./dynamo-store.ts";
 import { counterKey } from "./keys.ts";
-import type { DynamoService, Services } from "./services.ts";
+import type { DynamoService } from "./services.ts";
 import { Table } from "./table.ts";
 
 /** During a deploy, Lambdas of the release before still draw ids and store them unsharded. */
@@ -14,9 +14,7 @@ const layout = new Table<{ unshardedUpTo: number }>();
 const known = new WeakMap<DynamoService, number>();
 
 /** The highest submission id that is stored unsharded. Whoever first needs it fixes it for good. */
-export async function shardBoundary(
-  services: Pick<Services, "dynamo" | "settings" | "clock" | "random">,
-): Promise<number> {
+export async function shardBoundary(services: DynamoServices): Promise<number> {
   const cached = known.get(services.dynamo);
   if (cached !== undefined) return cached;
   const store = new DynamoStore(services);

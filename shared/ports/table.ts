@@ -1,4 +1,4 @@
-import { counterKey } from "./keys.ts";
+import { type COUNTERS, counterKey } from "./keys.ts";
 import type { Ports } from "./ports.ts";
 import { backOff, randomToken } from "./random.ts";
 import { Contention, FORMAT, type Item, type Key, type KeyRange, type TableName } from "./store.ts";
@@ -138,6 +138,6 @@ function textOf({ pk, sk }: Key): string {
   return `${pk}\0${sk}`;
 }
 
-export function drawNumber(ports: TablePorts, counter: "runs" | "changes" | "tasks"): Promise<number> {
+export function drawNumber(ports: TablePorts, counter: (typeof COUNTERS)[number]): Promise<number> {
   return ports.store.drawNumber(counterKey(counter));
 }

@@ -58,12 +58,24 @@ function targetOf(settings: Settings, { name, rule }: Schedule): CreateScheduleI
   };
 }
 
+function timerName(schedule: string, index: number): string {
+  return `${schedule.slice(0, 48)}-${hashOf(schedule, 12)}-${index}`;
+}
+
+/** The timers that a schedule must have now. */
+export function timerNames({ name, rule, pause }: Schedule, now: number): string[] {
+  // Of two timers, the one that fires on may be either, so their number says nothing once one has run out.
+  const timings = pause === undefined ? timingsOf(rule, now) : [];
+  const count = rule.kind === "cron" && timings.length < rule.expressions.length ? 0 : timings.length;
+  return Array.from({ length: count }, (_, index) => timerName(name, index));
+}
+
 /** Makes Scheduler hold exactly the timers that this schedule needs. */
 export async function setTimers(ports: Ports, name: string, schedule: Schedule | undefined): Promise<void> {
   const { settings, scheduler } = ports;
   const timings = schedule && schedule.pause === undefined ? timingsOf(schedule.rule, ports.clock.now()) : [];
   for (let index = 0; index < MOST_TIMERS; index++) {
-    const identity = { Name: `${name.slice(0, 48)}-${hashOf(name, 12)}-${index}`, GroupName: settings.scheduleGroup };
+    const identity = { Name: timerName(name, index), GroupName: settings.scheduleGroup };
     const timing = timings[index];
     if (!schedule || !timing) {
       await wasFound(scheduler.deleteSchedule(identity));

@@ -6,6 +6,7 @@ import { DynamoStore } from "../ports/dynamo-store.ts";
 import type { Services } from "../ports/services.ts";
 import { shardBoundary } from "../ports/shard-boundary.ts";
 import { ShardedStore } from "../ports/sharded-store.ts";
+import type { Store } from "../ports/store.ts";
 
 const FOREGROUND_UNITS = 64;
 
@@ -30,11 +31,18 @@ function contextOf(services: Services, allowance: WorkAllowance): Context {
   const { dynamo, batch, logs, ...others } = services;
   const context: Context = {
     ...others,
-    store: new ShardedStore(new DynamoStore(services), () => shardBoundary(services)),
+    store: storeOf(services),
     executor: new BatchExecutor(services),
     allowance,
     afterCommit: (written, toDispatch) => afterCommit(context, written, toDispatch),
     onEnded: (ended) => onRunEnded(context, ended),
   };
   return context;
+}
+
+function storeOf({ store, dynamo, settings, clock, random }: Services): Store {
+  if (store) return store;
+  if (!dynamo) throw new Error("the services have neither a store nor DynamoDB");
+  const services = { dynamo, settings, clock, random };
+  return new ShardedStore(new DynamoStore(services), () => shardBoundary(services));
 }

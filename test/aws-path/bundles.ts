@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { promisify } from "node:util";
 import { onTestFinished } from "vitest";
-import { openEngine } from "../../local/tables/engine.ts";
+import { openEngine } from "../support/dynalite.ts";
 import type { Deployment } from "./deployment.ts";
 
 /** Lambda's runtime, in brief. It also notes which variables are read. */

@@ -67,6 +67,7 @@ export async function rehearse(aws: Deployment) {
   };
 
   const harness = await startHarness({
+    store: "dynamodb",
     wrap: (services) => ({ ...services, account: accountOf(aws) }),
     passEvent(local: any) {
       const event = renamed(local, new Map([[harness.services.settings.stateMachineArn, settings.stateMachineArn]]));

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { LargeTables } from "../../bench/virtual/tables.ts";
-import { TABLE_NAMES } from "../../local/tables/tables.ts";
+import { TABLE_NAMES } from "../../local/settings.ts";
 import { DynamoStore } from "../../shared/ports/dynamo-store.ts";
 import { Chance } from "../simulation/chance.ts";
 import { MemoryTables } from "../simulation/tables.ts";

@@ -8,7 +8,7 @@ import { logsOf, slotsFree } from "../support/runs.ts";
 it("carries on with the cards, cap, preempted run, queue and delay of format 2", async () => {
   const home = temporaryFolder();
   await extract({ file: "test/fixtures/home-format-2.tar.gz", cwd: home });
-  const h = await useLocal({ home, retentionSeconds: 0, gpus: "0:24GB,1:24GB" });
+  const h = await useLocal({ home, store: "sqlite", retentionSeconds: 0, gpus: "0:24GB,1:24GB" });
   expect(await h.client.limits.list()).toMatchObject([{ name: "lab", size: 2, gpusOf: ["train", "urgent"] }]);
   expect(await h.run("1")).toMatchObject({ status: "queued", attempts: [{ cards: [0], preempted: true }] });
   expect((await h.run("2")).attempts).toMatchObject([{ status: "succeeded" }, { status: "succeeded", cards: [0, 1] }]);

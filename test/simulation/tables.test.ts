@@ -1,7 +1,8 @@
 import { expect, it, onTestFinished } from "vitest";
-import { openTables, TABLE_NAMES } from "../../local/tables/tables.ts";
+import { TABLE_NAMES } from "../../local/settings.ts";
 import { drawNumber, type Stored, Table } from "../../shared/ports/table.ts";
 import { foreground } from "../../shared/usecases/wiring.ts";
+import { openDynalite } from "../support/dynalite.ts";
 import { Chance } from "./chance.ts";
 import { MemoryTables } from "./tables.ts";
 
@@ -43,7 +44,7 @@ async function answersOf(dynamo: unknown): Promise<unknown[]> {
 }
 
 it("answers the store exactly as dynalite does", async () => {
-  const dynalite = await openTables();
+  const dynalite = await openDynalite();
   onTestFinished(dynalite.close);
   const memory = new Proxy(new MemoryTables(), {
     get: (tables: any, name) => async (input: any) => tables[name](input),

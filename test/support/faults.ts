@@ -5,7 +5,7 @@ export type Intercept = (input: any, call: (input: any) => Promise<any>) => Prom
 
 /** A `wrap` for the local scheduler that sends the named calls, such as "batch.submitJob", through a function. */
 export function intercepting(intercepts: Record<string, Intercept>, settings: Partial<Services["settings"]> = {}) {
-  return (services: Services): Services => {
+  const wrap = (services: Services): Services => {
     const wrapped: any = { ...services, settings: { ...services.settings, ...settings } };
     for (const name of new Set(Object.keys(intercepts).map((key) => key.split(".")[0] as ServiceName))) {
       wrapped[name] = new Proxy(services[name], {
@@ -17,6 +17,9 @@ export function intercepting(intercepts: Record<string, Intercept>, settings: Pa
     }
     return wrapped;
   };
+  // Tells the harness which adapter makes these calls.
+  const store = Object.keys(intercepts).some((key) => key.startsWith("dynamo.")) ? "dynamodb" : undefined;
+  return Object.assign(wrap, { store });
 }
 
 export function awsError(name: string, message = name): Error {

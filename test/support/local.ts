@@ -1,4 +1,4 @@
-import { mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { cpSync, existsSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
@@ -7,31 +7,49 @@ import { type Local, type LocalOptions, startLocal } from "../../local/start.ts"
 import type { RunView } from "../../shared/contract/api/views.ts";
 import { RUN_PARAMETER } from "../../shared/contract/protocol.ts";
 import type { SpecInput } from "../../shared/contract/schema/spec.ts";
+import { openDynalite } from "./dynalite.ts";
 import { createGate, killJobs, recordingLog } from "./jobs.ts";
 
 export { temporaryFolder } from "./jobs.ts";
 
 const END_STATUSES = ["succeeded", "skipped", "failed", "timed-out", "cancelled", "upstream-failed"];
 
+export interface HarnessOptions extends Partial<LocalOptions> {
+  /** For a test that needs one adapter. The others run on SQLite, or on what `SLOTWISE_TEST_STORE` names. */
+  store?: "sqlite" | "dynamodb";
+}
+
+/** dynalite, with a copy of the home folder's tables if it is of format 1. */
+function dynaliteFor(home: string, scratch: string) {
+  const [tables, copy] = [join(home, "tables"), join(scratch, "dynalite")];
+  if (!existsSync(tables)) return openDynalite();
+  cpSync(tables, copy, { recursive: true });
+  return openDynalite(copy);
+}
+
 export type Harness = Awaited<ReturnType<typeof startHarness>>;
 
 /** A scheduler for the current test. It is closed, and its jobs are killed, when the test ends. */
-export async function useLocal(options: Partial<LocalOptions> = {}): Promise<Harness> {
+export async function useLocal(options: HarnessOptions = {}): Promise<Harness> {
   const harness = await startHarness(options);
   onTestFinished(harness.close);
   return harness;
 }
 
 /** A whole scheduler in this process, on a temporary home and without GPUs unless `gpus` names some. */
-export async function startHarness(options: Partial<LocalOptions> = {}) {
+export async function startHarness(options: HarnessOptions = {}) {
   const scratch = realpathSync(mkdtempSync(join(tmpdir(), "slotwise-")));
   const home = options.home ?? join(scratch, "home");
   const { log, lines, until } = recordingLog(options.log);
+  const store = options.store ?? (options.wrap as { store?: string })?.store ?? process.env.SLOTWISE_TEST_STORE;
+  if (store && !["sqlite", "dynamodb"].includes(store)) throw new Error(`SLOTWISE_TEST_STORE: no store is ${store}`);
+  const dynalite = store === "dynamodb" ? await dynaliteFor(home, scratch) : undefined;
   const start = async (changes: Partial<LocalOptions>): Promise<Local> => {
     const started = await startLocal({
       gpus: "none",
       graceSeconds: 2,
       takeTurns: false,
+      dynamo: dynalite?.dynamo,
       ...options,
       ...changes,
       home,
@@ -103,6 +121,7 @@ export async function startHarness(options: Partial<LocalOptions> = {}) {
     async close() {
       await local.close();
       await killJobs(local.runner);
+      await dynalite?.close();
       for (const gate of gates) gate.close();
       rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
     },

@@ -46,7 +46,7 @@ export async function useSchedules(options = {}) {
     }),
   });
   const clock = { ...systemClock, now: () => Date.now() + world.skew };
-  const h = await useLocal({ wrap, clock, ...options });
+  const h = await useLocal({ wrap, clock, store: "dynamodb", ...options });
   await h.client.groups.set("default", { parallel: 8 });
   const firings = async (name = "s") => (await h.client.schedules.get(name)).firings.toReversed();
   return {

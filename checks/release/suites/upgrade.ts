@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
@@ -25,6 +26,12 @@ export function upgradeSuite({ released, today, scratch }: Setting): void {
       .poll(() => old.runs.get("2"), PATIENTLY)
       .toMatchObject({ attempts: [{ jobs: [{ jobId: expect.any(String) }] }] });
     await old.runs.submit({ ...spec, count: 2, maxConcurrent: 1 });
+    const refused = spawnSync(process.execPath, [today.cli, "serve", "--gpus", "none"], {
+      env: { SLOTWISE_HOME: home },
+      encoding: "utf8",
+      ...PATIENTLY,
+    });
+    expect(refused).toMatchObject({ status: 2, stderr: expect.stringContaining("already running") });
     await kill();
 
     const stop = await serve(today, home);

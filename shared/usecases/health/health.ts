@@ -2,23 +2,25 @@ import type { Finding, HealthView } from "../../contract/api/health-routes.ts";
 import type { Settings } from "../../contract/settings.ts";
 import type { Context } from "../../engine/context.ts";
 import { describeQueues } from "../../ports/batch/queues.ts";
-import type { AccountService } from "../../ports/services.ts";
-import { runCheck } from "../../rules/finding.ts";
+import type { AccountService, StorageService } from "../../ports/services.ts";
+import { ok, problem, type Result, runCheck } from "../../rules/finding.ts";
 import { checkDeadLetters } from "./dead-letters.ts";
 import { checkFirings } from "./firings.ts";
 import { checkPausedGroups, checkStuckJobs, type Waiting, waitingJobs } from "./jobs.ts";
 import { checkQueues } from "./queues.ts";
 import { checkQuotas } from "./quotas.ts";
+import { checkTimers } from "./timers.ts";
 
 /** Only reads. It runs with the API's role, so whoever may ask needs no rights of their own to Batch or the quotas. */
 export async function checkHealth(context: Context): Promise<HealthView> {
-  const { account, settings } = context;
+  const { account, storage, settings } = context;
   const waiting = waitingJobs(context);
   const findings = await Promise.all([
     ...(account ? checkAccount(account, settings, waiting) : []),
     runCheck("jobs", async () => checkStuckJobs(context, await waiting)),
     runCheck("groups", () => checkPausedGroups(context)),
     runCheck("firings", () => checkFirings(context)),
+    ...(storage ? [runCheck("store", () => checkStore(storage)), runCheck("timers", () => checkTimers(context))] : []),
   ]);
   return { findings: findings.flat(), gpus: settings.hostProcesses ? cardsOf(settings) : null };
 }
@@ -35,6 +37,12 @@ function checkAccount(account: AccountService, settings: Settings, waiting: Prom
     runCheck("queues", async () => checkQueues(await queues, settings)),
     runCheck("dead-letters", () => checkDeadLetters(account, settings)),
   ];
+}
+
+function checkStore(storage: StorageService): Result[] {
+  const failure = storage.failure();
+  if (failure === undefined) return [ok("It takes writes.")];
+  return [problem(`Every change is refused: ${failure}`, "`slotwise stop`, and then `slotwise serve --detach`.")];
 }
 
 /** Locally there is a class without a type for each size of card, holding every card of at least that size. */

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { TABLE_NAMES } from "../../../local/tables/tables.ts";
+import { TABLE_NAMES } from "../../../local/settings.ts";
 import { DynamoStore } from "../../../shared/ports/dynamo-store.ts";
 import { counterKey, ENDS, endKey, entryKey, markerKey, past, SUBMISSIONS } from "../../../shared/ports/keys.ts";
 import { shardBoundary } from "../../../shared/ports/shard-boundary.ts";

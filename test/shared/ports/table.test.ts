@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { TABLE_NAMES } from "../../../local/tables/tables.ts";
+import { TABLE_NAMES } from "../../../local/settings.ts";
 import { Table } from "../../../shared/ports/table.ts";
 import { foreground } from "../../../shared/usecases/wiring.ts";
 import { Chance } from "../../simulation/chance.ts";

@@ -63,6 +63,7 @@ export async function useDeployment(aws) {
       ...services,
       settings: { ...services.settings, classes, deadLetterArn, aws: aws.settings.aws, hostProcesses: false },
       batch,
+      storage: undefined,
       account: real.account,
       count: real.count,
     }),

@@ -1,6 +1,8 @@
 import { createRequire } from "node:module";
 import { Readable } from "node:stream";
-import { serviceError } from "../service-error.ts";
+import { serviceError } from "../../local/service-error.ts";
+import { TABLE_NAMES } from "../../local/settings.ts";
+import type { DynamoService } from "../../shared/ports/services.ts";
 
 // dynalite without its HTTP server, which costs more than the work it carries and crashes on a disk error.
 
@@ -72,6 +74,26 @@ export async function openEngine(tables: string[], folder?: string): Promise<Eng
       }
     },
     close: () => db.close(),
+  };
+}
+
+/** Both tables as the SDK would give them. Its requests and replies are DynamoDB's own JSON, so they go as they are. */
+export async function openDynalite(folder?: string): Promise<{ dynamo: DynamoService; close(): Promise<void> }> {
+  const engine = await openEngine(Object.values(TABLE_NAMES), folder);
+  // A copy, because dynalite writes into its request.
+  const call = (operation: string) => (input: object) =>
+    engine.call(operation, JSON.parse(JSON.stringify(input))) as Promise<never>;
+  return {
+    dynamo: {
+      getItem: call("GetItem"),
+      putItem: call("PutItem"),
+      updateItem: call("UpdateItem"),
+      deleteItem: call("DeleteItem"),
+      query: call("Query"),
+      batchGetItem: call("BatchGetItem"),
+      batchWriteItem: call("BatchWriteItem"),
+    },
+    close: engine.close,
   };
 }
 
