@@ -27,12 +27,13 @@ tasks: { hello: { shell: 'echo "hello from slot $SLOTWISE_SLOT"' } }
 schedules: { often: { every: 1s, task: hello, overlap: skip } }`;
 
 const CDK_APP = `import { App, Stack } from "aws-cdk-lib";
-import { type SlotwiseProps,  Slotwise } from "slotwise/cdk";
+import { Slotwise } from "slotwise/cdk";
 const app = new App({ outdir: "cdk.out" });
 new Slotwise(new Stack(app, "Team"), "Slotwise");
 app.synth();`;
 
 const TYPED_USE = `import { createClient, type RunView, SlotwiseError } from "slotwise";
+import type { SlotwiseProps } from "slotwise/cdk";
 const client = createClient();
 export const id: string = (await client.call("submitRun", { body: { command: ["true"], timeout: "1h" } })).id;
 export const slots = (run: RunView): number[] | undefined => run.attempts[0]?.slots;

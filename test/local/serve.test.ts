@@ -165,13 +165,14 @@ it("does not stay up when its --apply file is refused", async () => {
 });
 
 it("says why it refuses changes once the disk has failed a write, and still answers reads", async () => {
-  const { serve, submit, run } = machine("ulimit -f 64;");
+  const { serve, submit, run, cli } = machine("ulimit -f 144;");
   await serve("--gpus", "none");
   const kept = await submit({ command: ["true"], hold: true });
   const large = submit({ command: ["true"], hold: true, metadata: { notes: "x".repeat(80_000) } });
   await expect(large).rejects.toMatchObject({
     status: 507,
-    message: expect.stringMatching(/cannot write to .*too large/),
+    message: expect.stringMatching(/cannot write to .*I\/O error/),
   });
   expect((await run(kept)).status).toBe("held");
+  expect((await cli("doctor")).stdout).toMatch(/^problem +store +Every change is refused/m);
 });

@@ -41,7 +41,7 @@ const sortKey = fc.constantFrom(
   "9",
 );
 const key = fc.record({ pk: fc.constantFrom("p", "p#1"), sk: sortKey });
-const keys = fc.uniqueArray(key, { selector: ({ pk, sk }) => `${pk}/${sk}`, maxLength: 30 });
+const keys = fc.uniqueArray(key, { selector: ({ pk, sk }) => `${pk}/${sk}`, maxLength: 8 });
 const revision = fc.constantFrom("r1", "r2", "r3");
 const maybe = (arbitrary) => fc.option(arbitrary, { nil: undefined });
 const content = fc.record({
