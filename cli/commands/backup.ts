@@ -1,8 +1,7 @@
-import { resolve } from "node:path";
 import type { Command } from "commander";
 import { counted } from "../../shared/contract/units.ts";
+import { absolutePath } from "../absolute-path.ts";
 import { examples } from "../help.ts";
-import { invocation } from "../invocation.ts";
 import { homeForFiles } from "../local-only.ts";
 import { report, safe } from "../output.ts";
 
@@ -15,7 +14,7 @@ export function register(program: Command): void {
     .addHelpText("after", examples("backup ~/slotwise.backup"))
     .action(async (given: string) => {
       const home = homeForFiles("backup");
-      const file = resolve(invocation().cwd, given);
+      const file = absolutePath(given);
       const { backUp } = await import("../../local/tables/backup.ts");
       const { items, bytes } = backUp(home, file);
       report({ file, items, bytes }, () => `Saved ${counted(items, "item")} in ${safe(file)}.`);

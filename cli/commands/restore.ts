@@ -1,8 +1,7 @@
-import { resolve } from "node:path";
 import type { Command } from "commander";
 import { counted } from "../../shared/contract/units.ts";
+import { absolutePath } from "../absolute-path.ts";
 import { examples } from "../help.ts";
-import { invocation } from "../invocation.ts";
 import { homeForFiles } from "../local-only.ts";
 import { report, safe } from "../output.ts";
 
@@ -15,7 +14,7 @@ export function register(program: Command): void {
     .addHelpText("after", examples("restore ~/slotwise.backup"))
     .action(async (given: string) => {
       const home = homeForFiles("restore");
-      const file = resolve(invocation().cwd, given);
+      const file = absolutePath(given);
       const { restore } = await import("../../local/tables/restore.ts");
       const restored = restore(home, file);
       const { items, nextRunId, replaced } = restored;

@@ -1,5 +1,5 @@
 import { readFileSync, statSync, writeFileSync } from "node:fs";
-import { HOME_FORMAT } from "../home.ts";
+import { HOME_FORMAT } from "../home-format.ts";
 import { codeOf } from "../service-error.ts";
 import { type Leader, leaderIn } from "./processes.ts";
 

@@ -1,9 +1,10 @@
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { HOME_FORMAT } from "../home-format.ts";
+import { readClaim, voidClaim } from "./claim.ts";
 import type { Job } from "./job.ts";
 import { nodeFiles } from "./launch.ts";
-import { isRunning } from "./processes.ts";
-import { readClaim, voidClaim } from "./wrapper.ts";
+import { isMark } from "./marks.ts";
+import { BOOT_ID, HAS_PROC, isRunning, listedPids, processOf, readProc } from "./processes.ts";
 
 /** A started job may have run though its claim is gone. The claim goes back to its wrapper, or else to nobody. */
 export function replaceLostClaims({ progress }: Job, folder: string): void {
@@ -23,21 +24,16 @@ export function runningWrapper(folder: string): number | undefined {
   return claim.state === "taken" && !claim.exit && isRunning(claim.leader) ? claim.leader.pid : undefined;
 }
 
-/** A wrapper leads its session, and has the claim's path among its arguments. */
+/** A wrapper leads its session, and has the claim's path among its arguments, with the job's mark next. */
 function claimOfWrapper(claimFile: string): string | undefined {
-  for (const pid of existsSync("/proc/self") ? readdirSync("/proc") : []) {
-    if (!/^\d+$/.test(pid) || !readProc(`${pid}/cmdline`).split("\0").includes(claimFile)) continue;
-    const stat = readProc(`${pid}/stat`);
-    const session = stat.slice(stat.lastIndexOf(")") + 2).split(" ")[3];
-    if (session === pid) return `format ${HOME_FORMAT} pid ${pid} ${readProc("sys/kernel/random/boot_id")} ${stat}\n`;
+  const path = Buffer.from(claimFile).toString("latin1");
+  for (const pid of HAS_PROC ? listedPids() : []) {
+    const words = readProc(`${pid}/cmdline`).split("\0");
+    if (!words.includes(path) || processOf(pid)?.session !== pid) continue;
+    const mark = words[words.indexOf(path) + 1] ?? "";
+    const leader = `format ${HOME_FORMAT} pid ${pid} ${BOOT_ID} ${readProc(`${pid}/stat`).trim()}\n`;
+    // A wrapper of format 1 has no mark.
+    return isMark(mark) ? `${leader}mark ${mark}\n` : leader;
   }
   return undefined;
-}
-
-function readProc(path: string): string {
-  try {
-    return readFileSync(`/proc/${path}`, "utf8").trim();
-  } catch {
-    return "";
-  }
 }

@@ -17,6 +17,10 @@ export function newMark(jobsFolder: string): { mark: string; marks: string } {
   return { mark, marks: [...outer, mark].join(",") };
 }
 
+export function isMark(text: string): boolean {
+  return /^[0-9a-f]{8}-[0-9a-f-]{36}$/.test(text);
+}
+
 function ownMarks(): string[] {
   return process.env[MARKS_VARIABLE]?.split(",").filter(Boolean) ?? [];
 }

@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { closeSync, existsSync, openSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
-import { HOME_FORMAT } from "../home.ts";
+import { HOME_FORMAT } from "../home-format.ts";
 import { BOOT_ID, HAS_PROC } from "./processes.ts";
 
 /** A program for the wrapper as a shell word, found without the job's PATH. */
