@@ -11,6 +11,8 @@ export interface LogOptions extends PollOptions {
   rank?: number;
   /** Wait for the run to start, and go on through its later attempts until it has ended. */
   follow?: boolean;
+  /** While following, begin with the first attempt instead of the latest. */
+  fromFirstAttempt?: boolean;
   /** While following a run through its attempts, called after the last text of each. */
   onAttemptEnd?: (attempt: AttemptView, run: RunView) => void;
 }
@@ -24,6 +26,7 @@ export async function* readLogs(call: Call, poller: Poller, id: string, options:
   const { party, rank, follow } = options;
   let attempt = options.attempt;
   let cursor: string | undefined;
+  if (follow && options.fromFirstAttempt) attempt ??= await nextAttempt(call, poller, id, 0, options);
   for (;;) {
     const page = await poller.ask(() => call("getLogs", { params: { id }, query: { attempt, party, rank, cursor } }));
     if (page.attempt !== null) {

@@ -13,8 +13,6 @@ import { tryLock } from "./tables/lock.ts";
 import { Damage, refusalOf } from "./tables/trouble.ts";
 import { checkPresent, verify } from "./tables/verify.ts";
 
-export { HOME_FORMAT };
-
 export interface ServerFile {
   url: string;
   token: string;

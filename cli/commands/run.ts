@@ -94,7 +94,8 @@ async function attend(client: Client, id: string): Promise<void> {
   const { stdout, stderr } = invocation();
   note(`Queued ${id}. Ctrl-C stops the waiting; \`slotwise cancel ${id}\` stops the work.`);
   const entry = await client.runs.get(id, { fold: true });
-  await writeLogs(id, logsOf(client, entry, { follow: true }), wantsJson() ? stderr : stdout);
+  const logs = logsOf(client, entry, { follow: true, fromFirstAttempt: true });
+  await writeLogs(id, logs, wantsJson() ? stderr : stdout);
   for (const ended of await waitForAll(client, [entry], { afterLogs: true })) {
     const detail = ended.kind === "run" ? isFailure(ended.status) && ended.reason : countsText(ended.counts);
     note(`${id} ${ended.status}${detail ? `: ${safe(detail)}` : "."}`);

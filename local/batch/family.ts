@@ -1,4 +1,5 @@
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { HOME_FORMAT } from "../home-format.ts";
 import { readClaim, type TakenClaim } from "./claim.ts";
 import { marksOf } from "./marks.ts";
 import { type Cursor, cursorNow, newcomers } from "./newcomers.ts";
@@ -72,7 +73,7 @@ export class Family {
     if (!this.unsaved) return;
     const seen: Seen = { births: [...this.births], sessions: [...this.sessions.keys()] };
     try {
-      writeFileSync(`${this.file}.new`, JSON.stringify(seen));
+      writeFileSync(`${this.file}.new`, JSON.stringify({ format: HOME_FORMAT, ...seen }));
       renameSync(`${this.file}.new`, this.file);
       this.unsaved = false;
     } catch {

@@ -53,13 +53,16 @@ it.each([
 it("tells the truth about an edit that races a launch", async () => {
   const h = await useLocal();
   await setGroup(h, "default", { parallel: 4, paused: true });
-  const id = await h.submit({ shell: "echo $VALUE", env: { VALUE: "old" }, count: 12 });
+  // A run that has ended can be edited again, for its rerun.
+  const gate = h.gate();
+  const id = await h.submit({ shell: `echo $VALUE; ${gate.shell}`, env: { VALUE: "old" }, count: 4 });
   const edit = (index: number) =>
     h.call("editEnvironment", { body: { run: `${id}.${index}`, set: { VALUE: "new" } } }).then(
       () => "new\n",
       (error) => (error.message.includes("did not reach it") ? "old\n" : Promise.reject(error)),
     );
   const [, ...told] = await Promise.all([h.client.groups.resume("default"), ...[0, 1, 2, 3].map(edit)]);
+  for (const _ of told) gate.open();
   await h.ended(id);
   expect(await Promise.all([0, 1, 2, 3].map((index) => logsOf(h, `${id}.${index}`)))).toEqual(told);
 });
