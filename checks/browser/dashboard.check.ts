@@ -1,38 +1,6 @@
-import type { Browser } from "playwright-core";
-import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
+import { expect, it } from "vitest";
 import { cliText } from "../../test/support/cli.ts";
-import { useLocal } from "../../test/support/local.ts";
-import { launchBrowser, startUi } from "./session.ts";
-
-let browser: Browser;
-beforeAll(async () => {
-  browser = await launchBrowser();
-});
-afterAll(() => browser?.close());
-
-const PATIENCE = { timeout: 30_000 };
-
-/** A scheduler, its dashboard, and a signed-in page. A script error or a breach of the page's policy fails the test. */
-async function open() {
-  const harness = await useLocal({ gpus: "0:24GB,1:24GB,2:24GB" });
-  const ui = await startUi(harness.home);
-  const context = await browser.newContext({ viewport: { width: 1280, height: 800 } });
-  const page = await context.newPage();
-  const faults: string[] = [];
-  page.on("pageerror", (error) => faults.push(error.message));
-  page.on(
-    "console",
-    (message) => /Content.Security.Policy|Trusted/i.test(message.text()) && faults.push(message.text()),
-  );
-  onTestFinished(async () => {
-    await Promise.all([context.close(), ui.stop()]);
-    expect(faults).toEqual([]);
-  });
-  await page.goto(ui.link);
-  const press = (name: string) => page.getByRole("button", { name, exact: true }).click();
-  const sees = (text: string | RegExp) => page.getByText(text).first().waitFor();
-  return { harness, ui, page, press, sees };
-}
+import { open, PATIENCE } from "./page.ts";
 
 it("watches a sweep fill the slots, opens a live log, cancels a run and reruns it", async () => {
   const { harness, ui, page, press, sees } = await open();
@@ -209,7 +177,7 @@ it("does not ask a deployment for its cards", async () => {
 });
 
 it("turns a stranger away, and outlasts a restart of the scheduler", async () => {
-  const { harness, ui, page, sees } = await open();
+  const { harness, ui, browser, page, sees } = await open();
   const stranger = await browser.newPage();
   await stranger.goto(ui.url);
   await stranger.getByText("This browser is not signed in").waitFor();

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { EntryView, LogOptions } from "../../client/index.ts";
-import { runRoutes } from "../../shared/contract/api/run-routes.ts";
+import { logRoutes } from "../../shared/contract/api/log-routes.ts";
 import { isEnded } from "../../shared/contract/schema/status.ts";
 import { connect } from "../connect.ts";
 import { logsOf, type RunLogChunk, writeLogs } from "../follow.ts";
@@ -11,7 +11,7 @@ import { readId } from "../selection.ts";
 import { parser } from "../values.ts";
 
 export function register(program: Command): void {
-  const fields = runRoutes.getLogs.query.shape;
+  const fields = logRoutes.getLogs.query.shape;
   program
     .command("logs")
     .description("Print a run's output")

@@ -7,6 +7,7 @@ import type { Context } from "../../shared/engine/context.ts";
 import type { Services } from "../../shared/ports/services.ts";
 import { foreground } from "../../shared/usecases/wiring.ts";
 import { healthOperations } from "./health-operations.ts";
+import { logOperations } from "./log-operations.ts";
 import type { Operations } from "./operation.ts";
 import { queueOperations } from "./queue-operations.ts";
 import { type ApiEvent, type ApiRequest, readRequest } from "./request.ts";
@@ -17,6 +18,7 @@ import { usageOperations } from "./usage-operations.ts";
 
 const operations: Operations<Routes> = {
   ...runOperations,
+  ...logOperations,
   ...queueOperations,
   ...scheduleOperations,
   ...healthOperations,

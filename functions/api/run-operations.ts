@@ -3,7 +3,6 @@ import { applyChange } from "../../shared/engine/changes/apply.ts";
 import { submitRun } from "../../shared/engine/runs/submit.ts";
 import { showChange, startChange } from "../../shared/usecases/change.ts";
 import { listRuns } from "../../shared/usecases/query/list.ts";
-import { readLogs } from "../../shared/usecases/query/logs.ts";
 import { showRun } from "../../shared/usecases/query/show.ts";
 import { explain } from "../../shared/usecases/query/why.ts";
 import { assumingUploads, previewRun } from "../../shared/usecases/submit.ts";
@@ -19,7 +18,6 @@ export const runOperations: Operations<typeof runRoutes> = {
   getRun: (context, { params, query }) => showRun(context, params.id, query.fold),
   editRun: (context, { params, body }) => applyChange(context, { ids: [params.id] }, { kind: "edit", ...body }),
   explainRun: (context, { params }) => explain(context, params.id),
-  getLogs: (context, { params, query }) => readLogs(context, params.id, query),
   cancelRun: (context, { params, key }) => startChange(context, { action: "cancel", ids: [params.id] }, key),
   holdRun: (context, { params, key }) => startChange(context, { action: "hold", ids: [params.id] }, key),
   releaseRun: (context, { params, key }) => startChange(context, { action: "release", ids: [params.id] }, key),

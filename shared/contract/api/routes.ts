@@ -1,4 +1,5 @@
 import { healthRoutes } from "./health-routes.ts";
+import { logRoutes } from "./log-routes.ts";
 import { queueRoutes } from "./queue-routes.ts";
 import { runRoutes } from "./run-routes.ts";
 import { scheduleRoutes } from "./schedule-routes.ts";
@@ -7,6 +8,7 @@ import { uploadRoutes } from "./upload-routes.ts";
 import { usageRoutes } from "./usage-routes.ts";
 
 export type Routes = typeof runRoutes &
+  typeof logRoutes &
   typeof queueRoutes &
   typeof taskRoutes &
   typeof scheduleRoutes &
@@ -16,6 +18,7 @@ export type Routes = typeof runRoutes &
 
 export const routes: Routes = {
   ...runRoutes,
+  ...logRoutes,
   ...queueRoutes,
   ...taskRoutes,
   ...scheduleRoutes,

@@ -1,7 +1,6 @@
 import * as z from "zod";
-import { bounds } from "../bounds.ts";
 import { changeRequestSchema, runEditSchema, statusFilter } from "../schema/change.ts";
-import { integer, matching, name, oneOf, partKey, runId, toggle } from "../schema/fields.ts";
+import { matching, name, oneOf, runId, toggle } from "../schema/fields.ts";
 import { specSchema } from "../schema/spec.ts";
 import { paging, type Route } from "./route.ts";
 import * as views from "./views.ts";
@@ -73,21 +72,6 @@ export const runRoutes = {
     summary: "Say what a run waits for, or why it failed",
     params,
     response: views.explanation,
-  },
-  getLogs: {
-    method: "GET",
-    path: "/v1/runs/{id}/logs",
-    summary: "Read a page of one job's log: by default the latest attempt's first job",
-    params,
-    query: z
-      .strictObject({
-        attempt: integer(1, 1_000_000),
-        party: partKey,
-        rank: integer(0, bounds.workers).describe("The replica or node."),
-        cursor: paging.cursor,
-      })
-      .partial(),
-    response: views.logPage,
   },
   cancelRun: verb("cancel", "Cancel a run, a sweep or a pipeline"),
   holdRun: verb("hold", "Keep runs from starting"),

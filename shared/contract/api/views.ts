@@ -98,14 +98,6 @@ export const explanation = z.object({
     ),
 });
 
-export const logPage = z.object({
-  text: z.string(),
-  attempt: z.number().nullable().describe("null until the run has had an attempt."),
-  cursor: z.string().describe("Continues after this text, in the same attempt."),
-  more: z.boolean().describe("Whether to ask again at once."),
-  complete: z.boolean().describe("The attempt has ended and all of its log has been given."),
-});
-
 export const changeView = z.object({
   id: z.string(),
   done: z.boolean().describe("If false it goes on by itself; `GET /v1/changes/{id}` follows it."),
@@ -212,7 +204,6 @@ export type RunPage = z.output<typeof runPage>;
 export type Submission = z.output<typeof submission>;
 export type Preview = z.output<typeof preview>;
 export type Explanation = z.output<typeof explanation>;
-export type LogPage = z.output<typeof logPage>;
 export type ChangeView = z.output<typeof changeView>;
 export type Layer = (typeof LAYERS)[number];
 export type EnvironmentView = z.output<typeof environmentView>;

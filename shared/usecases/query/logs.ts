@@ -1,4 +1,4 @@
-import type { LogPage } from "../../contract/api/views.ts";
+import type { LogPage } from "../../contract/api/log-routes.ts";
 import { Refusal, unknownName } from "../../contract/errors.ts";
 import { isEnded } from "../../contract/schema/status.ts";
 import { counted, SECOND } from "../../contract/units.ts";
