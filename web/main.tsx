@@ -3,6 +3,7 @@ import { render } from "preact";
 import { queryClient } from "./api/queries.ts";
 import { takeToken } from "./api/token.ts";
 import { App } from "./app.tsx";
+import { ignoreRepeatedPresses } from "./single-press.ts";
 import "./styles/base.css";
 import "./styles/parts.css";
 import "./styles/tables.css";
@@ -11,6 +12,7 @@ import "./styles/timeline.css";
 import "./styles/gpus.css";
 import "./styles/run.css";
 
+ignoreRepeatedPresses();
 takeToken();
 // A new link that is pasted into this tab changes only the fragment.
 addEventListener("hashchange", () => takeToken() && queryClient.resetQueries());

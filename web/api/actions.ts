@@ -4,14 +4,23 @@ import { counted } from "../../shared/contract/units.ts";
 import { announce } from "../parts/notices.tsx";
 import { queryClient } from "./queries.ts";
 
-/** Runs a change, tells the user the sentence that it answers with or its refusal, and refreshes the page's data. */
-export function useAction(): { run(work: () => Promise<string>): void; busy: boolean } {
-  const { mutate, isPending } = useMutation({
-    mutationFn: (work: () => Promise<string>) => work(),
-    onSuccess: (text) => announce({ text, failed: false }),
-    onError: ({ message }) => announce({ text: message, failed: true }),
-    onSettled: () => void queryClient.invalidateQueries(),
-  });
+/** A change. It answers with a sentence for the user, and may offer a further change, such as "Undo". */
+type Work = () => Promise<string | { text: string; offer?: { title: string; work: Work } }>;
+
+async function perform(work: Work): Promise<void> {
+  try {
+    const outcome = await work();
+    const { text, offer } = typeof outcome === "string" ? { text: outcome, offer: undefined } : outcome;
+    announce({ text, failed: false, offer: offer && { title: offer.title, accept: () => perform(offer.work) } });
+  } catch (error) {
+    announce({ text: error instanceof Error ? error.message : String(error), failed: true });
+  }
+  void queryClient.invalidateQueries();
+}
+
+/** Runs a change, tells the user its outcome or its refusal, and refreshes the page's data. */
+export function useAction(): { run(work: Work): void; busy: boolean } {
+  const { mutate, isPending } = useMutation({ mutationFn: perform });
   return { run: (work) => isPending || mutate(work), busy: isPending };
 }
 

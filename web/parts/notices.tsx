@@ -6,6 +6,8 @@ import { Sentence } from "./states.tsx";
 interface Notice {
   text: string;
   failed: boolean;
+  /** A button beside the text, such as "Undo". */
+  offer?: { title: string; accept(): void };
 }
 
 let show: (notice: Notice) => void = () => {};
@@ -14,12 +16,13 @@ export function announce(notice: Notice): void {
   show(notice);
 }
 
-/** The outcome of the latest action. A refusal stays until it is dismissed. */
+/** The outcome of the latest action. A refusal or an offer stays until it is dismissed. */
 export function Notices(): VNode {
   const [notice, setNotice] = useState<Notice>();
   useEffect(() => {
     show = setNotice;
-    const timer = notice?.failed === false ? setTimeout(() => setNotice(undefined), 8 * SECOND) : undefined;
+    const fades = notice && !notice.failed && !notice.offer;
+    const timer = fades ? setTimeout(() => setNotice(undefined), 8 * SECOND) : undefined;
     return () => clearTimeout(timer);
   }, [notice]);
   return (
@@ -27,6 +30,17 @@ export function Notices(): VNode {
       {notice && (
         <div class={notice.failed ? "notice failed" : "notice"}>
           <Sentence text={notice.text} />
+          {notice.offer && (
+            <button
+              type="button"
+              onClick={() => {
+                setNotice(undefined);
+                notice.offer?.accept();
+              }}
+            >
+              {notice.offer.title}
+            </button>
+          )}
           <button type="button" class="quiet" onClick={() => setNotice(undefined)}>
             Dismiss
           </button>
