@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { closeSync, openSync, renameSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { setFlagsFromString } from "node:v8";
 import type { Command } from "commander";
 import { makeFolder } from "../../local/make-folder.ts";
 import type { Local } from "../../local/start.ts";
@@ -83,6 +84,8 @@ async function serve(flags: Flags, tell: (ready: Ready) => void): Promise<void> 
   // Resolvers and the notify command must find this scheduler, from any folder.
   process.env.SLOTWISE_HOME = home;
   delete process.env.SLOTWISE_URL;
+  // With plenty of memory V8 lets garbage reach several times what is live, and that memory is the jobs'.
+  setFlagsFromString("--heap-growing-percent=50");
   const { startLocal } = await import("../../local/start.ts");
   const log = createLog();
   const local = await startLocal({
