@@ -37,8 +37,9 @@ function spanOf({ grantedAt, startedAt, endedAt, ...rest }: SpanView): Span {
 
 /** The attempts that held slots in the last `window` milliseconds, earliest first. */
 export function useUsage(window: number): UseQueryResult<Usage> {
-  return useFeed<Usage>(["usage", window], async (usage) => {
-    const page = await call("getUsage", { query: { window: window / SECOND, cursor: usage?.cursor } });
+  return useFeed<Usage>(["usage", window], async (gathered) => {
+    const page = await call("getUsage", { query: { window: window / SECOND, cursor: gathered?.cursor } });
+    const usage = page.restarted ? undefined : gathered;
     const now = Date.parse(page.now);
     const news = new Map(page.spans.map(spanOf).map((span) => [keyOf(span), span]));
     const kept = usage?.spans.filter((span) => (span.to ?? now) >= now - window && !news.has(keyOf(span))) ?? [];

@@ -21,6 +21,9 @@ export const spanView = attemptView
 
 export const usagePage = z.object({
   spans: z.array(spanView).describe("A span replaces any earlier one with the same `id` and `attempt`."),
+  restarted: z
+    .boolean()
+    .describe("The list begins again, as after a clean: forget the spans that earlier answers gave."),
   reservations: z.array(reservationView).describe("All that there are now."),
   now: z.string().describe("The scheduler's time, which is where an open span ends so far."),
   cursor: z.string().describe("Continues the list. Once `more` is false, it gives what has changed since."),

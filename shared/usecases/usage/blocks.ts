@@ -1,7 +1,7 @@
 import { isRun, readEntries } from "../../engine/runs/store.ts";
 import { readPlan } from "../../engine/sets/plans.ts";
-import { readStatuses } from "../../engine/sets/tally.ts";
-import type { TablePorts } from "../../ports/table.ts";
+import { tallyKey, tallyOf } from "../../ports/keys.ts";
+import { Table, type TablePorts } from "../../ports/table.ts";
 import { hashOf } from "../../rules/hash.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import type { Run } from "../../rules/runs/run.ts";
@@ -9,14 +9,16 @@ import { memberId, type Plan } from "../../rules/sets/plan.ts";
 import { type RunSet, sweepStepIds } from "../../rules/sets/set.ts";
 import { MARK_LENGTH } from "../../rules/usage-cursor.ts";
 
+/** As in a page of a tally, which is written whenever one of its members moves. */
 const BLOCK_SIZE = 100;
+const tally = new Table<unknown>();
 
 /** Runs that are read together. */
 export interface Block {
   /** Which set, where 0 is the submission and the rest are its steps that are sweeps, and the first member. */
   path: number[];
   size: number;
-  /** Changes with any of their statuses. There is none while one of them holds slots. */
+  /** Changes when one of them gets or leaves its slots, even if it comes back to the same status. */
   mark?: string;
   read(): Promise<Run[]>;
 }
@@ -44,14 +46,15 @@ async function* memberBlocks(
   first: number,
 ): AsyncGenerator<Block> {
   // A small set is not worth a mark.
-  const statuses = set.total > BLOCK_SIZE ? await readStatuses(ports, set) : undefined;
+  const { pk, prefix } = tallyOf(set.id);
+  const pages = set.total > BLOCK_SIZE ? await tally.all(ports, pk, { prefix }) : undefined;
   for (let start = first; start < set.total; start += BLOCK_SIZE) {
+    const page = pages?.find(({ key }) => key.sk === tallyKey(set.id, start / BLOCK_SIZE).sk);
     const size = Math.min(BLOCK_SIZE, set.total - start);
-    const own = statuses?.slice(start, start + size);
     yield {
       path: [index, start],
       size,
-      mark: own && !own.includes("running") ? hashOf([set.id, set.generation, start, own], MARK_LENGTH) : undefined,
+      mark: pages && hashOf([set.id, start, page?.revision ?? ""], MARK_LENGTH),
       async read() {
         const ids = Array.from({ length: size }, (_, offset) => memberId(plan, set, start + offset));
         return (await readEntries(ports, ids)).filter(isRun).map(({ value }) => value);

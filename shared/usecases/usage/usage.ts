@@ -1,87 +1,122 @@
 import type { SpanView, UsagePage } from "../../contract/api/usage-routes.ts";
-import { DAY, formatInstant, MINUTE, SECOND } from "../../contract/units.ts";
+import { DAY, formatInstant, SECOND } from "../../contract/units.ts";
 import type { Context } from "../../engine/context.ts";
 import { groupNames } from "../../engine/groups/store.ts";
 import { latestEnded } from "../../engine/runs/ends.ts";
 import { allAttempts, readEntries } from "../../engine/runs/store.ts";
 import { submissions } from "../../engine/runs/traverse.ts";
 import { readLedgers } from "../../engine/scheduling/ledger.ts";
+import { hashOf } from "../../rules/hash.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import { rootOf } from "../../rules/runs/id.ts";
-import { type Run, startOf } from "../../rules/runs/run.ts";
+import { endOf, type Run, startOf } from "../../rules/runs/run.ts";
 import { holderIds } from "../../rules/scheduling/ledger.ts";
 import { nameOf } from "../../rules/spec/effective.ts";
-import { type Cursor, type Memory, readCursor, writeCursor } from "../../rules/usage-cursor.ts";
+import {
+  type Cursor,
+  MARK_LENGTH,
+  type Memory,
+  type Position,
+  readCursor,
+  writeCursor,
+} from "../../rules/usage-cursor.ts";
 import { listReservations } from "../query/reservations.ts";
 import { cardsView, instantView } from "../query/views.ts";
 import { blocksOf } from "./blocks.ts";
+import { followChanges, latestSettledChange } from "./rewrites.ts";
 
-// The first pass reads every submission that is live or ended in the window. Later passes read only those that hold
-// slots, held them last time or have ended since, so watching costs the same however long the queue or the history is.
+// The first pass reads every submission that is live or ended in the window. Later passes read those that hold slots,
+// held them last time or have ended since. One may also have had slots in between and be waiting again, so after the
+// ledgers have changed, a pass surveys all live ones. The longer the queue, the more seldom it does.
 
 const MOST_READ = 1_000;
 const MOST_SPANS = 4_000;
 /** An end is stamped a moment before it is written, and by another machine's clock. */
 const OVERLAP = 10 * SECOND;
-/** After a longer pause, a live submission may have had its slots and given them back unseen, so all are read. */
-const LONGEST_PAUSE = MINUTE;
+/** A survey may read this many items at any time, and earns a pause for each further one: 20 items a second. */
+const FREE_SURVEY_COST = 200;
+const PAUSE_PER_ITEM = SECOND / 20;
 
 export async function readUsage(context: Context, request: { window?: number; cursor?: string }): Promise<UsagePage> {
   const now = context.clock.now();
   const since = now - (request.window === undefined ? DAY : request.window * SECOND);
-  const cursor = readCursor(request.cursor);
-  const { last, current } = cursor;
-  const memory: Memory = current ?? { startedAt: now, holders: [], marks: [] };
+  const ledgers = [...(await readLedgers(context, "group", await groupNames(context))).values()];
+  const given = readCursor(request.cursor);
+  const stamp = hashOf(
+    ledgers.map(({ stored }) => stored?.revision ?? ""),
+    MARK_LENGTH,
+  );
+  const { last, memory } = given.current
+    ? { last: given.last, memory: given.current }
+    : await beginPass(context, given.last, stamp, now);
+  const from = given.current?.position;
   const known = new Set(last?.marks);
-  const holding = await holdingSubmissions(context);
   const spans: SpanView[] = [];
   const reservations = await listReservations(context);
   const page = (next: Cursor): UsagePage => ({
     spans,
+    restarted: given.last !== undefined && last === undefined,
     reservations,
     now: formatInstant(now),
     cursor: writeCursor(next),
     more: next.current !== undefined,
   });
 
-  const isSoon = last && memory.startedAt - last.startedAt <= LONGEST_PAUSE;
-  const live = isSoon ? [...holding, ...last.holders] : undefined;
+  const isSurvey = memory.survey.startedAt === memory.startedAt;
+  const live = isSurvey ? undefined : [...holderIds(ledgers).map(rootOf), ...(last?.holders ?? [])];
   let read = 0;
-  for await (const { entry, endedAt } of toVisit(context, cursor, live, since)) {
-    const isResumed = current?.position.id === entry.id && current.position.endedAt === endedAt;
-    const comesAgain = holding.has(entry.id) || (endedAt ?? 0) > now - OVERLAP;
-    for await (const block of blocksOf(context, entry, isResumed ? current.position.path : [])) {
-      const { path, size, mark } = block;
+  for await (const { entry, endedAt } of toVisit(context, last, from, live, since)) {
+    const isResumed = from?.id === entry.id && from.endedAt === endedAt;
+    const comesAgain = endedAt === undefined || endedAt > now - OVERLAP;
+    for await (const { path, size, mark, ...block } of blocksOf(context, entry, isResumed ? from.path : [])) {
       if (read >= MOST_READ || spans.length >= MOST_SPANS) {
         return page({ last, current: { ...memory, position: { id: entry.id, endedAt, path } } });
       }
-      if (mark && comesAgain) memory.marks.push(mark);
-      if (mark && known.has(mark)) continue;
-      read += size;
-      for (const run of await block.read()) {
+      const isKnown = mark !== undefined && known.has(mark);
+      const cost = isKnown ? 1 : size;
+      read += cost;
+      if (isSurvey && endedAt === undefined) memory.survey.cost += cost;
+      let isOpen = false;
+      for (const run of isKnown ? [] : await block.read()) {
         const found = await spansOf(context, run, since);
         spans.push(...found);
-        const isOpen = found.at(-1)?.endedAt === null;
-        if (isOpen && !memory.holders.includes(entry.id)) memory.holders.push(entry.id);
+        isOpen ||= found.at(-1)?.endedAt === null;
       }
+      if (isOpen && !memory.holders.includes(entry.id)) memory.holders.push(entry.id);
+      // A tally does not hear of all that happens to a run while it holds slots.
+      if (mark && comesAgain && !isOpen) memory.marks.push(mark);
     }
   }
-  return page({ last: memory });
+  // The next survey needs the marks of what this pass has left out.
+  return page({ last: isSurvey ? memory : { ...memory, marks: [...new Set([...memory.marks, ...known])] } });
 }
 
-async function holdingSubmissions(context: Context): Promise<Set<string>> {
-  const ledgers = await readLedgers(context, "group", await groupNames(context));
-  return new Set(holderIds(ledgers.values()).map(rootOf));
+/** `last` is dropped if what the earlier passes gave may no longer be true. */
+async function beginPass(
+  context: Context,
+  last: Memory | undefined,
+  ledgers: string,
+  now: number,
+): Promise<{ last?: Memory; memory: Memory }> {
+  const fresh = { startedAt: now, holders: [], marks: [], survey: { startedAt: now, ledgers, cost: 0 } };
+  // A change is kept for a day.
+  const change = last && now - last.startedAt < DAY ? await followChanges(context, last.change) : undefined;
+  if (!last || change === undefined) return { memory: { ...fresh, change: await latestSettledChange(context) } };
+  const { survey } = last;
+  const isDue =
+    survey.ledgers !== ledgers && now - survey.startedAt >= (survey.cost - FREE_SURVEY_COST) * PAUSE_PER_ITEM;
+  return { last, memory: { ...fresh, change, survey: isDue ? fresh.survey : survey } };
 }
 
 /** The live ones first, by default all: one that ends meanwhile is then seen twice, instead of never. */
 async function* toVisit(
   context: Context,
-  { last, current }: Cursor,
+  last: Memory | undefined,
+  resumed: Position | undefined,
   live: string[] | undefined,
   since: number,
 ): AsyncGenerator<{ entry: Entry; endedAt?: number }> {
-  const { id: from, endedAt } = current?.position ?? {};
+  const { id: from, endedAt } = resumed ?? {};
   if (endedAt === undefined && live) {
     const ids = live.map(Number).filter((id) => !from || id <= Number(from));
     const found = await readEntries(context, ids.sort((a, b) => b - a).map(String));
@@ -100,7 +135,7 @@ async function* toVisit(
 
 async function spansOf(context: Context, run: Run, since: number): Promise<SpanView[]> {
   return (await allAttempts(context, run))
-    .filter(({ endedAt = since }) => endedAt >= since)
+    .filter((attempt) => (endOf(attempt) ?? since) >= since)
     .map((attempt) => ({
       id: run.id,
       name: nameOf(run.given),
@@ -112,6 +147,6 @@ async function spansOf(context: Context, run: Run, since: number): Promise<SpanV
       status: (attempt.endedAt !== undefined && attempt.verdict?.status) || run.status,
       grantedAt: formatInstant(attempt.grantedAt),
       startedAt: instantView(startOf(attempt)),
-      endedAt: instantView(attempt.endedAt),
+      endedAt: instantView(endOf(attempt)),
     }));
 }
