@@ -1,6 +1,7 @@
 import type { FiringView, ScheduleDetail, ScheduleView } from "../../shared/contract/api/schedule-views.ts";
-import { overridesOf, type ScheduleDefinition } from "../../shared/contract/schema/schedule.ts";
+import { overridesOf } from "../../shared/contract/schema/schedule.ts";
 import { formatDuration } from "../../shared/contract/units.ts";
+import { describeSource } from "../../shared/rules/schedules/source.ts";
 import type { Colour } from "../output.ts";
 import { details, table } from "../table.ts";
 
@@ -12,23 +13,16 @@ const COLOURS: Record<FiringView["status"], Colour> = {
   failed: "red",
 };
 
-function sourceOf({ task, resolver, latestProject, latestTag = [] }: ScheduleDefinition): string {
-  if (task !== undefined) return task;
-  if (resolver !== undefined) return `resolver ${resolver}`;
-  const tagged = latestTag.length > 0 ? ` tagged ${latestTag.join(" and ")}` : "";
-  return `latest${latestProject === undefined ? "" : ` in ${latestProject}`}${tagged}`;
-}
-
 export function scheduleTable(schedules: ScheduleView[]): string {
   return table(schedules, [
     { title: "name", cell: ({ name }) => name },
     { title: "when", cell: ({ description }) => description, shrinkTo: 16 },
-    { title: "task", cell: ({ definition }) => sourceOf(definition), shrinkTo: 12 },
+    { title: "task", cell: ({ definition }) => describeSource(definition), shrinkTo: 12 },
     { title: "overlap", cell: ({ definition }) => definition.overlap },
     {
       title: "next",
-      cell: ({ paused, nextTimes }) => (paused ? "paused" : nextTimes[0]),
-      colour: ({ paused }) => (paused ? "yellow" : undefined),
+      cell: ({ paused, spent, nextTimes }) => (spent ? "spent" : paused ? "paused" : nextTimes[0]),
+      colour: ({ paused, spent }) => (spent ? "dim" : paused ? "yellow" : undefined),
     },
   ]);
 }
@@ -41,10 +35,11 @@ export function scheduleDetails(schedule: ScheduleDetail): string {
     ["paused", schedule.pauseReason, "yellow"],
     ["when", schedule.description],
     ["cron", definition.cron],
-    ["task", sourceOf(definition)],
+    ["task", describeSource(definition)],
     ["overrides", overrides === "{}" ? null : overrides],
     ["overlap", schedule.overlap],
     ["catch-up", definition.catchUp && formatDuration(definition.catchUp)],
+    ["next", schedule.spent ? "none: it is spent" : null],
     ...schedule.nextTimes.map((time, index): [string, string] => [index === 0 ? "next" : "", time]),
     ["firings", `${counts.started} started, ${counts.skipped} skipped, ${counts.failed} failed`],
     ["failures", failuresInARow > 0 ? `${failuresInARow} in a row` : null, "red"],
@@ -54,7 +49,7 @@ export function scheduleDetails(schedule: ScheduleDetail): string {
     { title: "by", cell: ({ source }) => source },
     { title: "status", cell: ({ status }) => status, colour: ({ status }) => COLOURS[status] },
     { title: "task", cell: ({ taskId }) => taskId },
-    { title: "run", cell: ({ runId, runStatus }) => [runId, runStatus].join(" ").trim() },
+    { title: "run", cell: ({ runId, runStatus }) => runId && `${runId} ${runStatus ?? "cleaned"}` },
     { title: "reason", cell: ({ reason }) => reason },
   ]);
   return `${head}\n\n${firings}`.trimEnd();

@@ -24,12 +24,19 @@ export const scheduleView = z.object({
   overlap: z.enum(OVERLAPS),
   paused: z.boolean(),
   pauseReason: z.string().nullable(),
+  spent: z.boolean().describe("Its one time or its end has passed, so it will not fire by itself again."),
   nextTimes: z.array(instant),
   createdAt: instant,
 });
 
 export const firingPage = z.object({
-  firings: z.array(firingView.extend({ runStatus: z.enum(STATUSES).nullable() })).describe("Newest first."),
+  firings: z
+    .array(
+      firingView.extend({
+        runStatus: z.enum(STATUSES).nullable().describe("null if there is no run, or it has been cleaned."),
+      }),
+    )
+    .describe("Newest first."),
   cursor: z.string().nullable(),
 });
 

@@ -4,6 +4,7 @@ import { firingKey, overlapKey } from "../../ports/keys.ts";
 import type { Stored } from "../../ports/table.ts";
 import { hashOf } from "../../rules/hash.ts";
 import { judge, NO_OVERLAP, nextInLine, type OverlapState, without } from "../../rules/schedules/overlap.ts";
+import { formatTime } from "../../rules/schedules/zones.ts";
 import { applyChange } from "../changes/apply.ts";
 import type { Context } from "../context.ts";
 import { statusOf } from "../runs/store.ts";
@@ -38,7 +39,7 @@ export async function takeTurn(
       overlap === "allow" && firing.progress.stage === "new" ? read : await pruned(context, read, firing.id);
     const verdict = judge(state, firing.id, overlap);
     if (verdict.turn === "skip") {
-      progress = { stage: "skipped", reason: verdict.reason, revivable: true };
+      progress = { stage: "skipped", reason: verdict.reason(await nameOf(context, verdict.other)), revivable: true };
       return undefined;
     }
     progress = { stage: verdict.turn === "go" ? "admitted" : "buffered" };
@@ -48,6 +49,15 @@ export async function takeTurn(
   await cancelReplaced(context, after.value);
   const next = nextInLine(after.value);
   return { progress, next: next === firing.id ? undefined : next };
+}
+
+/** A firing as its user knows it: by its run, or until it has one, by its time. */
+async function nameOf(context: Context, id: string | undefined): Promise<string> {
+  const firing = id === undefined ? undefined : (await firings.get(context, firingKey(id)))?.value;
+  if (!firing) return "another firing";
+  return "runId" in firing.progress
+    ? `run ${firing.progress.runId}`
+    : `the firing for ${formatTime(firing.scheduledTime)}`;
 }
 
 /** Without the active firings whose runs are over, and without a first waiter that has ended. */

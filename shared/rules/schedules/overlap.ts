@@ -24,7 +24,10 @@ export const NO_OVERLAP: OverlapState = {
 const MOST_ACTIVE = 100;
 const MOST_COUNTED = 64;
 
-export type Verdict = { turn: "go" | "wait"; state: OverlapState } | { turn: "skip"; reason: string };
+export type Verdict =
+  | { turn: "go" | "wait"; state: OverlapState }
+  /** `other` is the firing in its way, and `reason` takes that one's name. */
+  | { turn: "skip"; other?: string; reason(name: string): string };
 
 /** Applies an overlap policy to one firing, given an overlap state that lists only what is still live. */
 export function judge(state: OverlapState, id: string, overlap: Overlap): Verdict {
@@ -32,7 +35,8 @@ export function judge(state: OverlapState, id: string, overlap: Overlap): Verdic
   const place = state.waiting.findIndex((waiter) => waiter.id === id);
   const own = state.waiting[place];
   const successor = own && state.waiting.slice(place + 1).find((waiter) => waiter.overlap === "cancel-other");
-  if (successor) return { turn: "skip", reason: `the later firing ${successor.id} took its place` };
+  if (successor)
+    return { turn: "skip", other: successor.id, reason: (name) => `${name} came later and took its place` };
 
   const ahead = state.active[0] ?? (place === 0 ? undefined : state.waiting[0]?.id);
   if (!ahead || (!own && overlap === "allow")) {
@@ -40,12 +44,17 @@ export function judge(state: OverlapState, id: string, overlap: Overlap): Verdic
     return { turn: "go", state: { ...state, active, waiting: state.waiting.filter((waiter) => waiter !== own) } };
   }
   if (own) return { turn: "wait", state };
-  if (overlap === "skip") return { turn: "skip", reason: `overlap is skip, and ${ahead} has not ended` };
+  if (overlap === "skip")
+    return { turn: "skip", other: ahead, reason: (name) => `overlap is skip, and ${name} has not ended` };
   if (overlap === "buffer-one" && state.waiting.length > (state.active.length > 0 ? 0 : 1)) {
-    return { turn: "skip", reason: `overlap is buffer-one, and ${state.waiting.at(-1)?.id} is already waiting` };
+    return {
+      turn: "skip",
+      other: state.waiting.at(-1)?.id,
+      reason: (name) => `overlap is buffer-one, and ${name} is already waiting`,
+    };
   }
   if (state.waiting.length >= scheduleBounds.buffered) {
-    return { turn: "skip", reason: `the buffer is full: ${scheduleBounds.buffered} firings are waiting` };
+    return { turn: "skip", reason: () => `the buffer is full: ${scheduleBounds.buffered} firings are waiting` };
   }
   return { turn: "wait", state: { ...state, waiting: [...state.waiting, { id, overlap }] } };
 }

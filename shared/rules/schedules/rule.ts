@@ -73,6 +73,10 @@ export function comingTimes(rule: Rule, now: number, count: number): number[] {
   return nextTimes(rule, rule.kind === "every" ? Math.max(now, rule.anchor - 1) : now, count);
 }
 
+export function isSpent(rule: Rule, now: number): boolean {
+  return rule.kind === "event" ? now > (rule.end ?? now) : comingTimes(rule, now, 1).length === 0;
+}
+
 export function checkCanFire(rule: Rule, timing: Timing, now: number): void {
   if (rule.end !== undefined && rule.end <= now) throw new Refusal(`end: ${quote(timing.end)} is in the past`);
   if (rule.kind === "event" || comingTimes(rule, now, 1).length > 0) return;

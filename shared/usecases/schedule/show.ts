@@ -1,16 +1,18 @@
 import pMap from "p-map";
 import type { FiringPage, ScheduleDetail, ScheduleView } from "../../contract/api/schedule-views.ts";
+import { isEnded, type Status } from "../../contract/schema/status.ts";
 import { formatInstant } from "../../contract/units.ts";
 import type { Context } from "../../engine/context.ts";
 import { firings, overlapStates, viewOfFiring } from "../../engine/firings/firing.ts";
-import { statusOf } from "../../engine/runs/store.ts";
+import { readEntry } from "../../engine/runs/store.ts";
 import { findSchedule, schedules } from "../../engine/schedules/schedule.ts";
 import { describeTrigger } from "../../engine/schedules/triggers.ts";
 import { firingsOf, overlapKey, SCHEDULES } from "../../ports/keys.ts";
 import { NO_OVERLAP } from "../../rules/schedules/overlap.ts";
-import { comingTimes, describeRule } from "../../rules/schedules/rule.ts";
+import { comingTimes, describeRule, isSpent } from "../../rules/schedules/rule.ts";
 import type { Schedule } from "../../rules/schedules/schedule.ts";
 import { formatTime } from "../../rules/schedules/zones.ts";
+import { setView } from "../query/views.ts";
 
 interface Paging {
   cursor?: string;
@@ -27,6 +29,7 @@ export function viewOfSchedule({ name, definition, rule, pause, createdAt }: Sch
     overlap: definition.overlap ?? "allow",
     paused: pause !== undefined,
     pauseReason: pause ?? null,
+    spent: isSpent(rule, now),
     nextTimes: pause === undefined ? comingTimes(rule, now, TIMES_SHOWN).map(formatTime) : [],
     createdAt: formatInstant(createdAt),
   };
@@ -53,11 +56,18 @@ export async function listFirings(
     views,
     async (view) => ({
       ...view,
-      runStatus: (view.runId === null ? undefined : await statusOf(context, view.runId)) ?? null,
+      runStatus: view.runId === null ? null : await shownStatus(context, view.runId),
     }),
     { concurrency: 16 },
   );
   return { firings: withRuns, cursor: page.next ?? null };
+}
+
+/** A live sweep or pipeline is stored as `waiting`, whatever its runs do. */
+async function shownStatus(context: Context, id: string): Promise<Status | null> {
+  const entry = (await readEntry(context, id))?.value;
+  if (!entry) return null;
+  return entry.kind === "run" || isEnded(entry.status) ? entry.status : (await setView(context, entry)).status;
 }
 
 export async function showSchedule(context: Context, name: string): Promise<ScheduleDetail> {
