@@ -5,7 +5,7 @@ import type { Context } from "../../engine/context.ts";
 import { groupNames, requireGroup } from "../../engine/groups/store.ts";
 import { latestEnded } from "../../engine/runs/ends.ts";
 import { findEntry } from "../../engine/runs/find.ts";
-import { readEntries } from "../../engine/runs/store.ts";
+import { isSet, readEntries } from "../../engine/runs/store.ts";
 import {
   isLiveOnly,
   matchesStatus,
@@ -17,10 +17,11 @@ import {
   submissions,
 } from "../../engine/runs/traverse.ts";
 import { readLedgers } from "../../engine/scheduling/ledger.ts";
+import { readStatuses } from "../../engine/sets/tally.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import { rootOf } from "../../rules/runs/id.ts";
 import { holderIds } from "../../rules/scheduling/ledger.ts";
-import type { RunSet } from "../../rules/sets/set.ts";
+import { type RunSet, sweepStepIds } from "../../rules/sets/set.ts";
 import { runView, setView } from "./views.ts";
 
 export interface ListRequest {
@@ -75,12 +76,22 @@ async function viewIfMatching(
   if (!mayBeInGroup(entry, group)) return undefined;
   if (entry.kind === "run") return matchesStatus(entry.status, status) ? runView(context, entry) : undefined;
   const view = await setView(context, entry);
-  return setMatches(view, status) ? view : undefined;
+  if (setMatches(view, status)) return view;
+  // A pipeline counts a step that is a sweep once, so a running one hides its runs that wait or have failed.
+  const named = namedStatuses(status);
+  for (const { value: sweep } of named?.length ? (await readEntries(context, sweepStepIds(entry))).filter(isSet) : []) {
+    if ((await readStatuses(context, sweep)).some((each) => mayMatchStatus(each, named))) return view;
+  }
+  return undefined;
+}
+
+function namedStatuses(filter: StatusFilter): StatusFilter {
+  return filter?.filter((word) => word !== "live" && word !== "ended");
 }
 
 /** `live` and `ended` speak of the set as a whole, and a single status of any of its members. */
 function setMatches({ status, counts }: SetView, filter: StatusFilter): boolean {
-  const named = filter?.filter((word) => word !== "live" && word !== "ended");
+  const named = namedStatuses(filter);
   return matchesStatus(status, filter) || STATUSES.some((each) => counts[each] && mayMatchStatus(each, named));
 }
 
