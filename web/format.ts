@@ -3,18 +3,38 @@ import { formatDuration, MINUTE, SECOND } from "../shared/contract/units.ts";
 const CLOCK = new Intl.DateTimeFormat(undefined, { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
 const SECONDS = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 const DATE = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
+const FULL_DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
 
 export function clockTime(at: number, withSeconds = false): string {
   return (withSeconds ? SECONDS : CLOCK).format(at);
 }
 
+/** With its year, unless that is this one. */
 export function dayOf(at: number): string {
-  return DATE.format(at);
+  return (new Date(at).getFullYear() === new Date().getFullYear() ? DATE : FULL_DATE).format(at);
 }
 
 export function dateTime(at: number | string): string {
   const time = new Date(at).getTime();
   return `${dayOf(time)}, ${clockTime(time, true)}`;
+}
+
+/** With its year in any case, for times that may lie years apart. */
+export function fullDateTime(instant: string): string {
+  const time = Date.parse(instant);
+  return `${FULL_DATE.format(time)}, ${clockTime(time, true)}`;
+}
+
+const INSTANT = /\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z/;
+
+/** One of the scheduler's sentences about a schedule, with its times in the reader's zone. */
+export function withLocalTimes(text: string): string {
+  return text.replace(new RegExp(`(?<= (?:at|from|until|for) )${INSTANT.source}`, "g"), fullDateTime);
+}
+
+/** An explanation with the end of a delay in the reader's zone. Any other time in it is a job's own text. */
+export function withLocalDelay(why: string): string {
+  return why.replace(new RegExp(`(?<=is delayed until )${INSTANT.source}`), dateTime);
 }
 
 export function length(milliseconds: number): string {
@@ -54,7 +74,10 @@ export function number(value: number): string {
   return value.toLocaleString("en-US");
 }
 
+/** A few seconds get more digits, so that only nothing reads as zero. */
 export function hours(value: number): string {
+  if (value > 0 && value < 0.0001) return "<0.0001";
+  if (value > 0 && value < 0.01) return value.toFixed(4);
   const digits = value >= 100 || value === 0 ? 0 : value >= 1 ? 1 : 2;
   return value.toLocaleString("en-US", { minimumFractionDigits: digits, maximumFractionDigits: digits });
 }

@@ -7,6 +7,7 @@ import { ignoreRepeatedPresses } from "./single-press.ts";
 import "./styles/base.css";
 import "./styles/parts.css";
 import "./styles/tables.css";
+import "./styles/narrow-tables.css";
 import "./styles/feedback.css";
 import "./styles/timeline.css";
 import "./styles/gpus.css";
@@ -16,6 +17,8 @@ ignoreRepeatedPresses();
 takeToken();
 // A new link that is pasted into this tab changes only the fragment.
 addEventListener("hashchange", () => takeToken() && queryClient.resetQueries());
+// A terminal beside the browser does not hide the tab, and whoever comes back from it expects to see its changes.
+addEventListener("focus", () => queryClient.refetchQueries({ type: "active", stale: true }, { cancelRefetch: false }));
 
 render(
   <QueryClientProvider client={queryClient}>

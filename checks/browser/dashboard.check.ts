@@ -109,7 +109,7 @@ it("draws a pipeline and a schedule, shows markup as text and works by keyboard"
   await harness.call("fireSchedule", { params, body: {} });
   await page.keyboard.press("4");
   await page.getByRole("link", { name: "nightly" }).click();
-  await page.getByRole("row", { name: /manual started 2/ }).waitFor();
+  await page.getByRole("row", { name: /manual started t-1 2/ }).waitFor();
   await page
     .getByRole("region", { name: "Next firings" })
     .getByText(/^in \d/)
@@ -200,9 +200,12 @@ it("asks only about what is in view of 10,000 runs, and nothing while it is hidd
   await page.reload();
   await page.getByRole("link", { name: /^1\.[01] .*succeeded/ }).waitFor();
   await page.getByText("Still reading").waitFor({ state: "hidden" });
-  // Once the sweep has been read, a look at it takes one request.
-  const look = await page.waitForResponse(/\/v1\/usage/);
-  expect(await look.json()).toMatchObject({ more: false, spans: { length: 3 } });
+  // Once the sweep has been stored and read, a whole look at it, from its first runs on, takes one request.
+  await harness.local.idle();
+  await page.waitForResponse(async (response) => {
+    const look = response.url().includes("/v1/usage") && (await response.json());
+    return look?.more === false && look.spans.length === 3;
+  });
 
   await page.clock.install();
   await page.setViewportSize({ width: 1280, height: 500 });

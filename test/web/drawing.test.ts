@@ -1,5 +1,6 @@
 import { expect, it } from "vitest";
 import { HOUR } from "../../shared/contract/units.ts";
+import { hours, withLocalDelay } from "../../web/format.ts";
 import { layGraph, NODE } from "../../web/run/graph-layout.ts";
 import { appendLog, MOST_LINES, piecesOf } from "../../web/run/log-lines.ts";
 import { layLane } from "../../web/timeline/layout.ts";
@@ -23,6 +24,15 @@ it("draws 10,000 short runs as a few bars, without hiding a failure", () => {
   expect(bars.length).toBeLessThanOrEqual(201);
   expect(bars.reduce((sum, { count }) => sum + count, 0)).toBe(10_000);
   expect(bars.filter((bar) => bar.span.status === "failed")).toHaveLength(1);
+});
+
+it("writes zero hours only for none", () => {
+  expect([0, 1e-6, 5 / 3_600, 0.25, 12.34].map(hours)).toEqual(["0", "<0.0001", "0.0014", "0.25", "12.3"]);
+});
+
+it("leaves a time in a job's own words as it is", () => {
+  const why = 'failed, after printing "down until 2026-01-02T03:04:05Z"';
+  expect(withLocalDelay(why)).toBe(why);
 });
 
 it("counts GPU hours from a job's start and within the window", () => {

@@ -1,7 +1,9 @@
 import { useMutation } from "@tanstack/preact-query";
-import type { ChangeView } from "../../shared/contract/api/views.ts";
+import type { ChangeView, EntryView } from "../../shared/contract/api/views.ts";
 import { counted } from "../../shared/contract/units.ts";
 import { announce } from "../parts/notices.tsx";
+import { ApiError } from "./call.ts";
+import { isOutage } from "./connection.ts";
 import { queryClient } from "./queries.ts";
 
 /** A change. It answers with a sentence for the user, and may offer a further change, such as "Undo". */
@@ -13,7 +15,8 @@ async function perform(work: Work): Promise<void> {
     const { text, offer } = typeof outcome === "string" ? { text: outcome, offer: undefined } : outcome;
     announce({ text, failed: false, offer: offer && { title: offer.title, accept: () => perform(offer.work) } });
   } catch (error) {
-    announce({ text: error instanceof Error ? error.message : String(error), failed: true });
+    const text = error instanceof Error ? error.message : String(error);
+    announce({ text, failed: true, isOutage: error instanceof ApiError && isOutage(error.status) });
   }
   void queryClient.invalidateQueries();
 }
@@ -24,11 +27,18 @@ export function useAction(): { run(work: Work): void; busy: boolean } {
   return { run: (work) => isPending || mutate(work), busy: isPending };
 }
 
-/** `done` is the verb's past tense, such as "Cancelled". */
-export function describeChange(done: string, change: ChangeView): string {
+function nameChanged(count: number, subject: EntryView | undefined): string {
+  const runs = counted(count, "run");
+  if (!subject || count === 0) return runs;
+  const named = `${subject.kind} ${subject.id} (${subject.name})`;
+  return subject.kind === "run" ? named : `${runs} of ${named}`;
+}
+
+/** `done` is the verb's past tense, such as "Cancelled", and `subject` is what the change was aimed at. */
+export function describeChange(done: string, change: ChangeView, subject?: EntryView): string {
   const [note] = change.notes;
   return [
-    `${done} ${counted(change.changed, "run")}${change.done ? "." : " so far. The rest follow by themselves."}`,
+    `${done} ${nameChanged(change.changed, subject)}${change.done ? "." : " so far. The rest follow by themselves."}`,
     note && `Left ${counted(change.unchanged, "run")} alone (${note.id}: ${note.reason}).`,
   ]
     .filter(Boolean)

@@ -1,5 +1,6 @@
 import type { RouteInput, RouteResponse } from "../../shared/contract/api/route.ts";
 import type { RouteName, Routes } from "../../shared/contract/api/routes.ts";
+import { watchRequest } from "./connection.ts";
 import { storedToken } from "./token.ts";
 
 /** Filled in by the build. */
@@ -36,14 +37,17 @@ export async function call<N extends RouteName>(name: N, input: Input<N> = {}): 
     .filter(([, value]) => value !== undefined)
     .map(([key, value]) => `${key}=${encodeURIComponent(String(value))}`);
   const filled = path.replace(/\{(\w+)\}/g, (_, key: string) => encodeURIComponent(String(params[key])));
+  const ended = watchRequest();
   const response = await fetch(search.length > 0 ? `${filled}?${search.join("&")}` : filled, {
     method,
     headers: { authorization: `Bearer ${storedToken()}` },
     body: body === undefined ? undefined : JSON.stringify(body),
   }).catch(() => {
+    ended(0);
     throw new ApiError("`slotwise ui` does not answer. If it was stopped, start it again and open its new link.", 0);
   });
   const answer = await response.json().catch(() => undefined);
+  ended(response.status);
   if (response.ok && answer) return answer;
   throw new ApiError(answer?.detail ?? `The answer (HTTP ${response.status}) is not a scheduler's.`, response.status);
 }

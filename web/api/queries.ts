@@ -1,4 +1,5 @@
 import { QueryClient, type UseQueryResult, useQuery } from "@tanstack/preact-query";
+import { useEffect, useRef } from "preact/hooks";
 import type { RouteName } from "../../shared/contract/api/routes.ts";
 import { MINUTE, SECOND } from "../../shared/contract/units.ts";
 import { call, type Input, mayPass, type Output } from "./call.ts";
@@ -26,35 +27,54 @@ export function useInfo(): UseQueryResult<Output<"getInfo">> {
   });
 }
 
+function useIsLocal(): boolean {
+  return useInfo().data?.hostProcesses === true;
+}
+
 /** The pause between questions. Each request to a deployment is billed, so it is asked less often. */
 function usePace(): number {
-  return useInfo().data?.hostProcesses ? 2 * SECOND : 10 * SECOND;
+  return useIsLocal() ? 2 * SECOND : 10 * SECOND;
 }
 
 interface PollOptions<T> {
   enabled?: boolean;
-  /** How many paces to wait. */
+  /** How many paces to wait where requests are billed. */
   slowness?: number | ((data: T | undefined) => number);
-  /** Ask again at once when this changes. */
+  /** Each row of a list asks this, so it waits two paces even where requests are free. */
+  perRow?: boolean;
+  /** Drop the answer and ask again when this changes. */
   version?: unknown;
+  /** Ask again when this changes, and keep the answer meanwhile. It is what another part of the page shows. */
+  follows?: string;
 }
 
 /** Keeps the answer of a GET route up to date. */
 export function usePolled<N extends RouteName>(
   name: N,
   input: Input<N> = {},
-  { enabled, slowness = 1, version }: PollOptions<Output<N>> = {},
+  { enabled = true, slowness = 1, perRow, version, follows }: PollOptions<Output<N>> = {},
 ): UseQueryResult<Output<N>> {
-  const pace = usePace();
-  return useQuery<Output<N>>({
+  const [pace, isLocal] = [usePace(), useIsLocal()];
+  const query = useQuery<Output<N>>({
     queryKey: [name, input, version],
     queryFn: () => call(name, input),
     enabled,
-    refetchInterval: ({ state }) => {
-      if (state.error && !mayPass(state.error)) return false;
-      return pace * (typeof slowness === "number" ? slowness : slowness(state.data));
+    refetchInterval: ({ state: { data, error } }) => {
+      if (isLocal) return pace * (perRow ? 2 : 1);
+      // A warning should not outlast its outage. What was refused, such as a run's id, may yet come to exist.
+      if (error && !perRow) return pace * (mayPass(error) ? 1 : 6);
+      return pace * (typeof slowness === "number" ? slowness : slowness(data));
     },
   });
+  const followed = useRef(follows);
+  useEffect(() => {
+    if (enabled && followed.current !== follows) void query.refetch();
+    followed.current = follows;
+  }, [follows]);
+  // What the scheduler now refuses to show, such as a cleaned run, is gone rather than stale.
+  return query.isRefetchError && !mayPass(query.error)
+    ? { ...query, data: undefined, isLoadingError: true, isRefetchError: false }
+    : query;
 }
 
 /** Follows a route that answers in pieces. `step` gets what has been gathered so far, and adds the next piece. */

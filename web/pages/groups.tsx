@@ -86,7 +86,9 @@ function GroupTable({
     >
       {rows.map(({ name, group, gpuHours, lostGpuHours, slotHours, attempts }) => (
         <tr key={name}>
-          <td>{group ? <Link href={`/runs?group=${name}`}>{name}</Link> : name}</td>
+          <td class="name" title={name}>
+            {group ? <Link href={`/runs?group=${name}`}>{name}</Link> : name}
+          </td>
           <td>{group ? <Badge status={group.paused ? "paused" : "active"} /> : <span class="muted">removed</span>}</td>
           <td class="figure">{group && (group.parallel ? `${group.used} / ${group.parallel}` : group.used)}</td>
           <td class="figure">

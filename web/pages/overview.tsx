@@ -75,7 +75,9 @@ function viewOf({ spans: all, reservations, now }: Usage, known: GroupView[], wi
   const groups = known.filter(
     ({ name, paused }) => name !== "default" || used.has(name) || paused || known.length === 1,
   );
-  return { groups, spans, reservations, from, now };
+  // A group that has been removed still spent its hours.
+  const removed = [...used].filter((name) => !known.some((group) => group.name === name)).sort();
+  return { groups, removed, spans, reservations, from, now };
 }
 
 function Figures({ groups, spans, from, now }: ReturnType<typeof viewOf>): VNode {

@@ -3,11 +3,12 @@ import { Link } from "wouter-preact";
 import type { EntryView } from "../../shared/contract/api/views.ts";
 import { isEnded, isSuccess } from "../../shared/contract/schema/status.ts";
 import { usePolled } from "../api/queries.ts";
+import { withLocalDelay } from "../format.ts";
 import { runPath, useTitle } from "../navigation.ts";
 import { RunActions } from "../parts/actions.tsx";
 import { reasonOf, StartsBy } from "../parts/explanation.tsx";
 import { Loaded, Sentence } from "../parts/states.tsx";
-import { Badge, toneOf } from "../parts/status.tsx";
+import { Badge, progressOf, toneOf } from "../parts/status.tsx";
 import { RunDetail } from "../run/run-detail.tsx";
 import { SetDetail } from "../run/set-detail.tsx";
 
@@ -15,7 +16,7 @@ export function RunPage({ id }: { id: string }): VNode {
   const query = usePolled(
     "getRun",
     { params: { id }, query: { fold: true } },
-    { slowness: (entry) => (entry && isEnded(entry.status) ? 10 : 1) },
+    { slowness: (entry) => (entry && isEnded(entry.status) ? 3 : 1) },
   );
   useTitle(`${id} ${query.data?.name ?? ""}`.trim());
   return (
@@ -53,12 +54,17 @@ function Heading({ entry }: { entry: EntryView }): VNode {
   );
 }
 
-function Explanation({ entry: { id, status } }: { entry: EntryView }): VNode | undefined {
-  const { data } = usePolled("explainRun", { params: { id } }, { version: status, slowness: isEnded(status) ? 30 : 2 });
+function Explanation({ entry }: { entry: EntryView }): VNode | undefined {
+  const { id, status } = entry;
+  const { data } = usePolled(
+    "explainRun",
+    { params: { id } },
+    { version: status, follows: progressOf(entry), slowness: isEnded(status) ? 30 : 2 },
+  );
   return (
     data && (
       <p class={`explanation ${toneOf(status)}`}>
-        <Sentence text={reasonOf(data)} /> {data.startsBy && <StartsBy at={data.startsBy} />}
+        <Sentence text={withLocalDelay(reasonOf(data))} /> {data.startsBy && <StartsBy at={data.startsBy} />}
       </p>
     )
   );

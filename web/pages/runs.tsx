@@ -42,7 +42,11 @@ export function QueuePage(): VNode {
         />
       </Card>
       <Card title="Holding slots">
-        <RunList filter={{ group, status: "starting,running,stopping" }} empty={<Empty title="Nothing is running" />} />
+        <RunList
+          name="holding-"
+          filter={{ group, status: "starting,running,stopping" }}
+          empty={<Empty title="Nothing is running" />}
+        />
       </Card>
     </>
   );
@@ -68,7 +72,7 @@ export function RunsPage(): VNode {
         title="Newest first"
         tools={<Segments label="Status" value={status} options={STATUS_FILTERS} onChange={setStatus} />}
       >
-        <RunList filter={{ group, status: status || undefined, fold: true }} empty={empty} slowness={status ? 5 : 2} />
+        <RunList filter={{ group, status: status || undefined, fold: true }} empty={empty} slowness={status ? 3 : 2} />
       </Card>
     </>
   );

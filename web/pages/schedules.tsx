@@ -1,11 +1,13 @@
 import type { VNode } from "preact";
 import { Link } from "wouter-preact";
-import type { FiringPage, ScheduleDetail } from "../../shared/contract/api/schedule-views.ts";
+import type { FiringPage, ScheduleDetail, ScheduleView } from "../../shared/contract/api/schedule-views.ts";
+import { describeSource } from "../../shared/rules/schedules/source.ts";
 import { usePolled } from "../api/queries.ts";
-import { dateTime, number, relative } from "../format.ts";
+import { fullDateTime, number, relative, withLocalTimes } from "../format.ts";
 import { runPath, useTitle } from "../navigation.ts";
 import { PauseButton } from "../parts/actions.tsx";
-import { Card, Facts, Table, usePages } from "../parts/layout.tsx";
+import { Card, Facts, Table } from "../parts/layout.tsx";
+import { usePages } from "../parts/pager.tsx";
 import { Empty, Loaded } from "../parts/states.tsx";
 import { Badge, toneOf } from "../parts/status.tsx";
 
@@ -27,28 +29,9 @@ export function SchedulesPage(): VNode {
               {schedules.length === 0 ? (
                 <Empty title="No schedules" hint="`slotwise help schedule add` shows how to make one." />
               ) : (
-                <Table headings={["Schedule", "State", "When", "Latest firings", ">Next", ""]}>
-                  {schedules.map(({ name, paused, description, nextTimes: [time] }) => (
-                    <tr key={name}>
-                      <td>
-                        <Link href={`/schedules/${name}`}>{name}</Link>
-                      </td>
-                      <td>
-                        <Badge status={paused ? "paused" : "active"} />
-                      </td>
-                      <td class="wide">{description}</td>
-                      <td>
-                        <LatestFirings name={name} />
-                      </td>
-                      <td class="figure" title={time && dateTime(time)}>
-                        {time && !paused && relative(time)}
-                      </td>
-                      <td>
-                        <div class="actions">
-                          <PauseButton kind="Schedule" name={name} paused={paused} />
-                        </div>
-                      </td>
-                    </tr>
+                <Table headings={["Schedule", "State", "When", "Task", "Latest firings", ">Next", ""]}>
+                  {schedules.map((schedule) => (
+                    <Row key={schedule.name} {...schedule} />
                   ))}
                 </Table>
               )}
@@ -61,13 +44,55 @@ export function SchedulesPage(): VNode {
   );
 }
 
+function stateOf({ spent, paused }: ScheduleView): "spent" | "paused" | "active" {
+  return spent ? "spent" : paused ? "paused" : "active";
+}
+
+/** A spent one has nothing left to pause. One that is paused can be resumed, so that it can be fired by hand. */
+function Actions({ name, spent, paused }: ScheduleView): VNode {
+  return <div class="actions">{(paused || !spent) && <PauseButton kind="Schedule" name={name} paused={paused} />}</div>;
+}
+
+function Row(schedule: ScheduleView): VNode {
+  const {
+    name,
+    description,
+    definition,
+    nextTimes: [time],
+  } = schedule;
+  return (
+    <tr>
+      <td class="name" title={name}>
+        <Link href={`/schedules/${name}`}>{name}</Link>
+      </td>
+      <td>
+        <Badge status={stateOf(schedule)} />
+      </td>
+      <td class="wide">{withLocalTimes(description)}</td>
+      <td class="name" title={describeSource(definition)}>
+        {describeSource(definition)}
+      </td>
+      <td>
+        <LatestFirings name={name} />
+      </td>
+      <td class="figure" title={time && fullDateTime(time)}>
+        {time && relative(time)}
+      </td>
+      <td>
+        <Actions {...schedule} />
+      </td>
+    </tr>
+  );
+}
+
 function LatestFirings({ name }: { name: string }): VNode {
-  const firings = usePolled("listFirings", { params: { name }, query: { limit: 12 } }, { slowness: 10 }).data?.firings;
+  const firings = usePolled("listFirings", { params: { name }, query: { limit: 12 } }, { slowness: 10, perRow: true })
+    .data?.firings;
   if (firings?.length === 0) return <span class="muted">none yet</span>;
   return (
     <span class="firings">
       {firings?.toReversed().map(({ id, scheduledTime, status, runStatus }) => {
-        const label = `${dateTime(scheduledTime)}: ${runStatus ?? status}`;
+        const label = `${fullDateTime(scheduledTime)}: ${runStatus ?? status}`;
         return <span key={id} class={toneOf(runStatus ?? status)} role="img" aria-label={label} title={label} />;
       })}
     </span>
@@ -83,8 +108,10 @@ export function SchedulePage({ name }: { name: string }): VNode {
   );
 }
 
+const WITHOUT_NEXT = { spent: "There are no more", paused: "None while it is paused", active: "It waits for an event" };
+
 function Schedule(schedule: ScheduleDetail): VNode {
-  const { name, paused, counts, definition, nextTimes } = schedule;
+  const { name, counts, definition, nextTimes } = schedule;
   const { cursor, pager } = usePages();
   const older = usePolled(
     "listFirings",
@@ -103,17 +130,14 @@ function Schedule(schedule: ScheduleDetail): VNode {
         <h1>
           <Link href="/schedules">Schedules</Link> <span class="muted">/</span> {name}
         </h1>
-        <Badge status={paused ? "paused" : "active"} />
-        <div class="actions">
-          <PauseButton kind="Schedule" name={name} paused={paused} />
-        </div>
+        <Badge status={stateOf(schedule)} />
+        <Actions {...schedule} />
       </header>
       <div class="card">
         <Facts
           facts={{
-            When: schedule.description,
-            Task: definition.task,
-            Resolver: definition.resolver,
+            When: withLocalTimes(schedule.description),
+            Task: describeSource(definition),
             Overlap: schedule.overlap,
             Started: number(counts.started),
             Skipped: number(counts.skipped),
@@ -126,15 +150,13 @@ function Schedule(schedule: ScheduleDetail): VNode {
       <div class="columns">
         <Card title="Past firings">{cursor ? <Loaded query={older}>{history}</Loaded> : history(schedule)}</Card>
         <Card title="Next firings">
-          {nextTimes.length === 0 || paused ? (
-            <Empty
-              title={paused ? "None while it is paused" : definition.on ? "It waits for an event" : "There are no more"}
-            />
+          {nextTimes.length === 0 ? (
+            <Empty title={WITHOUT_NEXT[stateOf(schedule)]} />
           ) : (
             <Table headings={["Your time", ">From now"]}>
               {nextTimes.map((time) => (
                 <tr key={time}>
-                  <td>{dateTime(time)}</td>
+                  <td>{fullDateTime(time)}</td>
                   <td class="figure muted">{relative(time)}</td>
                 </tr>
               ))}
@@ -148,17 +170,18 @@ function Schedule(schedule: ScheduleDetail): VNode {
 
 function FiringTable({ firings }: { firings: Firing[] }): VNode {
   return (
-    <Table headings={["Scheduled for", "Source", "Firing", "Run", "Outcome", "Reason"]}>
-      {firings.map(({ id, scheduledTime, source, status, runId, runStatus, reason }) => (
+    <Table headings={["Scheduled for", "Source", "Firing", "Task", "Run", "Outcome", "Reason"]}>
+      {firings.map(({ id, scheduledTime, source, status, taskId, runId, runStatus, reason }) => (
         <tr key={id}>
-          <td>{dateTime(scheduledTime)}</td>
+          <td>{fullDateTime(scheduledTime)}</td>
           <td class="muted">{source}</td>
           <td>
             <Badge status={status} />
           </td>
-          <td class="mono">{runId && <Link href={runPath(runId)}>{runId}</Link>}</td>
-          <td>{runStatus && <Badge status={runStatus} />}</td>
-          <td class="wide muted">{reason}</td>
+          <td class="mono">{taskId}</td>
+          <td class="mono">{runId && runStatus ? <Link href={runPath(runId)}>{runId}</Link> : runId}</td>
+          <td>{runStatus ? <Badge status={runStatus} /> : runId && <span class="muted">cleaned</span>}</td>
+          <td class="wide muted">{reason && withLocalTimes(reason)}</td>
         </tr>
       ))}
     </Table>

@@ -10,9 +10,13 @@ interface Verb {
   done: string;
   action: "hold" | "release" | "rerun" | "requeue" | "cancel";
   force?: boolean;
+  /** Narrows a set to its runs in these statuses. */
+  status?: Status[];
   /** What cannot be taken back, or costs GPU hours again, is asked about first. */
   warning?: string;
 }
+
+const RERUN = { done: "Requeued", action: "rerun" } as const;
 
 function verbsFor(entry: EntryView): Verb[] {
   const statuses = entry.kind === "run" ? [entry.status] : STATUSES.filter((status) => entry.counts[status]);
@@ -21,11 +25,18 @@ function verbsFor(entry: EntryView): Verb[] {
   const verbs: (Verb | false)[] = [
     some("queued", "waiting") && { title: "Hold", done: "Held", action: "hold" },
     some("held") && { title: "Release", done: "Released", action: "release" },
-    statuses.some(isFailure) && { title: isSet ? "Rerun failed" : "Rerun", done: "Requeued", action: "rerun" },
+    !isSet && isFailure(entry.status) && { title: "Rerun", ...RERUN },
+    // What a failure blocked comes back with it. What is blocked by a cancel goes with the next verb.
+    isSet &&
+      (some("failed", "timed-out") || (some("upstream-failed") && !some("cancelled"))) && {
+        title: "Rerun failed",
+        ...RERUN,
+        status: ["failed", "timed-out", "upstream-failed"],
+      },
+    isSet && some("cancelled") && { title: "Rerun cancelled", ...RERUN, status: ["cancelled", "upstream-failed"] },
     isSuccess(entry.status) && {
       title: "Rerun",
-      done: "Requeued",
-      action: "rerun",
+      ...RERUN,
       force: true,
       warning: "It has already succeeded. Everything that comes after it runs again too.",
     },
@@ -50,13 +61,16 @@ function verbsFor(entry: EntryView): Verb[] {
 export function RunActions({ entry }: { entry: EntryView }): VNode {
   const { run, busy } = useAction();
   const [asked, ask] = useState<Verb>();
-  const apply = ({ done, action, force }: Verb) =>
-    run(async () => describeChange(done, await call("changeRuns", { body: { action, force, ids: [entry.id] } })));
+  const apply = ({ done, action, force, status }: Verb) =>
+    run(async () => {
+      const change = await call("changeRuns", { body: { action, force, status, ids: [entry.id] } });
+      return describeChange(done, change, entry);
+    });
   return (
     <div class="actions">
       {verbsFor(entry).map((verb) => (
         <button
-          key={verb.action}
+          key={verb.title}
           type="button"
           aria-label={`${verb.title} ${entry.id}`}
           aria-disabled={busy}

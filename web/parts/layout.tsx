@@ -1,5 +1,4 @@
 import type { ComponentChildren, VNode } from "preact";
-import { useState } from "preact/hooks";
 
 export function Card(props: { title: string; tools?: ComponentChildren; children: ComponentChildren }): VNode {
   return (
@@ -16,9 +15,11 @@ export function Card(props: { title: string; tools?: ComponentChildren; children
 /** A heading that starts with ">" is of a column of numbers. */
 export function Table(props: { headings: string[]; kind?: string; children: ComponentChildren }): VNode {
   const { headings, kind, children } = props;
+  // A narrow screen has no row of headings, and the style sheet sets each before its value.
+  const labels = headings.map((heading, index) => [`--label-${index + 1}`, JSON.stringify(heading.replace(/^>/, ""))]);
   return (
     <div class="scrolls">
-      <table class={kind}>
+      <table class={kind} style={Object.fromEntries(labels)}>
         <thead>
           <tr>
             {headings.map((heading) => (
@@ -79,22 +80,4 @@ export function Select({ label, value, options, onChange }: ChoiceProps): VNode 
       ))}
     </select>
   );
-}
-
-/** The cursor of the page in view, and the buttons that turn it. */
-export function usePages(): { cursor?: string; pager(next: string | null | undefined): VNode | null } {
-  const [cursors, setCursors] = useState<string[]>([]);
-  const pager = (next: string | null | undefined) =>
-    next || cursors.length > 0 ? (
-      <footer class="pager">
-        <span class="muted">Page {cursors.length + 1}</span>
-        <button type="button" disabled={cursors.length === 0} onClick={() => setCursors(cursors.slice(0, -1))}>
-          Previous
-        </button>
-        <button type="button" disabled={!next} onClick={() => next && setCursors([...cursors, next])}>
-          Next
-        </button>
-      </footer>
-    ) : null;
-  return { cursor: cursors.at(-1), pager };
 }

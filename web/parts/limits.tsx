@@ -105,7 +105,9 @@ function Row({ limit, onEdit }: { limit: LimitView; onEdit(): void }): VNode {
   const { name, used, size, holders, gpusOf = [] } = limit;
   return (
     <tr>
-      <td>{name}</td>
+      <td class="name" title={name}>
+        {name}
+      </td>
       <td class="name" title={gpusOf.join(", ")}>
         {gpusOf.length > 0 ? `GPUs of ${gpusOf.join(", ")}` : <span class="muted">runs that ask for it</span>}
       </td>

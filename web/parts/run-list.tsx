@@ -5,11 +5,12 @@ import type { EntryView } from "../../shared/contract/api/views.ts";
 import { isActive, isEnded } from "../../shared/contract/schema/status.ts";
 import type { Input } from "../api/call.ts";
 import { usePolled } from "../api/queries.ts";
-import { cardList, dateTime, elapsed, pairs, relative } from "../format.ts";
+import { cardList, dateTime, elapsed, pairs, relative, withLocalDelay } from "../format.ts";
 import { runPath } from "../navigation.ts";
 import { RunActions } from "./actions.tsx";
 import { reasonOf, StartsBy } from "./explanation.tsx";
-import { Table, usePages } from "./layout.tsx";
+import { Table } from "./layout.tsx";
+import { usePages } from "./pager.tsx";
 import { Empty, Loaded, Sentence } from "./states.tsx";
 import { Badge, Progress } from "./status.tsx";
 
@@ -17,21 +18,20 @@ interface Props {
   filter: NonNullable<Input<"listRuns">["query"]>;
   empty: VNode;
   slowness?: number;
+  follows?: string;
+  /** Tells its page in the address from that of another list beside it. */
+  name?: string;
 }
 
 /** One page of runs at a time, however many there are. */
-export function RunList(props: Props): VNode {
-  return <Pages key={JSON.stringify(props.filter)} {...props} />;
-}
-
-function Pages({ filter, empty, slowness }: Props): VNode {
-  const { cursor, pager } = usePages();
-  const query = usePolled("listRuns", { query: { limit: 50, ...filter, cursor } }, { slowness });
+export function RunList({ filter, empty, slowness, follows, name }: Props): VNode {
+  const { cursor, pager } = usePages(name);
+  const query = usePolled("listRuns", { query: { limit: 50, ...filter, cursor } }, { slowness, follows });
   return (
     <Loaded query={query}>
       {({ runs, cursor: next }) => (
         <>
-          {runs.length > 0 && <RunTable entries={runs} />}
+          {runs.length > 0 && <RunTable entries={runs} allWait={String(filter.status).includes("queued")} />}
           {runs.length === 0 &&
             (next ? <Empty title="None among these" hint="Older runs are on the next page." /> : empty)}
           {pager(next)}
@@ -41,7 +41,8 @@ function Pages({ filter, empty, slowness }: Props): VNode {
   );
 }
 
-function RunTable({ entries }: { entries: EntryView[] }): VNode {
+/** With `allWait`, each entry is listed because something in it waits, whatever its own status. */
+function RunTable({ entries, allWait }: { entries: EntryView[]; allWait: boolean }): VNode {
   return (
     <Table kind="runs" headings={["Run", "Name", "Status", "Group", "Detail", ">Time", ">Submitted", ""]}>
       {entries.map((entry) => (
@@ -55,9 +56,11 @@ function RunTable({ entries }: { entries: EntryView[] }): VNode {
           <td>
             <Badge status={entry.status} />
           </td>
-          <td>{entry.group}</td>
+          <td class="name" title={entry.group}>
+            {entry.group}
+          </td>
           <td class="wide">
-            <Detail entry={entry} />
+            <Detail entry={entry} isWaiting={allWait} />
           </td>
           <td class="figure">
             {entry.kind === "run" ? elapsed(entry.startedAt, entry.endedAt) : elapsed(entry.createdAt, entry.endedAt)}
@@ -74,9 +77,9 @@ function RunTable({ entries }: { entries: EntryView[] }): VNode {
   );
 }
 
-function Detail({ entry }: { entry: EntryView }): VNode {
-  const hasQueue = entry.kind !== "run" && entry.counts.queued !== undefined;
-  const waits = hasQueue || (!isEnded(entry.status) && entry.status !== "running");
+function Detail({ entry, isWaiting }: { entry: EntryView; isWaiting: boolean }): VNode {
+  const hasQueue = entry.kind !== "run" && (entry.counts.queued ?? entry.counts.held) !== undefined;
+  const waits = isWaiting || hasQueue || (!isEnded(entry.status) && entry.status !== "running");
   const attempt = entry.kind === "run" && isActive(entry.status) ? entry.attempts.at(-1) : undefined;
   const last = entry.kind === "run" && !isEnded(entry.status) ? entry.attempts.at(-1) : undefined;
   return (
@@ -109,17 +112,17 @@ function Why({ entry: { id, status } }: { entry: EntryView }): VNode {
   const { data, error } = usePolled(
     "explainRun",
     { params: { id } },
-    { enabled: inView, slowness: 6, version: status },
+    { enabled: inView, slowness: 6, perRow: true, version: status },
   );
   // The row already names the run, and its buttons stand for the advice.
   const brief =
     data &&
-    reasonOf(data)
+    withLocalDelay(reasonOf(data))
       .replace(`Run ${id} `, "")
       .replace(/^The \w+ \S+ has [^;]*; /, "")
       .replace(/; `slotwise .*$|\.$/s, "");
   return (
-    <span ref={element} class="why muted" title={data?.why}>
+    <span ref={element} class="why muted" title={data && withLocalDelay(data.why)}>
       <Sentence text={brief ?? error?.message ?? "…"} /> {data?.startsBy && <StartsBy at={data.startsBy} />}
     </span>
   );

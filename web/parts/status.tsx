@@ -1,11 +1,11 @@
 import type { VNode } from "preact";
 import type { FiringView } from "../../shared/contract/api/schedule-views.ts";
-import type { AttemptView, SetView } from "../../shared/contract/api/views.ts";
-import { END_STATUSES, type Status } from "../../shared/contract/schema/status.ts";
+import type { AttemptView, EntryView, SetView } from "../../shared/contract/api/views.ts";
+import { END_STATUSES, isFailure, type Status } from "../../shared/contract/schema/status.ts";
 import { number } from "../format.ts";
 
 export type GpuState = "busy" | "free" | "reserved" | "avoided";
-type Word = Status | FiringView["status"] | GpuState | "paused" | "active" | "preempted" | "requeued";
+type Word = Status | FiringView["status"] | GpuState | "paused" | "active" | "spent" | "preempted" | "requeued";
 
 const TONES: Record<Word, "good" | "busy" | "bad" | "warn" | "kept" | "plain" | "idle"> = {
   succeeded: "good",
@@ -25,6 +25,7 @@ const TONES: Record<Word, "good" | "busy" | "bad" | "warn" | "kept" | "plain" | 
   requeued: "warn",
   held: "warn",
   paused: "warn",
+  spent: "plain",
   skipped: "plain",
   cancelled: "plain",
   waiting: "idle",
@@ -55,8 +56,15 @@ export function countsOf({ counts }: SetView): [Status, number][] {
   return PROGRESS_ORDER.flatMap((status) => (counts[status] ? [[status, counts[status]] as [Status, number]] : []));
 }
 
+/** Changes whenever the entry moves on, so that what shows its parts can follow. */
+export function progressOf(entry: EntryView): string {
+  return JSON.stringify([entry.status, entry.endedAt, entry.kind === "run" ? entry.attempts.length : entry.counts]);
+}
+
 export function Progress({ set }: { set: SetView }): VNode {
   const ended = END_STATUSES.reduce((sum, status) => sum + (set.counts[status] ?? 0), 0);
+  // "3/3" alone would read as a success.
+  const [mishap, mishaps = 0] = countsOf(set).find(([status]) => isFailure(status)) ?? [];
   const summary = countsOf(set)
     .map(([status, count]) => `${number(count)} ${status}`)
     .join(", ");
@@ -68,7 +76,9 @@ export function Progress({ set }: { set: SetView }): VNode {
         ))}
       </span>
       <span class="muted">
-        {number(ended)}/{number(set.total)}
+        {mishap && ended === set.total
+          ? `${number(mishaps)} of ${number(set.total)} ${mishap}`
+          : `${number(ended)}/${number(set.total)}${mishap ? `, ${number(mishaps)} ${mishap}` : ""}`}
       </span>
     </span>
   );

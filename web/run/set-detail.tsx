@@ -8,7 +8,7 @@ import { STATUS_FILTERS } from "../pages/runs.tsx";
 import { Card, Facts, Segments } from "../parts/layout.tsx";
 import { RunList } from "../parts/run-list.tsx";
 import { Empty, Loaded } from "../parts/states.tsx";
-import { countsOf, Progress, toneOf } from "../parts/status.tsx";
+import { countsOf, Progress, progressOf, toneOf } from "../parts/status.tsx";
 import { Variables } from "../parts/variables.tsx";
 import { sourceFacts } from "./facts.tsx";
 import { Graph } from "./graph.tsx";
@@ -22,6 +22,7 @@ export function SetDetail({ set }: { set: SetView }): VNode {
   const [status, setStatus] = useChoice("status");
   const [tab, setTab] = useChoice("tab");
   const slowness = isEnded(set.status) ? 10 : 1;
+  const follows = progressOf(set);
   const tools = (
     <>
       {!tab && <Segments label="Status" value={status} options={STATUS_FILTERS} onChange={setStatus} />}
@@ -43,7 +44,7 @@ export function SetDetail({ set }: { set: SetView }): VNode {
         </div>
         <Facts facts={{ ...sourceFacts(set), Time: elapsed(set.createdAt, set.endedAt) }} />
       </div>
-      {set.kind === "pipeline" && <Steps id={set.id} slowness={2 * slowness} />}
+      {set.kind === "pipeline" && <Steps id={set.id} slowness={2 * slowness} follows={follows} />}
       <Card
         title={tab ? "Environment of its first run; a change reaches all that are not running" : "Runs"}
         tools={tools}
@@ -55,6 +56,7 @@ export function SetDetail({ set }: { set: SetView }): VNode {
             filter={{ id: set.id, status: status || undefined, limit: 25 }}
             empty={<Empty title="No runs match" />}
             slowness={slowness}
+            follows={follows}
           />
         )}
       </Card>
@@ -62,10 +64,10 @@ export function SetDetail({ set }: { set: SetView }): VNode {
   );
 }
 
-function Steps({ id, slowness }: { id: string; slowness: number }): VNode {
+function Steps({ id, slowness, follows }: { id: string; slowness: number; follows: string }): VNode {
   return (
     <Card title="Steps">
-      <Loaded query={usePolled("getRun", { params: { id } }, { slowness })}>
+      <Loaded query={usePolled("getRun", { params: { id } }, { slowness, follows })}>
         {(pipeline) => pipeline.kind !== "run" && <Graph steps={pipeline.steps ?? []} />}
       </Loaded>
     </Card>

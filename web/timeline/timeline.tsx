@@ -15,13 +15,15 @@ const SLOTS_AT_FIRST = 32;
 
 interface Props {
   groups: GroupView[];
+  /** The names of groups that have spans and no longer exist. */
+  removed: string[];
   spans: Span[];
   reservations: ReservationView[];
   from: number;
   now: number;
 }
 
-export function Timeline({ groups, spans, reservations, from, now }: Props): VNode {
+export function Timeline({ groups, removed, spans, reservations, from, now }: Props): VNode {
   const axis = useRef<HTMLDivElement>(null);
   const [width, setWidth] = useState(0);
   const [pointed, setPointed] = useState<Parameters<OnPoint>[0]>();
@@ -35,17 +37,18 @@ export function Timeline({ groups, spans, reservations, from, now }: Props): VNo
   // The same nodes are not drawn again, so pointing at a bar costs nothing.
   const rows = useMemo(
     () =>
-      groups.map((group) => (
+      [...groups.map(({ name }) => name), ...removed].map((name, index) => (
         <GroupLanes
-          key={group.name}
-          group={group}
+          key={name}
+          name={name}
+          group={groups[index]}
           spans={spans}
           reservations={reservations}
           scale={scale}
           onPoint={setPointed}
         />
       )),
-    [groups, spans, reservations, scale],
+    [groups, removed, spans, reservations, scale],
   );
   const ticks = ticksOf(scale).map(({ at, label }) => ({ at, label, left: pixels(scale, at - from) }));
   return (
@@ -67,27 +70,26 @@ export function Timeline({ groups, spans, reservations, from, now }: Props): VNo
 }
 
 function GroupLanes(
-  props: Pick<Props, "spans" | "reservations"> & { group: GroupView; scale: Scale; onPoint: OnPoint },
+  props: Pick<Props, "spans" | "reservations"> & { name: string; group?: GroupView; scale: Scale; onPoint: OnPoint },
 ): VNode {
-  const { group, scale, onPoint } = props;
+  const { name, group, scale, onPoint } = props;
   const [shown, setShown] = useState(SLOTS_AT_FIRST);
-  const spans = props.spans.filter((span) => span.group === group.name);
-  const slots = spansBySlot(spans, group.parallel);
+  const spans = props.spans.filter((span) => span.group === name);
+  const slots = spansBySlot(spans, group?.parallel ?? 0);
   const { gpuHours } = totalsOf(spans, scale.from, scale.now);
   return (
-    <section class="group" aria-label={`Group ${group.name}`}>
+    <section class="group" aria-label={`Group ${name}`}>
       <header>
-        <h3>{group.name}</h3>
-        {group.paused && <Badge status="paused" />}
+        <h3>{name}</h3>
+        {group?.paused && <Badge status="paused" />}
         <span class="muted">
-          {group.parallel === 0 ? counted(group.used, "slot") : `${group.used} of ${counted(group.parallel, "slot")}`}{" "}
-          in use
+          {group ? `${slotsInUse(group)} in use` : "removed"}
           {gpuHours > 0 && ` · ${hours(gpuHours)} GPU hours`}
         </span>
-        <PauseButton kind="Group" name={group.name} paused={group.paused} />
+        {group && <PauseButton kind="Group" name={name} paused={group.paused} />}
       </header>
       <Lanes lanes={slots.slice(0, shown).map((own) => layLane(own, scale))} scale={scale} onPoint={onPoint} />
-      <Reservations reservations={props.reservations.filter((each) => each.group === group.name)} />
+      <Reservations reservations={props.reservations.filter((each) => each.group === name)} />
       {slots.length > shown && (
         <button type="button" class="more" onClick={() => setShown(shown * 4)}>
           Show more of its {counted(slots.length, "slot")}
@@ -95,6 +97,10 @@ function GroupLanes(
       )}
     </section>
   );
+}
+
+function slotsInUse({ used, parallel }: GroupView): string {
+  return parallel === 0 ? counted(used, "slot") : `${used} of ${counted(parallel, "slot")}`;
 }
 
 const TIP = { width: 280, height: 130 };
