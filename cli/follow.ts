@@ -93,21 +93,23 @@ export async function* logsOf(client: Client, entry: EntryView, options: LogOpti
 
 /** Writes logs exactly, or to a terminal safely. Where another run or attempt begins is said on stderr. */
 export async function writeLogs(asked: string, chunks: AsyncIterable<RunLogChunk>, output: Output): Promise<void> {
-  const terminal = output.isTTY ? new TerminalLog() : undefined;
+  const newLog = () => new TerminalLog(output.isTTY === true);
+  let log = newLog();
   let last: RunLogChunk | undefined;
   try {
     for await (const chunk of chunks) {
       if (chunk.id !== (last?.id ?? asked) || chunk.attempt !== (last ?? chunk).attempt) {
-        if (terminal) output.write(terminal.finish());
+        output.write(log.finish());
+        log = newLog();
         note(colours(invocation().stderr).dim(`── ${chunk.id}, attempt ${chunk.attempt} ──`));
       }
       last = chunk;
       // A slow reader holds back the next page, so that a long log does not pile up in memory.
-      if (output.write(terminal ? terminal.filter(chunk.text) : chunk.text) === false) {
+      if (output.write(log.filter(chunk.text, chunk.times)) === false) {
         await new Promise<void>((resolve) => (output.once ? output.once("drain", resolve) : resolve()));
       }
     }
   } finally {
-    if (terminal) output.write(terminal.finish());
+    output.write(log.finish());
   }
 }

@@ -1,3 +1,4 @@
+import type { LogPage } from "../shared/contract/api/log-routes.ts";
 import type { AttemptView, RunView } from "../shared/contract/api/views.ts";
 import { isEnded } from "../shared/contract/schema/status.ts";
 import type { Call } from "./call.ts";
@@ -9,6 +10,10 @@ export interface LogOptions extends PollOptions {
   party?: string;
   /** The replica or node. */
   rank?: number;
+  /** Begin with the last lines, this many, without reading what comes before them. */
+  tail?: number;
+  /** Give each chunk `times`. */
+  timestamps?: boolean;
   /** Wait for the run to start, and go on through its later attempts until it has ended. */
   follow?: boolean;
   /** While following, begin with the first attempt instead of the latest. */
@@ -19,24 +24,34 @@ export interface LogOptions extends PollOptions {
 
 export interface LogChunk {
   attempt: number;
+  /** Chunks add up to the log. One may end inside a progress bar or a very long line. */
   text: string;
+  /** With `timestamps`: for each line that begins in `text`, when it did, or null where that is not known. */
+  times?: (string | null)[];
 }
 
+type Ask = (query: { cursor?: string; tail?: number; before?: string }) => Promise<LogPage>;
+
 export async function* readLogs(call: Call, poller: Poller, id: string, options: LogOptions): AsyncGenerator<LogChunk> {
-  const { party, rank, follow } = options;
-  let attempt = options.attempt;
+  const { party, rank, follow, timestamps } = options;
+  let { attempt, tail } = options;
   let cursor: string | undefined;
+  const ask: Ask = (query) =>
+    poller.ask(() => call("getLogs", { params: { id }, query: { attempt, party, rank, timestamps, ...query } }));
   if (follow && options.fromFirstAttempt) attempt ??= await nextAttempt(call, poller, id, 0, options);
   for (;;) {
-    const page = await poller.ask(() => call("getLogs", { params: { id }, query: { attempt, party, rank, cursor } }));
+    const page = await ask({ cursor, tail });
     if (page.attempt !== null) {
       attempt = page.attempt;
       cursor = page.cursor || undefined;
-      if (page.text !== "") {
-        yield { attempt, text: page.text };
+      for (const { text, times } of await withEarlier(ask, page, tail ?? 0)) {
+        if (text === "") continue;
+        yield { attempt, text, ...(times && { times }) };
         poller.quicken();
       }
     }
+    // Whatever is written from now on is new, in this attempt or a later one.
+    tail = undefined;
     if (page.more) continue;
     if (!follow || (page.complete && options.attempt !== undefined)) return;
     if (page.attempt === null || page.complete) {
@@ -46,6 +61,16 @@ export async function* readLogs(call: Call, poller: Poller, id: string, options:
       cursor = undefined;
     } else await poller.rest();
   }
+}
+
+/** A page, after as many of those before it as it takes to have `lines` lines. */
+async function withEarlier(ask: Ask, last: LogPage, lines: number): Promise<LogPage[]> {
+  const pages = [last];
+  for (let page = last, tail = lines - last.lines; tail > 0 && page.earlier; tail -= page.lines) {
+    page = await ask({ tail, before: page.earlier });
+    pages.push(page);
+  }
+  return pages.reverse();
 }
 
 /** Waits for an attempt later than `last`. undefined when the run ends without one. */

@@ -1,23 +1,31 @@
-import { closeSync, fstatSync, openSync, readSync } from "node:fs";
+import { closeSync, fstatSync, openSync, readSync, type Stats } from "node:fs";
 import { quote } from "../shared/contract/errors.ts";
-import type { LogsService } from "../shared/ports/services.ts";
+import type { LogEvent, LogsService } from "../shared/ports/services.ts";
+import { type LogFile, timesAt } from "./batch/log-times.ts";
 import { codeOf, serviceError } from "./service-error.ts";
 
-/** Also the longest event: a longer line comes in pieces, as it does from CloudWatch. */
+/** A longer line comes in pieces. */
 const PAGE_BYTES = 256 * 1024;
 const PAGE_EVENTS = 10_000;
 const NEWLINE = 0x0a;
 const RETURN = 0x0d;
 
-/** One event: its bytes, and where the next begins. */
-interface Line {
+/** A line with its newline, or a part of one. */
+interface Piece {
   start: number;
-  end: number;
-  next: number;
+  bytes: Buffer;
+  continued: boolean;
 }
 
-/** GetLogEvents over files. A token is a direction and a byte offset. Every event has the time of the last write. */
-export function createLogs(locate: (stream: string) => { file: string; ended: boolean } | undefined): LogsService {
+interface Page {
+  pieces: Piece[];
+  isLast: boolean;
+}
+
+/** GetLogEvents over files. A token is a direction and a byte offset. However they are cut, events add up to the file. */
+export function createLogs(
+  locate: (stream: string) => (LogFile & { saw?(stats: Stats): void }) | undefined,
+): LogsService {
   return {
     async getLogEvents({ logStreamName = "", nextToken, startFromHead, limit = PAGE_EVENTS }) {
       const [, direction, offset] = /^([fb])\/(\d{1,15})$/.exec(nextToken ?? "") ?? [];
@@ -30,24 +38,23 @@ export function createLogs(locate: (stream: string) => { file: string; ended: bo
         throw serviceError("ResourceNotFoundException", "The specified log stream does not exist.");
       }
       try {
-        const { size, mtimeMs } = fstatSync(descriptor);
+        const stats = fstatSync(descriptor);
+        stream.saw?.(stats);
+        const log = new LogBytes(descriptor, stats.size, stream.ended);
         const forward = direction ? direction === "f" : startFromHead === true;
-        const anchor = Math.min(Number(offset ?? (forward ? 0 : size)), size);
-        const from = forward ? anchor : Math.max(0, anchor - PAGE_BYTES);
-        const buffer = Buffer.allocUnsafe(forward ? Math.min(PAGE_BYTES, size - from) : anchor - from);
-        const bytes = buffer.subarray(0, readSync(descriptor, buffer, 0, buffer.length, from));
-        const complete = from + bytes.length === size ? stream.ended : !forward;
-        const first = forward || from === 0 ? 0 : firstBoundary(bytes);
-        const all = linesIn(bytes, first, complete);
-        const most = Math.min(limit, PAGE_EVENTS);
-        const lines = forward
-          ? all.slice(0, most)
-          : [...all, ...unfinished(bytes, all.at(-1)?.next ?? first)].slice(-most);
-        const timestamp = Math.floor(mtimeMs);
+        const anchor = Math.min(Number(offset ?? (forward ? 0 : log.length)), log.length);
+        const { pieces, isLast } = (forward ? pageAfter : pageBefore)(log, anchor, Math.min(limit, PAGE_EVENTS));
+        const times = timesAt(
+          stream.file,
+          pieces.map(({ start }) => start),
+        );
+        const last = pieces.at(-1);
         return {
-          events: lines.map(({ start, end }) => ({ timestamp, message: bytes.toString("utf8", start, end) })),
-          nextForwardToken: `f/${from + (lines.at(-1)?.next ?? 0)}`,
-          nextBackwardToken: `b/${from + (lines[0]?.start ?? 0)}`,
+          events: pieces.map((piece, index) => eventOf(piece, times[index])),
+          nextForwardToken: `f/${last ? last.start + last.bytes.length : anchor}`,
+          nextBackwardToken: `b/${pieces[0]?.start ?? anchor}`,
+          isLast,
+          lastWriteAt: stats.size > 0 ? Math.floor(stats.mtimeMs) : undefined,
         };
       } finally {
         closeSync(descriptor);
@@ -65,39 +72,73 @@ function open(file: string): number | undefined {
   }
 }
 
-/** `complete` says that nothing will be added to the last line. */
-function linesIn(bytes: Buffer, from: number, complete: boolean): Line[] {
-  const lines: Line[] = [];
-  let start = from;
-  for (let end = bytes.indexOf(NEWLINE, start); end >= 0; end = bytes.indexOf(NEWLINE, start)) {
-    lines.push({ start, end, next: end + 1 });
-    start = end + 1;
+function pageAfter(log: LogBytes, from: number, most: number): Page {
+  const isFull = from + PAGE_BYTES < log.length;
+  const pieces = log.pieces(from, isFull ? log.characterStart(from + PAGE_BYTES) : log.length);
+  const last = pieces.at(-1);
+  if (last && !isFinished(last)) {
+    // A line waits for its end, unless it outgrows a page or is a progress bar, which may redraw for hours.
+    const isDue = isFull ? pieces.length === 1 : last.continued || last.bytes.includes(RETURN);
+    if (!isDue) pieces.pop();
   }
-  if (start === bytes.length) return lines;
-  if (complete) return [...lines, { start, end: bytes.length, next: bytes.length }];
-  // The rest of a line that the page cut off comes with the next page.
-  if (bytes.length === PAGE_BYTES && lines.length > 0) return lines;
-  // A progress bar may redraw for hours without a newline. A return at the very end may be half of a CRLF.
-  const redraw = bytes.subarray(0, -1).lastIndexOf(RETURN);
-  if (redraw > start) return [...lines, { start, end: redraw, next: redraw + 1 }];
-  if (bytes.length < PAGE_BYTES) return lines;
-  let end = bytes.length - 1;
-  while (end > bytes.length - 4 && continuesCharacter(bytes[end])) end--;
-  return [{ start, end, next: end }];
+  return { pieces: pieces.slice(0, most), isLast: !isFull && pieces.length <= most };
 }
 
-/** Shows a read from the end that the job is still printing. A forward read goes on from its start, to get it whole. */
-function unfinished(bytes: Buffer, start: number): Line[] {
-  return start < bytes.length ? [{ start, end: bytes.length, next: start }] : [];
+function pageBefore(log: LogBytes, to: number, most: number): Page {
+  const all = log.pieces(log.characterStart(Math.max(0, to - PAGE_BYTES)), to);
+  const pieces = all.slice(all.length > 1 && all[0]?.continued ? 1 : 0).slice(-most);
+  return { pieces, isLast: (pieces[0]?.start ?? 0) === 0 };
 }
 
-/** Where the first whole line starts, or failing that the first whole character. */
-function firstBoundary(bytes: Buffer): number {
-  let start = bytes.subarray(0, -1).indexOf(NEWLINE) + 1;
-  if (start === 0) while (start < 3 && continuesCharacter(bytes[start])) start++;
-  return start;
+function isFinished({ bytes }: Piece): boolean {
+  return bytes.at(-1) === NEWLINE;
 }
 
-function continuesCharacter(byte = 0): boolean {
-  return (byte & 0xc0) === 0x80;
+function eventOf(piece: Piece, timestamp: number | undefined): LogEvent {
+  const { bytes, continued } = piece;
+  const unfinished = !isFinished(piece);
+  return { timestamp, message: bytes.toString("utf8", 0, bytes.length - (unfinished ? 0 : 1)), continued, unfinished };
+}
+
+/** A log as it is given out: without half a character while it grows, and with a last newline once it has ended. */
+class LogBytes {
+  readonly length: number;
+
+  constructor(
+    private readonly descriptor: number,
+    private readonly size: number,
+    ended: boolean,
+  ) {
+    const start = this.characterStart(Math.max(0, size - 1));
+    const last = this.read(start, size);
+    // The leading ones of a character's first byte count its bytes.
+    const isHalf = Math.clz32(~((last[0] ?? 0) << 24)) > last.length;
+    if (ended) this.length = size > 0 && last.at(-1) !== NEWLINE ? size + 1 : size;
+    else this.length = isHalf ? start : size;
+  }
+
+  pieces(from: number, to: number): Piece[] {
+    const bytes = this.read(from, to);
+    const isMidLine = from > 0 && this.read(from - 1, from)[0] !== NEWLINE;
+    const pieces: Piece[] = [];
+    for (let start = 0, end = 0; start < bytes.length; start = end) {
+      end = bytes.indexOf(NEWLINE, start) + 1 || bytes.length;
+      pieces.push({ start: from + start, bytes: bytes.subarray(start, end), continued: start === 0 && isMidLine });
+    }
+    return pieces;
+  }
+
+  /** Where the character starts that the byte at `offset` is part of. */
+  characterStart(offset: number): number {
+    const from = Math.max(0, offset - 3);
+    const index = this.read(from, offset + 1).findLastIndex((byte) => (byte & 0xc0) !== 0x80);
+    return index < 0 ? offset : from + index;
+  }
+
+  /** Past the file's end lies the newline that it lacks. */
+  private read(from: number, to: number): Buffer {
+    const bytes = Buffer.alloc(to - from, NEWLINE);
+    readSync(this.descriptor, bytes, 0, Math.max(0, Math.min(to, this.size) - from), from);
+    return bytes;
+  }
 }

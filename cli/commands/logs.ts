@@ -17,14 +17,16 @@ export function register(program: Command): void {
     .description("Print a run's output")
     .argument("<id>", "A run, or a sweep or pipeline for each of its runs in turn", readId)
     .option("-f, --follow", "Wait for it to start, and go on through retries and preemptions until it ends")
+    .option("-n, --tail <n>", "Only the last lines, this many", parser("--tail", fields.tail))
+    .option("-t, --timestamps", 'Start each line with when it began, in UTC, or with "-" where that is not known')
     .option("--attempt <n>", "This attempt (default: the latest)", parser("--attempt", fields.attempt))
     .option("--party <name>", "This party (default: the first)", parser("--party", fields.party))
     .option("--rank <n>", "This replica or node (default: 0)", parser("--rank", fields.rank))
-    .addHelpText("after", examples("logs 42 --follow", "logs 42.train --attempt 1 --party host --rank 1"))
-    .action(async (id: string, { follow, attempt, party, rank }: LogOptions) => {
+    .addHelpText("after", examples("logs 42 --follow --tail 20", "logs 42.train --attempt 1 --party host --rank 1"))
+    .action(async (id: string, { follow, tail, timestamps, attempt, party, rank }: LogOptions) => {
       const client = connect();
       const entry = await client.runs.get(id, { fold: true });
-      const chunks = logsOf(client, entry, { follow, attempt, party, rank });
+      const chunks = logsOf(client, entry, { follow, tail, timestamps, attempt, party, rank });
       if (!wantsJson()) {
         tellOfNoLog(entry, follow);
         if (party === undefined && rank === undefined) tellOfOtherJobs(entry);
@@ -48,8 +50,14 @@ function tellOfOtherJobs(entry: EntryView): void {
 
 async function gather(entry: EntryView, chunks: AsyncIterable<RunLogChunk>, attempt?: number): Promise<unknown> {
   const logs = new Map<string, RunLogChunk>();
-  for await (const chunk of chunks)
-    logs.set(chunk.id, { ...chunk, text: (logs.get(chunk.id)?.text ?? "") + chunk.text });
+  for await (const chunk of chunks) {
+    const log = logs.get(chunk.id);
+    if (!log) logs.set(chunk.id, chunk);
+    else {
+      log.text += chunk.text;
+      log.times?.push(...(chunk.times ?? []));
+    }
+  }
   const { id } = entry;
   if (entry.kind !== "run") return { id, runs: [...logs.values()] };
   return logs.get(id) ?? { id, attempt: attempt ?? entry.attempts.at(-1)?.number ?? null, text: "" };

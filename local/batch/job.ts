@@ -102,7 +102,7 @@ export function describeJob(job: Job, nodeIndex?: number): JobDetail {
     ...planned,
     exitCode: end?.exitCode,
     reason: end?.containerReason,
-    logStreamName: started ? `${plan.id}/${index}` : undefined,
+    logStreamName: started ? streamName(plan.id, index) : undefined,
   };
   const statusReason = end?.statusReason ?? (started ? undefined : job.waitsFor);
   const times = { startedAt: progress.startedAt, stoppedAt: end?.at };
@@ -128,4 +128,8 @@ export function describeJob(job: Job, nodeIndex?: number): JobDetail {
     return { ...detail, container, nodeDetails: { nodeIndex, isMainNode: index === mainNode } };
   // As on Batch, the parent has no container of its own: exit codes and logs are on its nodes and attempts.
   return { ...detail, nodeProperties: { numNodes: plan.containers.length, mainNode, nodeRangeProperties: [] } };
+}
+
+export function streamName(id: string, node: number): string {
+  return `${id}/${node}`;
 }

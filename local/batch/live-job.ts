@@ -5,13 +5,15 @@ import { DAY, SECOND } from "../../shared/contract/units.ts";
 import type { Card } from "../../shared/rules/scheduling/card.ts";
 import { graceOf } from "./grace.ts";
 import { Host } from "./host.ts";
-import { describeJob, hasEnded, type Job, type NodeEnd, type Progress, type Stop } from "./job.ts";
+import { describeJob, hasEnded, type Job, type NodeEnd, type Progress, type Stop, streamName } from "./job.ts";
 import type { JobFiles } from "./job-files.ts";
 import { nodeFiles, prepareLaunch } from "./launch.ts";
+import type { LogTimes } from "./log-times.ts";
 
 /** What a live job needs from the runner. */
 export interface JobContext {
   files: JobFiles;
+  logTimes: LogTimes;
   log: Log;
   /** For a job that names none. */
   graceSeconds: number;
@@ -54,7 +56,7 @@ export class LiveJob implements Job {
     this.change({ startedAt: Date.now(), oomKills: this.context.countOomKills(), nodes });
     this.announce();
     if (this.plan.multiNode) for (const index of nodes.keys()) this.announce(index);
-    this.watch();
+    this.watch({ isNew: true });
   }
 
   /** Ends a job that has not started. */
@@ -70,9 +72,9 @@ export class LiveJob implements Job {
   }
 
   /** Launches the nodes of a started job, or takes over those that are already there. */
-  watch(): void {
+  watch({ isNew = false } = {}): void {
     if (hasEnded(this)) return void this.finish();
-    const { files, log, graceSeconds, cards, countOomKills } = this.context;
+    const { files, logTimes, log, graceSeconds, cards, countOomKills } = this.context;
     const folder = files.liveFolder(this.plan.id);
     const watchNode = (index: number): Host =>
       new Host({
@@ -90,6 +92,7 @@ export class LiveJob implements Job {
         ended: (end) => this.endNode(index, end),
       });
     this.hosts = this.progress.nodes.flatMap((node, index) => (node.end ? [] : watchNode(index)));
+    for (const index of this.progress.nodes.keys()) logTimes.watch(streamName(this.plan.id, index), isNew);
     this.armTimeout();
     this.examine();
   }

@@ -1,3 +1,4 @@
+import type { Stats } from "node:fs";
 import { join } from "node:path";
 import type * as Batch from "@aws-sdk/client-batch";
 import { messageOf, quote } from "../../shared/contract/errors.ts";
@@ -17,6 +18,7 @@ import { describeJob, devicesOf, hasEnded, type Job, type Plan } from "./job.ts"
 import { JobFiles } from "./job-files.ts";
 import { nodeFiles } from "./launch.ts";
 import { type JobContext, LiveJob } from "./live-job.ts";
+import { type LogFile, LogTimes } from "./log-times.ts";
 import { pinCards } from "./named-cards.ts";
 import { obstacleTo, place } from "./placement.ts";
 import { freePort } from "./ports.ts";
@@ -55,6 +57,7 @@ export class Runner implements BatchService {
   /** Oldest first. */
   private readonly live = new Map<string, LiveJob>();
   private readonly ports = new Set<number>();
+  private readonly logTimes = new LogTimes((stream) => this.logStream(stream));
   private lastTaken: Map<number, string>;
   private placing?: NodeJS.Timeout;
   private mending?: NodeJS.Timeout;
@@ -70,6 +73,7 @@ export class Runner implements BatchService {
     this.queues = new Map(queuesOf(machine).map(({ computeClass, gpus }) => [computeClass.queue, gpus]));
     this.context = {
       files: this.files,
+      logTimes: this.logTimes,
       log,
       graceSeconds,
       cards: machine.gpus,
@@ -175,13 +179,14 @@ export class Runner implements BatchService {
   describeJobDefinitions: BatchService["describeJobDefinitions"] = async (request) =>
     this.definitions.describe(request);
 
-  /** The file behind a log stream's name, and whether it can still grow. */
-  logStream(name: string): { file: string; ended: boolean } | undefined {
+  /** The file behind a log stream's name, and a way for its reader to tell how long it was. */
+  logStream(name: string): (LogFile & { saw(stats: Stats): void }) | undefined {
     const [, id = "", index] = /^(.+)\/(\d+)$/.exec(name) ?? [];
     const folder = this.files.folderOf(id);
     if (!folder) return undefined;
     const node = this.live.get(id)?.progress.nodes[Number(index)];
-    return { file: nodeFiles(folder, Number(index)).logFile, ended: !node || node.end !== undefined };
+    const file = nodeFiles(folder, Number(index)).logFile;
+    return { file, ended: !node || node.end !== undefined, saw: (stats) => this.logTimes.saw(name, file, stats) };
   }
 
   /** The wrappers that are running: each is a node's host, and leads its process group. */
@@ -231,6 +236,7 @@ export class Runner implements BatchService {
     this.closed = true;
     clearTimeout(this.placing);
     clearInterval(this.mending);
+    this.logTimes.close();
     for (const job of this.live.values()) job.close();
   }
 

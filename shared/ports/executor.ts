@@ -6,9 +6,26 @@ export type Submitted = { id: string } | { refusal: string } | { unanswered: str
 
 export interface LogText {
   text: string;
+  /** For each line that begins in the text: when it did, if that is known. */
+  times: (number | undefined)[];
   /** Continues after this text. */
   token: string | undefined;
   more: boolean;
+  /** Leads to what comes before this text, unless that is known to be nothing. */
+  earlier: string | undefined;
+}
+
+/** When a job ran, which spares a search for the end of its log. */
+export interface JobTimes {
+  startedAt?: number;
+  endedAt?: number;
+}
+
+export interface TailRequest {
+  lines: number;
+  /** An `earlier` token. Default: the log's end. */
+  before?: string;
+  job?: JobTimes;
 }
 
 /** Whatever runs jobs. */
@@ -24,8 +41,10 @@ export interface Executor {
   observe(ids: string[]): Promise<Map<string, JobReport>>;
   stop(id: string, reason: string): Promise<void>;
   readLog(stream: string, token: string | undefined): Promise<LogText>;
-  /** The last few lines, oldest first. */
-  tailLog(stream: string): Promise<string[]>;
+  /** Reads backward. It may give fewer lines than there are, even none; `earlier` then leads on. */
+  readLogEnd(stream: string, request: TailRequest): Promise<LogText>;
+  /** The last few lines, oldest first, with each progress bar as it was last drawn. */
+  tailLog(stream: string, job?: JobTimes): Promise<string[]>;
   /** When the last line was written, or 0 before any. */
   lastOutputAt(stream: string): Promise<number>;
 }

@@ -58,8 +58,24 @@ export interface LambdaService {
   >;
 }
 
+/** CloudWatch has only whole lines, each with a time. A file also gives parts of a line, and may not know the time. */
+export interface LogEvent extends Logs.OutputLogEvent {
+  /** Its line began in an earlier event. */
+  continued?: boolean;
+  /** Its line goes on in a later event. */
+  unfinished?: boolean;
+}
+
+/** Beside CloudWatch's reply, what only a file can tell. */
+export interface LogEvents extends Logs.GetLogEventsResponse {
+  events?: LogEvent[];
+  /** For now, nothing lies beyond this page in the direction of reading. */
+  isLast?: boolean;
+  lastWriteAt?: number;
+}
+
 export interface LogsService {
-  getLogEvents: Call<Logs.GetLogEventsRequest, Logs.GetLogEventsResponse>;
+  getLogEvents: Call<Logs.GetLogEventsRequest, LogEvents>;
 }
 
 export interface SnsService {

@@ -34,7 +34,7 @@ const EXECUTOR_METHODS = {
   "batch.listJobs": ["findByName"],
   "batch.describeJobs": ["observe"],
   "batch.terminateJob": ["stop"],
-  "logs.getLogEvents": ["readLog", "tailLog", "lastOutputAt"],
+  "logs.getLogEvents": ["readLog", "readLogEnd", "tailLog", "lastOutputAt"],
 };
 
 /** The text by which a bundle shows that it can make this call. */

@@ -2,12 +2,10 @@ import { expect, it } from "vitest";
 import { HOUR } from "../../shared/contract/units.ts";
 import { hours, withLocalDelay } from "../../web/format.ts";
 import { layGraph, NODE } from "../../web/run/graph-layout.ts";
-import { appendLog, MOST_LINES, piecesOf } from "../../web/run/log-lines.ts";
 import { layLane } from "../../web/timeline/layout.ts";
 import { totalsOf } from "../../web/timeline/totals.ts";
 
 const span = (from, to, more = {}): any => ({ from, started: from, to, slots: [0], status: "succeeded", ...more });
-const shown = (...pages: string[]) => pages.reduce(appendLog, []).map(({ number, text }) => `${number} ${text}`);
 
 it("shows a slot's idle gaps, and cuts spans at the window", () => {
   const lane = layLane([span(-50, 20), span(50, 60), span(90, undefined)], { from: 0, now: 100, width: 1_000 });
@@ -42,26 +40,6 @@ it("counts GPU hours from a job's start and within the window", () => {
     span(3 * HOUR, undefined, { gpus: 8, started: undefined, status: "starting" }),
   ];
   expect(totalsOf(spans, 0, 4 * HOUR)).toEqual({ gpuHours: 6, lostGpuHours: 4, slotHours: 6, attempts: 3 });
-});
-
-it("keeps one line for a progress bar, and every line of a log with CRLF", () => {
-  expect(shown("a\r\nb\r\n", "c\r\n\n")).toEqual(["1 a", "2 b", "3 c", "4 "]);
-  expect(shown("a\n\r1%\r2%\n", "3%\r4%\n", "5%\r100%\n", "\r0%\r1%\n")).toEqual(["1 a", "2 100%", "3 1%"]);
-  expect(shown("\r1%\r100%\n", "done\n")).toEqual(["1 100%", "2 done"]);
-});
-
-it("keeps a log's colours and drops whatever else would drive a terminal", () => {
-  const [{ text }] = appendLog([], "\x1b]0;title\x07\x1b[2K\x1b[1;31m<b>\x1b[0m ok\x07\n");
-  expect(piecesOf(text)).toEqual([
-    { text: "<b>", style: "ansi-red ansi-bold" },
-    { text: " ok", style: "" },
-  ]);
-});
-
-it("keeps only the end of a long log", () => {
-  const many = appendLog([], "x\n".repeat(3 * MOST_LINES));
-  expect([many.length, many.at(-1)?.number]).toEqual([MOST_LINES, 3 * MOST_LINES]);
-  expect(appendLog([], `${"x".repeat(20_000)}\n`.repeat(120)).length).toBeLessThanOrEqual(100);
 });
 
 it("puts a step after its parents, and leads a long edge around the steps between", () => {

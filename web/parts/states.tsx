@@ -3,11 +3,14 @@ import type { ComponentChildren, VNode } from "preact";
 import { mayPass } from "../api/call.ts";
 import { clockTime } from "../format.ts";
 
+/** Code; or else a quotation, such as a job's last line, whose backticks are its own. */
+const CODE_OR_QUOTATION = /(`[^`]+`|"(?:[^"\\]|\\.)*")/;
+
 /** One of the scheduler's sentences, with what stands between backticks set as code. */
 export function Sentence({ text }: { text: string }): VNode {
-  return (
-    <span>{text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}</span>
-  );
+  const draw = (part: string, index: number) =>
+    index % 2 && part.startsWith("`") ? <code key={index}>{part.slice(1, -1)}</code> : part;
+  return <span>{text.split(CODE_OR_QUOTATION).map(draw)}</span>;
 }
 
 export function Empty({

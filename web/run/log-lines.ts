@@ -1,47 +1,71 @@
-// biome-ignore-all lint/suspicious/noControlCharactersInRegex: finding them is this file's job
 import Anser from "anser";
+import { COLOURS, harmless, lastDraft, splitLines } from "../../shared/rules/log-text.ts";
 
-export const MOST_LINES = 5_000;
-const MOST_CHARACTERS = 1_000_000;
 const LONGEST_LINE = 10_000;
 
-export interface Line {
-  /** From 1, in the whole log. */
-  number: number;
+export interface Piece {
   text: string;
-  /** It was written over, as a progress bar is. */
-  redrawn: boolean;
+  /** The classes for its colour. */
+  style: string;
 }
 
-/** Any escape sequence but a colour, or a control character other than tab and CR. */
-const NOT_TEXT =
-  /(\x1b\[[\d;]{0,64}m)|\x1b\[[0-?]{0,64}[ -/]{0,4}[@-~]|\x1b[\]PX^_][^\x07\x1b]{0,2048}(?:\x07|\x1b\\)|\x1b[ -/]{0,4}[0-~]|[^\P{Cc}\t\r]/gu;
+export interface Line {
+  text: string;
+  pieces: Piece[];
+}
 
-/** Adds a page of a log, which is whole lines, and keeps only the end. */
-export function appendLog(earlier: Line[], page: string): Line[] {
-  const lines = [...earlier];
-  for (const [index, raw] of page.split("\n").slice(0, -1).entries()) {
-    const drafts = raw.replace(NOT_TEXT, "$1").replace(/\r$/, "").split("\r");
-    const shown = drafts.findLast((draft) => draft !== "") ?? "";
-    const redrawn = drafts.length > 1;
-    // A bar that is still being drawn is cut between two pages, at a carriage return.
-    const goesOn = index === 0 && redrawn && drafts[0] !== "" && lines.at(-1)?.redrawn;
-    if (goesOn) lines.pop();
-    const number = goesOn ? (earlier.at(-1)?.number ?? 1) : (lines.at(-1)?.number ?? 0) + 1;
-    lines.push({ number, text: shown.length > LONGEST_LINE ? `${shown.slice(0, LONGEST_LINE)}…` : shown, redrawn });
+/** A stretch of a log as it is shown: a progress bar as it was last drawn, and a colour for as long as it lasts. */
+export function linesOf(output: string): Line[] {
+  const drawn = splitLines(output).map(drawnLine);
+  const lines = drawn.map((): Line => ({ text: "", pieces: [] }));
+  let index = 0;
+  for (const { content, fg, decorations } of Anser.ansiToJson(drawn.join("\n"), { use_classes: true })) {
+    const style = [fg?.replace("bright-", ""), ...decorations.map((each) => `ansi-${each}`)].filter(Boolean).join(" ");
+    for (const [part, text] of content.split("\n").entries()) {
+      const line = lines[part === 0 ? index : ++index];
+      if (!line || text === "") continue;
+      line.text += text;
+      line.pieces.push({ text, style });
+    }
   }
-  let characters = 0;
-  const tooOld = lines.findLastIndex(({ text }) => {
-    characters += text.length;
-    return characters > MOST_CHARACTERS;
-  });
-  return lines.slice(Math.max(tooOld + 1, lines.length - MOST_LINES));
+  return lines;
 }
 
-/** A line's text in pieces, with the classes for their colours. A colour ends with its line. */
-export function piecesOf(text: string): { text: string; style: string }[] {
-  return Anser.ansiToJson(text, { use_classes: true, remove_empty: true }).map(({ content, fg, decorations }) => ({
-    text: content,
-    style: [fg?.replace("bright-", ""), ...decorations.map((each) => `ansi-${each}`)].filter(Boolean).join(" "),
-  }));
+/** What is left out of a line still sets the colour of what follows. */
+function drawnLine(line: string): string {
+  // Anser would show the colours that are written with colons as text.
+  const readable = harmless(line.replace("\n", "")).text.replace(COLOURS, (code) => (code.includes(":") ? "" : code));
+  const { before, draft, after } = lastDraft(readable);
+  const kept = draft.length > LONGEST_LINE ? harmless(draft.slice(0, LONGEST_LINE)).text : draft;
+  const cut = draft.slice(kept.length);
+  return coloursIn(before) + kept + (cut && "…") + coloursIn(cut + after);
+}
+
+function coloursIn(text: string): string {
+  return text.match(COLOURS)?.join("") ?? "";
+}
+
+/** Finds this very text, in any case. */
+export function patternFor(wanted: string): RegExp {
+  return new RegExp(wanted.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&"), "giu");
+}
+
+export function matches({ text }: Line, pattern: RegExp): boolean {
+  return text.search(pattern) >= 0;
+}
+
+/** A line's pieces, cut further so that each is wholly inside or outside a match. */
+export function markedPieces({ text, pieces }: Line, pattern: RegExp | undefined): (Piece & { marked?: boolean })[] {
+  const edges = pattern ? [...text.matchAll(pattern)].flatMap((hit) => [hit.index, hit.index + hit[0].length]) : [];
+  const cut: (Piece & { marked: boolean })[] = [];
+  let [at, edge] = [0, 0];
+  for (const piece of pieces) {
+    for (const end = at + piece.text.length; at < end; ) {
+      while ((edges[edge] ?? Infinity) <= at) edge++;
+      const next = Math.min(edges[edge] ?? end, end);
+      cut.push({ text: text.slice(at, next), style: piece.style, marked: edge % 2 === 1 });
+      at = next;
+    }
+  }
+  return cut;
 }

@@ -1,10 +1,14 @@
 import type { VNode } from "preact";
-import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useMemo, useRef, useState } from "preact/hooks";
 import { call } from "../api/call.ts";
 import { useFeed } from "../api/queries.ts";
-import { number } from "../format.ts";
 import { Empty, Loaded, Sentence } from "../parts/states.tsx";
-import { appendLog, type Line, piecesOf } from "./log-lines.ts";
+import { LogBox } from "./log-box.tsx";
+import { download } from "./log-download.ts";
+import { patternFor } from "./log-lines.ts";
+import { type AskLog, type Direction, LogReader } from "./log-reader.ts";
+import { type LogWindow, rowsOf } from "./log-window.ts";
+import { useLogWork } from "./log-work.ts";
 
 export interface LogSource {
   id: string;
@@ -13,47 +17,26 @@ export interface LogSource {
   rank: number;
 }
 
-interface Gathered {
-  lines: Line[];
-  cursor: string;
-  more: boolean;
-  /** It has been at the end at least once. */
-  caughtUp: boolean;
-  complete: boolean;
-}
+/** Each reader needs a feed of its own, also of the same log. */
+let readers = 0;
 
-/** How close to the bottom, in pixels, still counts as following. */
-const NEAR_END = 24;
-const SHORT_PAGE = 16_000;
-/** Drawing every page of a long log would take far longer than reading it. */
-const LINES_WHILE_CATCHING_UP = 100;
-
-export function Log({ source: { id, ...job } }: { source: LogSource }): VNode {
-  const query = useFeed<Gathered>(
-    ["log", id, job],
-    async (log) => {
-      const page = await call("getLogs", { params: { id }, query: { ...job, cursor: log?.cursor || undefined } });
-      const lines = log && page.text === "" ? log.lines : appendLog(log?.lines ?? [], page.text);
-      // A job that prints all the time always has a little more, which can wait for the next turn.
-      const isFirst = !log && !lines.at(-1)?.redrawn;
-      const more = page.more && (isFirst || page.text === "" || page.text.length > SHORT_PAGE);
-      return { lines, cursor: page.cursor, more, caughtUp: log?.caughtUp || !more, complete: page.complete };
-    },
-    0,
-  );
+export function Log({ source }: { source: LogSource }): VNode {
+  const { id, ...job } = source;
+  const [window, setWindow] = useState<LogWindow>();
+  const [{ reader, key }] = useState(() => {
+    const ask: AskLog = (query) => call("getLogs", { params: { id }, query: { ...job, ...query, timestamps: true } });
+    return { reader: new LogReader(ask, setWindow), key: ["log", ++readers] };
+  });
+  const query = useFeed(key, async () => ({ more: false, complete: await reader.poll() }), 0);
   return (
     <Loaded query={query}>
-      {({ lines, caughtUp, complete }) =>
-        lines.length === 0 ? (
-          <Empty
-            title={complete ? "There is no output" : "No output yet"}
-            hint={complete ? "The job printed nothing, or its log has expired." : undefined}
-          />
+      {() =>
+        window?.pages.length ? (
+          <Output source={source} reader={reader} window={window} />
         ) : (
-          <Lines
-            lines={caughtUp ? lines : lines.slice(-LINES_WHILE_CATCHING_UP)}
-            state={complete ? "The log is complete." : caughtUp ? "Live." : "Catching up…"}
-            command={`slotwise logs ${id} --attempt ${job.attempt}`}
+          <Empty
+            title={window?.complete ? "There is no output" : "No output yet"}
+            hint={window?.complete ? "The job printed nothing, or its log has expired." : undefined}
           />
         )
       }
@@ -61,38 +44,111 @@ export function Log({ source: { id, ...job } }: { source: LogSource }): VNode {
   );
 }
 
-function Lines({ lines, state, command }: { lines: Line[]; state: string; command: string }): VNode {
+function Output({ source, reader, window }: { source: LogSource; reader: LogReader; window: LogWindow }): VNode {
   const box = useRef<HTMLDivElement>(null);
+  const work = useLogWork();
   const [follows, setFollows] = useState(true);
-  useLayoutEffect(() => {
-    if (follows) box.current?.scrollTo(0, box.current.scrollHeight);
-  }, [lines, follows]);
-  const rows = useMemo(() => lines.map(rowOf), [lines]);
-  const dropped = (lines[0]?.number ?? 1) - 1;
+  const [showsTimes, setShowsTimes] = useState(false);
+  const [wanted, setWanted] = useState("");
+  const [found, setFound] = useState<{ key: number }>();
+  const rows = useMemo(() => rowsOf(window), [window.pages, window.startKey]);
+  const pattern = useMemo(() => (wanted ? patternFor(wanted) : undefined), [wanted]);
+
+  const follow = (wish: boolean) => {
+    reader.follows = wish;
+    setFollows(wish);
+  };
+  const load = (direction: Direction) => {
+    follow(false);
+    // The button goes when there is no more to load.
+    box.current?.focus({ preventScroll: true });
+    work.start("Loading", () => reader.load(direction));
+  };
+  const goToEnd = () => {
+    work.stop?.();
+    follow(true);
+    setFound(undefined);
+    // Should it fail, the next poll tries again and tells why.
+    reader.goToEnd().catch(() => undefined);
+  };
+  const find = (direction: Direction) => {
+    if (!pattern) return;
+    work.start("Searching", async (walk) => {
+      const from = found?.key ?? (direction === "earlier" ? Infinity : -Infinity);
+      const key = await reader.find(pattern, from, direction, walk);
+      if (key === undefined) return `No ${direction} line has a match.`;
+      follow(false);
+      return setFound({ key });
+    });
+  };
+
   return (
     <>
-      <div
-        ref={box}
-        class="log"
-        role="log"
-        aria-live="off"
-        aria-label="Log"
-        // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard has to be able to scroll it
-        tabIndex={0}
-        onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) =>
-          setFollows(scrollHeight - scrollTop - clientHeight < NEAR_END)
-        }
+      <form
+        class="log-tools"
+        onSubmit={(event) => {
+          event.preventDefault();
+          find("earlier");
+        }}
       >
-        {rows}
-      </div>
-      <footer class="pager">
+        <input
+          type="search"
+          aria-label="Search the log"
+          placeholder="Search the log"
+          value={wanted}
+          onInput={({ currentTarget }) => {
+            work.stop?.();
+            setWanted(currentTarget.value);
+            setFound(undefined);
+          }}
+        />
+        <button type="submit" aria-disabled={!pattern}>
+          Find earlier
+        </button>
+        <button type="button" aria-disabled={!pattern} onClick={() => find("later")}>
+          Find later
+        </button>
+        <label>
+          <input type="checkbox" checked={showsTimes} onChange={() => setShowsTimes(!showsTimes)} /> Times
+        </label>
+        <button
+          type="button"
+          onClick={() => work.start("Downloading", (walk) => download(reader, fileOf(source), walk))}
+        >
+          Download
+        </button>
+      </form>
+      <LogBox
+        {...{ box, rows, follows, showsTimes, pattern, found }}
+        onScroll={(atBottom) => follow(atBottom && window.atEnd)}
+      />
+      <footer class="log-state">
         <span class="muted">
-          {state}{" "}
-          {dropped > 0 && (
-            <Sentence text={`The first ${number(dropped)} lines are left out; \`${command}\` prints them.`} />
-          )}
+          <span>{stateOf(window)}</span> <Sentence text={work.status} />
         </span>
-        <button type="button" disabled={follows} onClick={() => setFollows(true)}>
+        {work.stop && (
+          <button
+            type="button"
+            onClick={() => {
+              box.current?.focus({ preventScroll: true });
+              work.stop?.();
+            }}
+          >
+            Stop
+          </button>
+        )}
+        {window.earlier !== null && (
+          <button type="button" onClick={() => load("earlier")}>
+            Load earlier
+          </button>
+        )}
+        {!window.atEnd && (
+          <button type="button" onClick={() => load("later")}>
+            Load later
+          </button>
+        )}
+        {/* Not `disabled`, which would drop the keyboard's focus. */}
+        <button type="button" aria-disabled={follows} onClick={goToEnd}>
           Go to the end
         </button>
       </footer>
@@ -100,23 +156,11 @@ function Lines({ lines, state, command }: { lines: Line[]; state: string; comman
   );
 }
 
-/** A node that is given again is not drawn again, so a new line costs the same in a long log. */
-const drawn = new WeakMap<Line, VNode>();
+function stateOf({ atEnd, complete }: LogWindow): string {
+  if (!atEnd) return "Later lines are not shown.";
+  return complete ? "The log is complete." : "Live.";
+}
 
-function rowOf(line: Line): VNode {
-  const row = drawn.get(line) ?? (
-    <div key={line.number} data-line={line.number}>
-      {piecesOf(line.text).map(({ text, style }, index) =>
-        style ? (
-          <span key={index} class={style}>
-            {text}
-          </span>
-        ) : (
-          text
-        ),
-      )}
-    </div>
-  );
-  drawn.set(line, row);
-  return row;
+function fileOf({ id, attempt, party, rank }: LogSource): string {
+  return `${["run", id, "attempt", attempt, party, rank || undefined].filter(Boolean).join("-")}.log`;
 }

@@ -1,8 +1,9 @@
-import { isNamed, Refusal } from "../../contract/errors.ts";
 import type { JobReport } from "../../rules/jobs/report.ts";
 import type { JobRequest } from "../../rules/jobs/request.ts";
-import type { Executor, LogText, Submitted } from "../executor.ts";
+import { lastDraft, splitLines } from "../../rules/log-text.ts";
+import type { Executor, JobTimes, LogText, Submitted, TailRequest } from "../executor.ts";
 import type { Services } from "../services.ts";
+import { getPage, readBackward, readForward } from "./logs.ts";
 import { reportOf } from "./report.ts";
 import { prepareSubmit } from "./submit.ts";
 
@@ -30,40 +31,25 @@ export class BatchExecutor implements Executor {
     await this.services.batch.terminateJob({ jobId, reason: `Slotwise: ${reason}`.slice(0, 256) });
   }
 
-  /** CloudWatch may give an empty page in mid-stream, so only a repeated token means the end. */
-  async readLog(logStreamName: string, token: string | undefined): Promise<LogText> {
-    const { logs, settings } = this.services;
-    try {
-      const request = { logGroupName: settings.jobLogGroup, logStreamName, startFromHead: true, nextToken: token };
-      const { events = [], nextForwardToken = token } = await logs.getLogEvents(request);
-      const text = events.map((event) => `${event.message}\n`).join("");
-      return { text, token: nextForwardToken, more: nextForwardToken !== token };
-    } catch (error) {
-      if (isNamed(error, "InvalidParameterException")) throw new Refusal("cursor: this is not a cursor of that log");
-      // The stream is made with the job's first line, and goes when the log expires.
-      if (isNamed(error, "ResourceNotFoundException")) return { text: "", token, more: false };
-      throw error;
-    }
+  readLog(stream: string, token: string | undefined): Promise<LogText> {
+    return readForward(this.services, stream, token);
   }
 
-  async tailLog(logStreamName: string): Promise<string[]> {
-    const { logs, settings } = this.services;
-    const request = { logGroupName: settings.jobLogGroup, logStreamName, startFromHead: false, limit: 5 };
-    return ((await logs.getLogEvents(request)).events ?? []).map(({ message = "" }) => message);
+  readLogEnd(stream: string, request: TailRequest): Promise<LogText> {
+    return readBackward(this.services, stream, request);
+  }
+
+  async tailLog(stream: string, job?: JobTimes): Promise<string[]> {
+    const { text } = await readBackward(this.services, stream, { lines: 5, job });
+    return splitLines(text).map((line) => lastDraft(line.replace("\n", "")).draft);
   }
 
   async lastOutputAt(logStreamName: string): Promise<number> {
-    const { logs, settings } = this.services;
-    const request = { logGroupName: settings.jobLogGroup, logStreamName, startFromHead: false, limit: 1 };
-    try {
-      for (let nextToken: string | undefined; ; ) {
-        const { events = [], nextBackwardToken = nextToken } = await logs.getLogEvents({ ...request, nextToken });
-        if (events.length > 0 || nextBackwardToken === nextToken) return events.at(-1)?.timestamp ?? 0;
-        nextToken = nextBackwardToken;
-      }
-    } catch (error) {
-      if (isNamed(error, "ResourceNotFoundException")) return 0;
-      throw error;
+    for (let nextToken: string | undefined; ; ) {
+      const page = await getPage(this.services, { logStreamName, startFromHead: false, limit: 1, nextToken });
+      const { events = [], nextBackwardToken = nextToken, lastWriteAt } = page;
+      if (events.length > 0 || nextBackwardToken === nextToken) return lastWriteAt ?? events.at(-1)?.timestamp ?? 0;
+      nextToken = nextBackwardToken;
     }
   }
 }

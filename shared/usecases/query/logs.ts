@@ -1,10 +1,11 @@
 import type { LogPage } from "../../contract/api/log-routes.ts";
 import { Refusal, unknownName } from "../../contract/errors.ts";
 import { isEnded } from "../../contract/schema/status.ts";
-import { counted, SECOND } from "../../contract/units.ts";
+import { counted, formatInstant, SECOND } from "../../contract/units.ts";
 import type { Context } from "../../engine/context.ts";
 import { findEntry } from "../../engine/runs/find.ts";
 import { allAttempts } from "../../engine/runs/store.ts";
+import type { JobTimes, LogText } from "../../ports/executor.ts";
 import { type Job, streamOf } from "../../rules/jobs/job.ts";
 import type { Attempt, Run } from "../../rules/runs/run.ts";
 
@@ -13,36 +14,84 @@ export interface LogRequest {
   party?: string;
   rank?: number;
   cursor?: string;
+  tail?: number;
+  before?: string;
+  timestamps?: boolean;
+}
+
+interface Place {
+  attempt: number;
+  /** Among the jobs that have had this party and rank. */
+  position: number;
+  token: string | undefined;
 }
 
 /** A job's last lines reach CloudWatch a few seconds after it ends. A host's files have no such lag. */
 const CLOUDWATCH_LAG = 6 * SECOND;
 
+const NO_TEXT: LogText = { text: "", times: [], token: undefined, more: false, earlier: undefined };
+
 export async function readLogs(context: Context, id: string, request: LogRequest): Promise<LogPage> {
+  const { tail, rank = 0 } = request;
+  const place = placeOf(request);
   const run = await findEntry(context, id);
   if (run.kind !== "run") {
     const example = run.kind === "sweep" ? `${id}.0` : `${id}.STEP`;
     throw new Refusal(`${id} is a ${run.kind}. Name one of its runs, such as ${example}; \`show ${id}\` lists them.`);
   }
-  // A cursor is "attempt:job:token". A replaced worker's log goes on in its replacement's.
-  const [, number, position = "0", token] = /^(\d+):(\d+):(.*)$/s.exec(request.cursor ?? "") ?? [];
-  const attempt = await findAttempt(context, run, number ? Number(number) : request.attempt);
-  const jobs = attempt && jobsOf(run, attempt, request);
-  const job = jobs?.[Number(position)];
-  if (!attempt || !job) return { text: "", attempt: null, cursor: "", more: false, complete: isEnded(run.status) };
+  const attempt = await findAttempt(context, run, place?.attempt ?? request.attempt);
+  const jobs = attempt ? jobsOf(run, attempt, request) : [];
+  const position = place?.position ?? (tail === undefined ? 0 : jobs.length - 1);
+  const job = jobs[position];
+  if (!attempt || !job) {
+    const nowhere = { attempt: null, cursor: "", earlier: null };
+    return { ...contentOf(NO_TEXT, request), ...nowhere, more: false, complete: isEnded(run.status) };
+  }
 
-  const stream = streamOf(job, request.rank ?? 0);
-  const page = stream ? await context.executor.readLog(stream, token || undefined) : { text: "", token, more: false };
-  const movesOn = !page.more && job.replaced === true;
-  const lag = context.settings.hostProcesses || !stream ? 0 : CLOUDWATCH_LAG;
+  const lag = context.settings.hostProcesses || !streamOf(job, rank) ? 0 : CLOUDWATCH_LAG;
   const isOver = attempt.endedAt !== undefined && context.clock.now() >= attempt.endedAt + lag;
+  const page = await readJob(context, job, place?.token, request);
+  const cursorAt = (position: number, token = ""): string => `${attempt.number}:${position}:${token}`;
+  // A replaced worker's log goes on in its replacement's.
+  const movesOn = tail === undefined && !page.more && job.replaced === true;
+  const more = page.more || movesOn || Boolean(request.before);
+  const earlierJob = position > 0 ? cursorAt(position - 1) : null;
   return {
-    text: page.text,
+    ...contentOf(page, request),
     attempt: attempt.number,
-    cursor: `${attempt.number}:${movesOn ? `${Number(position) + 1}:` : `${position}:${page.token ?? ""}`}`,
-    more: page.more || movesOn,
-    complete: isOver && !page.more && !movesOn,
+    cursor: movesOn ? cursorAt(position + 1) : cursorAt(position, page.token),
+    earlier: page.earlier === undefined ? earlierJob : cursorAt(position, page.earlier),
+    more,
+    complete: isOver && !more,
   };
+}
+
+/** Reads the request's cursor, which is "attempt:job:token". */
+function placeOf({ cursor, tail, before }: LogRequest): Place | undefined {
+  if (cursor && tail !== undefined) throw new Refusal("tail: it reads backward, so it takes `before` and no `cursor`");
+  if (before && !tail) throw new Refusal("before: it needs `tail`, the number of lines to read");
+  const [, attempt, position, token] = /^(\d+):(\d+):(.*)$/s.exec(cursor || before || "") ?? [];
+  if (before && !attempt) throw new Refusal("before: this is not the `earlier` of a page");
+  return attempt ? { attempt: Number(attempt), position: Number(position), token: token || undefined } : undefined;
+}
+
+async function readJob(context: Context, job: Job, token: string | undefined, request: LogRequest): Promise<LogText> {
+  const { tail, rank = 0 } = request;
+  const stream = streamOf(job, rank);
+  if (!stream) return { ...NO_TEXT, token };
+  if (tail === undefined) return context.executor.readLog(stream, token);
+  // Even a tail of no lines has to find the last, to go on after it. An empty token leads back from the end.
+  const page = await context.executor.readLogEnd(stream, { lines: tail || 1, before: token, job: timesOf(job, rank) });
+  return tail > 0 ? page : { ...page, text: "", times: [], earlier: page.text ? "" : page.earlier };
+}
+
+function timesOf({ copies: [copy] }: Job, node: number): JobTimes | undefined {
+  return copy?.nodes ? copy.nodes[node] : copy;
+}
+
+function contentOf({ text, times }: LogText, { timestamps }: LogRequest): Pick<LogPage, "text" | "lines" | "times"> {
+  const instant = (time: number | undefined) => (time === undefined ? null : formatInstant(time));
+  return { text, lines: times.length, times: timestamps ? times.map(instant) : undefined };
 }
 
 async function findAttempt(context: Context, run: Run, number: number | undefined): Promise<Attempt | undefined> {
