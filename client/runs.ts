@@ -1,6 +1,7 @@
 import type { EntryView, RunView, SetDetail } from "../shared/contract/api/views.ts";
 import { bounds } from "../shared/contract/bounds.ts";
 import type { ChangeRequest } from "../shared/contract/schema/change.ts";
+import type { GitState } from "../shared/contract/schema/git.ts";
 import type { SpecInput } from "../shared/contract/schema/spec.ts";
 import { isEnded } from "../shared/contract/schema/status.ts";
 import type { Call, Input } from "./call.ts";
@@ -35,8 +36,9 @@ export function runMethods(call: Call, newPoller: NewPoller, finish: FinishChang
   }
 
   return {
-    /** Submits a run, a sweep or a pipeline. The same `key` never submits twice. */
-    submit: (spec: SpecInput, options: { key?: string } = {}) => call("submitRun", { body: spec, key: options.key }),
+    /** Submits a run, a sweep or a pipeline. The same `key` never submits twice. `git` is kept with its attempts. */
+    submit: (spec: SpecInput, { key, git }: { key?: string; git?: GitState } = {}) =>
+      call("submitRun", { body: spec, query: git, key }),
     /** Checks a spec as `submit` would, and submits nothing. */
     preview: (spec: SpecInput) => call("previewRun", { body: spec }),
     iterate,
@@ -50,8 +52,8 @@ export function runMethods(call: Call, newPoller: NewPoller, finish: FinishChang
       return found;
     },
 
-    /** A run, or a sweep or pipeline with all of its runs. `fold` leaves those out. */
-    async get(id: string, options: { fold?: boolean } = {}): Promise<RunView | SetDetail> {
+    /** A run, or a sweep or pipeline with all of its runs. `fold` leaves those out. `attempt` is sure to have its `spec`. */
+    async get(id: string, options: { fold?: boolean; attempt?: number } = {}): Promise<RunView | SetDetail> {
       const found = await call("getRun", { params: { id }, query: options });
       if (found.kind === "run") return found;
       const { cursor, ...set } = found;

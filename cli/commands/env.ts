@@ -1,27 +1,28 @@
 import type { Command } from "commander";
-import type { EnvironmentReport, EnvironmentView } from "../../shared/contract/api/views.ts";
+import type { EnvironmentView } from "../../shared/contract/api/views.ts";
 import { Refusal } from "../../shared/contract/errors.ts";
 import {
   type EnvironmentEdit,
+  type EnvironmentQuery,
   type EnvironmentScope,
-  environmentScopeSchema,
+  environmentQuerySchema,
 } from "../../shared/contract/schema/environment.ts";
 import { variableKey } from "../../shared/contract/schema/fields.ts";
-import { counted } from "../../shared/contract/units.ts";
+import { notRecordedText } from "../../shared/rules/runs/shown.ts";
+import { reportSentences } from "../../shared/rules/spec/reach-text.ts";
 import { connect } from "../connect.ts";
 import { readEnvFile } from "../files/env-file.ts";
 import { collect, examples } from "../help.ts";
-import { report } from "../output.ts";
+import { note, report, wantsJson } from "../output.ts";
 import { table } from "../table.ts";
 import { parser, readVariable } from "../values.ts";
-import { describeChange } from "../views/change.ts";
 
 interface Options extends EnvironmentScope {
   override?: boolean;
   envFile?: string[];
 }
 
-const OVERRIDE_HELP = "Also reach runs that set the name themselves";
+const OVERRIDE_HELP = "Also reach runs and parties that set the name themselves";
 
 export function register(program: Command): void {
   const env = program
@@ -33,7 +34,7 @@ export function register(program: Command): void {
         "env set BATCH=32 --run 42",
         "env set HF_HOME=/data/hf --all",
         "env unset DEBUG --group a100",
-        "env list --run 42.7",
+        "env list --run 42.7 --attempt 1",
       ),
     );
   addScope(env.command("set").description("Set variables"))
@@ -53,53 +54,55 @@ export function register(program: Command): void {
     .action((names: string[], options: Options) =>
       edit({ unset: names.map(parser("variable", variableKey)) }, options),
     );
-  addScope(env.command("list").description("List variables, and the layer that each comes from")).action(
-    async (options: Options) => {
-      const variables = await connect().env.list(readScope(options));
-      report({ variables }, () => variableTable(variables) || "No variables.");
-    },
-  );
+  const { attempt, rank } = environmentQuerySchema.shape;
+  addScope(env.command("list").description("List variables, and the layer that each comes from"))
+    .option("--attempt <n>", "With --run: what this attempt was given", parser("--attempt", attempt))
+    .option("--next", "With --run: what its next attempt would get")
+    .option("--rank <n>", "With --party: of this replica", parser("--rank", rank))
+    .action(list);
+}
+
+async function list(options: EnvironmentQuery): Promise<void> {
+  const { attempt, next, rank } = options;
+  const view = await connect().call("getEnvironment", { query: { ...readScope(options), attempt, next, rank } });
+  report(view, () => variableTable(view) || "No variables.");
+  // A 0.1 deployment's answer has no group, and does not say whose they are.
+  if (view.group && !wantsJson()) note(whoseVariables(view));
+}
+
+function whoseVariables({ attempt, recorded, firstRun }: EnvironmentView): string {
+  if (attempt === undefined)
+    return `These are for the next attempt${firstRun ? ` of ${firstRun}` : "; --attempt N lists an earlier one's"}.`;
+  if (recorded) return `Attempt ${attempt} was given these.`;
+  return `${notRecordedText(attempt)} The run's own variables are listed as they are now.`;
 }
 
 function addScope(command: Command): Command {
-  const { run, group, slot } = environmentScopeSchema.shape;
+  const { run, party, group, slot } = environmentQuerySchema.shape;
   return command
     .option("--run <id>", "Of a run, sweep or pipeline", parser("--run", run))
+    .option("--party <name>", "With --run: of one of its parties", parser("--party", party))
     .option("--group <name>", "Of a group", parser("--group", group))
     .option("--slot <n>", "With --group: of one of its slots", parser("--slot", slot))
     .option("--all", "Of all runs");
 }
 
-function readScope({ run, group, slot, all }: Options): EnvironmentScope {
+function readScope({ run, party, group, slot, all }: Options): EnvironmentScope {
+  if (party !== undefined && !run) throw new Refusal("--party needs --run");
   if (slot !== undefined && !group) throw new Refusal("--slot needs --group");
   if ([run, group, all].filter(Boolean).length !== 1) throw new Refusal("give one of --run ID, --group NAME and --all");
-  return { run, group, slot, all };
+  return { run, party, group, slot, all };
 }
 
 async function edit(change: EnvironmentEdit, options: Options): Promise<void> {
   const result = await connect().env.edit({ ...readScope(options), ...change, override: options.override });
-  report(result, () => describeEdit(result, options));
+  report(result, () => reportSentences(result, { override: false, ...options }).join("\n"));
 }
 
-function describeEdit(result: EnvironmentReport, { override, run }: Options): string {
-  const { reached, ownValue, running, partial, change } = result;
-  if (run && change) return describeChange("Reached", change);
-  return [
-    `Reached ${partial ? "at least " : ""}${counted(reached, "run")}, and any queued from now on.`,
-    !override &&
-      ownValue > 0 &&
-      `Without --override, it does not replace the own value of ${counted(ownValue, "run")}.`,
-    change && change.changed > 0 && `Replaced the own value of ${counted(change.changed, "run")}.`,
-    running > 0 && `Too late for ${counted(running, "run")} already running.`,
-    partial &&
-      "So many runs are live that only the oldest were counted and checked for size. The edit applies to the others too.",
-  ]
-    .filter(Boolean)
-    .join("\n");
-}
-
-function variableTable(variables: EnvironmentView["variables"]): string {
-  return table(variables, [
+function variableTable({ variables, firstRun }: EnvironmentView): string {
+  // What fills a placeholder differs from run to run of a set.
+  const shown = variables.map((each) => (firstRun ? { ...each, value: each.template ?? each.value } : each));
+  return table(shown, [
     { title: "name", cell: ({ name }) => name },
     {
       title: "from",

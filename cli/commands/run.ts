@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import type { Client, Spec } from "../../client/index.ts";
 import type { Preview, Submission } from "../../shared/contract/api/views.ts";
 import { Refusal } from "../../shared/contract/errors.ts";
+import type { GitState } from "../../shared/contract/schema/git.ts";
 import { isFailure } from "../../shared/contract/schema/status.ts";
 import { counted } from "../../shared/contract/units.ts";
 import { connect, jobHostOf } from "../connect.ts";
@@ -14,6 +15,7 @@ import { commandWords } from "../spec/command-words.ts";
 import { addConcurrencyFlags, type ConcurrencyOptions, concurrencyLimit, withLimit } from "../spec/concurrency.ts";
 import { addSpecFlags, namesWork, namingFlags, specFromFlags } from "../spec/flags.ts";
 import { Folders } from "../spec/folders.ts";
+import { gitStateOf } from "../spec/git.ts";
 import { warnOfDirectives } from "../spec/warnings.ts";
 import { countsText } from "../views/entries.ts";
 
@@ -59,7 +61,8 @@ async function run(words: string[], options: Options, command: Command): Promise
   warnOfDirectives(spec, folders);
   if (options.dryRun) return showPreview(await namingFlags(command, preview(client, spec, options)));
 
-  const submission = await namingFlags(command, submit(client, spec, options));
+  const git = await gitStateOf(await folders.sourcesOf(spec, host));
+  const submission = await namingFlags(command, submit(client, spec, options, git));
   for (const warning of submission.warnings ?? []) warn(warning);
   if (options.wait) await attend(client, submission.id);
   else report({ id: submission.id }, () => submission.id);
@@ -72,14 +75,14 @@ async function preview(client: Client, spec: Spec, options: Options): Promise<Pr
   return { ...checked, spec: withLimit(checked.spec, limit.name) };
 }
 
-async function submit(client: Client, spec: Spec, options: Options): Promise<Submission> {
+async function submit(client: Client, spec: Spec, options: Options, git?: GitState): Promise<Submission> {
   const limit = concurrencyLimit(spec, options);
   if (limit?.size !== undefined) {
     // A spec that will be refused must not resize the limit.
     await client.runs.preview(spec);
     await client.limits.set(limit.name, limit.size);
   }
-  return client.runs.submit(limit ? withLimit(spec, limit.name) : spec, { key: options.key });
+  return client.runs.submit(limit ? withLimit(spec, limit.name) : spec, { key: options.key, git });
 }
 
 async function showPreview(checked: Preview): Promise<void> {

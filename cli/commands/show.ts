@@ -1,9 +1,11 @@
 import type { Command } from "commander";
 import type { Client, EntryView, SetDetail, Status } from "../../client/index.ts";
+import { attemptNumber } from "../../shared/contract/schema/fields.ts";
 import { connect } from "../connect.ts";
 import { examples } from "../help.ts";
 import { print, printJson, wantsJson } from "../output.ts";
 import { readId } from "../selection.ts";
+import { parser } from "../values.ts";
 import { describeRun } from "../views/run.ts";
 import { describeSet } from "../views/set.ts";
 
@@ -15,12 +17,13 @@ export function register(program: Command): void {
     .command("show")
     .description("Show a run and its attempts, a sweep, or a pipeline's graph")
     .argument("<id>", "A run, sweep or pipeline", readId)
-    .addHelpText("after", examples("show 42", "show 42.train --json"))
-    .action(async (id: string) => {
+    .option("--attempt <n>", "With the spec that this attempt ran", parser("--attempt", attemptNumber))
+    .addHelpText("after", examples("show 42", "show 42 --attempt 1", "show 42.train --json"))
+    .action(async (id: string, { attempt }: { attempt?: number }) => {
       const client = connect();
-      if (wantsJson()) return printJson(await client.runs.get(id));
-      const found = await client.call("getRun", { params: { id } });
-      print(found.kind === "run" ? describeRun(found) : describeSet(found, await runsToShow(client, found)));
+      if (wantsJson()) return printJson(await client.runs.get(id, { attempt }));
+      const found = await client.call("getRun", { params: { id }, query: { attempt } });
+      print(found.kind === "run" ? describeRun(found, attempt) : describeSet(found, await runsToShow(client, found)));
     });
 }
 

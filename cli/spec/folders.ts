@@ -1,9 +1,12 @@
 import { createHash } from "node:crypto";
+import { isAbsolute } from "node:path";
 import { SlotwiseError } from "../../client/errors.ts";
 import type { Client, Spec } from "../../client/index.ts";
 import type { Declarations } from "../../shared/contract/schema/apply.ts";
 import { mergeSpecs } from "../../shared/rules/spec/merge.ts";
 import { absolutePath } from "../absolute-path.ts";
+import type { JobHost } from "../connect.ts";
+import { invocation } from "../invocation.ts";
 import { uploadShowingProgress } from "./upload.ts";
 
 /**
@@ -59,6 +62,24 @@ export class Folders {
   /** The folder that was packed into an archive. */
   folderOf(archive: string): string | undefined {
     return [...this.archives].find(([, sha256]) => sha256 === archive)?.[0];
+  }
+
+  /**
+   * The folders here that a settled spec's jobs get their code from, or none if one of them is not known. A job that
+   * gets nothing from this machine counts as coming from the current folder.
+   */
+  async sourcesOf(request: Spec, { hostProcesses }: JobHost): Promise<string[]> {
+    const spec = mergeSpecs(await this.taskSpec(request.task), request);
+    const sourceOf = ({ upload = spec.upload, cwd = spec.cwd }: Spec): string | undefined => {
+      if (upload !== undefined) return this.folderOf(upload);
+      if (hostProcesses) return cwd ?? spec.caller?.cwd;
+      return cwd === undefined && request.task === undefined ? invocation().cwd : undefined;
+    };
+    const sources = Object.values<Spec>(spec.steps ?? { only: spec }).flatMap(({ upload, cwd, parties }) =>
+      Object.values<Spec>(parties ?? { only: {} }).map((party) => sourceOf({ upload, cwd: party.cwd ?? cwd })),
+    );
+    const known = sources.filter((folder) => folder !== undefined).filter(isAbsolute);
+    return known.length === sources.length ? [...new Set(known)] : [];
   }
 
   /** An unknown task is left for the request itself to refuse, which says more. */

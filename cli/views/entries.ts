@@ -2,6 +2,7 @@ import type { EntryView, RunView, SetView } from "../../shared/contract/api/view
 import type { Party } from "../../shared/contract/schema/spec.ts";
 import { isActive, isEnded, STATUSES, type Status } from "../../shared/contract/schema/status.ts";
 import { formatDuration, SECOND } from "../../shared/contract/units.ts";
+import { currentSpec } from "../../shared/rules/runs/shown.ts";
 import type { Colour } from "../output.ts";
 import { type Column, table } from "../table.ts";
 import { commandLine } from "../text.ts";
@@ -54,10 +55,11 @@ export function countsText(counts: SetView["counts"]): string {
 function runDetail(run: RunView): string | undefined {
   const attempt = run.attempts.length > 1 ? `attempt ${run.attempts.length}` : "";
   const last = isEnded(run.status) ? undefined : run.attempts.at(-1);
-  const detail = [pairs(run.spec.params), attempt, run.reason ?? (last && interruptionText(last))]
+  const spec = currentSpec(run);
+  const detail = [pairs(spec.params), attempt, run.reason ?? (last && interruptionText(last))]
     .filter(Boolean)
     .join("; ");
-  const command = whatRuns(run.spec);
+  const command = whatRuns(spec);
   return detail || (command === run.name ? undefined : command);
 }
 

@@ -1,6 +1,14 @@
 import type { AttemptView, EntryView, JobView, RunView } from "../../shared/contract/api/views.ts";
 import type { Spec } from "../../shared/contract/schema/spec.ts";
-import { counted, formatDuration, formatSize } from "../../shared/contract/units.ts";
+import { formatDuration } from "../../shared/contract/units.ts";
+import {
+  currentAttempt,
+  gitText,
+  nextSpec,
+  notRecordedText,
+  partyResourcesText,
+  resourcesText,
+} from "../../shared/rules/runs/shown.ts";
 import { type Column, details, table } from "../table.ts";
 import { interruptionOf } from "./attempt.ts";
 import { elapsed, pairs, slotList, statusColour, whatRuns } from "./entries.ts";
@@ -15,7 +23,7 @@ export function localTime(instant: string | null): string | undefined {
 }
 
 /** What a run, a sweep and a pipeline all have. */
-export function commonDetails(entry: EntryView): Details {
+export function commonDetails(entry: EntryView, git = entry.git): Details {
   const by = entry.submittedBy ? ` by ${entry.submittedBy}` : "";
   return [
     [entry.kind, entry.id, "bold"],
@@ -27,33 +35,32 @@ export function commonDetails(entry: EntryView): Details {
     ["schedule", entry.schedule && `${entry.schedule}, for ${localTime(entry.scheduledTime)}`],
     ["after", entry.after.join(", ")],
     ["submitted", localTime(entry.createdAt) + by],
+    ["git", gitText(git)],
     ["ended", localTime(entry.endedAt)],
   ];
 }
 
-function resources(spec: Spec): string {
-  const size = (mebibytes: number | undefined, what: string) => mebibytes && `${formatSize(mebibytes)} ${what}`;
+/** What says that the spec which is shown is not the whole story. */
+function recordDetails(run: RunView, attempt: AttemptView | undefined): Details {
+  // A 0.1 deployment's answer has no `edited`, and no attempt's `spec`.
+  const edited = (attempt === run.attempts.at(-1) && run.edited) || [];
+  const isNewCommand = attempt && edited.some((field) => field === "command" || field === "shell");
   return [
-    spec.nodes && counted(spec.nodes, "node"),
-    spec.gpus && counted(spec.gpus, "GPU"),
-    spec.gpuType,
-    size(spec.gpuMemory, "per GPU"),
-    spec.cpus && counted(spec.cpus, "CPU"),
-    size(spec.memory, "memory"),
-    size(spec.disk, "disk"),
-    size(spec.shm, "shm"),
-    spec.slots && counted(spec.slots, "slot"),
-    spec.spot && "Spot",
-    spec.maxPrice !== undefined && `at most $${spec.maxPrice} an hour`,
-  ]
-    .filter(Boolean)
-    .join(", ");
+    ["note", attempt && !attempt.spec ? `${notRecordedText(attempt.number)} This is the run's spec now.` : undefined],
+    ["edited since", edited.join(", "), "yellow"],
+    ["a rerun runs", isNewCommand ? whatRuns(nextSpec(run)) : undefined],
+  ];
 }
 
-function specDetails({ spec, seed, output }: RunView): Details {
+function specDetails({ seed, output }: RunView, spec: Spec): Details {
   return [
     [spec.command ? "command" : "shell", whatRuns(spec)],
-    ...Object.entries(spec.parties ?? {}).map(([name, party]): Details[number] => [`party ${name}`, whatRuns(party)]),
+    ...Object.entries(spec.parties ?? {}).flatMap(
+      ([name, party]): Details => [
+        [`party ${name}`, whatRuns(party) ?? whatRuns(spec)],
+        ["  needs", partyResourcesText(party)],
+      ],
+    ),
     ["folder", spec.cwd ?? spec.caller?.cwd],
     ["image", spec.image],
     ["project", spec.project],
@@ -61,7 +68,7 @@ function specDetails({ spec, seed, output }: RunView): Details {
     ["params", pairs(spec.params)],
     ["seed", seed],
     ["variables", Object.keys({ ...spec.env, ...spec.secrets }).join(" ")],
-    ["resources", resources(spec)],
+    ["resources", resourcesText(spec)],
     ["limits", pairs(spec.limits)],
     ["priority", spec.priority || undefined],
     ["preemptible", spec.preemptible ? "yes" : undefined],
@@ -94,16 +101,27 @@ const OUTCOME_COLUMNS: Column<AttemptView | JobView>[] = [
   { title: "reason", cell: ({ reason }) => reason, shrinkTo: 12 },
 ];
 
-export function describeRun(run: RunView): string {
-  const jobs = run.attempts.at(-1)?.jobs ?? [];
+/** A run with the spec of the attempt that has this number, or else with the one that goes with its status. */
+export function describeRun(run: RunView, number?: number): string {
+  const attempt = number === undefined ? currentAttempt(run) : run.attempts.find((each) => each.number === number);
+  const spec = attempt?.spec ?? nextSpec(run);
+  const jobs = (attempt ?? run.attempts.at(-1))?.jobs ?? [];
+  const ranOther = run.attempts.some((each) => each.spec && whatRuns(each.spec) !== whatRuns(spec));
   const attempts = table(run.attempts, [
     { title: "attempt", cell: ({ number, spot }) => (spot ? `${number} spot` : number) },
     ...OUTCOME_COLUMNS,
+    { title: "ran", cell: (each) => (ranOther && each.spec ? whatRuns(each.spec) : undefined), shrinkTo: 12 },
   ]);
   const workers = table(jobs.length > 1 ? jobs : [], [
     { title: "party", cell: ({ party }) => party },
     { title: "rank", cell: ({ rank }) => rank },
     ...OUTCOME_COLUMNS,
   ]);
-  return [details([...commonDetails(run), ...specDetails(run)]), attempts, workers].filter(Boolean).join("\n\n");
+  const summary = details([
+    ...commonDetails(run, attempt?.git),
+    ["spec of", number === undefined ? undefined : `attempt ${number}`, "bold"],
+    ...specDetails(run, spec),
+    ...recordDetails(run, attempt),
+  ]);
+  return [summary, attempts, workers].filter(Boolean).join("\n\n");
 }

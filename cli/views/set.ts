@@ -7,10 +7,12 @@ import { commonDetails, localTime } from "./run.ts";
 /** A pipeline with its steps, or a sweep with the `shown` ones of its runs. */
 export function describeSet(set: SetDetail, shown: EntryView[]): string {
   const isPipeline = set.kind === "pipeline";
+  const [first] = set.runs ?? [];
+  const isEdited = first?.edited?.some((field) => field === "command" || field === "shell");
   const summary = details([
     ...commonDetails(set),
     [isPipeline ? "steps" : "runs", countsText(set.counts)],
-    ["command", isPipeline ? undefined : whatRuns(set.runs?.[0]?.spec ?? {})],
+    [isEdited ? "a rerun runs" : "command", isPipeline ? undefined : whatRuns(first?.spec ?? {})],
   ]);
   return `${summary}\n\n${isPipeline ? stepTable(set.id, set.steps ?? []) : sweepTable(set, shown)}`.trimEnd();
 }

@@ -1,7 +1,8 @@
 import { hostname } from "node:os";
 import type { queueRoutes } from "../../shared/contract/api/queue-routes.ts";
 import type { Context } from "../../shared/engine/context.ts";
-import { editEnvironment, listEnvironment } from "../../shared/usecases/env.ts";
+import { editEnvironment } from "../../shared/usecases/env/edit.ts";
+import { listEnvironment } from "../../shared/usecases/env/list.ts";
 import { listGroups, pauseGroup, removeGroup, setGroup, showGroup } from "../../shared/usecases/group.ts";
 import { listLimits, removeLimit, setLimit } from "../../shared/usecases/limit.ts";
 import { listGpus } from "../../shared/usecases/query/gpus.ts";

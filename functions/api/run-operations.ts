@@ -9,13 +9,14 @@ import { assumingUploads, previewRun } from "../../shared/usecases/submit.ts";
 import type { Operations } from "./operation.ts";
 
 export const runOperations: Operations<typeof runRoutes> = {
-  submitRun: async (context, { body, key, caller }) => {
-    const { id, warnings } = await submitRun(context, body, { key, submittedBy: caller });
+  submitRun: async (context, { body, query: { commit, dirty }, key, caller }) => {
+    const git = commit === undefined ? undefined : { commit, dirty };
+    const { id, warnings } = await submitRun(context, body, { key, submittedBy: caller, git });
     return warnings.length > 0 ? { id, warnings } : { id };
   },
   previewRun: (context, { body }) => previewRun(assumingUploads(context), body),
   listRuns: (context, { query }) => listRuns(context, query),
-  getRun: (context, { params, query }) => showRun(context, params.id, query.fold),
+  getRun: (context, { params, query }) => showRun(context, params.id, query),
   editRun: (context, { params, body }) => applyChange(context, { ids: [params.id] }, { kind: "edit", ...body }),
   explainRun: (context, { params }) => explain(context, params.id),
   cancelRun: (context, { params, key }) => startChange(context, { action: "cancel", ids: [params.id] }, key),

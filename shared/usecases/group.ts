@@ -20,6 +20,7 @@ import { ledgers, type OpenLedger, readLedgers, readPools } from "../engine/sche
 import { groupKey, ledgerKey } from "../ports/keys.ts";
 import { emptyLedger, type PoolId, poolId, usedOf } from "../rules/scheduling/ledger.ts";
 import { groupOf } from "../rules/sets/plan.ts";
+import { checkInheritedDevices } from "../rules/spec/devices.ts";
 import { effectiveSpec } from "../rules/spec/effective.ts";
 import { place } from "../rules/spec/placement.ts";
 
@@ -53,6 +54,7 @@ export async function showGroup(context: Context, name: string): Promise<GroupVi
 
 /** Refuses an edit that would leave runs of the group unable to start. Says whether it checked all that it had to. */
 export async function checkGroupEdit(context: Context, name: string, edit: GroupEdit): Promise<boolean> {
+  checkInheritedDevices(context.settings, edit);
   const current = await readSettings(context, [name]);
   const next = editedSettings(current.of(name), edit);
   if (edit.gpus || edit.gpuType) {

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { extract } from "tar";
 import { expect, it } from "vitest";
+import { cliText } from "../support/cli.ts";
 import { temporaryFolder, useLocal } from "../support/local.ts";
 import { logsOf, slotsFree, statusesOf } from "../support/runs.ts";
 
@@ -30,6 +31,15 @@ it("keeps the settings, tasks, schedules, ended runs and logs of format 1", asyn
   expect(await h.client.runs.submit(first, { key: "first" })).toEqual({ id: "1" });
   await h.client.events.post({ type: "ping" });
   expect(await h.until(async () => (await h.client.schedules.get("ping")).firings[0]?.runId)).toBe("9");
+});
+
+it("says that format 1 did not record what an attempt ran, and records the next", async () => {
+  const h = await openStoredHome();
+  await h.client.runs.edit("1", { set: { shell: "true" } });
+  expect(await cliText(["show", "1"], h)).toContain("What attempt 1 ran with was not recorded");
+  expect(await h.call("getEnvironment", { query: { run: "1" } })).toMatchObject({ attempt: 1, recorded: false });
+  await h.client.runs.rerun("1", { force: true });
+  expect((await h.ended("1")).attempts).toMatchObject([{ spec: null, git: null }, { spec: { shell: "true" } }]);
 });
 
 it("fires a timer of format 1 when its time has come", async () => {

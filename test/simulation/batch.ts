@@ -48,6 +48,7 @@ export class SimulatedBatch {
     const job: SimulatedJob = {
       id: `job-${this.jobs.size + 1}`,
       name: request.jobName ?? "",
+      command: containers[0]?.command ?? [],
       env: Object.fromEntries((containers[0]?.environment ?? []).map(({ name, value }) => [name, value])),
       nodes: definition.nodeProperties ? containers.length : 0,
       createdAt: clock.now(),

@@ -6,6 +6,7 @@ export const SKIP_EXIT_CODE = 75;
 export interface SimulatedJob {
   id: string;
   name: string;
+  command: string[];
   /** The variables that it was started with. */
   env: Record<string, string>;
   /** 0 unless it is a multi-node job. */

@@ -226,4 +226,14 @@ export const MUTANTS: Record<string, Mutant> = {
 
     edits: [{ file: "shared/ports/batch/executor.ts", from: "events.at(-1)?.timestamp ?? 0", to: "0" }],
   },
+  // An edit of a run also rewrites what its ended attempts ran.
+  "kept record": {
+    breaks: /^record: .* changed/,
+    edits: [{ file: "shared/engine/runs/commit.ts", from: "keepRecord(current, draft);", to: ";" }],
+  },
+  // An attempt does not keep the variables that it inherited.
+  "kept variables": {
+    breaks: /^record: .* got/,
+    edits: [{ file: "shared/engine/jobs/submit.ts", from: "open.inherited ??= attempt.inherited;", to: "" }],
+  },
 };

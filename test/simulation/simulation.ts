@@ -100,7 +100,7 @@ class Simulation {
     this.executions = executions;
     this.scheduler = scheduler;
     this.users = new Users(world, lambdas, executions, records, asked);
-    this.checks = FAMILIES.map((family) => family({ world, records, asked, batch, executions, scheduler }));
+    this.checks = FAMILIES.map((family) => family({ world, settings, records, asked, batch, executions, scheduler }));
   }
 
   async run(): Promise<void> {

@@ -22,6 +22,7 @@ export class Specs {
   private readonly gpus: number;
   private readonly timed: number;
   private readonly preemptible: number;
+  private edits = 0;
 
   constructor({ chance, size, hasGpus }: World) {
     this.chance = chance;
@@ -56,8 +57,9 @@ export class Specs {
 
   edit(): RunEdit {
     const { chance } = this;
+    const version = `v${++this.edits}`;
     return chance.pick<RunEdit>([
-      { set: { priority: chance.between(-1, 3) } },
+      { set: { priority: chance.between(-1, 3), command: ["work", version], env: { VERSION: `${version}-{{slot}}` } } },
       { set: { group: chance.pick(GROUPS) } },
       { set: this.limits() },
       { set: { timeout: chance.pick([8, 40]) } },
@@ -88,7 +90,7 @@ export class Specs {
       [0.1, { lostHostRetries: chance.between(0, 1) }],
     ]);
     return parts.reduce((run, part) => Object.assign(run, part, { env: { ...run.env, ...part.env } }), {
-      command: ["work"],
+      command: ["work", "{{index}}", "{{slot}}"],
     });
   }
 

@@ -18,6 +18,7 @@ export class Users {
   private readonly schedules: ScheduleUsers;
   private readonly habits: (() => unknown)[];
   private submissions = 0;
+  private resizes = 0;
 
   constructor(
     private readonly world: World,
@@ -147,8 +148,13 @@ export class Users {
 
   private resize(): unknown {
     const { chance, size } = this.world;
+    const env = { ROUND: String(++this.resizes) };
     return chance.happens(0.5)
-      ? this.api.request("PUT", `/groups/${chance.pick(GROUPS)}`, { parallel: chance.between(1, size.slots) })
+      ? this.api.request("PUT", `/groups/${chance.pick(GROUPS)}`, {
+          parallel: chance.between(1, size.slots),
+          env,
+          slotEnv: { 0: { SEAT: env.ROUND } },
+        })
       : this.api.request("PUT", `/limits/${chance.pick(LIMITS)}`, { size: chance.between(0, size.slots) });
   }
 }

@@ -36,7 +36,7 @@ export function EnvironmentPage(): VNode {
         )}
       </header>
       <Card title={title}>
-        <Variables key={title} scope={scope} />
+        <Variables scope={scope} />
       </Card>
     </>
   );

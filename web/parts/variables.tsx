@@ -1,15 +1,16 @@
 import type { VNode } from "preact";
-import { useRef, useState } from "preact/hooks";
-import type { EnvironmentReport, EnvironmentView, Layer } from "../../shared/contract/api/views.ts";
-import type { EnvironmentScope } from "../../shared/contract/schema/environment.ts";
-import { counted } from "../../shared/contract/units.ts";
-import { describeChange, useAction } from "../api/actions.ts";
+import { useEffect, useRef, useState } from "preact/hooks";
+import type { EnvironmentView, Layer } from "../../shared/contract/api/views.ts";
+import type { EnvironmentEdit, EnvironmentQuery, EnvironmentScope } from "../../shared/contract/schema/environment.ts";
+import { notRecordedText } from "../../shared/rules/runs/shown.ts";
+import { reportSentences } from "../../shared/rules/spec/reach-text.ts";
+import { useAction } from "../api/actions.ts";
 import { call } from "../api/call.ts";
 import { usePolled } from "../api/queries.ts";
 import { Table } from "./layout.tsx";
 import { Empty, Loaded } from "./states.tsx";
-
-type Variable = EnvironmentView["variables"][number];
+import { type Draft, VariableForm } from "./variable-form.tsx";
+import { type Place, placeAt, placeOf, type Variable } from "./variable-places.ts";
 
 /** A higher layer wins. */
 const HEIGHT: Record<Layer, number> = {
@@ -25,58 +26,121 @@ const HEIGHT: Record<Layer, number> = {
 
 const heightOf = (variable: Variable) => (variable.default ? -1 : HEIGHT[variable.layer]);
 
-function describeEdit({ reached, ownValue, running, partial, change }: EnvironmentReport): string {
-  if (change) return describeChange("Changed", change);
-  return [
-    `Reached ${partial ? "at least " : ""}${counted(reached, "run")}, and any queued from now on.`,
-    ownValue > 0 && `Left the own value of ${counted(ownValue, "run")}.`,
-    running > 0 && `Too late for ${counted(running, "run")} already running.`,
-    partial &&
-      "So many runs are live that only the oldest were counted and checked for size. The edit applies to the others too.",
-  ]
-    .filter(Boolean)
-    .join(" ");
+const EMPTY_DRAFT: Draft = { name: "", value: "" };
+
+/** `done` says what was changed, and where. */
+async function send(edit: EnvironmentEdit, done: string): Promise<{ text: string; undo?: EnvironmentEdit }> {
+  const report = await call("editEnvironment", { body: edit }).catch((error: Error) => {
+    // A refusal starts with the path of a field in the request, which nobody has typed here.
+    throw new Error(error.message.replace(/^set\./, ""));
+  });
+  return { text: [`${done}.`, ...reportSentences(report, edit)].join(" "), undo: report.undo };
 }
 
-/** Whether removing the name in this scope would remove this very value. A run can also hide what it inherits. */
-function isRemovable({ run, group, slot }: EnvironmentScope, variable: Variable): boolean {
-  if (run) return variable.value !== null && heightOf(variable) <= HEIGHT.run;
-  return variable.layer === (slot !== undefined ? "slot" : group ? "group" : "all");
+/** What one attempt was given. It never changes. */
+export function GivenVariables({ query, version }: { query: EnvironmentQuery; version: string }): VNode {
+  return (
+    <Loaded query={usePolled("getEnvironment", { query }, { slowness: 10, version })}>
+      {(view) =>
+        view.recorded ? (
+          <>
+            <VariableTable view={view} />
+            <footer class="muted">This is what attempt {view.attempt} was given when it started.</footer>
+          </>
+        ) : (
+          <Empty title="Not recorded" hint={notRecordedText(query.attempt ?? 0)} />
+        )
+      }
+    </Loaded>
+  );
 }
 
-/** The variables of a scope by layer, the winning layer last, and a form that edits that scope's own. */
-export function Variables({
-  scope,
-  locked,
-  version,
-}: {
-  scope: EnvironmentScope;
-  locked?: string;
-  version?: string;
-}): VNode {
-  const query = usePolled("getEnvironment", { query: scope }, { slowness: 10, version });
+/** The variables that runs will start with. A row is edited where its value is kept. */
+export function Variables({ scope, version }: { scope: EnvironmentScope; version?: string }): VNode {
+  const query = usePolled(
+    "getEnvironment",
+    { query: scope.run ? { ...scope, next: true } : scope },
+    { slowness: 10, version },
+  );
   const { run, busy } = useAction();
-  const [draft, setDraft] = useState({ name: "", value: "" });
+  const [draft, setDraft] = useState(EMPTY_DRAFT);
   const valueField = useRef<HTMLTextAreaElement>(null);
+  const inView = placeAt(scope, query.data);
+  // What was typed stays when the view changes, and goes to the new scope.
+  useEffect(() => setDraft((typed) => ({ ...typed, place: undefined })), [inView.title]);
 
-  const save = (event: Event) => {
-    event.preventDefault();
+  const place = draft.place ?? inView;
+  const ofRows = query.data?.variables.flatMap((variable) => placeOf(variable, scope, query.data) ?? []) ?? [];
+  const places = [...new Map([inView, ...ofRows, place].map((each) => [each.title, each])).values()];
+
+  const save = () =>
     run(async () => {
-      const report = await call("editEnvironment", { body: { ...scope, set: { [draft.name.trim()]: draft.value } } });
-      setDraft({ name: "", value: "" });
-      return describeEdit(report);
+      const name = draft.name.trim();
+      const { text } = await send({ ...place.scope, set: { [name]: draft.value } }, `Set ${name} for ${place.title}`);
+      setDraft(EMPTY_DRAFT);
+      return text;
     });
-  };
-  const unset = ({ name }: Variable) =>
-    run(async () => describeEdit(await call("editEnvironment", { body: { ...scope, unset: [name] } })));
-  const edit = ({ name, value }: Variable) => {
-    setDraft({ name, value: value ?? "" });
-    valueField.current?.focus();
+  const unset = (name: string, from: Place) =>
+    run(async () => {
+      const { text, undo } = await send({ ...from.scope, unset: [name] }, `Unset ${name} for ${from.title}`);
+      if (!undo) return `${text} Its runs had different values, so this cannot be undone in one step.`;
+      const work = async () => (await send(undo, `Restored ${name} for ${from.title}`)).text;
+      return { text, offer: { title: "Undo", work } };
+    });
+
+  const actions = (variable: Variable) => {
+    const { name, value, template, layer } = variable;
+    if (heightOf(variable) >= HEIGHT.secret) return null;
+    const kept = placeOf(variable, scope, query.data);
+    // A run hides what it inherits, and leaves it to the other runs.
+    const from = scope.run && layer !== "party" ? inView : kept;
+    const edit = () => {
+      setDraft({ name, value: template ?? value ?? "", place: kept });
+      valueField.current?.focus();
+    };
+    const verb = kept ? "Edit" : "Override";
+    return (
+      <>
+        <button type="button" aria-label={`${verb} ${name}`} title={`For ${(kept ?? inView).title}`} onClick={edit}>
+          {verb}
+        </button>
+        {from && value !== null && (
+          <button
+            type="button"
+            aria-label={`Unset ${name}`}
+            title={`For ${from.title}`}
+            onClick={() => unset(name, from)}
+          >
+            Unset
+          </button>
+        )}
+      </>
+    );
   };
 
+  return (
+    <>
+      <Loaded query={query}>{(view) => <VariableTable view={view} actions={actions} />}</Loaded>
+      <VariableForm {...{ draft, places, place, busy, valueField }} onChange={setDraft} onSave={save} />
+    </>
+  );
+}
+
+/** By layer, the winning layer last. */
+function VariableTable({
+  view,
+  actions,
+}: {
+  view: EnvironmentView;
+  actions?(variable: Variable): VNode | null;
+}): VNode {
+  if (view.variables.length === 0)
+    return <Empty title="No variables" hint="One that is set here reaches every run that has not started." />;
   const row = (variable: Variable) => {
-    const { name, value, layer, slot, party, overrides } = variable;
+    const { name, template, layer, slot, party, overrides } = variable;
     const place = `${variable.default ? "default" : layer} ${slot ?? party ?? ""}`.trim();
+    // What fills a placeholder differs from run to run of a set.
+    const value = view.firstRun ? (template ?? variable.value) : variable.value;
     return (
       <tr key={`${place} ${name}`}>
         <td>
@@ -87,69 +151,17 @@ export function Variables({
           {value === null ? <i class="muted">hidden</i> : value || <i class="muted">empty</i>}
         </td>
         <td class="muted">{overrides.join(", ").replace("slotwise", "default")}</td>
-        <td>
-          <div class="actions">
-            {!locked && heightOf(variable) < HEIGHT.secret && (
-              <button type="button" aria-label={`Edit ${name}`} onClick={() => edit(variable)}>
-                Edit
-              </button>
-            )}
-            {!locked && isRemovable(scope, variable) && (
-              <button type="button" aria-label={`Unset ${name}`} onClick={() => unset(variable)}>
-                Unset
-              </button>
-            )}
-          </div>
-        </td>
+        {actions && (
+          <td>
+            <div class="actions">{actions(variable)}</div>
+          </td>
+        )}
       </tr>
     );
   };
-
   return (
-    <>
-      <Loaded query={query}>
-        {({ variables }) =>
-          variables.length === 0 ? (
-            <Empty title="No variables" hint="One that is set here reaches every run that has not started." />
-          ) : (
-            <Table headings={["Layer", "Name", "Value", "Overrides", ""]}>
-              {variables.toSorted((a, b) => heightOf(a) - heightOf(b)).map(row)}
-            </Table>
-          )
-        }
-      </Loaded>
-      {locked ? (
-        <footer class="muted">{locked}</footer>
-      ) : (
-        <form class="variable-form" onSubmit={save}>
-          <input
-            aria-label="Name"
-            placeholder="NAME"
-            required
-            spellcheck={false}
-            value={draft.name}
-            onInput={(event) => setDraft({ ...draft, name: event.currentTarget.value })}
-          />
-          {/* An input would drop the line breaks of a value that has some. */}
-          <textarea
-            ref={valueField}
-            aria-label="Value"
-            placeholder="value"
-            rows={Math.min(6, draft.value.split("\n").length)}
-            spellcheck={false}
-            value={draft.value}
-            onInput={(event) => setDraft({ ...draft, value: event.currentTarget.value })}
-            onKeyDown={(event) => {
-              if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-              event.preventDefault();
-              event.currentTarget.form?.requestSubmit();
-            }}
-          />
-          <button type="submit" class="primary" aria-disabled={busy}>
-            Set
-          </button>
-        </form>
-      )}
-    </>
+    <Table headings={["Layer", "Name", "Value", "Overrides", ...(actions ? [""] : [])]}>
+      {view.variables.toSorted((a, b) => heightOf(a) - heightOf(b)).map(row)}
+    </Table>
   );
 }

@@ -1,13 +1,18 @@
-import type { ComponentChildren } from "preact";
+import type { ComponentChildren, VNode } from "preact";
 import { Link } from "wouter-preact";
-import type { EntryView } from "../../shared/contract/api/views.ts";
-import { dateTime } from "../format.ts";
+import type { AttemptView, EntryView, RunView } from "../../shared/contract/api/views.ts";
+import type { Spec } from "../../shared/contract/schema/spec.ts";
+import { isActive } from "../../shared/contract/schema/status.ts";
+import { formatDuration } from "../../shared/contract/units.ts";
+import { gitText, notRecordedText, partyResourcesText, resourcesText } from "../../shared/rules/runs/shown.ts";
+import { cardList, dateTime, pairs } from "../format.ts";
 import { runPath } from "../navigation.ts";
+import { Facts } from "../parts/layout.tsx";
 
 const PARENTS_NAMED = 8;
 
 /** What runs, sweeps and pipelines all have. */
-export function sourceFacts(entry: EntryView): Record<string, ComponentChildren> {
+export function sourceFacts(entry: EntryView, git = entry.git): Record<string, ComponentChildren> {
   return {
     Group: <Link href={`/queue?group=${entry.group}`}>{entry.group}</Link>,
     Submitted: dateTime(entry.createdAt),
@@ -24,6 +29,45 @@ export function sourceFacts(entry: EntryView): Record<string, ComponentChildren>
         {entry.after.length > PARENTS_NAMED && `and ${entry.after.length - PARENTS_NAMED} more`}
       </span>
     ),
+    Git: git && <span title={git.commit}>{gitText({ ...git, commit: git.commit.slice(0, 12) })}</span>,
     Ended: entry.endedAt && dateTime(entry.endedAt),
   };
+}
+
+function commandOf({ shell, command }: Spec): string | undefined {
+  return shell ?? command?.map((word) => (/^[^\s"']+$/.test(word) ? word : JSON.stringify(word))).join(" ");
+}
+
+/** `spec` is the attempt's, or without one what the run will run. */
+export function RunFacts({ run, attempt, spec }: { run: RunView; attempt?: AttemptView; spec: Spec }): VNode {
+  const parties = Object.entries(spec.parties ?? {});
+  const command = spec.parties
+    ? parties.map(([name, party]) => `${name}: ${commandOf(party) ?? commandOf(spec)}`).join("\n")
+    : commandOf(spec);
+  const isLatest = attempt?.number === run.attempts.at(-1)?.number;
+  return (
+    <div class="card">
+      {command && (!attempt || attempt.spec !== undefined || isLatest) && <pre class="command">{command}</pre>}
+      <Facts
+        facts={{
+          ...sourceFacts(run, attempt?.git),
+          Resources: resourcesText(spec),
+          ...Object.fromEntries(parties.map(([name, party]) => [`Party ${name}`, partyResourcesText(party)])),
+          "Runs on": isActive(run.status) && isLatest && cardList(attempt?.cards),
+          Timeout: spec.timeout && formatDuration(spec.timeout),
+          "Stall timeout": spec.stallTimeout && formatDuration(spec.stallTimeout),
+          Priority: spec.priority || undefined,
+          Preemptible: spec.preemptible && "yes",
+          Grace: spec.grace !== undefined && formatDuration(spec.grace),
+          Image: spec.image,
+          Parameters: spec.params && <span class="mono">{pairs(spec.params)}</span>,
+          Output: <span class="mono">{run.output}</span>,
+          "Edited since": attempt && isLatest && run.edited?.join(", "),
+        }}
+      />
+      {attempt?.spec === null && (
+        <footer class="muted">{notRecordedText(attempt.number)} This is the run's spec now.</footer>
+      )}
+    </div>
+  );
 }

@@ -1,15 +1,18 @@
 import type { VNode } from "preact";
-import { Link } from "wouter-preact";
+import { Link, useSearchParams } from "wouter-preact";
 import type { AttemptView, RunView } from "../../shared/contract/api/views.ts";
-import { isActive, isSuccess } from "../../shared/contract/schema/status.ts";
-import { formatDuration, formatSize } from "../../shared/contract/units.ts";
-import { cardList, dateTime, elapsed, pairs } from "../format.ts";
+import type { Spec } from "../../shared/contract/schema/spec.ts";
+import { isActive } from "../../shared/contract/schema/status.ts";
+import { counted } from "../../shared/contract/units.ts";
+import { currentAttempt, nextSpec, notRecordedText } from "../../shared/rules/runs/shown.ts";
+import { usePolled } from "../api/queries.ts";
+import { cardList, dateTime, elapsed } from "../format.ts";
 import { runPath, useChoice } from "../navigation.ts";
-import { Card, Facts, Segments, Select, Table } from "../parts/layout.tsx";
+import { Card, Segments, Select, Table } from "../parts/layout.tsx";
 import { Empty } from "../parts/states.tsx";
 import { Badge, outcomeOf } from "../parts/status.tsx";
-import { Variables } from "../parts/variables.tsx";
-import { sourceFacts } from "./facts.tsx";
+import { GivenVariables, Variables } from "../parts/variables.tsx";
+import { RunFacts } from "./facts.tsx";
 import { Log, type LogSource } from "./log.tsx";
 
 const TABS: [string, string][] = [
@@ -18,58 +21,81 @@ const TABS: [string, string][] = [
   ["spec", "Spec"],
 ];
 
+/** In place of an attempt's number: the one that is yet to come. */
+const NEXT = "next";
+
 export function RunDetail({ run }: { run: RunView }): VNode {
-  const { spec } = run;
   const [tab, setTab] = useChoice("tab");
-  const [number] = useChoice("attempt");
+  const [choice, setChoice] = useChoice("attempt");
   const [job, setJob] = useChoice("job");
-  const attempt = run.attempts.find((each) => String(each.number) === number) ?? run.attempts.at(-1);
-  const sources = attempt ? sourcesOf(run, attempt) : new Map<string, LogSource>();
-  const [sourceName, source] = [...sources].find(([name]) => name === job) ?? [...sources][0] ?? [];
-  const command =
-    spec.shell ?? spec.command?.map((word) => (/^[^\s"']+$/.test(word) ? word : JSON.stringify(word))).join(" ");
-  const locked =
-    isActive(run.status) || isSuccess(run.status) ? "This is what the attempt was given when it started." : undefined;
+  const chosen = run.attempts.find(({ number }) => String(number) === choice);
+  // The log is the latest attempt's even while the run waits again, when its spec and variables are the next one's.
+  const logged = chosen ?? run.attempts.at(-1);
+  const hasNext = !isActive(run.status);
+  const attempt = useRecord(run, chosen ?? (choice === NEXT && hasNext ? undefined : currentAttempt(run)));
+  const shown = tab === "" ? logged : attempt;
+  const sources = shown ? sourcesOf(run, shown) : new Map<string, LogSource>();
+  const sourceName =
+    [job, shown?.failedJob && nameOf(shown.failedJob), ...sources.keys()].find((name) => name && sources.has(name)) ??
+    "";
+  const source = sources.get(sourceName);
+
+  if (choice !== "" && choice !== NEXT && !chosen) {
+    return (
+      <>
+        <div class="card" role="alert">
+          <Empty
+            title={`There is no attempt ${choice}`}
+            hint={`Run ${run.id} has had ${counted(run.attempts.length, "attempt")}.`}
+          >
+            <Link replace href={runPath(run.id)}>
+              Show the run
+            </Link>
+          </Empty>
+        </div>
+        {run.attempts.length > 0 && <Attempts run={run} />}
+      </>
+    );
+  }
   const tools = (
     <>
-      {tab === "" && sources.size > 1 && (
+      {sources.size > 1 && (tab === "" || (tab === "environment" && source?.party)) && (
         <Select
           label="Job"
-          value={sourceName ?? ""}
+          value={sourceName}
           options={[...sources.keys()].map((name) => [name, name])}
           onChange={setJob}
+        />
+      )}
+      {tab !== "" && logged && hasNext && (
+        <Segments
+          label="Of"
+          value={String(attempt?.number ?? NEXT)}
+          options={[
+            [String(logged.number), `Attempt ${logged.number}`],
+            [NEXT, "Next attempt"],
+          ]}
+          onChange={setChoice}
         />
       )}
       <Segments label="View" value={tab} options={TABS} onChange={setTab} />
     </>
   );
+  const party = source?.party;
   return (
     <>
-      <div class="card">
-        {command && <pre class="command">{command}</pre>}
-        <Facts
-          facts={{
-            ...sourceFacts(run),
-            GPUs: spec.gpus ? `${spec.gpus}${spec.gpuType ? ` × ${spec.gpuType}` : ""}` : undefined,
-            "Runs on": isActive(run.status) && cardList(run.attempts.at(-1)?.cards),
-            Memory: spec.memory && formatSize(spec.memory),
-            Timeout: spec.timeout && formatDuration(spec.timeout),
-            "Stall timeout": spec.stallTimeout && formatDuration(spec.stallTimeout),
-            Priority: spec.priority || undefined,
-            Preemptible: spec.preemptible && "yes",
-            Grace: spec.grace !== undefined && formatDuration(spec.grace),
-            Image: spec.image,
-            Parameters: spec.params && <span class="mono">{pairs(spec.params)}</span>,
-            Output: <span class="mono">{run.output}</span>,
-          }}
-        />
-      </div>
-      {run.attempts.length > 0 && <Attempts run={run} shown={attempt} />}
-      <Card title={titleOf(tab, attempt)} tools={tools}>
-        {tab === "environment" ? (
-          <Variables scope={{ run: run.id }} locked={locked} version={run.status} />
+      <RunFacts run={run} attempt={attempt} spec={attempt?.spec ?? nextSpec(run)} />
+      {run.attempts.length > 0 && <Attempts run={run} shown={shown} />}
+      <Card title={titleOf(tab, shown)} tools={tools}>
+        {tab === "environment" && attempt ? (
+          <GivenVariables
+            query={{ run: run.id, attempt: attempt.number, party, rank: party ? source.rank : undefined }}
+            version={attempt.status}
+          />
+        ) : tab === "environment" ? (
+          <Variables scope={{ run: run.id }} version={run.status} />
         ) : tab === "spec" ? (
-          <pre class="spec">{JSON.stringify(spec, null, 2)}</pre>
+          <SpecOf spec={attempt ? attempt.spec : run.spec} attempt={attempt?.number ?? 0} />
         ) : source ? (
           <Log key={JSON.stringify(source)} source={source} />
         ) : (
@@ -80,24 +106,43 @@ export function RunDetail({ run }: { run: RunView }): VNode {
   );
 }
 
+/** The attempt with its spec, which a run with very many leaves out of the older ones. */
+function useRecord({ id }: RunView, attempt: AttemptView | undefined): AttemptView | undefined {
+  const enabled = attempt !== undefined && attempt.spec === undefined;
+  const query = { attempt: attempt?.number };
+  const { data } = usePolled("getRun", { params: { id }, query }, { enabled, slowness: 30 });
+  return (enabled && data?.kind === "run" && data.attempts.find(({ number }) => number === attempt.number)) || attempt;
+}
+
+function SpecOf({ spec, attempt }: { spec: Spec | null | undefined; attempt: number }): VNode {
+  if (spec === null) return <Empty title="Not recorded" hint={notRecordedText(attempt)} />;
+  return spec ? <pre class="spec">{JSON.stringify(spec, null, 2)}</pre> : <div class="empty loading">Loading…</div>;
+}
+
 function titleOf(tab: string, attempt: AttemptView | undefined): string {
-  if (tab === "environment") return "Environment by layer";
-  if (tab === "spec") return "Spec";
-  return attempt ? `Log of attempt ${attempt.number}` : "Log";
+  const what = tab === "environment" ? "Environment" : tab === "spec" ? "Spec" : "Log";
+  if (attempt) return `${what} of attempt ${attempt.number}`;
+  return what === "Log" ? what : `${what} of the next attempt`;
+}
+
+function nameOf({ party, rank }: { party: string | null; rank: number }): string {
+  return `${party ?? "node"} ${rank}`;
 }
 
 /** The logs of an attempt, by the name of their job or node. */
-function sourcesOf({ id, spec: { nodes } }: RunView, { number, jobs }: AttemptView): Map<string, LogSource> {
+function sourcesOf(run: RunView, { number, jobs, spec }: AttemptView): Map<string, LogSource> {
+  const { nodes } = spec ?? run.spec;
   const writers = nodes ? Array.from({ length: nodes }, (_, rank) => ({ party: null, rank })) : jobs;
   return new Map(
-    writers.map(({ party, rank }) => [
-      `${party ?? "node"} ${rank}`,
-      { id, attempt: number, party: party ?? undefined, rank },
-    ]),
+    writers.map((job) => [nameOf(job), { id: run.id, attempt: number, party: job.party ?? undefined, rank: job.rank }]),
   );
 }
 
-function Attempts({ run, shown }: { run: RunView; shown: AttemptView | undefined }): VNode {
+function Attempts({ run, shown }: { run: RunView; shown?: AttemptView }): VNode {
+  const [search] = useSearchParams();
+  // The tab and the job stay as they were chosen.
+  const pathOf = ({ number }: AttemptView) =>
+    `${runPath(run.id)}?${new URLSearchParams({ ...Object.fromEntries(search), attempt: String(number) })}`;
   const hasCards = run.attempts.some(({ cards }) => cards?.length);
   return (
     <Card title="Attempts">
@@ -115,10 +160,13 @@ function Attempts({ run, shown }: { run: RunView; shown: AttemptView | undefined
             "Reason",
           ]}
         >
-          {run.attempts.toReversed().map((attempt, index) => (
-            <tr key={attempt.number} class={attempt === shown && run.attempts.length > 1 ? "chosen" : undefined}>
+          {run.attempts.toReversed().map((attempt) => (
+            <tr
+              key={attempt.number}
+              class={attempt.number === shown?.number && run.attempts.length > 1 ? "chosen" : undefined}
+            >
               <td>
-                <Link replace href={runPath(run.id, index === 0 ? undefined : attempt.number)}>
+                <Link replace href={pathOf(attempt)}>
                   Attempt {attempt.number}
                 </Link>{" "}
                 {attempt.spot && <span class="tag">spot</span>}

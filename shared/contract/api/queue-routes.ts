@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { environmentEditSchema, environmentScopeSchema } from "../schema/environment.ts";
+import { environmentEditSchema, environmentQuerySchema } from "../schema/environment.ts";
 import { name } from "../schema/fields.ts";
 import { groupEditSchema, limitEditSchema } from "../schema/group.ts";
 import type { Route } from "./route.ts";
@@ -79,13 +79,13 @@ export const queueRoutes = {
     method: "GET",
     path: "/v1/env",
     summary: "List the variables of a run, a group or all runs, with the layer that each comes from",
-    query: environmentScopeSchema,
+    query: environmentQuerySchema,
     response: views.environmentView,
   },
   editEnvironment: {
     method: "PATCH",
     path: "/v1/env",
-    summary: "Set or unset variables for a run, a sweep, a group or all runs",
+    summary: "Set or unset variables for a run, a party, a sweep, a group, a slot or all runs",
     body: environmentEditSchema,
     response: views.environmentReport,
   },

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { changeRequestSchema, runEditSchema, statusFilter } from "../schema/change.ts";
-import { matching, name, oneOf, runId, toggle } from "../schema/fields.ts";
+import { attemptNumber, matching, name, oneOf, runId, toggle } from "../schema/fields.ts";
+import { gitQuerySchema } from "../schema/git.ts";
 import { specSchema } from "../schema/spec.ts";
 import { paging, type Route } from "./route.ts";
 import * as views from "./views.ts";
@@ -23,6 +24,7 @@ export const runRoutes = {
     method: "POST",
     path: "/v1/runs",
     summary: "Submit a run, a sweep or a pipeline",
+    query: gitQuerySchema,
     body: specSchema,
     keyed: true,
     response: views.submission,
@@ -55,7 +57,12 @@ export const runRoutes = {
     path: "/v1/runs/{id}",
     summary: "Show a run, a sweep or a pipeline",
     params,
-    query: z.strictObject({ fold: toggle.describe("Leave out `runs` and `steps`.") }).partial(),
+    query: z
+      .strictObject({
+        fold: toggle.describe("Leave out `runs` and `steps`."),
+        attempt: attemptNumber.describe("Of a run: an attempt whose `spec` must not be left out."),
+      })
+      .partial(),
     response: z.discriminatedUnion("kind", [views.runView, views.setDetail]),
   },
   editRun: {

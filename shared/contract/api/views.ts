@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { environmentEditSchema } from "../schema/environment.ts";
 import { groupDefaultsSchema } from "../schema/group.ts";
 import { specSchema } from "../schema/spec.ts";
 import { STATUSES } from "../schema/status.ts";
@@ -8,6 +9,11 @@ import { STATUSES } from "../schema/status.ts";
 const instant = z.string();
 const status = z.enum(STATUSES);
 const variables = z.record(z.string(), z.string());
+
+const git = z
+  .object({ commit: z.string(), dirty: z.boolean().nullable().describe("null if git took too long to say.") })
+  .nullable()
+  .describe("The state of the job's folder at submit.");
 
 const outcome = {
   status,
@@ -24,6 +30,10 @@ export const jobView = z.object({
   rank: z.number(),
   slots: z.array(z.number()),
   gpus: z.array(z.number()).describe("The indexes of its cards, on one machine."),
+  spec: specSchema
+    .pick({ command: true, env: true })
+    .optional()
+    .describe("Only of a replica whose slot made these differ from its party's in the attempt's `spec`."),
 });
 
 export const attemptView = z.object({
@@ -38,6 +48,17 @@ export const attemptView = z.object({
   spot: z.boolean(),
   grantedAt: instant.describe("When it got its slots."),
   jobs: z.array(jobView),
+  failedJob: z
+    .object({ party: z.string().nullable(), rank: z.number().describe("The replica or node.") })
+    .nullable()
+    .describe("Whose failure ended it."),
+  spec: specSchema
+    .nullable()
+    .optional()
+    .describe(
+      "What it really ran: placeholders are filled, `env` has the inherited variables too, and secrets are references. null if it was not recorded. Left out of older attempts once a run's take 512 KB; `?attempt=` gets one.",
+    ),
+  git,
 });
 
 const entry = {
@@ -48,6 +69,7 @@ const entry = {
   schedule: z.string().nullable(),
   scheduledTime: instant.nullable(),
   submittedBy: z.string().nullable(),
+  git,
   createdAt: instant,
   after: z.array(z.string()).describe("The ids it waits for."),
 };
@@ -60,6 +82,7 @@ export const runView = z.object({
   seed: z.number().nullable(),
   output: z.string().describe("The value of SLOTWISE_OUTPUT."),
   spec: specSchema,
+  edited: z.array(z.string()).describe("The fields of `spec` that have been edited since its latest attempt."),
   attempts: z.array(attemptView),
 });
 
@@ -113,6 +136,7 @@ export const environmentView = z.object({
     z.object({
       name: z.string(),
       value: z.string().nullable().describe("null where the run hides the name. A secret shows its reference."),
+      template: z.string().optional().describe("The value as it was set, where that has placeholders."),
       layer: z.enum(LAYERS),
       default: z
         .boolean()
@@ -123,11 +147,21 @@ export const environmentView = z.object({
       overrides: z.array(z.enum(LAYERS)).describe("The lower layers that also set it."),
     }),
   ),
+  attempt: z.number().optional().describe("The attempt that was given these. Without it, they are what comes next."),
+  recorded: z
+    .boolean()
+    .optional()
+    .describe("False for an attempt that kept no record: the run's own variables are then listed as they are now."),
+  group: z.string().optional().describe("Of a run: the group that it inherits from."),
+  firstRun: z.string().optional().describe("Of a sweep or pipeline: the run whose variables these are."),
 });
 
 export const environmentReport = z.object({
-  reached: z.number().describe("Runs that will start with the change."),
-  ownValue: z.number().describe("Runs that set one of the names themselves."),
+  reached: z.number().describe("Runs that will start with other values than before, in whichever slot."),
+  bySlot: z.number().optional().describe("Runs for which that depends on the slot that they get."),
+  hidden: z.number().optional().describe("Runs for which a value of their group or slot hides a new one."),
+  same: z.number().optional().describe("Runs that would have had these values anyway."),
+  ownValue: z.number().describe("Runs that set one of the names themselves, or with `run`, in a party."),
   running: z.number().describe("Runs that had already started."),
   partial: z
     .boolean()
@@ -136,6 +170,11 @@ export const environmentReport = z.object({
       "True if so many runs are live that the counts and the size check cover only the oldest. The edit applies to all.",
     ),
   change: changeView.optional().describe("The rewriting of runs, where there is any."),
+  undo: environmentEditSchema
+    .optional()
+    .describe(
+      "With `unset`: the edit that takes this one back, unless runs differed or lost a secret or an overridden value.",
+    ),
 });
 
 const holderView = z.object({ id: z.string(), slots: z.array(z.number()), weight: z.number() });

@@ -95,6 +95,8 @@ export const partKey = z
 export const RUN_ID = /^[1-9]\d{0,11}(\.[A-Za-z][\w-]{0,63})?(\.(0|[1-9]\d{0,4}))?$/;
 export const runId = matching(RUN_ID, "a run id such as 42, 42.7 or 42.train");
 
+export const attemptNumber = integer(1, 1_000_000);
+
 const RESERVED_VARIABLE = /^(SLOTWISE_|AWS_BATCH|NVIDIA_VISIBLE_DEVICES$)/;
 
 export const variableKey = z

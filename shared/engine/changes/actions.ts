@@ -8,11 +8,12 @@ import { openAttempt, type Run } from "../../rules/runs/run.ts";
 import { liftBars } from "../../rules/sets/barrier.ts";
 import { resume } from "../../rules/sets/set.ts";
 import type { Context } from "../context.ts";
+import { blockerSearch, blockerText, cleanedParents } from "../runs/blockers.ts";
 import { commitSet } from "../runs/commit.ts";
 import { revive } from "../runs/review.ts";
 import { readBarrier } from "../runs/store.ts";
 import type { Change } from "./change.ts";
-import { editorFor, editTimeout, removePath } from "./edit.ts";
+import { dropVariables, editorFor, editTimeout } from "./edit.ts";
 
 /**
  * Applies a change to one run, and may be given the same run again. It answers with the reason if it leaves the run
@@ -20,7 +21,7 @@ import { editorFor, editTimeout, removePath } from "./edit.ts";
  */
 export type Act = (run: Run, now: number) => Promise<string | null | undefined>;
 
-export function actFor(context: Context, { action, number }: Change): Act {
+export function actFor(context: Context, { action, number, selection }: Change): Act {
   switch (action.kind) {
     case "cancel":
       return async (run, now) => {
@@ -49,10 +50,13 @@ export function actFor(context: Context, { action, number }: Change): Act {
     case "rerun": {
       // An empty edit makes a submit's checks, and its group or a limit may have gone since.
       const check = editorFor(context, {});
+      const findBlocker = blockerSearch(context);
+      // A run whose parent never succeeded starts only when somebody means that very run.
+      const dropsCleaned = action.force || selection.ids !== undefined;
       return async (run, now) => {
         const isCandidate = isFailure(run.status) || (action.force && isSuccess(run.status));
         const refusal = isCandidate ? await refusalOf(check(structuredClone(run), now)) : undefined;
-        return refusal ?? rerun(context, run, { number, force: action.force }, now);
+        return refusal ?? rerun(context, run, { number, force: action.force }, now, { findBlocker, dropsCleaned });
       };
     }
     case "edit": {
@@ -66,9 +70,7 @@ export function actFor(context: Context, { action, number }: Change): Act {
       return async (run) => {
         if (openAttempt(run) || isSuccess(run.status)) return null;
         const before = JSON.stringify(run.given);
-        for (const { env, secrets } of [run.given, ...Object.values(run.given.parties ?? {})]) {
-          for (const name of action.names) for (const variables of [env, secrets]) removePath(variables, name);
-        }
+        dropVariables([run.given, ...Object.values(run.given.parties ?? {})], action.names);
         return JSON.stringify(run.given) === before ? null : undefined;
       };
     case "clean":
@@ -83,7 +85,13 @@ function refusalOf(work: Promise<void>): Promise<string | undefined> {
   );
 }
 
-async function rerun(context: Context, run: Run, request: Rerun, now: number): Promise<string | undefined> {
+async function rerun(
+  context: Context,
+  run: Run,
+  request: Rerun,
+  now: number,
+  { findBlocker, dropsCleaned }: { findBlocker: ReturnType<typeof blockerSearch>; dropsCleaned: boolean },
+): Promise<string | undefined> {
   if ((run.rerun?.number ?? 0) > request.number) return "a later rerun has reached it already";
   if (openAttempt(run) && request.force) {
     await resumePipeline(context, run, request);
@@ -98,8 +106,16 @@ async function rerun(context: Context, run: Run, request: Rerun, now: number): P
 
   const barrier = { ...(await readBarrier(context, run.id)), failure: undefined };
   if (barrier.removing) return "it is being cleaned";
-  const obstacle = await revive(context, run, request, barrier, now);
-  if (obstacle) return `${obstacle}; rerun that one if it is still there, or else submit this one anew`;
+  const cleaned = await cleanedParents(context, run);
+  if (cleaned.length > 0 && !dropsCleaned)
+    return `${cleaned[0]}, which it comes after, no longer exists; a rerun by its id starts it all the same`;
+  const revived = { ...run, after: run.after.filter((id) => !cleaned.includes(id)) };
+  const obstacle = await revive(context, revived, request, barrier, now);
+  if (obstacle) {
+    const blocker = await findBlocker(run);
+    return blocker ? `${blockerText(blocker)}; rerun that one` : obstacle;
+  }
+  Object.assign(run, revived);
   await resumePipeline(context, run, request);
   return undefined;
 }

@@ -7,10 +7,9 @@ import { drawNumber } from "../../ports/table.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import { setsAround } from "../../rules/runs/id.ts";
 import { openAttempt } from "../../rules/runs/run.ts";
-import type { Plan } from "../../rules/sets/plan.ts";
+import { namesOf, type Plan } from "../../rules/sets/plan.ts";
 import { type RunSet, sweepStepIds } from "../../rules/sets/set.ts";
 import { within } from "../../rules/spec/check.ts";
-import { nameOf } from "../../rules/spec/effective.ts";
 import { stepSpec } from "../../rules/spec/steps.ts";
 import type { Context } from "../context.ts";
 import { continueLater } from "../continue-later.ts";
@@ -103,13 +102,14 @@ async function prepareEdit(context: Context, entry: Entry, edit: RunEdit): Promi
       Object.assign(set, { project: given.project ?? set.project, tags: given.tags ?? set.tags });
       if (id !== entry.id) return;
       if (unset.includes("notify")) set.notify = undefined;
-      if (plan) set.name = unnamed(plan, set);
-      Object.assign(set, { name: given.name ?? set.name, notify: given.notify ?? set.notify });
+      if (plan) Object.assign(set, unnamed(plan, set));
+      if (given.name !== undefined) Object.assign(set, namesOf(given));
+      set.notify = given.notify ?? set.notify;
     });
   }
 }
 
 /** What a set is called once it has no name of its own. */
-function unnamed({ spec, steps }: Plan, { path: [position] }: RunSet): string {
-  return nameOf({ ...(position === undefined ? spec : stepSpec(spec, steps[position] ?? "")), name: undefined });
+function unnamed({ spec, steps }: Plan, { path: [position] }: RunSet): ReturnType<typeof namesOf> {
+  return namesOf({ ...(position === undefined ? spec : stepSpec(spec, steps[position] ?? "")), name: undefined });
 }

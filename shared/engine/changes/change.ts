@@ -2,10 +2,15 @@ import type { ChangeView } from "../../contract/api/views.ts";
 import type { RunEdit, Selection } from "../../contract/schema/change.ts";
 import { Table } from "../../ports/table.ts";
 
+export interface SpecEdit extends RunEdit {
+  /** Variables that the parties lose their own values of. */
+  overridden?: string[];
+}
+
 export type Action =
   | { kind: "cancel" | "hold" | "release" | "requeue" }
   | { kind: "rerun"; force: boolean }
-  | ({ kind: "edit" } & RunEdit)
+  | ({ kind: "edit" } & SpecEdit)
   /** Drops runs' own values, so that they inherit these variables. */
   | { kind: "inherit"; names: string[] }
   /** `expire` is retention's clean, after which a run's idempotency key may be used again. */

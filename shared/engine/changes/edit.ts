@@ -13,6 +13,7 @@ import { isMap, mergeSpecs } from "../../rules/spec/merge.ts";
 import type { Context } from "../context.ts";
 import { readAdmissionContexts } from "../groups/admission-context.ts";
 import { checkBytes } from "../runs/admit.ts";
+import type { SpecEdit } from "./change.ts";
 
 /** These decided which runs there are, and what they wait for. */
 const FIXED_FIELDS = ["task", "steps", "failFast", "after", "count", "sweep", "seed", "seedBase", "maxConcurrent"];
@@ -28,17 +29,30 @@ export function checkEditedFields({ set = {}, unset = [] }: RunEdit): void {
 }
 
 /** Removes what a dotted path names. A key may have dots of its own, as in `params.optimizer.lr`. */
-export function removePath(fields: unknown, path: string): void {
+function removePath(fields: unknown, path: string): void {
   if (!isMap(fields)) return;
   if (Object.hasOwn(fields, path)) delete fields[path];
   const [first = "", ...rest] = path.split(".");
   if (rest.length > 0 && Object.hasOwn(fields, first)) removePath(fields[first], rest.join("."));
 }
 
+export function dropVariables(parts: Spec[], names: string[]): void {
+  for (const { env, secrets } of parts) {
+    for (const name of names) for (const variables of [env, secrets]) removePath(variables, name);
+  }
+}
+
+export function editedSpec(given: Spec, { set, unset = [], overridden = [] }: SpecEdit): Spec {
+  const kept = structuredClone(given);
+  for (const path of unset) removePath(kept, path);
+  dropVariables(Object.values(kept.parties ?? {}), overridden);
+  return mergeSpecs(kept, set);
+}
+
 export type Editor = (run: Run, now: number) => Promise<void>;
 
 /** Edits runs that hold no slot, with the same checks as a submit. The runs of one page share their look-ups. */
-export function editorFor(context: Context, { set = {}, unset = [] }: RunEdit): Editor {
+export function editorFor(context: Context, { set = {}, unset = [], overridden }: SpecEdit): Editor {
   const lookUps = new Map<string, Promise<AdmissionContext>>();
   const admissionOf = (spec: Spec): Promise<AdmissionContext> => {
     const key = JSON.stringify([groupOf(spec), Object.keys(spec.limits ?? {})]);
@@ -52,21 +66,27 @@ export function editorFor(context: Context, { set = {}, unset = [] }: RunEdit): 
   return async (run, now) => {
     uploadChecked ??= checkUploads(context, [set]);
     await uploadChecked;
-    const kept = structuredClone(run.given);
-    for (const path of unset) removePath(kept, path);
     // A sweep sends one summary, whatever its runs are told.
-    const { hold, ...given } = mergeSpecs(kept, run.index === undefined ? set : { ...set, notify: undefined });
+    const own = run.index === undefined ? set : { ...set, notify: undefined };
+    const { hold, ...given } = editedSpec(run.given, { set: own, unset, overridden });
     const admission = await admissionOf(given);
     const defaults = groupOf(given) === groupOf(run.given) ? run.defaults : admission.defaults;
     checkBytes("the run's spec", given, bounds.runSpecBytes);
     checkRunSpec(context.settings, given, { ...admission, defaults });
 
+    // The commit was that of the folder at submit, and says nothing of another.
+    if (foldersOf(given) !== foldersOf(run.given)) run.git = undefined;
     Object.assign(run, { given, defaults });
     if (run.status === "queued") run.ticket++;
     if (isEnded(run.status)) return;
     run.held = hold ?? (run.held && !unset.includes("hold"));
     if (set.delay !== undefined || unset.includes("delay")) run.notBefore = now + (set.delay ?? 0) * SECOND;
   };
+}
+
+function foldersOf({ upload, cwd, caller, parties }: Spec): string {
+  const ofJobs = Object.values<Spec>(parties ?? { only: {} }).map((job) => job.cwd ?? cwd ?? caller?.cwd);
+  return JSON.stringify(upload ?? [...new Set(ofJobs)]);
 }
 
 /** Edits a run that has its slots, or gives the reason why not. Its jobs have been told all else. */

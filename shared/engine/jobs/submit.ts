@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { messageOf, Refusal } from "../../contract/errors.ts";
 import { SECOND } from "../../contract/units.ts";
 import type { Submitted } from "../../ports/executor.ts";
@@ -64,7 +65,9 @@ async function submitJob(
   const intended = await commitRun(context, run, (draft) => {
     const open = openAttempt(draft);
     const job = open && jobsToSubmit(open).find((each) => each.name === name);
-    isOurs = job !== undefined && draft.driver?.name === driver;
+    // Another try of this step may have fixed other variables meanwhile, and the job has to get those.
+    const isAsFixed = isDeepStrictEqual(open?.inherited ?? attempt.inherited, attempt.inherited);
+    isOurs = job !== undefined && draft.driver?.name === driver && isAsFixed;
     if (!open || !job || !isOurs) return;
     open.inherited ??= attempt.inherited;
     if (!context.settings.hostProcesses)

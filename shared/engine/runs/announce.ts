@@ -3,6 +3,7 @@ import { notify } from "../../ports/notify.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import { specOf } from "../../rules/runs/run.ts";
 import { countStatuses } from "../../rules/sets/status.ts";
+import { plainNameOf } from "../../rules/spec/effective.ts";
 import type { Context } from "../context.ts";
 import { readStatuses } from "../sets/tally.ts";
 import { saveLogs } from "./log-dir.ts";
@@ -12,8 +13,10 @@ export async function announceEnd(context: Context, entry: Entry): Promise<boole
   if (entry.kind === "run" && !(await saveLogs(context, entry))) return false;
   const { id, generation, status, origin } = entry;
   const { name, project, tags = [], notify: wish } = entry.kind === "run" ? specOf(entry) : entry;
-  if (entry.path.length === 0 && isEnded(status))
-    await context.onEnded({ id, generation, status, name, project, tags, origin });
+  if (entry.path.length === 0 && isEnded(status)) {
+    const plainName = entry.kind === "run" ? plainNameOf(entry.given) : (entry.plainName ?? name);
+    await context.onEnded({ id, generation, status, name: plainName, project, tags, origin });
+  }
 
   const counts = entry.kind !== "run" && wish ? countStatuses(await readStatuses(context, entry)) : undefined;
   if (wish === "end" || (wish === "error" && isFailure(status) && status !== "cancelled")) {

@@ -5,6 +5,7 @@ import type { Stored } from "../../ports/table.ts";
 import { decide } from "../../rules/runs/decide.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import { rootOf } from "../../rules/runs/id.ts";
+import { keepRecord } from "../../rules/runs/record.ts";
 import type { Moment, Run } from "../../rules/runs/run.ts";
 import { needsMark, type Transition, wasWritten } from "../../rules/runs/transition.ts";
 import type { RunSet } from "../../rules/sets/set.ts";
@@ -35,9 +36,9 @@ export function commitRun(
 ): Promise<Committed<Run> | undefined> {
   return commit(ports, run, async (draft) => {
     if (draft.kind !== "run") return;
+    await archiveAttempts(ports, draft);
     await edit?.(draft, momentOf(ports));
     decide(draft, momentOf(ports));
-    await archiveAttempts(ports, draft);
   });
 }
 
@@ -65,6 +66,7 @@ export async function commit<T extends Entry>(
     const draft = JSON.parse(json) as Entry;
     await edit(draft);
     if (JSON.stringify(draft) === json) return undefined;
+    if (current.kind === "run" && draft.kind === "run") keepRecord(current, draft);
     draft.version++;
     if (needsMark(current, draft)) {
       const { key: markKey, value } = newMark(ports, draft);

@@ -1,6 +1,7 @@
 import type { Status } from "../../contract/schema/status.ts";
 import { attemptKey, attemptsOf, entryKey } from "../../ports/keys.ts";
 import { drawNumber, type Stored, Table, type TablePorts } from "../../ports/table.ts";
+import { noSuchAttempt } from "../../rules/runs/attempt.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import { setsAround } from "../../rules/runs/id.ts";
 import type { Attempt, Run } from "../../rules/runs/run.ts";
@@ -39,7 +40,10 @@ export async function readRuns(ports: TablePorts, ids: string[]): Promise<Map<st
 const archive = new Table<Attempt>();
 const MOST_ATTEMPT_BYTES = 32 * 1024;
 
-/** Moves early attempts to items of their own, so that reruns can never outgrow the run's item. */
+/**
+ * Moves early attempts to items of their own, so that reruns can never outgrow the run's item. It takes a run as it was
+ * stored: those attempts can no longer change, so a writer who stalls here overwrites them only with the same.
+ */
 export async function archiveAttempts(ports: TablePorts, run: Run): Promise<void> {
   if (run.attempts.length < 2 || JSON.stringify(run.attempts).length <= MOST_ATTEMPT_BYTES) return;
   const early = run.attempts.splice(0, run.attempts.length - 1);
@@ -56,6 +60,14 @@ export async function allAttempts(ports: TablePorts, run: Run): Promise<Attempt[
   const { pk, prefix } = attemptsOf(run.id);
   const early = await archive.all(ports, pk, { prefix });
   return [...early.slice(0, run.archived).map(({ value }) => value), ...run.attempts];
+}
+
+/** An attempt and those after it. Refuses a number that the run has not had. */
+export async function attemptsFrom(ports: TablePorts, run: Run, number: number): Promise<[Attempt, ...Attempt[]]> {
+  const known = number > run.archived ? run.attempts : await allAttempts(ports, run);
+  const [first, ...later] = known.filter((attempt) => attempt.number >= number);
+  if (!first) throw noSuchAttempt(run, number);
+  return [first, ...later];
 }
 
 /** A live sweep or pipeline is always `waiting` here. */

@@ -1,4 +1,5 @@
 import { messageOf } from "../../contract/errors.ts";
+import type { GitState } from "../../contract/schema/git.ts";
 import type { Spec } from "../../contract/schema/spec.ts";
 import type { Origin } from "../../rules/runs/entry-base.ts";
 import { barrierOf } from "../../rules/sets/barrier.ts";
@@ -18,6 +19,7 @@ export interface SubmitOptions {
   key?: string;
   submittedBy?: string;
   origin?: Origin;
+  git?: GitState;
   /** The console execution that will drive the run. */
   driver?: string;
 }
@@ -26,7 +28,7 @@ export interface SubmitOptions {
 export async function submitRun(
   context: Context,
   request: Spec,
-  { submittedBy, origin, driver, ...given }: SubmitOptions = {},
+  { submittedBy, origin, git, driver, ...given }: SubmitOptions = {},
 ): Promise<{ id: string; warnings: string[] }> {
   const key = driver === undefined ? given.key && userKey(given.key) : executionKey(driver);
   // A repeat is answered before any check, because the group or the task may have changed since.
@@ -36,7 +38,7 @@ export async function submitRun(
 
   const { spec, taskId, steps, defaults, warnings } = await admit(context, request);
   const id = key ? await claimKey(context, key, request, knownId) : (knownId ?? (await drawRunId(context)));
-  const source = { createdAt: context.clock.now(), taskId, submittedBy, origin };
+  const source = { createdAt: context.clock.now(), taskId, submittedBy, origin, git };
   let plan: Plan = { id, spec, source, defaults, steps, seedBase: Math.floor(context.random() * 2 ** 30) };
   if (plannedEntry(plan, []).kind !== "run") {
     await mark(context, { kind: "run", id });

@@ -7,6 +7,9 @@ export interface Outcome {
   cause?: "lost-host" | "out-of-memory" | "refused" | "max-wait" | "stall" | "requeue";
   reason?: string;
   exitCode?: number;
+  /** Where there are several, whose outcome it is: a party's replica, or a node. */
+  party?: string;
+  rank?: number;
 }
 
 /** What Batch has said about one job, or one of its nodes. */
@@ -84,7 +87,7 @@ function nodeFailure({ nodes = {} }: JobCopy): Outcome | undefined {
   const worst = failures.find((failure) => failure.cause === "lost-host") ?? failures[0];
   if (!worst) return undefined;
   const { endedAt, index, ...outcome } = worst;
-  return { ...outcome, reason: `node ${index}: ${outcome.reason}` };
+  return { ...outcome, rank: Number(index), reason: `node ${index}: ${outcome.reason}` };
 }
 
 export function streamOf(job: Job, node: number): string | undefined {

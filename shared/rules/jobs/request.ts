@@ -1,7 +1,7 @@
 import { Refusal } from "../../contract/errors.ts";
 import type { Settings } from "../../contract/settings.ts";
 import type { Attempt, Run } from "../runs/run.ts";
-import { workersOf } from "../spec/effective.ts";
+import { type EffectiveSpec, workersOf } from "../spec/effective.ts";
 import type { Launch } from "../spec/launch.ts";
 import { type Placement, place } from "../spec/placement.ts";
 import type { Job } from "./job.ts";
@@ -27,10 +27,14 @@ export function launchOf(
   };
 }
 
+/** `steps` counts the out-of-memory kills that `retryMemory` has answered. */
+export function withRaisedMemory(spec: EffectiveSpec, steps: number): EffectiveSpec {
+  return { ...spec, memory: spec.retryMemory?.[steps - 1] ?? spec.memory };
+}
+
 export function requestOf({ classes }: Settings, run: Run, attempt: Attempt, job: Job): JobRequest {
   const launch = launchOf(run, attempt, job);
-  const given = launch.worker.spec;
-  const spec = { ...given, memory: given.retryMemory?.[run.spent.memorySteps - 1] ?? given.memory };
+  const spec = withRaisedMemory(launch.worker.spec, run.spent.memorySteps);
   const onSpot = spec.spot === true && run.spent.interruptions < (spec.spotAttempts ?? 0);
   return { name: job.name, group: attempt.group, launch, placement: place(classes, spec, onSpot) };
 }

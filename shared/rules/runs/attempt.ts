@@ -1,6 +1,7 @@
+import { Refusal } from "../../contract/errors.ts";
 import { jobNamePrefix } from "../../contract/protocol.ts";
 import { isEnded } from "../../contract/schema/status.ts";
-import { formatDuration, SECOND } from "../../contract/units.ts";
+import { counted, formatDuration, SECOND } from "../../contract/units.ts";
 import { hashOf } from "../hash.ts";
 import { isLive, type Job, type Outcome, outcomeOf } from "../jobs/job.ts";
 import type { Seat } from "../scheduling/snapshot.ts";
@@ -19,12 +20,18 @@ export function nextAttemptNumber(run: Run): number {
   return run.archived + run.attempts.length + 1;
 }
 
+export function noSuchAttempt(run: Run, number: number): Refusal {
+  const made = counted(nextAttemptNumber(run) - 1, "attempt");
+  return new Refusal(`attempt: run ${run.id} has had ${made}, so there is no attempt ${number}`, "not-found");
+}
+
 /** Begins an attempt in the seat that a queued run was granted. */
 export function beginAttempt(run: Run, { slots, cards = [] }: Seat, moment: Moment): void {
   const workers = workersOf(run.given, run.defaults);
   const gpus = gpusNeeded(workers);
   const number = nextAttemptNumber(run);
-  const attempt: Attempt = { ...claimOf(run), number, slots, gpus, grantedAt: moment.now, jobs: [] };
+  const record = { memorySteps: run.spent.memorySteps || undefined };
+  const attempt: Attempt = { ...claimOf(run), number, slots, gpus, grantedAt: moment.now, record, jobs: [] };
   const free = [...slots];
   for (const [index, { party, rank, optional, spec }] of workers.entries()) {
     const own = cards[index]?.length ? cards[index] : undefined;
@@ -143,11 +150,24 @@ function jobsVerdict(attempt: Attempt, counts: (outcome: Outcome) => boolean = (
   });
   const status = combineStatuses(parties);
   if (!isEnded(status)) return undefined;
-  const deciding = parties.filter((party) => party.status === status);
+  const endOf = ({ copies }: Job): number => copies[0]?.endedAt ?? Number.MAX_SAFE_INTEGER;
+  const deciding = parties.filter((party) => party.status === status).sort((a, b) => endOf(a.job) - endOf(b.job));
   // A worker that loses its host usually takes its peers down with errors of their own.
   const { job, outcome } = deciding.find((party) => party.outcome?.cause === "lost-host") ?? deciding[0] ?? {};
   if (job?.party === undefined || outcome?.reason === undefined) return outcome;
-  return { ...outcome, reason: `party ${job.party}${job.rank > 0 ? ` (rank ${job.rank})` : ""}: ${outcome.reason}` };
+  const { party, rank } = job;
+  return { ...outcome, party, rank, reason: `party ${party}${rank > 0 ? ` (rank ${rank})` : ""}: ${outcome.reason}` };
+}
+
+/** The job whose failure ended the attempt, and its rank: that of the replica, or of the node. */
+export function failedJobOf(attempt: Attempt): { job: Job; rank: number } | undefined {
+  if (attempt.verdict?.status !== "failed") return undefined;
+  // Format 1's verdicts do not say whose they are.
+  const verdict = attempt.verdict.rank === undefined ? jobsVerdict(attempt) : attempt.verdict;
+  if (verdict?.status !== "failed") return undefined;
+  const { party, rank = 0 } = verdict;
+  const job = currentJobs(attempt).find((each) => party === undefined || (each.party === party && each.rank === rank));
+  return job && { job, rank };
 }
 
 function requeueVerdict({ requeue }: Attempt): Outcome | undefined {

@@ -1,4 +1,5 @@
 import type { Next } from "../../contract/protocol.ts";
+import type { GitState } from "../../contract/schema/git.ts";
 import type { Status } from "../../contract/schema/status.ts";
 
 // What runs, sweeps and pipelines all store. Instants are milliseconds since 1970.
@@ -17,6 +18,7 @@ export interface Source {
   taskId?: string;
   submittedBy?: string;
   origin?: Origin;
+  git?: GitState;
 }
 
 /** A manual rerun. Later ones have higher numbers, so each takes effect once however often it is applied. */

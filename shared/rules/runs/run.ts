@@ -2,6 +2,7 @@ import type { GroupDefaults } from "../../contract/schema/group.ts";
 import type { Spec } from "../../contract/schema/spec.ts";
 import type { EndStatus } from "../../contract/schema/status.ts";
 import { hasOpenIntent, type Job, type Outcome } from "../jobs/job.ts";
+import type { Patch } from "../patch.ts";
 import { type EffectiveSpec, effectiveSpec } from "../spec/effective.ts";
 import type { Inherited } from "../spec/launch.ts";
 import type { Driver, EntryBase } from "./entry-base.ts";
@@ -26,6 +27,8 @@ export interface Attempt extends Claim {
   longestTimeout?: number;
   /** Fixed at the first submit, so that all of its jobs see the same. */
   inherited?: Inherited;
+  /** With `inherited`, what it ran: see `record.ts`. Format 1 kept none. */
+  record?: { differs?: Patch; memorySteps?: number };
   jobs: Job[];
   /** Once this is known, the jobs that are left are stopped. */
   verdict?: Outcome;

@@ -7,7 +7,7 @@ import type { Source } from "../runs/entry-base.ts";
 import { nothingSpent, type Run } from "../runs/run.ts";
 import { setLimitName } from "../scheduling/ledger.ts";
 import { type QueueEntry, queueEntryOf } from "../scheduling/queue-entry.ts";
-import { nameOf } from "../spec/effective.ts";
+import { nameOf, plainNameOf } from "../spec/effective.ts";
 import { stepSpec } from "../spec/steps.ts";
 import { isSeeded, isSweep, sweepMember, sweepSize } from "../spec/sweep.ts";
 import type { RunSet } from "./set.ts";
@@ -102,7 +102,7 @@ function newSet(plan: Plan, spec: Spec, place: Place): RunSet {
     version: 1,
     generation: 0,
     status: "waiting",
-    name: nameOf(spec),
+    ...namesOf(spec),
     project: spec.project,
     tags: spec.tags ?? [],
     groups: [...new Set(steps?.map((each) => groupOf(each.spec)) ?? [groupOf(spec)])],
@@ -119,6 +119,11 @@ function newSet(plan: Plan, spec: Spec, place: Place): RunSet {
     placeholder: steps ? undefined : placeholderOf(plan, spec, place),
     cancels: 0,
   };
+}
+
+export function namesOf(spec: Spec): Pick<RunSet, "name" | "plainName"> {
+  const [name, plainName] = [nameOf(spec), plainNameOf(spec)];
+  return { name, plainName: plainName === name ? undefined : plainName };
 }
 
 /** Sorts just after the sweep's last member, and needs what they all need. */

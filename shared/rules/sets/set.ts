@@ -7,6 +7,8 @@ import type { QueueEntry } from "../scheduling/queue-entry.ts";
 export interface RunSet extends EntryBase {
   kind: "sweep" | "pipeline";
   name: string;
+  /** What triggers know it by, if that is not its name. */
+  plainName?: string;
   project?: string;
   tags: string[];
   /** The first is shown; all may hold its runs. */

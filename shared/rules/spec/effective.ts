@@ -39,11 +39,31 @@ function impliedGpus(spec: Spec): number {
   return spec.gpuMemory !== undefined || spec.gpuType !== undefined ? 1 : 0;
 }
 
-/** The given name, or else the program's. */
-export function nameOf(spec: Spec): string {
+/** The given name, or else the program's. This is what triggers know a run by. */
+export function plainNameOf(spec: Spec): string {
   const program = spec.command?.[0] ?? (spec.shell && (/^\s*([\w./-]+)(\s|;|$)/.exec(spec.shell)?.[1] ?? "shell"));
   const kind = spec.steps ? "pipeline" : "run";
-  return spec.name ?? (program?.split("/").at(-1)?.slice(0, 64) || kind);
+  return spec.name ?? (fileName(program) || kind);
+}
+
+/** The given name, or else the program's with its script, such as `python train.py`. */
+export function nameOf(spec: Spec): string {
+  const words = spec.command ?? /^[\w./=\s-]*/.exec(spec.shell?.trim().split("\n", 1)[0] ?? "")?.[0].split(/\s+/);
+  const script = spec.name === undefined ? scriptIn(words ?? []) : undefined;
+  return script ? `${plainNameOf(spec)} ${script}` : plainNameOf(spec);
+}
+
+const SCRIPT = /^(?!-)[^\s={}]+\.(py|ipynb|sh|bash|sbatch|[cm]?[jt]s|[Rr]|jl|rb|pl|lua)$/;
+
+function scriptIn([program = "", ...rest]: string[]): string | undefined {
+  if (SCRIPT.test(program)) return undefined;
+  const isPython = fileName(program).startsWith("python");
+  const found = rest.find((word, at) => SCRIPT.test(word) || (isPython && rest[at - 1] === "-m"));
+  return fileName(found);
+}
+
+function fileName(path = ""): string {
+  return path.slice(path.lastIndexOf("/") + 1).slice(0, 64);
 }
 
 /** One job of an attempt: the whole run, or one replica of a party. */

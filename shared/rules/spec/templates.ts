@@ -1,3 +1,5 @@
+import type { Party } from "../../contract/schema/spec.ts";
+
 export interface TemplateValues {
   index: number;
   seed?: number;
@@ -16,6 +18,17 @@ function lookUp(name: string, values: TemplateValues): string | undefined {
 /** Fills the placeholders once. What a value brings in, and any other braces, stay as they are. */
 export function fill(text: string, values: TemplateValues): string {
   return text.replace(PLACEHOLDER, (whole, name: string) => lookUp(name, values) ?? whole);
+}
+
+/** A spec or a party, with the placeholders of its command and its variables filled. */
+export function filledSpec<T extends Pick<Party, "command" | "env">>(spec: T, values: TemplateValues): T {
+  const { command, env } = spec;
+  const variables = Object.entries(env ?? {}).map(([name, value]) => [name, value && fill(value, values)]);
+  return {
+    ...spec,
+    ...(command && { command: command.map((argument) => fill(argument, values)) }),
+    ...(env && { env: Object.fromEntries(variables) }),
+  };
 }
 
 /** The length of what `fill` would give, without making it. */

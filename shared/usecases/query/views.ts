@@ -5,22 +5,26 @@ import type { Context } from "../../engine/context.ts";
 import { allAttempts, isSet, readEntries } from "../../engine/runs/store.ts";
 import { readStatuses } from "../../engine/sets/tally.ts";
 import { type Job, outcomeOf } from "../../rules/jobs/job.ts";
+import { failedJobOf } from "../../rules/runs/attempt.ts";
+import { specWithNeeds } from "../../rules/runs/attempt-spec.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
-import { type Attempt, endOf, type Run, specOf, startOf } from "../../rules/runs/run.ts";
+import { type Attempt, endOf, type Run, startOf } from "../../rules/runs/run.ts";
 import { type RunSet, sweepStepIds } from "../../rules/sets/set.ts";
 import { countStatuses, overallStatus } from "../../rules/sets/status.ts";
 import { outputOf } from "../../rules/spec/launch.ts";
+import { editedFields, gitView, type RecordView, recordViews } from "./record-views.ts";
 
 export function instantView(at: number | undefined): string | null {
   return at === undefined ? null : formatInstant(at);
 }
 
-function sourceView({ taskId, origin, submittedBy, createdAt, after }: Entry) {
+function sourceView({ taskId, origin, submittedBy, git, createdAt, after }: Entry) {
   return {
     taskId: taskId ?? null,
     schedule: origin?.schedule ?? null,
     scheduledTime: origin?.scheduledTime ?? null,
     submittedBy: submittedBy ?? null,
+    git: gitView(git),
     createdAt: formatInstant(createdAt),
     after,
   };
@@ -50,7 +54,8 @@ export function cardsView({ jobs, requeue, verdict }: Attempt): Pick<AttemptView
   return { cards, requeued, preempted: requeued && requeue?.by !== undefined };
 }
 
-function attemptView(attempt: Attempt, runStatus: Status): AttemptView {
+function attemptView(attempt: Attempt, runStatus: Status, { spec, git, replicas }: RecordView): AttemptView {
+  const failed = failedJobOf(attempt);
   const verdict = attempt.endedAt === undefined ? undefined : attempt.verdict;
   return {
     number: attempt.number,
@@ -65,13 +70,18 @@ function attemptView(attempt: Attempt, runStatus: Status): AttemptView {
     grantedAt: formatInstant(attempt.grantedAt),
     startedAt: instantView(startOf(attempt)),
     endedAt: instantView(endOf(attempt)),
-    jobs: attempt.jobs.map((job) => jobView(job, attempt)),
+    jobs: attempt.jobs.map((job, index) => ({ ...jobView(job, attempt), spec: replicas?.[index] })),
+    failedJob: failed ? { party: failed.job.party ?? null, rank: failed.rank } : null,
+    spec,
+    git,
   };
 }
 
-export async function runView(context: Context, run: Run): Promise<RunView> {
-  const spec = specOf(run);
-  const attempts = (await allAttempts(context, run)).map((attempt) => attemptView(attempt, run.status));
+/** `wanted` is an attempt whose spec is given however many come after it. */
+export async function runView(context: Context, run: Run, wanted?: number): Promise<RunView> {
+  const spec = specWithNeeds(run);
+  const records = recordViews(context.settings, run, await allAttempts(context, run), wanted);
+  const attempts = records.map(([attempt, record]) => attemptView(attempt, run.status, record));
   const heardAt = run.attempts.at(-1)?.endedAt;
   // An earlier attempt says nothing about a run that waits again, or that ended without starting again.
   const current = heardAt === undefined || heardAt === run.endedAt ? attempts.at(-1) : undefined;
@@ -90,6 +100,7 @@ export async function runView(context: Context, run: Run): Promise<RunView> {
     seed: run.seed ?? null,
     output: outputOf(context.settings, run.id),
     spec,
+    edited: editedFields(run),
     attempts,
   };
 }

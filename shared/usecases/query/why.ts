@@ -4,10 +4,12 @@ import { isEnded, isFailure, isSuccess } from "../../contract/schema/status.ts";
 import { formatDuration, formatInstant, SECOND } from "../../contract/units.ts";
 import type { Context } from "../../engine/context.ts";
 import { pollJobs } from "../../engine/jobs/poll.ts";
+import { blockerSearch, blockerText, cleanedParents } from "../../engine/runs/blockers.ts";
 import { findEntry } from "../../engine/runs/find.ts";
 import { readEntries } from "../../engine/runs/store.ts";
 import { runsOf } from "../../engine/runs/traverse.ts";
-import { type Job, outcomeOf, streamOf } from "../../rules/jobs/job.ts";
+import { outcomeOf, streamOf } from "../../rules/jobs/job.ts";
+import { failedJobOf } from "../../rules/runs/attempt.ts";
 import { type Attempt, openAttempt, type Run, specOf, startOf } from "../../rules/runs/run.ts";
 import { graceOf } from "../../rules/scheduling/holders.ts";
 import type { RunSet } from "../../rules/sets/set.ts";
@@ -59,7 +61,7 @@ async function explainUnqueued(context: Context, run: Run, subject: string): Pro
   const latest = run.attempts.at(-1);
   if (!latest)
     return `is delayed until ${formatInstant(run.notBefore ?? 0)}, in ${left}; \`slotwise edit ${subject} --delay 0\` ends that`;
-  return `tries again in ${left}, after attempt ${latest.number} (${latest.verdict?.reason}); \`slotwise logs ${run.id}\` shows it`;
+  return `tries again in ${left}, after attempt ${latest.number} (${latest.verdict?.reason}); ${logsCommand(run, latest)} shows it`;
 }
 
 async function explainActive(context: Context, run: Run, attempt: Attempt): Promise<string> {
@@ -86,10 +88,12 @@ async function explainActive(context: Context, run: Run, attempt: Attempt): Prom
 async function explainEnded(context: Context, run: Run, subject: string): Promise<string> {
   const rerun = `\`slotwise rerun ${subject}\``;
   if (!isFailure(run.status)) return run.status === "skipped" ? `was skipped (${run.reason})` : "succeeded";
-  if (run.status === "upstream-failed")
-    return `never started: ${run.reason}; unless that one has been cleaned, its rerun revives this one`;
-  if (run.status === "cancelled")
-    return `was cancelled${run.endedBy === "fail-fast" ? `: ${run.reason}` : ""}; ${rerun} runs it again`;
+  if (run.status === "upstream-failed") return explainBlocked(context, run, rerun);
+  if (run.status === "cancelled") {
+    const blocker = run.endedBy === "fail-fast" && subject === run.id && (await blockerSearch(context)(run));
+    const advice = blocker ? `\`slotwise rerun ${blocker.id}\` revives it` : `${rerun} runs it again`;
+    return `was cancelled${run.endedBy === "fail-fast" ? `: ${run.reason}` : ""}; ${advice}`;
+  }
   const attempt = run.attempts.at(-1);
   const verdict = attempt?.endedAt === run.endedAt ? attempt?.verdict : undefined;
   const edit = (flag: string): string => `raise the limit with \`slotwise edit ${subject} ${flag}\`, then ${rerun}`;
@@ -101,15 +105,30 @@ async function explainEnded(context: Context, run: Run, subject: string): Promis
     return `timed out: ${run.reason}; ${edit(flag)}`;
   }
   if (verdict?.cause === "out-of-memory") return `failed: ${run.reason}; ${edit("--memory SIZE")}`;
-  const job = verdict && attempt?.jobs.find((each) => outcomeOf(each)?.status === "failed");
-  const line = job && (await lastLine(context, job));
-  const logs = job ? `see \`slotwise logs ${run.id}${job.party ? ` --party ${job.party}` : ""}\`, ` : "";
+  const failed = verdict && attempt && failedJobOf(attempt);
+  const line = failed && (await lastLine(context, streamOf(failed.job, failed.rank)));
+  const logs = failed ? `see ${logsCommand(run, attempt)}, ` : "";
   return `failed: ${run.reason}${line ? `, after printing ${JSON.stringify(line)}` : ""}; ${logs}fix it with \`edit\` or \`env set\`, then ${rerun}`;
 }
 
+async function explainBlocked(context: Context, run: Run, rerun: string): Promise<string> {
+  const opening = run.attempts.length > 0 ? "did not start again" : "never started";
+  const [blocker, [cleaned]] = await Promise.all([blockerSearch(context)(run), cleanedParents(context, run)]);
+  if (cleaned && !blocker)
+    return `${opening}: ${cleaned}, which it comes after, has been cleaned; ${rerun} starts it all the same`;
+  if (!blocker) return `${opening}: ${run.reason}; ${rerun} runs it again`;
+  const advice = `\`slotwise rerun ${blocker.id}\`${cleaned ? ` and then ${rerun}` : ""} revives it`;
+  return `${opening}: ${blockerText(blocker)}; ${advice}`;
+}
+
+/** The command that prints the log of the job that failed. */
+function logsCommand(run: Run, attempt: Attempt): string {
+  const { job, rank = 0 } = failedJobOf(attempt) ?? {};
+  return `\`slotwise logs ${run.id}${job?.party ? ` --party ${job.party}` : ""}${rank > 0 ? ` --rank ${rank}` : ""}\``;
+}
+
 /** The last line that a job wrote, for a one-sentence explanation. It is optional, so a failure gives nothing. */
-async function lastLine(context: Context, job: Job): Promise<string | undefined> {
-  const stream = streamOf(job, 0);
+async function lastLine(context: Context, stream: string | undefined): Promise<string | undefined> {
   const lines = stream ? await context.executor.tailLog(stream).catch(() => []) : [];
   return lines
     .map((line) => stripVTControlCharacters(line).trim())

@@ -79,15 +79,49 @@ it("starts a run after its parents, fails it with them, and revives it with them
   expect((await h.ended(grandchild)).status).toBe("succeeded");
 });
 
-it("never starts a child because its parent was removed", async () => {
+it("starts a child whose parent was removed only when a rerun names it", async () => {
   const h = await useLocal();
   const parent = await h.submit({ command: ["false"] });
   await h.ended(parent);
   const child = await h.submit({ command: ["true"], after: [parent] });
   await h.until(async () => (await h.client.runs.clean({ ids: [parent] })).changed === 1);
-  const change = await h.client.runs.rerun(child);
+  const change = await h.client.runs.rerun({ status: ["upstream-failed"] });
   expect(change.notes[0]?.reason).toContain(`${parent}, which it comes after, no longer exists`);
   expect(await h.run(child)).toMatchObject({ status: "upstream-failed", attempts: [] });
+  expect((await h.client.runs.why(child)).why).toContain(`has been cleaned; \`slotwise rerun ${child}\` starts it`);
+  await h.client.runs.rerun(child);
+  expect(await h.ended(child)).toMatchObject({ status: "succeeded", after: [] });
+});
+
+it.each([true, false])(
+  "names the step that failed to a rerun of one far below it, with failFast %s",
+  async (failFast) => {
+    const h = await useLocal();
+    const steps = {
+      a: { command: ["false"] },
+      b: { command: ["true"], after: ["a"], count: 2 },
+      c: { command: ["true"], after: ["b"] },
+      d: { command: ["true"], after: ["c"] },
+    };
+    const id = await h.submit({ steps, failFast });
+    await h.ended(id);
+    expect((await h.client.runs.rerun(`${id}.d`)).notes).toEqual([
+      { id: `${id}.d`, reason: `it is blocked by ${id}.a, which ended as failed; rerun that one` },
+    ]);
+    expect((await h.client.runs.why(`${id}.d`)).why).toContain(`\`slotwise rerun ${id}.a\` revives it`);
+  },
+);
+
+it("names the step whose failure blocked another branch", async () => {
+  const h = await useLocal();
+  const steps = {
+    a: { command: ["false"] },
+    b: { command: ["true"], hold: true },
+    c: { command: ["true"], after: ["b"] },
+  };
+  const id = await h.submit({ steps });
+  await h.ended(id);
+  expect((await h.client.runs.rerun(`${id}.c`)).notes[0]?.reason).toContain(`blocked by ${id}.a,`);
 });
 
 it("cleans ended submissions whole, keeps live ones and their parents, and never reuses an id", async () => {

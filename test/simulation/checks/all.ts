@@ -1,3 +1,4 @@
+import { attemptRecords } from "./attempt-records.ts";
 import { cancels } from "./cancels.ts";
 import { cards } from "./cards.ts";
 import type { Check, Scene } from "./check.ts";
@@ -22,6 +23,7 @@ import { waiting } from "./waiting.ts";
 export const FAMILIES: ((scene: Scene) => Check)[] = [
   once,
   jobs,
+  attemptRecords,
   slots,
   cards,
   nothingLost,

@@ -1,5 +1,6 @@
 import type { StepEvent } from "../../../shared/contract/protocol.ts";
 import type { ResolverInput } from "../../../shared/contract/schema/schedule.ts";
+import type { Settings } from "../../../shared/contract/settings.ts";
 import type { Firing } from "../../../shared/engine/firings/firing.ts";
 import type { Task } from "../../../shared/engine/tasks/task.ts";
 import type { Entry } from "../../../shared/rules/runs/entry.ts";
@@ -16,6 +17,7 @@ import type { World } from "../world.ts";
 /** What a check may look at. It reports with `world.fail`, and draws no chance, so adding one changes no seed. */
 export interface Scene {
   world: World;
+  settings: Settings;
   records: Records;
   asked: Asked;
   batch: SimulatedBatch;
