@@ -109,7 +109,7 @@ export async function measureBundles(): Promise<void> {
   const folder = fileURLToPath(new URL("../dist/functions/", import.meta.url));
   const load = "const start = performance.now(); await import(process.argv[1]); console.log(performance.now() - start)";
   const env = {
-    SLOTWISE_SETTINGS: JSON.stringify({ deployment: "bench", aws: { region: "us-east-1" } }),
+    SLOTWISE_SETTINGS_ITEM: JSON.stringify({ deployment: "bench", aws: { region: "us-east-1" } }),
     AWS_EC2_METADATA_DISABLED: "true",
   };
   const rows: (string | number)[][] = [["Lambda", "Bundle, KiB", "Load, ms"]];

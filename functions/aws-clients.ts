@@ -55,12 +55,15 @@ function lazy<T>(make: () => T): () => T {
 }
 
 /** The SDK has no timeouts of its own, and only warns about a set one unless it is told to throw. */
-function timeouts(seconds: number) {
+export function timeouts(seconds: number) {
   return { connectionTimeout: 3 * SECOND, requestTimeout: seconds * SECOND, throwOnRequestTimeout: true };
 }
 
 /** Each service's calls, bound to the SDK. A client is made when it is first used. */
-export function awsClients(settings: Settings, options: ClientOptions = {}): Clients {
+export function awsClients(
+  settings: Pick<Settings, "aws" | "resolverTimeoutSeconds">,
+  options: ClientOptions = {},
+): Clients {
   const { region } = settings.aws;
   const retried = (seconds: number) => ({ region, maxAttempts: 4, requestHandler: timeouts(seconds), ...options });
   // A connection kept open while the Lambda was frozen may be dead, and these calls get no second try.

@@ -3,19 +3,24 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Logger } from "@aws-lambda-powertools/logger";
 import { Metrics, MetricUnit } from "@aws-lambda-powertools/metrics";
 import type { Context as LambdaContext } from "aws-lambda";
-import { SETTINGS_VARIABLE, type Settings } from "../shared/contract/settings.ts";
+import type { Settings, SettingsPointer } from "../shared/contract/settings.ts";
 import { METRICS_NAMESPACE } from "../shared/contract/telemetry.ts";
 import type { Services } from "../shared/ports/services.ts";
 import { awsClients, type ClientOptions } from "./aws-clients.ts";
+import { loadSettings, settingsVariable } from "./stored-settings.ts";
 
 type Handler<Event, Result> = (event: Event, context: LambdaContext) => Promise<Result>;
 
-export interface AwsServices extends Services {
+export interface AwsServices<Known> extends Omit<Services, "settings"> {
+  settings: Known;
   logger: Logger;
   metrics: Metrics;
 }
 
-export function awsServices(settings: Settings, options?: ClientOptions): AwsServices {
+export function awsServices<Known extends Settings | SettingsPointer>(
+  settings: Known,
+  options?: ClientOptions,
+): AwsServices<Known> {
   const { deployment } = settings;
   const logger = new Logger({ serviceName: "slotwise", persistentKeys: { deployment } });
   const metrics = new Metrics({
@@ -43,13 +48,13 @@ export function awsServices(settings: Settings, options?: ClientOptions): AwsSer
 export function onLambda<Event, Result>(
   createHandler: (services: Services) => Handler<Event, Result>,
 ): Handler<Event, Result> {
-  const json = process.env[SETTINGS_VARIABLE];
-  if (!json) throw new Error(`${SETTINGS_VARIABLE} is not set. The Slotwise construct sets it on each of its Lambdas.`);
-  const { logger, metrics, ...services } = awsServices(JSON.parse(json) as Settings);
-  const handler = createHandler(services);
+  const { logger, metrics, ...services } = awsServices(settingsVariable());
+  let handler: Handler<Event, Result> | undefined;
   return async (event, context) => {
     logger.addContext(context);
     try {
+      // One read for each cold start, on the connection that the handler goes on to use. A failure is not kept.
+      handler ??= createHandler({ ...services, settings: await loadSettings(services.dynamo, services.settings) });
       return await handler(event, context);
     } finally {
       if (metrics.hasStoredMetrics()) metrics.publishStoredMetrics();

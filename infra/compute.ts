@@ -1,15 +1,15 @@
 import { CfnComputeEnvironment, CfnJobQueue, JobStateTimeLimitActionsReason } from "aws-cdk-lib/aws-batch";
-import { CfnLaunchTemplate } from "aws-cdk-lib/aws-ec2";
+import { CfnLaunchTemplate, CfnPlacementGroup } from "aws-cdk-lib/aws-ec2";
 import { InstanceProfile, ManagedPolicy, Role, ServicePrincipal } from "aws-cdk-lib/aws-iam";
 import { Construct } from "constructs";
 import type { ComputeClass } from "../shared/contract/settings.ts";
 import { acknowledge } from "./acknowledge.ts";
 import type { Capacity } from "./capacity.ts";
+import type { Config } from "./config.ts";
+import { launchTemplateData } from "./launch-template.ts";
 import type { Names } from "./names.ts";
 import type { Network } from "./network.ts";
-
-/** On each root volume, beside the jobs' own disk: the system, the drivers and the images. */
-const SYSTEM_GIB = 50;
+import { fixTags, HostTags } from "./tags.ts";
 
 /** Batch's maximum. By default, a deployment that changes the hosts ends running jobs after 30 minutes. */
 const UPDATE_GRACE_MINUTES = 7_200;
@@ -21,9 +21,17 @@ const CANCEL_MISCONFIGURED = [
 ].map((reason) => ({ reason, state: "RUNNABLE", action: "CANCEL", maxTimeSeconds: 600 }));
 
 interface ComputeProps {
+  config: Config;
   names: Names;
   network: Network;
   capacities: Capacity[];
+}
+
+/** What a class's two environments share. */
+interface Hosts {
+  template: CfnLaunchTemplate;
+  subnets: string[];
+  placementGroup?: string;
 }
 
 /**
@@ -33,6 +41,9 @@ interface ComputeProps {
 export class Compute extends Construct {
   readonly classes: ComputeClass[];
   readonly instanceRole: Role;
+  /** Both by the class's name, with `-spot` after it for Spot. */
+  readonly environments: Record<string, CfnComputeEnvironment> = {};
+  readonly queues: Record<string, CfnJobQueue> = {};
   private readonly instanceProfile: InstanceProfile;
 
   constructor(
@@ -51,48 +62,91 @@ export class Compute extends Construct {
   }
 
   private addClass(capacity: Capacity): ComputeClass {
-    const { instanceTypes: _types, maxvCpus: _most, spot, ...described } = capacity;
+    const { config, network } = this.props;
+    const { instanceTypes: _types, spot, options, ...described } = capacity;
+    const field = capacity.name === "cpu" ? "cpuClass" : `gpuClasses.${capacity.name}`;
     const scope = new Construct(this, capacity.name);
-    const ebs = { volumeSize: Math.ceil(capacity.disk / 1024) + SYSTEM_GIB, volumeType: "gp3", throughput: 250 };
+    if (options.efaCards > 0) network.allowEfa(field);
     const template = new CfnLaunchTemplate(scope, "Host", {
-      launchTemplateData: {
-        blockDeviceMappings: [{ deviceName: "/dev/xvda", ebs: { ...ebs, encrypted: true, deleteOnTermination: true } }],
-        metadataOptions: { httpTokens: "required", httpPutResponseHopLimit: 2 },
-      },
+      launchTemplateData: launchTemplateData(capacity, network.securityGroup.securityGroupId, config.diskKmsKey),
     });
-    const queue = this.addQueue(new Construct(scope, "OnDemand"), capacity, template, false);
-    if (!spot) return { ...described, queue };
-    return { ...described, queue, spotQueue: this.addQueue(new Construct(scope, "Spot"), capacity, template, true) };
+    const cluster = options.placementGroup
+      ? new CfnPlacementGroup(scope, "Cluster", { strategy: "cluster" })
+      : undefined;
+    if (cluster) fixTags(cluster);
+    const hosts = { template, subnets: network.subnetsIn(field, options.zone), placementGroup: cluster?.ref };
+    return {
+      ...described,
+      ...(options.scratch && { scratch: true }),
+      ...(options.efaCards > 0 && { efaDevices: options.efaCards }),
+      queue: this.addQueue(new Construct(scope, "OnDemand"), capacity, hosts, false),
+      ...(spot && { spotQueue: this.addQueue(new Construct(scope, "Spot"), capacity, hosts, true) }),
+    };
   }
 
-  private addQueue(scope: Construct, capacity: Capacity, template: CfnLaunchTemplate, spot: boolean): string {
-    const { names, network } = this.props;
-    const jobQueueName = names.of(spot ? `${capacity.name}-spot` : capacity.name);
-    const environment = new CfnComputeEnvironment(scope, "Environment", {
-      type: "MANAGED",
-      replaceComputeEnvironment: false,
-      updatePolicy: { terminateJobsOnUpdate: false, jobExecutionTimeoutMinutes: UPDATE_GRACE_MINUTES },
-      computeResources: {
-        ...(spot
-          ? { type: "SPOT", allocationStrategy: "SPOT_PRICE_CAPACITY_OPTIMIZED", bidPercentage: capacity.spotCeiling }
-          : { type: "EC2", allocationStrategy: "BEST_FIT_PROGRESSIVE" }),
-        minvCpus: 0,
-        maxvCpus: capacity.maxvCpus,
-        instanceTypes: capacity.instanceTypes,
-        ec2Configuration: [{ imageType: capacity.gpuMemory > 0 ? "ECS_AL2023_NVIDIA" : "ECS_AL2023" }],
-        launchTemplate: { launchTemplateId: template.ref, version: template.attrLatestVersionNumber },
-        instanceRole: this.instanceProfile.instanceProfileArn,
-        subnets: network.subnetIds,
-        securityGroupIds: [network.securityGroup.securityGroupId],
-        tags: { Name: jobQueueName, "slotwise:deployment": names.deployment },
-      },
-    });
-    new CfnJobQueue(scope, "Queue", {
+  private addQueue(scope: Construct, capacity: Capacity, hosts: Hosts, spot: boolean): string {
+    const { config, names, network } = this.props;
+    const key = spot ? `${capacity.name}-spot` : capacity.name;
+    const jobQueueName = names.of(key);
+    const environment = this.addEnvironment(scope, capacity, hosts, spot, jobQueueName);
+    // A host without a route out never joins its queue, and the gateway cannot be deleted while hosts use it.
+    environment.node.addDependency(network);
+    const queue = new CfnJobQueue(scope, "Queue", {
       jobQueueName,
       priority: 1,
       computeEnvironmentOrder: [{ order: 1, computeEnvironment: environment.attrComputeEnvironmentArn }],
       jobStateTimeLimitActions: CANCEL_MISCONFIGURED,
     });
+    for (const resource of [environment, queue]) fixTags(resource, config.queueTags);
+    this.environments[key] = environment;
+    this.queues[key] = queue;
     return jobQueueName;
+  }
+
+  private addEnvironment(
+    scope: Construct,
+    { maxCpus, instanceTypes, gpuMemory, spotCeiling, options }: Capacity,
+    { template, subnets, placementGroup }: Hosts,
+    spot: boolean,
+    name: string,
+  ): CfnComputeEnvironment {
+    const { config, names, network } = this.props;
+    // AWS's samples reach a Capacity Block only with BEST_FIT, and Batch cannot update such an environment in place.
+    const inPlace = !options.reservation?.isBlock;
+    const environment = new CfnComputeEnvironment(scope, "Environment", {
+      type: "MANAGED",
+      replaceComputeEnvironment: !inPlace,
+      updatePolicy: inPlace
+        ? { terminateJobsOnUpdate: false, jobExecutionTimeoutMinutes: UPDATE_GRACE_MINUTES }
+        : undefined,
+      computeResources: {
+        ...(spot
+          ? { type: "SPOT", allocationStrategy: "SPOT_PRICE_CAPACITY_OPTIMIZED", bidPercentage: spotCeiling }
+          : { type: "EC2", allocationStrategy: inPlace ? "BEST_FIT_PROGRESSIVE" : "BEST_FIT" }),
+        minvCpus: 0,
+        maxvCpus: maxCpus,
+        instanceTypes,
+        ec2Configuration: [
+          { imageType: gpuMemory > 0 ? "ECS_AL2023_NVIDIA" : "ECS_AL2023", imageIdOverride: options.ami },
+        ],
+        // Otherwise an environment keeps its first AMI, and with it its driver, for ever.
+        updateToLatestImageVersion: inPlace || undefined,
+        launchTemplate: { launchTemplateId: template.ref, version: template.attrLatestVersionNumber },
+        instanceRole: this.instanceProfile.instanceProfileArn,
+        subnets,
+        // Batch takes security groups here or on the launch template's interfaces, but not in both places.
+        securityGroupIds: options.efaCards > 0 ? undefined : [network.securityGroup.securityGroupId],
+        placementGroup,
+      },
+    });
+    const tags = new HostTags(environment, "Hosts").under({
+      ...config.costTags,
+      Name: name,
+      "slotwise:deployment": names.deployment,
+      // Any change to the hosts' tags makes Batch replace the hosts, with the latest AMI.
+      ...(config.hostRefresh !== undefined && { "slotwise:refresh": config.hostRefresh }),
+    });
+    environment.addPropertyOverride("ComputeResources.Tags", tags);
+    return environment;
   }
 }

@@ -4,7 +4,7 @@ import { messageOf } from "../shared/contract/errors.ts";
 import { integer, listOf, matching, nameKey, price, scalar, size, toggle } from "../shared/contract/schema/fields.ts";
 import { parse } from "../shared/contract/schema/parse.ts";
 import { parseDuration } from "../shared/contract/units.ts";
-import type { SlotwiseProps } from "./props.ts";
+import type { JobAccessProps, SlotwiseProps } from "./props.ts";
 
 /** A resolver only picks a task, and this keeps run-step's timeout well inside the state machine's. */
 const LONGEST_RESOLVER_SECONDS = 120;
@@ -16,6 +16,19 @@ function reference(pattern: RegExp, expected: string) {
   );
 }
 
+const script = z.string().regex(/\S/, "expected a shell script");
+const reservationId = reference(/^cr-[\da-f]+$/, "a reservation's id such as cr-0a1b2c3d");
+const keyArn = reference(/^arn:aws[\w-]*:kms:[\w-]+:\d{12}:key\/[\w-]+$/, "a KMS key or its ARN, not an alias");
+
+const tagValue = reference(/^[\p{L}\p{N} _.:/=+@-]{0,256}$/u, "up to 256 letters, digits, spaces and _.:/=+-@");
+const tagKey = z
+  .string()
+  .regex(/^[\p{L}\p{N} _.:/=+@-]{1,128}$/u, "expected a tag key of up to 128 letters, digits, spaces and _.:/=+-@");
+
+function atMost(most: number) {
+  return [(map: object) => Object.keys(map).length <= most, `expected at most ${most}`] as const;
+}
+
 const classFields = {
   maxvCpus: integer(1, 1_000_000),
   spot: toggle,
@@ -23,6 +36,10 @@ const classFields = {
   hourlyPrice: price,
   // EBS's own limit is 16 TB, and the system takes a part of the volume.
   disk: size.refine((mebibytes) => mebibytes <= 15 * 1024 ** 2, "expected at most 15TB"),
+  ami: reference(/^ami-[\da-f]+$/, "an AMI's id such as ami-0a1b2c3d"),
+  userData: script,
+  zone: integer(1, 16),
+  placementGroup: toggle,
 };
 
 const gpuClassSchema = z
@@ -34,8 +51,14 @@ const gpuClassSchema = z
     ).refine((families) => families.length > 0, "expected at least one family"),
     gpuMemory: size,
     hosts: z
-      .array(z.strictObject({ gpus: integer(1, 64), cpus: integer(1, 4096), memory: size }))
+      .array(
+        z.strictObject({ gpus: integer(1, 64), cpus: integer(1, 4096), memory: size, hourlyPrice: price.optional() }),
+      )
       .min(1, "expected at least one host"),
+    scratch: toggle,
+    efa: toggle,
+    capacityReservation: reservationId,
+    capacityBlock: reservationId,
   })
   .partial();
 
@@ -44,18 +67,7 @@ const className = z
   .regex(/^[a-z][a-z\d-]{0,23}$/, "expected a class name of up to 24 lower-case letters, digits and '-'")
   .refine((name) => name !== "cpu" && !name.endsWith("-spot"), "a GPU class cannot be named cpu or end in -spot");
 
-const configSchema = z.strictObject({
-  vpcId: reference(/^vpc-[\da-f]+$/, "a VPC id such as vpc-0a1b2c3d").optional(),
-  subnetIds: listOf(reference(/^subnet-[\da-f]+$/, "a subnet id such as subnet-0a1b2c3d"), 16)
-    .refine((ids) => ids.length > 0, "expected at least one subnet")
-    .optional(),
-  publicSubnets: toggle.optional(),
-  natGateways: integer(0, 3).optional(),
-  gpuClasses: z.record(className, gpuClassSchema).optional(),
-  cpuClass: z.strictObject(classFields).partial().default({}),
-  defaultImage: reference(/^\w[\w./:@-]{0,254}$/, "an image name such as pytorch/pytorch:latest").default(
-    "public.ecr.aws/docker/library/python:3.13",
-  ),
+const jobAccessSchema = z.strictObject({
   buckets: listOf(reference(/^[a-z\d][a-z\d.-]{1,61}[a-z\d]$/, "the name of a bucket, without s3://"), 20).default([]),
   secrets: listOf(
     reference(
@@ -64,6 +76,49 @@ const configSchema = z.strictObject({
     ),
     30,
   ).default([]),
+  registryCredentials: z
+    .record(
+      z.string().regex(/^[a-z\d.-]+(:\d+)?$/, "expected a registry's host, such as ghcr.io or docker.io"),
+      reference(/^arn:aws[\w-]*:secretsmanager:[\w-]+:\d{12}:secret:[^\s:*]+$/, "the ARN of a Secrets Manager secret"),
+    )
+    .refine(...atMost(10))
+    .default({}),
+});
+
+const configSchema = z.strictObject({
+  vpcId: reference(/^vpc-[\da-f]+$/, "a VPC id such as vpc-0a1b2c3d").optional(),
+  subnetIds: listOf(reference(/^subnet-[\da-f]+$/, "a subnet id such as subnet-0a1b2c3d"), 16)
+    .refine((ids) => ids.length > 0, "expected at least one subnet")
+    .optional(),
+  publicSubnets: toggle.optional(),
+  natGateways: integer(0, 3).optional(),
+  zones: integer(2, 6).optional(),
+  gpuClasses: z.record(className, gpuClassSchema).optional(),
+  cpuClass: z.strictObject(classFields).partial().default({}),
+  hostPrices: z.record(z.string(), price).default({}),
+  hostRefresh: tagValue.optional(),
+  userData: script.optional(),
+  // Batch fails a job that has more than 50 tags, and both it and Slotwise add some.
+  costTags: z
+    .record(tagKey.regex(/^(?!aws:|slotwise:|Name$)/i, "Name, aws:… and slotwise:… are reserved"), tagValue)
+    .refine(...atMost(30))
+    .default({}),
+  queueTags: z
+    .record(tagKey, tagValue)
+    .refine(...atMost(50))
+    .default({}),
+  kmsKey: keyArn.optional(),
+  diskKmsKey: keyArn.optional(),
+  deletionProtection: toggle.default(false),
+  defaultImage: reference(/^\w[\w./:@-]{0,254}$/, "an image name such as pytorch/pytorch:latest").default(
+    "public.ecr.aws/docker/library/python:3.13",
+  ),
+  ...jobAccessSchema.shape,
+  // IAM allows a role 10 KB of policy, and run-step's names both roles of each group.
+  groupRoles: z
+    .record(nameKey, jobAccessSchema)
+    .refine(...atMost(25))
+    .default({}),
   resolvers: z
     .record(
       nameKey,
@@ -87,6 +142,7 @@ const configSchema = z.strictObject({
 
 /** The props, checked and with their defaults. Sizes are MiB and durations are seconds. */
 export type Config = z.output<typeof configSchema>;
+export type JobAccessConfig = z.output<typeof jobAccessSchema>;
 export type GpuClassConfig = z.output<typeof gpuClassSchema>;
 
 export function settingError(message: string): Error {
@@ -103,20 +159,33 @@ export function checked<T extends z.ZodType>(schema: T, input: unknown): z.outpu
 
 /** Props may come from `cdk.json`, so nothing about their types is taken on trust. */
 export function readConfig(props: SlotwiseProps): Config {
-  const { buckets, resolvers } = props;
   const config = checked(configSchema, {
-    ...props,
-    buckets: Array.isArray(buckets) ? buckets.map((bucket) => attributeOf(bucket, "bucketName")) : buckets,
-    resolvers:
-      resolvers?.constructor === Object
-        ? Object.fromEntries(Object.entries(resolvers).map(([name, fn]) => [name, attributeOf(fn, "functionArn")]))
-        : resolvers,
+    ...withBucketNames(props),
+    groupRoles: mapValues(props.groupRoles, withBucketNames),
+    resolvers: mapValues(props.resolvers, (fn) => attributeOf(fn, "functionArn")),
+    kmsKey: attributeOf(props.kmsKey, "keyArn"),
+    diskKmsKey: attributeOf(props.diskKmsKey, "keyArn"),
   });
   if (config.subnetIds && !config.vpcId) throw settingError("subnetIds: also set vpcId, the VPC that they are in");
   if (config.publicSubnets && !config.subnetIds)
     throw settingError("publicSubnets: this describes subnetIds; set both");
   if (config.natGateways && config.vpcId) throw settingError("natGateways: this is for a new VPC; drop it or vpcId");
+  if (config.zones && config.vpcId) throw settingError("zones: this is for a new VPC; drop it or vpcId");
+  if (config.deletionProtection && !config.retainData)
+    throw settingError("deletionProtection: this keeps the data, and retainData: false deletes it; drop one");
   return config;
+}
+
+function withBucketNames<T extends JobAccessProps>(access: T): T | object {
+  const buckets = access?.buckets;
+  return Array.isArray(buckets)
+    ? { ...access, buckets: buckets.map((each) => attributeOf(each, "bucketName")) }
+    : access;
+}
+
+function mapValues<T>(map: Record<string, T> | undefined, change: (value: T) => unknown): unknown {
+  if (map?.constructor !== Object) return map;
+  return Object.fromEntries(Object.entries(map).map(([name, value]) => [name, change(value)]));
 }
 
 function attributeOf(resource: unknown, attribute: string): unknown {

@@ -10,7 +10,9 @@ import { readRule } from "../shared/rules/schedules/rule.ts";
 import { acknowledge } from "./acknowledge.ts";
 import { type Config, checked, settingError } from "./config.ts";
 import { functionHome } from "./functions.ts";
-import { TOKEN } from "./settings-variable.ts";
+
+/** How CDK spells a value that only CloudFormation will know. */
+const TOKEN = /\$\{Token\[[^\]]*\]\}/g;
 
 /** An update carries both the old and the new declarations, escaped, in one 1 MB Lambda event. */
 const MOST_BYTES = 200 * 1024;

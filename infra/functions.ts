@@ -8,7 +8,7 @@ import { Construct } from "constructs";
 import { acknowledge } from "./acknowledge.ts";
 import type { Names } from "./names.ts";
 
-/** A folder of `functions/`. */
+/** The folders of `functions/` that hold the scheduler. */
 export type FunctionName = "api" | "resolver" | "run-step" | "job-events" | "reconciler" | "declarations";
 
 /** What all of one deployment's Lambdas share. */
@@ -33,7 +33,7 @@ export class Handler extends Construct {
 
   constructor(
     scope: Construct,
-    name: FunctionName,
+    name: FunctionName | "hooks",
     defaults: FunctionDefaults,
     seconds: number,
     more?: FunctionOptions,
@@ -62,7 +62,7 @@ export class Handler extends Construct {
   }
 }
 
-function bundleFolder(name: FunctionName): string {
+function bundleFolder(name: string): string {
   try {
     return dirname(createRequire(import.meta.url).resolve(`#functions/${name}`));
   } catch (cause) {

@@ -49,7 +49,9 @@ const submitJobs: Duty = (role, { names, settings }) => {
   });
   allow(role, ["batch:RegisterJobDefinition"], [definitions]);
   allow(role, ["batch:DescribeJobDefinitions"], ["*"]);
-  allow(role, ["iam:PassRole"], [settings.jobRoleArn, settings.executionRoleArn]);
+  for (const { jobRoleArn, executionRoleArn } of [settings, ...Object.values(settings.groupIdentities ?? {})]) {
+    allow(role, ["iam:PassRole"], [jobRoleArn, executionRoleArn]);
+  }
 };
 
 /** For timers and events, and for executions started by hand. The other Lambdas pass a firing on. */

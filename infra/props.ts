@@ -1,3 +1,4 @@
+import type { IKey } from "aws-cdk-lib/aws-kms";
 import type { IFunction } from "aws-cdk-lib/aws-lambda";
 import type { IBucket } from "aws-cdk-lib/aws-s3";
 import type { DeclarationsInput } from "../shared/contract/schema/apply.ts";
@@ -5,12 +6,12 @@ import type { DeclarationsInput } from "../shared/contract/schema/apply.ts";
 export interface ClassProps {
   /**
    * The most vCPUs running at once, for On-Demand and for Spot each.
-   * @default 256, or four hosts of a class that has only 8-GPU hosts
+   * @default 256, or four hosts of a class of 8-GPU hosts
    */
   readonly maxvCpus?: number;
   /**
    * Whether the class has a Spot queue.
-   * @default true
+   * @default true, but false with a reservation, `efa` or `placementGroup`
    */
   readonly spot?: boolean;
   /**
@@ -20,7 +21,7 @@ export interface ClassProps {
   readonly spotCeiling?: number;
   /**
    * On-Demand US dollars an hour, per GPU (per vCPU in the CPU class). It ranks classes and answers `maxPrice`.
-   * @default the list price in us-east-1 of the smallest host
+   * @default a price for each size: its `hostPrices` entry, or its list price in us-east-1
    */
   readonly hourlyPrice?: number;
   /**
@@ -28,20 +29,61 @@ export interface ClassProps {
    * @default "500GB", or "100GB" in the CPU class
    */
   readonly disk?: string | number;
+  /**
+   * The id of an AMI that has the ECS agent, and for GPUs the NVIDIA driver. Its root device must be `/dev/xvda`.
+   * @default Batch's ECS-optimised Amazon Linux 2023
+   */
+  readonly ami?: string;
+  /** A shell script that each host runs as root at boot, after the deployment's own `userData`. */
+  readonly userData?: string;
+  /**
+   * The one Availability Zone for the hosts, by its position from 1: among the Region's zones, or in `subnetIds`.
+   * @default all of the network's
+   */
+  readonly zone?: number;
+  /**
+   * Whether the hosts share a cluster placement group, for multi-node runs. It needs `zone`.
+   * @default false, but true with `efa` and no reservation
+   */
+  readonly placementGroup?: boolean;
 }
 
-/** A class named `t4`, `l4`, `a10g`, `l40s`, `a100`, `a100-80`, `h100` or `h200` needs none of these. */
+/** A class named `t4`, `l4`, `a10g`, `l40s`, `a100`, `a100-80`, `h100`, `h200` or `b200` needs none of these. */
 export interface GpuClassProps extends ClassProps {
   /** EC2 families such as `g5`, or single sizes such as `g5.xlarge`. All must have the same GPU. */
   readonly instanceFamilies?: string[];
   /** Memory per GPU, for a family that Slotwise does not know. */
   readonly gpuMemory?: string | number;
-  /** The nominal sizes of a family that Slotwise does not know. */
-  readonly hosts?: { gpus: number; cpus: number; memory: string | number }[];
+  /** The nominal sizes of a family that Slotwise does not know, with the price of each whole host. */
+  readonly hosts?: { gpus: number; cpus: number; memory: string | number; hourlyPrice?: number }[];
+  /**
+   * Whether jobs get the host's local NVMe disks, as `/scratch`.
+   * @default false
+   */
+  readonly scratch?: boolean;
+  /**
+   * Whether hosts and jobs get Elastic Fabric Adapters. It needs a single size, `zone` and private subnets.
+   * @default false
+   */
+  readonly efa?: boolean;
+  /** The id of an On-Demand Capacity Reservation to start hosts in. It needs a single size and `zone`. */
+  readonly capacityReservation?: string;
+  /** The id of a Capacity Block to start hosts in. It needs a single size and `zone`. */
+  readonly capacityBlock?: string;
+}
+
+/** What jobs may reach. */
+export interface JobAccessProps {
+  /** Buckets, or their names, that jobs may read and write. `logDir` may point into the deployment's, not a group's. */
+  readonly buckets?: (IBucket | string)[];
+  /** Secrets that runs may refer to: ARNs, `secretsmanager:NAME` or `ssm:/PATH`. A final `*` matches any ending. */
+  readonly secrets?: string[];
+  /** By a registry's host, such as `ghcr.io` or `docker.io`: the ARN of a secret with its `username` and `password`. */
+  readonly registryCredentials?: Record<string, string>;
 }
 
 /** `groups`, `limits`, `tasks` and `schedules` are the maps of an `apply` file, applied by the deployment. */
-export interface SlotwiseProps extends DeclarationsInput {
+export interface SlotwiseProps extends DeclarationsInput, JobAccessProps {
   /**
    * Limits by name. Each is a size, such as `8`, or a GPU cap, such as `{ size: 16, gpusOf: ["train", "eval"] }`.
    * @default none
@@ -68,6 +110,11 @@ export interface SlotwiseProps extends DeclarationsInput {
    */
   readonly natGateways?: number;
   /**
+   * How many of the Region's Availability Zones the new VPC spans, up to 6. Raising it keeps the subnets that it has.
+   * @default 3, or 2 in us-west-1 or if the stack has no Region
+   */
+  readonly zones?: number;
+  /**
    * The kinds of GPU on offer, by the name that `gpuType` matches. This replaces the default set.
    * @default those known to be sold in the stack's Region; only `t4` if the stack has no Region
    */
@@ -79,10 +126,33 @@ export interface SlotwiseProps extends DeclarationsInput {
    * @default "public.ecr.aws/docker/library/python:3.13"
    */
   readonly defaultImage?: string;
-  /** Buckets, or their names, that jobs may read and write and that `logDir` may point into. */
-  readonly buckets?: (IBucket | string)[];
-  /** Secrets that runs may refer to: ARNs, `secretsmanager:NAME` or `ssm:/PATH`. A final `*` matches any ending. */
-  readonly secrets?: string[];
+  /** Groups whose jobs get roles of their own, with this access in place of the deployment's. */
+  readonly groupRoles?: Record<string, JobAccessProps>;
+  /** Tags for every host and job, for cost reports. Hosts also get the app's tags. */
+  readonly costTags?: Record<string, string>;
+  /** Tags for the Batch queues and compute environments. CloudFormation cannot change them once they are deployed. */
+  readonly queueTags?: Record<string, string>;
+  /** Your own On-Demand US dollars an hour for whole hosts, such as `{ "g5.xlarge": 1.26 }`. */
+  readonly hostPrices?: Record<string, number>;
+  /** Any label, such as a date. A deployment that changes it moves all hosts to Batch's latest AMI and driver. */
+  readonly hostRefresh?: string;
+  /** A shell script that every host runs as root at boot. */
+  readonly userData?: string;
+  /**
+   * A key, or its ARN, for the tables, the bucket and the jobs' logs. Its policy must let CloudWatch Logs use it.
+   * @default keys that AWS keeps
+   */
+  readonly kmsKey?: IKey | string;
+  /**
+   * A key, or its ARN, for the hosts' disks. Its policy must let Auto Scaling's service-linked role use it.
+   * @default the account's key for EBS
+   */
+  readonly diskKmsKey?: IKey | string;
+  /**
+   * Whether AWS refuses to delete the tables, the bucket, the jobs' logs, and a `SlotwiseStack` itself.
+   * @default false
+   */
+  readonly deletionProtection?: boolean;
   /** Lambdas, or their ARNs, by the name that schedules use. One in this stack gets `SLOTWISE_URL` and may call it. */
   readonly resolvers?: Record<string, IFunction | string>;
   /**

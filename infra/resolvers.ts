@@ -10,13 +10,6 @@ function isInStackOf(scope: Construct, resolver: IFunction | string): resolver i
   return resolver instanceof LambdaFunction && Stack.of(resolver) === Stack.of(scope);
 }
 
-/** The resolvers that a function's name is enough for. It takes half the room of an ARN. */
-export function functionNames(scope: Construct, resolvers: Resolvers): Record<string, string> {
-  return Object.fromEntries(
-    Object.entries(resolvers).flatMap(([name, fn]) => (isInStackOf(scope, fn) ? [[name, fn.functionName]] : [])),
-  );
-}
-
 /** Lets users' resolvers call the API, to find, copy and archive tasks. */
 export function connectResolvers(scope: Construct, resolvers: Resolvers, api: Api): void {
   for (const [name, resolver] of Object.entries(resolvers)) {

@@ -1,4 +1,5 @@
 import { Duration, Stack } from "aws-cdk-lib";
+import type { CfnComputeEnvironment, CfnJobQueue } from "aws-cdk-lib/aws-batch";
 import type { IAlarm } from "aws-cdk-lib/aws-cloudwatch";
 import type { IManagedPolicy, IRole } from "aws-cdk-lib/aws-iam";
 import type { FunctionOptions, IFunction } from "aws-cdk-lib/aws-lambda";
@@ -11,21 +12,24 @@ import { Construct } from "constructs";
 import { acknowledge } from "./acknowledge.ts";
 import { planCapacity } from "./capacity.ts";
 import { Compute } from "./compute.ts";
-import { readConfig } from "./config.ts";
+import { type JobAccessConfig, readConfig } from "./config.ts";
 import { Declared, declarationsOf } from "./declarations.ts";
+import { customerKey, keyUse } from "./encryption.ts";
 import { addOwnRules, addTriggerRules } from "./event-rules.ts";
 import { type FunctionName, Handler } from "./functions.ts";
 import { grantDuties } from "./grants.ts";
+import { Hooks } from "./hooks.ts";
 import { Api } from "./http-api.ts";
 import { JobRoles } from "./job-roles.ts";
 import { Messaging } from "./messaging.ts";
 import { Monitoring } from "./monitoring.ts";
 import { Names } from "./names.ts";
 import { Network } from "./network.ts";
-import type { SlotwiseProps } from "./props.ts";
-import { connectResolvers, functionNames } from "./resolvers.ts";
+import type { JobAccessProps, SlotwiseProps } from "./props.ts";
+import { gpuClassesOf } from "./regions.ts";
+import { connectResolvers } from "./resolvers.ts";
 import { runWorkflow } from "./run-workflow.ts";
-import { lambdaVariables, settingsOf } from "./settings-variable.ts";
+import { settingsOf } from "./settings.ts";
 import { logRetention, Storage } from "./storage.ts";
 import { TeamPolicies } from "./team-policies.ts";
 
@@ -38,6 +42,16 @@ export class Slotwise extends Construct {
   readonly jobRole: IRole;
   /** What pulls a job's image and reads its secrets. */
   readonly executionRole: IRole;
+  /** The roles of each group in `groupRoles`, which its jobs get in place of those two. */
+  readonly groupRoles: Record<string, { readonly jobRole: IRole; readonly executionRole: IRole }>;
+  /** What the hosts act as. Jobs can reach it too. */
+  readonly hostRole: IRole;
+  /** By the class's name, such as `a10g`, or `a10g-spot` for Spot. */
+  readonly computeEnvironments: Record<string, CfnComputeEnvironment>;
+  /** By the same names as `computeEnvironments`. */
+  readonly jobQueues: Record<string, CfnJobQueue>;
+  /** Whether the data is protected from deletion. */
+  readonly deletionProtection: boolean;
   /** Holds `outputs/`, `uploads/` and `logs/`. */
   readonly bucket: IBucket;
   /** Gets the notifications. */
@@ -57,29 +71,38 @@ export class Slotwise extends Construct {
     super(scope, id);
     const config = readConfig(props);
     const declarations = declarationsOf(config);
-    const capacities = planCapacity(config, Stack.of(this).region);
+    const capacities = planCapacity(config, gpuClassesOf(this, config), Stack.of(this).region);
     const names = new Names(this);
     const retention = logRetention(config.retentionDays);
 
-    const storage = new Storage(this, "Storage", config);
+    const key = customerKey(this, props.kmsKey);
+    const storage = new Storage(this, "Storage", config, key);
     const network = new Network(this, "Network", config);
-    const compute = new Compute(this, "Compute", { names, network, capacities });
+    const compute = new Compute(this, "Compute", { config, names, network, capacities });
     const messaging = new Messaging(this, "Messaging", names, config.notifyEmail);
-    const buckets = config.buckets.map((name, index) => {
-      const given = props.buckets?.[index];
-      return typeof given === "object" ? given : Bucket.fromBucketName(this, `Bucket${index}`, name);
-    });
-    const roles = new JobRoles(this, "Roles", { names, storage, buckets, secrets: config.secrets });
+    const buckets = bucketsOf(this, "Bucket", config, props);
+    const shared = new JobRoles(this, "Roles", { ...config, names, storage, buckets });
+    const groups = Object.fromEntries(
+      Object.entries(config.groupRoles).map(([group, access]) => {
+        const own = bucketsOf(this, `Group-${group}-Bucket`, access, props.groupRoles?.[group]);
+        return [group, new JobRoles(this, `Group-${group}-Roles`, { ...access, names, storage, buckets: own })];
+      }),
+    );
 
-    const resolverNames = functionNames(this, props.resolvers ?? {});
-    const parts = { config, names, storage, network, compute, messaging, roles, resolverNames };
-    const settings = settingsOf(parts);
-    const defaults = { names, retention, environment: lambdaVariables(parts, settings) };
+    const settings = settingsOf({ config, names, storage, network, compute, messaging, roles: { shared, groups } });
+    const hooks = new Hooks(this, "Hooks", { names, retention }, storage);
+    for (const use of keyUse(this, key, "dynamodb")) hooks.role.addToPrincipalPolicy(use);
+    const environment = {
+      ...hooks.store(settings),
+      ...(!config.monitoring && { POWERTOOLS_METRICS_DISABLED: "true" }),
+    };
+    const defaults = { names, retention, environment };
     const functions = new Map<FunctionName, IFunction>();
     const reach = { names, settings, storage, buckets, resolverArns: Object.values(config.resolvers) };
     const lambda = (name: FunctionName, seconds: number, options?: FunctionOptions): IFunction => {
       const handler = new Handler(this, name, defaults, seconds, options);
       grantDuties(name, handler.role, reach);
+      for (const use of keyUse(this, key, "dynamodb", "s3", "logs")) handler.role.addToPrincipalPolicy(use);
       functions.set(name, handler.function);
       return handler.function;
     };
@@ -101,11 +124,21 @@ export class Slotwise extends Construct {
 
     const api = new Api(this, "Api", names, lambda("api", resolving), retention);
     connectResolvers(this, props.resolvers ?? {}, api);
+    // run-step outlives the state machine, which needs it. It acts only for executions, so it stops when they do.
+    const starters = [...functions].flatMap(([name, fn]) => (name === "run-step" ? [] : (fn.node.defaultChild ?? [])));
+    hooks.stopOnDelete(this.stateMachine, starters);
     const policies = new TeamPolicies(this, "Policies", names, api, storage.bucket);
 
     this.apiUrl = api.url;
-    this.jobRole = roles.job;
-    this.executionRole = roles.execution;
+    this.jobRole = shared.job;
+    this.executionRole = shared.execution;
+    this.groupRoles = Object.fromEntries(
+      Object.entries(groups).map(([group, own]) => [group, { jobRole: own.job, executionRole: own.execution }]),
+    );
+    this.hostRole = compute.instanceRole;
+    this.computeEnvironments = compute.environments;
+    this.jobQueues = compute.queues;
+    this.deletionProtection = config.deletionProtection;
     this.bucket = storage.bucket;
     this.topic = messaging.topic;
     this.deadLetterQueue = messaging.deadLetters;
@@ -129,4 +162,12 @@ export class Slotwise extends Construct {
       new Declared(this, "Declared", declarations, handler, retention).node.addDependency(...rest);
     }
   }
+}
+
+/** A bucket that was given itself keeps its encryption key, which a name would lose. */
+function bucketsOf(scope: Construct, id: string, { buckets }: JobAccessConfig, given?: JobAccessProps): IBucket[] {
+  return buckets.map((name, index) => {
+    const bucket = given?.buckets?.[index];
+    return typeof bucket === "object" ? bucket : Bucket.fromBucketName(scope, `${id}${index}`, name);
+  });
 }

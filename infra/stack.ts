@@ -14,6 +14,8 @@ export class SlotwiseStack extends Stack {
   constructor(scope: Construct, id: string, { slotwise: settings, ...props }: SlotwiseStackProps = {}) {
     super(scope, id, { description: "Slotwise, a serverless scheduler for GPU jobs", ...props });
     const slotwise = new Slotwise(this, "Slotwise", settings);
+    // Without this, a deletion would take the scheduler and stop only at the data.
+    if (slotwise.deletionProtection) this.terminationProtection = props.terminationProtection ?? true;
     this.slotwise = slotwise;
 
     const output = (name: string, value: string, description: string) =>

@@ -1,5 +1,7 @@
 import { Duration, RemovalPolicy } from "aws-cdk-lib";
 import { AttributeType, BillingMode, Table } from "aws-cdk-lib/aws-dynamodb";
+import { AnyPrincipal, Effect, PolicyStatement } from "aws-cdk-lib/aws-iam";
+import type { IKey } from "aws-cdk-lib/aws-kms";
 import { LogGroup, RetentionDays } from "aws-cdk-lib/aws-logs";
 import { BlockPublicAccess, Bucket, BucketEncryption } from "aws-cdk-lib/aws-s3";
 import { Construct } from "constructs";
@@ -19,15 +21,20 @@ export class Storage extends Construct {
   readonly bucket: Bucket;
   readonly jobLogs: LogGroup;
 
-  constructor(scope: Construct, id: string, config: Config) {
+  constructor(scope: Construct, id: string, config: Config, encryptionKey: IKey | undefined) {
     super(scope, id);
-    const removalPolicy = config.retainData ? RemovalPolicy.RETAIN : RemovalPolicy.DESTROY;
+    const deletionProtection = config.deletionProtection || undefined;
+    // A first deployment that fails takes its empty resources with it. It could not take protected ones.
+    const kept = deletionProtection ? RemovalPolicy.RETAIN : RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE;
+    const removalPolicy = config.retainData ? kept : RemovalPolicy.DESTROY;
     const table = (name: string): Table =>
       new Table(this, name, {
         partitionKey: { name: "pk", type: AttributeType.STRING },
         sortKey: { name: "sk", type: AttributeType.STRING },
         billingMode: BillingMode.PAY_PER_REQUEST,
         pointInTimeRecoverySpecification: { pointInTimeRecoveryEnabled: true },
+        encryptionKey,
+        deletionProtection,
         removalPolicy,
       });
     this.stateTable = table("State");
@@ -35,7 +42,7 @@ export class Storage extends Construct {
 
     this.bucket = new Bucket(this, "Bucket", {
       blockPublicAccess: BlockPublicAccess.BLOCK_ALL,
-      encryption: BucketEncryption.S3_MANAGED,
+      ...(encryptionKey ? { encryptionKey, bucketKeyEnabled: true } : { encryption: BucketEncryption.S3_MANAGED }),
       enforceSSL: true,
       // A host that is lost while it saves a checkpoint leaves parts that are billed but never listed.
       lifecycleRules: [{ abortIncompleteMultipartUploadAfter: Duration.days(7) }],
@@ -44,6 +51,18 @@ export class Storage extends Construct {
     });
     acknowledge(this.bucket, { S1: "Only this deployment's roles and policies reach it; CloudTrail can record them." });
 
-    this.jobLogs = new LogGroup(this, "JobLogs", { retention: logRetention(config.retentionDays), removalPolicy });
+    if (deletionProtection) {
+      const everybody = { effect: Effect.DENY, principals: [new AnyPrincipal()] };
+      this.bucket.addToResourcePolicy(
+        new PolicyStatement({ ...everybody, actions: ["s3:DeleteBucket"], resources: [this.bucket.bucketArn] }),
+      );
+    }
+
+    this.jobLogs = new LogGroup(this, "JobLogs", {
+      retention: logRetention(config.retentionDays),
+      encryptionKey,
+      deletionProtectionEnabled: deletionProtection,
+      removalPolicy,
+    });
   }
 }

@@ -2,6 +2,7 @@ import { ManagedPolicy, PolicyStatement } from "aws-cdk-lib/aws-iam";
 import type { IBucket } from "aws-cdk-lib/aws-s3";
 import { Construct } from "constructs";
 import { acknowledge } from "./acknowledge.ts";
+import { keyUse } from "./encryption.ts";
 import type { Api } from "./http-api.ts";
 import type { Names } from "./names.ts";
 
@@ -17,6 +18,7 @@ export class TeamPolicies extends Construct {
       statement(["states:DescribeStateMachine", "states:ListExecutions"], names.stateMachineArn),
       statement(["s3:ListBucket"], bucket.bucketArn),
       statement(["s3:GetObject"], bucket.arnForObjects("outputs/*"), bucket.arnForObjects("logs/*")),
+      ...keyUse(this, bucket.encryptionKey, "s3"),
     ];
     this.readOnly = new ManagedPolicy(this, "ReadOnly", {
       description: "See Slotwise's runs, schedules, logs and outputs",

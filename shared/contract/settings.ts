@@ -1,5 +1,5 @@
-/** The largest request that one kind of host can take: GPUs, CPUs and schedulable memory in MiB. */
-export type HostSize = [gpus: number, cpus: number, memory: number];
+/** One size of host: what a job can have of it (memory is MiB), and its On-Demand US dollars an hour. */
+export type HostSize = [gpus: number, cpus: number, memory: number, hourlyPrice?: number, instanceType?: string];
 
 /** One kind of capacity, with its Batch queues. Among classes that fit a job at the same price, the first wins. */
 export interface ComputeClass {
@@ -12,8 +12,14 @@ export interface ComputeClass {
   hosts: HostSize[];
   /** MiB. */
   disk: number;
-  /** On-Demand US dollars an hour, per GPU of the host (per CPU asked for, in a class without GPUs). */
-  hourlyPrice: number;
+  /** For hosts without a price of their own: US dollars an hour per GPU, or per CPU in a class without GPUs. */
+  hourlyPrice?: number;
+  /** The most CPUs that its hosts have at once. Without it, the nodes of a job share one host. */
+  maxCpus?: number;
+  /** Whether its hosts have `SCRATCH_FOLDER`. */
+  scratch?: boolean;
+  /** How many Elastic Fabric Adapters each host has. */
+  efaDevices?: number;
   /** Where jobs are host processes: the indexes of the GPUs that it draws on. */
   devices?: number[];
   queue: string;
@@ -28,8 +34,16 @@ export interface UploadFolders {
   copies: string;
 }
 
+/** What a job acts as, and what starts it. */
+export interface JobIdentity {
+  jobRoleArn: string;
+  executionRoleArn: string;
+  /** The ARNs of logins, by the host of their registry. */
+  registryCredentials?: Record<string, string>;
+}
+
 /** What the handlers know about the deployment that they are part of. */
-export interface Settings {
+export interface Settings extends JobIdentity {
   /** Tells this deployment's jobs and executions from another's in the same account. */
   deployment: string;
   /** Completes the short forms of secret references. */
@@ -45,8 +59,9 @@ export interface Settings {
   schedulerRoleArn: string;
   deadLetterArn: string;
   topicArn: string;
-  jobRoleArn: string;
-  executionRoleArn: string;
+  /** The groups whose jobs do not get the deployment's own identity. */
+  groupIdentities?: Record<string, JobIdentity>;
+  jobTags?: Record<string, string>;
   jobLogGroup: string;
   /** Holds uploads. */
   bucket: string;
@@ -81,8 +96,17 @@ export function awsDomain({ partition }: Settings["aws"]): string {
   return partition === "aws-cn" ? "amazonaws.com.cn" : "amazonaws.com";
 }
 
-/** The one variable that a Lambda reads: its `Settings`, as JSON. */
-export const SETTINGS_VARIABLE = "SLOTWISE_SETTINGS";
+/** What a Lambda needs to reach the state table, and which of the settings stored there are its own. */
+export interface SettingsPointer
+  extends Pick<Settings, "deployment" | "aws" | "stateTable" | "resolverTimeoutSeconds"> {
+  version: string;
+}
+
+/** The one variable that a Lambda reads: its `SettingsPointer`, as JSON. */
+export const SETTINGS_ITEM_VARIABLE = "SLOTWISE_SETTINGS_ITEM";
+
+/** A host's local disks, there and in its jobs. */
+export const SCRATCH_FOLDER = "/scratch";
 
 /** S3 calls address a file on the machine as this bucket, with the absolute path as the key. */
 export const HOST_FILES_BUCKET = "_host";

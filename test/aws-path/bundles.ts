@@ -20,7 +20,14 @@ const RUNTIME = `
 /** Invokes the asset that the template names, away from node_modules and with the template's variables. */
 export async function useBundles(aws: Deployment) {
   const engine = await openEngine([aws.settings.stateTable, aws.settings.slotsTable]);
+  const stored = aws.all("Custom::SlotwiseSettings")[0];
+  let version = "";
   const dynamo = createServer(async (request, response) => {
+    // The hook's answer to CloudFormation.
+    if (request.method === "PUT") {
+      version = JSON.parse(await text(request)).PhysicalResourceId;
+      return response.end();
+    }
     const operation = String(request.headers["x-amz-target"]).replace("DynamoDB_20120810.", "");
     const [status, body] = await engine.call(operation, JSON.parse(await text(request))).then(
       (reply) => [200, reply] as const,
@@ -34,11 +41,13 @@ export async function useBundles(aws: Deployment) {
     await engine.close();
   });
 
-  return async (name, event) => {
+  const endpoint = `http://127.0.0.1:${(dynamo.address() as any).port}`;
+  const invoke = async (name, event) => {
     const { Handler, Environment } = aws.lambda(name);
     const env = {
-      ...Environment.Variables,
-      AWS_ENDPOINT_URL: `http://127.0.0.1:${(dynamo.address() as any).port}`,
+      ...JSON.parse(JSON.stringify(Environment?.Variables ?? {}).replace(stored.id, version)),
+      AWS_REGION: aws.settings.aws.region,
+      AWS_ENDPOINT_URL: endpoint,
       AWS_ACCESS_KEY_ID: "dummy",
       AWS_SECRET_ACCESS_KEY: "dummy",
       AWS_EC2_METADATA_DISABLED: "true",
@@ -48,4 +57,6 @@ export async function useBundles(aws: Deployment) {
     const { answer, read } = JSON.parse(stdout.trim().split("\n").at(-1));
     return { answer, ownVariables: read.filter((variable) => variable.startsWith("SLOTWISE")) };
   };
+  await invoke("hooks", { RequestType: "Create", ResponseURL: endpoint, ResourceProperties: stored });
+  return invoke;
 }

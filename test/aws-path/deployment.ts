@@ -21,8 +21,10 @@ export function synthesise() {
       gpuClasses: { a10g: {} },
       buckets: ["team-models"],
       secrets: ["secretsmanager:wandb", "ssm:/ml/*"],
+      groupRoles: { medical: { secrets: ["ssm:/medical/*"] } },
+      costTags: { team: "ml" },
       resolvers: { pick: USER_RESOLVER },
-      groups: { default: { parallel: 16 } },
+      groups: { default: { parallel: 16 }, medical: {} },
       tasks: { train: { command: ["true"] } },
       schedules: {
         nightly: { cron: "0 2 1 1 *", timezone: "Europe/Paris", resolver: "pick", overlap: "allow" },

@@ -15,6 +15,7 @@ export async function playScenarios(rehearsal: Rehearsal) {
   const scenarios = [
     failedGpuRun,
     multiNodeRun,
+    runWithOwnRoles,
     stoppedRuns,
     lostReply,
     silentRun,
@@ -60,6 +61,11 @@ async function failedGpuRun({ aws, harness: h, calls }: Rehearsal) {
 
 async function multiNodeRun({ harness: h }: Rehearsal) {
   const id = await h.submit({ command: ["true"], nodes: 2, gpus: 4, secrets: { HF_TOKEN: "ssm:/ml/hub" } });
+  expect((await h.ended(id)).status).toBe("succeeded");
+}
+
+async function runWithOwnRoles({ harness: h }: Rehearsal) {
+  const id = await h.submit({ command: ["true"], group: "medical", secrets: { TOKEN: "ssm:/medical/token" } });
   expect((await h.ended(id)).status).toBe("succeeded");
 }
 

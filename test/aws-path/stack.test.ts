@@ -100,6 +100,17 @@ describe("what AWS does on the Lambdas' behalf", () => {
     }
   });
 
+  it("gives a group's own roles to its jobs, and to no others", () => {
+    const own = aws.settings.groupIdentities.medical.jobRoleArn;
+    const rolesOf = ({ jobDefinition }) =>
+      inputsOf("batch.registerJobDefinition")
+        .filter(({ jobDefinitionName }) => jobDefinitionName === jobDefinition)
+        .flatMap(containersOf)
+        .map((container) => container.jobRoleArn);
+    const holders = inputsOf("batch.submitJob").filter((request) => rolesOf(request).includes(own));
+    expect(sorted(holders.map(({ tags }) => tags["slotwise:group"]))).toEqual(["medical"]);
+  });
+
   it("lets a job write its outputs", () => {
     const { value } = inputsOf("batch.submitJob")
       .flatMap((request) => request.containerOverrides?.environment ?? [])
@@ -149,7 +160,7 @@ it("runs each Lambda from cdk.out, with only the variables that the template giv
   const results: any = { declarations: await invoke("declarations", declarations) };
   for (const [name, event] of Object.entries(others)) results[name] = await invoke(name, event);
 
-  expect(sorted(Object.keys(results))).toEqual(readdirSync("dist/functions").sort());
+  expect(sorted([...Object.keys(results), "hooks"])).toEqual(readdirSync("dist/functions").sort());
   expect(JSON.parse(results.api.answer.body)).toMatchObject({ name: "train", parallel: 3 });
   expect(results["run-step"].answer).toMatchObject({ next: "failed", cause: expect.stringContaining('mean "train"') });
   for (const name of LAMBDAS) {

@@ -68,6 +68,7 @@ describe("the services on AWS", () => {
   });
 
   it("publishes an invocation's metrics once, even if it fails", async () => {
+    // As the first release set it, which new code meets for a moment when an upgrade is rolled back.
     vi.stubEnv("SLOTWISE_SETTINGS", JSON.stringify(settings));
     const printed: string[] = [];
     vi.spyOn(process.stdout, "write").mockImplementation((text) => printed.push(String(text)) > 0);

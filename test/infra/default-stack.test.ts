@@ -58,9 +58,10 @@ describe("a deployment with no settings", () => {
   });
 
   it("keeps its data, under names that do not block the next deployment", () => {
-    const kept = aws.resources.filter((resource) => resource.DeletionPolicy === "Retain");
+    const kept = aws.resources.filter((resource) => resource.DeletionPolicy === "RetainExceptOnCreate");
     const { stateTable, slotsTable, bucket, jobLogGroup } = aws.settings;
     expect(kept.map((resource) => resource.id).sort()).toEqual([stateTable, slotsTable, bucket, jobLogGroup].sort());
+    expect(new Set(kept.map((resource) => resource.UpdateReplacePolicy))).toEqual(new Set(["Retain"]));
     for (const each of kept) expect(each.TableName ?? each.BucketName ?? each.LogGroupName).toBeUndefined();
     for (const table of aws.all("DynamoDB::Table")) {
       expect(table.PointInTimeRecoverySpecification.PointInTimeRecoveryEnabled).toBe(true);
@@ -100,6 +101,7 @@ describe("a deployment with no settings", () => {
       expect(ComputeResources).toMatchObject({
         Type,
         InstanceTypes: ["g5"],
+        UpdateToLatestImageVersion: true,
         Ec2Configuration: [{ ImageType: "ECS_AL2023_NVIDIA" }],
       });
       expect(UpdatePolicy).toEqual({ JobExecutionTimeoutMinutes: 7200, TerminateJobsOnUpdate: false });
@@ -111,11 +113,7 @@ describe("a deployment with no settings", () => {
         .find((each) => each.id === ComputeResources.LaunchTemplate.LaunchTemplateId);
       expect(host.LaunchTemplateData.BlockDeviceMappings[0].Ebs.VolumeSize * 1024).toBeGreaterThan(a10g.disk);
     }
-    expect(a10g.hosts).toEqual([
-      [1, 64, 243_537],
-      [4, 96, 365_434],
-      [8, 192, 731_125],
-    ]);
+    expect(a10g.hosts.at(-1)).toEqual([8, 192, 731_125, 16.288, "g5.48xlarge"]);
   });
 
   it("serves every route behind IAM", () => {

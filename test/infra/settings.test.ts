@@ -59,7 +59,7 @@ describe("a deployment with every setting", () => {
     const route = arn("execute-api", `${api.id}/$default/POST/v1/tasks`);
     expect(allows(aws.statements(newest.Role), "execute-api:Invoke", route)).toBe(true);
     const elsewhere = arn("lambda", "function:elsewhere");
-    expect(aws.settings.resolvers).toEqual({ newest: newest.id, elsewhere });
+    expect(aws.settings.resolvers).toEqual({ newest: `${newest.id}.Arn`, elsewhere });
     for (const caller of ["resolver", "run-step"].map(aws.lambda)) {
       expect(caller.Timeout).toBeGreaterThanOrEqual(150);
       for (const target of [`${newest.id}.Arn`, elsewhere]) {
@@ -107,7 +107,12 @@ describe("a deployment with every setting", () => {
   it("offers the given classes, and multi-node runs in its private subnets", () => {
     const [, h100, small] = aws.settings.classes;
     expect(h100.spotQueue).toBeUndefined();
-    expect(small).toMatchObject({ gpuType: "a10g", gpuMemory: 24 * 1024, hosts: [[1, 4, 14_981]], spotCeiling: 60 });
+    expect(small).toMatchObject({
+      gpuType: "a10g",
+      gpuMemory: 24 * 1024,
+      hosts: [[1, 4, 14_981, 1.006, "g5.xlarge"]],
+      spotCeiling: 60,
+    });
     expect(aws.all("Batch::ComputeEnvironment").at(-1).ComputeResources).toMatchObject({
       BidPercentage: 60,
       MaxvCpus: 16,
@@ -120,7 +125,7 @@ describe("a deployment with every setting", () => {
     expect(aws.all("SNS::Subscription")).toMatchObject([{ Protocol: "email", Endpoint: "ml@example.com" }]);
     expect(aws.settings.retentionSeconds).toBe(10 * 86_400);
     for (const group of aws.all("Logs::LogGroup")) expect(group.RetentionInDays).toBe(14);
-    const kept = aws.resources.filter((each) => each.id.startsWith("Slotwise") && each.DeletionPolicy === "Retain");
+    const kept = aws.resources.filter((each) => each.id.startsWith("Slotwise") && /^Retain/.test(each.DeletionPolicy));
     expect(kept).toEqual([]);
   });
 });
@@ -137,7 +142,7 @@ describe("settings", () => {
       ...aws.all("Lambda::Function").map((fn) => fn.FunctionName),
       ...aws.all("Batch::JobQueue").map((queue) => queue.JobQueueName),
     ];
-    expect(new Set(names).size).toBe(2 * (HANDLERS.length + 2));
+    expect(new Set(names).size).toBe(2 * (HANDLERS.length + 3));
   });
 
   it("reads them from either place in cdk.json or from -c, and needs an account only to look up a VPC", () => {
@@ -151,9 +156,7 @@ describe("settings", () => {
     expect(() => stackProps({ topLevel: undefined, context: "{vpcId}" })).toThrow("slotwise is not JSON");
   });
 
-  const manyResolvers = Object.fromEntries(
-    Array.from({ length: 40 }, (_, n) => [`r${n}`, arn("lambda", `function:resolver-${n}`)]),
-  );
+  const manyClasses = Object.fromEntries(Array.from({ length: 25 }, (_, n) => [`c${n}`, { instanceFamilies: ["g5"] }]));
   it.each([
     [{ notifyEmails: "a@example.com" }, 'unknown field "notifyEmails". Did you mean "notifyEmail"?'],
     [{ retainData: "maybe" }, 'retainData: expected true or false, not "maybe"'],
@@ -162,33 +165,22 @@ describe("settings", () => {
     [{ buckets: ["s3://data"] }, "buckets.0: expected the name of a bucket"],
     [{ secrets: ["hunter2"] }, "secrets.0: expected an ARN"],
     [{ resolvers: { pick: "pick" } }, "resolvers.pick: expected a Lambda function or its ARN"],
-    [{ gpuClasses: { b200: {} } }, "gpuClasses.b200: set instanceFamilies, or use a built-in class: t4, l4"],
+    [{ gpuClasses: { b900: {} } }, "gpuClasses.b900: set instanceFamilies, or use a built-in class: t4, l4"],
     [{ gpuClasses: { next: { instanceFamilies: ["g9"] } } }, "set gpuMemory, hourlyPrice and hosts"],
     [{ gpuClasses: { mixed: { instanceFamilies: ["g5", "p5"] } } }, "these have a10g and h100"],
-    [{ gpuClasses: { h100: { maxvCpus: 64 } } }, "gpuClasses.h100.maxvCpus: expected at least 192"],
+    [{ gpuClasses: { a100: { maxvCpus: 64 } } }, "gpuClasses.a100.maxvCpus: expected at least 96"],
     [{ groups: { big: { paralel: 2 } } }, 'groups.big: unknown field "paralel"'],
     [{ schedules: { nightly: { cron: "0 2 * * *", resolver: "pick" } } }, 'schedules.nightly: unknown resolver "pick"'],
     [{ schedules: { nightly: { cron: "0 25 * * *", task: "train" } } }, /schedules.nightly: .*25/],
     [{ secrets: ["secretsmanager:wandb-secret"] }, 'cannot find "wandb-secret" by name'],
-    [{ resolvers: manyResolvers }, "of the 4096 that Lambda allows"],
+    [{ gpuClasses: manyClasses }, "they need 52 queues, and Batch allows 50"],
   ])("refuses bad ones at synthesis: %#", (props, message) => {
     expect(() => construct(props)).toThrow(message);
   });
 
-  it("counts the variable that turns monitoring off against Lambda's limit", () => {
-    const bytesWith = (monitoring) => {
-      try {
-        construct({ resolvers: manyResolvers, monitoring });
-      } catch ({ message }) {
-        return Number(/up to (\d+) bytes/.exec(message)[1]);
-      }
-    };
-    expect(bytesWith(false) - bytesWith(true)).toBe(',"POWERTOOLS_METRICS_DISABLED":"true"'.length);
-  });
-
   it("fits every built-in class at once", () => {
-    const names = ["t4", "l4", "a10g", "l40s", "a100", "a100-80", "h100", "h200"];
+    const names = ["t4", "l4", "a10g", "l40s", "a100", "a100-80", "h100", "h200", "b200"];
     const slotwise = construct({ gpuClasses: Object.fromEntries(names.map((name) => [name, {}])) }, {});
-    expect(slotwise.node.findAll().filter((child) => child.node.id === "Queue")).toHaveLength(18);
+    expect(slotwise.node.findAll().filter((child) => child.node.id === "Queue")).toHaveLength(20);
   });
 });

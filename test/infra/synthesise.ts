@@ -56,7 +56,7 @@ export function deployed(stack, nameOf = (_resource, _id, _attribute?): string |
     all,
     lambda,
     statements,
-    settings: JSON.parse(lambda("api").Environment.Variables.SLOTWISE_SETTINGS),
+    settings: JSON.parse(all("Custom::SlotwiseSettings")[0].Settings),
   };
 }
 

@@ -22,6 +22,7 @@ const RELEASED: Template = {
 
 it.each([
   ["PAY_PER_REQUEST", "PROVISIONED", []],
+  ["Retain", "RetainExceptOnCreate", []],
   ["Handler", "Renamed", []],
   ["ApiRole", "Renamed", []],
   ['"Resources":{', '"Resources":{"New":{"Type":"AWS::S3::Bucket"},', []],

@@ -14,16 +14,35 @@ export interface Template {
 
 /**
  * The resources that hold data, jobs or an address that users keep, and the properties whose change makes
- * CloudFormation replace them.
+ * CloudFormation replace them. `checks/template` holds this against CloudFormation's schemas.
  */
-const REPLACED_BY: Record<string, string[]> = {
+export const REPLACED_BY: Record<string, string[]> = {
   "AWS::ApiGatewayV2::Api": ["ProtocolType"],
   "AWS::Batch::ComputeEnvironment": ["ComputeEnvironmentName", "Type", "Tags", "EksConfiguration"],
   "AWS::Batch::JobQueue": ["JobQueueName", "JobQueueType", "Tags"],
   "AWS::DynamoDB::Table": ["TableName", "KeySchema", "LocalSecondaryIndexes", "ImportSourceSpecification"],
   "AWS::EC2::EIP": ["Domain", "Address", "TransferAddress", "NetworkBorderGroup", "IpamPoolId"],
+  "AWS::EC2::NatGateway": [
+    "SubnetId",
+    "AllocationId",
+    "ConnectivityType",
+    "PrivateIpAddress",
+    "VpcId",
+    "AvailabilityMode",
+  ],
   "AWS::EC2::SecurityGroup": ["GroupName", "GroupDescription", "VpcId"],
-  "AWS::EC2::Subnet": ["VpcId", "AvailabilityZone", "AvailabilityZoneId", "CidrBlock", "Ipv4IpamPoolId", "Ipv6Native"],
+  "AWS::EC2::Subnet": [
+    "VpcId",
+    "AvailabilityZone",
+    "AvailabilityZoneId",
+    "CidrBlock",
+    "Ipv4IpamPoolId",
+    "Ipv4NetmaskLength",
+    "Ipv6IpamPoolId",
+    "Ipv6NetmaskLength",
+    "Ipv6Native",
+    "OutpostArn",
+  ],
   "AWS::EC2::VPC": ["CidrBlock", "InstanceTenancy", "Ipv4IpamPoolId", "Ipv4NetmaskLength", "VpcEncryptionControl"],
   "AWS::IAM::ManagedPolicy": ["ManagedPolicyName", "Path", "Description"],
   "AWS::IAM::Role": ["RoleName", "Path"],
@@ -60,7 +79,7 @@ function resourceBreaks(id: string, was: Resource, is: Resource | undefined): st
   );
   if (keyTypesOf(was).some((attribute) => !keyTypesOf(is).includes(attribute))) changed.push("AttributeDefinitions");
   const policies = (["DeletionPolicy", "UpdateReplacePolicy"] as const).filter(
-    (policy) => was[policy] === "Retain" && is[policy] !== "Retain",
+    (policy) => was[policy] === "Retain" && !is[policy]?.startsWith("Retain"),
   );
   return [
     ...changed.map((name) => `${id}: changing ${name} replaces it`),

@@ -8,6 +8,7 @@ import type { Setting } from "../setting.ts";
 
 const DEPLOYMENTS: Record<string, SlotwiseStackProps> = {
   "no settings": {},
+  "no settings, in a Region that gains a class": { env: { region: "eu-central-1" } },
   "many settings": {
     env: { account: "111111111111", region: "us-east-1" },
     slotwise: {
@@ -29,12 +30,13 @@ const DEPLOYMENTS: Record<string, SlotwiseStackProps> = {
 
 export function stackSuite({ released, today, scratch }: Setting): void {
   /** In this process, with no CDK CLI, so nothing is looked up or reported. */
-  function synthesise(build: Build, props: SlotwiseStackProps): Template {
-    const { App } = build.load<typeof import("aws-cdk-lib")>("aws-cdk-lib");
+  function synthesise(build: Build, props: SlotwiseStackProps, tags: Record<string, string> = {}): Template {
+    const { App, Tags } = build.load<typeof import("aws-cdk-lib")>("aws-cdk-lib");
     const { SlotwiseStack } = build.load<typeof import("slotwise/cdk")>("slotwise/cdk");
     // Each build's own feature flags, since one can rename a resource.
     const { context } = build.json<{ context: object }>("cdk.json");
     const app = new App({ outdir: mkdtempSync(join(scratch, "cdk-")), context, analyticsReporting: false });
+    for (const [key, value] of Object.entries(tags)) Tags.of(app).add(key, value);
     const { artifactId } = new SlotwiseStack(app, "Slotwise", props);
     return app.synth().getStackArtifact(artifactId).template;
   }
@@ -45,5 +47,22 @@ export function stackSuite({ released, today, scratch }: Setting): void {
     const was = synthesise(released, props);
     expect(Object.values(was.Resources).map(({ Type }) => Type)).toContain("AWS::DynamoDB::Table");
     expect(templateBreaks(was, synthesise(today, props))).toEqual([]);
+  });
+
+  it("replaces nothing when zones, tags, keys, roles and protection are added", () => {
+    vi.stubEnv("CDK_VALIDATION", "false");
+    const props = DEPLOYMENTS["many settings"];
+    const kmsKey = "arn:aws:kms:us-east-1:111111111111:key/0a1b2c3d";
+    const more = { zones: 6, costTags: { a: "b" }, kmsKey, diskKmsKey: kmsKey, deletionProtection: true };
+    const slotwise = { ...props.slotwise, ...more, groupRoles: { train: {} }, hostRefresh: "1" };
+    const is = synthesise(today, { ...props, slotwise }, { team: "ml" });
+    expect(templateBreaks(synthesise(released, props), is)).toEqual([]);
+  });
+
+  it("keeps the queues of an app that had tags, given those as queueTags", () => {
+    vi.stubEnv("CDK_VALIDATION", "false");
+    const was = synthesise(released, {}, { team: "ml" });
+    const is = synthesise(today, { slotwise: { queueTags: { team: "ml" } } }, { team: "vision", added: "later" });
+    expect(templateBreaks(was, is)).toEqual([]);
   });
 }

@@ -3,17 +3,17 @@ import { httpStatusOf, messageOf } from "../../contract/errors.ts";
 import { jobNamePrefix } from "../../contract/protocol.ts";
 import type { Settings } from "../../contract/settings.ts";
 import { hashOf } from "../../rules/hash.ts";
-import type { EffectiveSpec } from "../../rules/spec/effective.ts";
-import type { Placement } from "../../rules/spec/placement.ts";
+import type { JobRequest } from "../../rules/jobs/request.ts";
 import type { BatchService, Services } from "../services.ts";
+import { hostAccess, identityOf } from "./access.ts";
 
 /** The definitions that this process has seen registered, per client. */
 const registered = new WeakMap<BatchService, Set<string>>();
 
 /** The name of a job definition that holds what a submit cannot override. It is registered if Batch lacks it. */
-export async function ensureDefinition(services: Services, spec: EffectiveSpec, placement: Placement): Promise<string> {
+export async function ensureDefinition(services: Services, job: JobRequest): Promise<string> {
   const { batch, settings } = services;
-  const content = definitionOf(settings, spec, placement);
+  const content = definitionOf(settings, job);
   const jobDefinitionName = jobNamePrefix(settings.deployment) + hashOf(content, 24);
   const known = registered.get(batch) ?? new Set();
   registered.set(batch, known);
@@ -42,13 +42,15 @@ export function forgetDefinition({ batch }: Services, name: string): boolean {
 
 function definitionOf(
   settings: Settings,
-  spec: EffectiveSpec,
-  { memory }: Placement,
+  { group, launch, placement }: JobRequest,
 ): Omit<RegisterJobDefinitionRequest, "jobDefinitionName"> {
+  const { spec } = launch.worker;
+  const image = spec.image ?? settings.defaultImage;
+  const { linuxParameters, ...ofHost } = hostAccess(settings.classes.find(({ name }) => name === placement.className));
   const container: ContainerProperties = {
-    image: spec.image ?? settings.defaultImage,
-    jobRoleArn: settings.jobRoleArn,
-    executionRoleArn: settings.executionRoleArn,
+    image,
+    ...identityOf(settings, group, image),
+    ...ofHost,
     // Batch insists on these, and every submit overrides them.
     command: ["true"],
     resourceRequirements: [
@@ -62,7 +64,7 @@ function definitionOf(
       valueFrom: secretArn(settings, reference),
     })),
     // Docker's 64 MB breaks data loaders. The size is only a cap: what is used counts against the job's memory.
-    linuxParameters: { sharedMemorySize: spec.shm ?? memory, initProcessEnabled: true },
+    linuxParameters: { sharedMemorySize: spec.shm ?? placement.memory, initProcessEnabled: true, ...linuxParameters },
     logConfiguration: { logDriver: "awslogs", options: { "awslogs-group": settings.jobLogGroup } },
   };
   if (spec.nodes === undefined) return { type: "container", containerProperties: container };

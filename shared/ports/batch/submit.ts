@@ -11,17 +11,15 @@ import { ensureDefinition, forgetDefinition } from "./definition.ts";
 const BACKSTOP_SECONDS = 60;
 
 /** Builds the SubmitJob request, and registers its definition if Batch lacks it. */
-export async function prepareSubmit(
-  services: Services,
-  { name, group, launch, placement }: JobRequest,
-): Promise<() => Promise<Submitted>> {
+export async function prepareSubmit(services: Services, job: JobRequest): Promise<() => Promise<Submitted>> {
+  const { name, group, launch, placement } = job;
   const { settings } = services;
   const { spec } = launch.worker;
   const containerOverrides = overridesOf(settings, launch, placement.memory);
   const request: SubmitJobRequest = {
     jobName: name,
     jobQueue: placement.queue,
-    jobDefinition: await ensureDefinition(services, spec, placement).catch((error: unknown) => {
+    jobDefinition: await ensureDefinition(services, job).catch((error: unknown) => {
       throw isRefusedByBatch(error) ? new Refusal(messageOf(error)) : error;
     }),
     parameters: { [RUN_PARAMETER]: launch.runId },
@@ -34,7 +32,12 @@ export async function prepareSubmit(
       : { attemptDurationSeconds: Math.ceil(spec.timeout) + BACKSTOP_SECONDS },
     // Retries are the run's own: a retry inside Batch would multiply them and hide a lost host.
     retryStrategy: { attempts: 1 },
-    tags: { "slotwise:deployment": settings.deployment, "slotwise:group": group, "slotwise:run": launch.runId },
+    tags: {
+      ...settings.jobTags,
+      "slotwise:deployment": settings.deployment,
+      "slotwise:group": group,
+      "slotwise:run": launch.runId,
+    },
     propagateTags: true,
   };
   return () => submit(services, request);

@@ -13,7 +13,9 @@ export interface Placement {
   spot: boolean;
   /** MiB. */
   memory: number;
-  /** US dollars an hour for the smallest host that fits, at the class's stated price and Spot ceiling. */
+  /** The cheapest size that fits, where sizes have names. Batch takes a larger one when it is sold out. */
+  instanceType?: string;
+  /** US dollars an hour for one such host, at its stated price and the class's Spot ceiling. */
   hourlyCeiling: number;
 }
 
@@ -24,12 +26,13 @@ export function place(classes: ComputeClass[], spec: EffectiveSpec, spot: boolea
   if (spec.maxPrice === undefined || cheapest.hourlyCeiling <= spec.maxPrice) return cheapest;
   // A run that has used up its Spot attempts stays on Spot rather than pay more than it allowed.
   if (!spot && spec.spot) return place(classes, spec, true);
-  const cost = `${cheapest.className} at up to $${cheapest.hourlyCeiling.toFixed(2)} an hour`;
+  const host = cheapest.instanceType ? ` (${cheapest.instanceType})` : "";
+  const cost = `${cheapest.className}${host} at up to $${cheapest.hourlyCeiling.toFixed(2)} an hour`;
   throw new Refusal(`maxPrice: nothing that fits costs $${spec.maxPrice} an hour or less. The cheapest is ${cost}.`);
 }
 
 function fittingClasses(classes: ComputeClass[], spec: EffectiveSpec): ComputeClass[] {
-  const { gpus, gpuType, gpuMemory = 0, cpus, memory = 0, disk = 0 } = spec;
+  const { gpus, gpuType, gpuMemory = 0, cpus, disk = 0, nodes = 1 } = spec;
   let left = classes;
   const keep = (fits: (computeClass: ComputeClass) => boolean, obstacle: () => string): void => {
     const fitting = left.filter(fits);
@@ -70,14 +73,24 @@ function fittingClasses(classes: ComputeClass[], spec: EffectiveSpec): ComputeCl
     () => `cpus: no host that fits has ${cpus} CPUs. The most is ${most((host) => host[1])}.`,
   );
   keep(
-    (each) => hostFor(each, spec) !== undefined,
-    () => `memory: no host that fits has ${formatSize(memory)}. The most is ${formatSize(most((host) => host[2]))}.`,
+    (each) => fittingHosts(each, spec).length > 0,
+    () =>
+      `memory: no host that fits has ${formatSize(leastMemory(spec))}. The most is ${formatSize(most((host) => host[2]))}.`,
   );
   keep(
     (each) => each.disk >= disk,
     () => {
       const largest = Math.max(...left.map((each) => each.disk));
       return `disk: no host that fits has ${formatSize(disk)}. The most is ${formatSize(largest)}.`;
+    },
+  );
+  // Each node has a host to itself, and Batch starts none of them until all fit.
+  const cpusNeeded = (each: ComputeClass): number => nodes * hostFor(each, spec).host[1];
+  keep(
+    (each) => cpusNeeded(each) <= (each.maxCpus ?? Infinity),
+    () => {
+      const shortfalls = left.map((each) => `${each.name} would need ${cpusNeeded(each)} and has ${each.maxCpus}`);
+      return `nodes: no class has the vCPUs for ${nodes} hosts at once: ${shortfalls.join("; ")}. Raise a class's maxvCpus.`;
     },
   );
   return left;
@@ -89,22 +102,42 @@ function isOfType(computeClass: ComputeClass, wanted: string): boolean {
   return words(computeClass.name) === words(wanted) || words(computeClass.gpuType ?? "").includes(words(wanted));
 }
 
-function hostFor(computeClass: ComputeClass, spec: EffectiveSpec): HostSize | undefined {
-  const needed = Math.max(spec.memory ?? 0, spec.shm ?? 0);
-  return computeClass.hosts.find(([gpus, cpus, memory]) => gpus >= spec.gpus && cpus >= spec.cpus && memory >= needed);
+/** Shared memory counts against the container's memory. */
+function leastMemory({ memory = 0, shm = 0 }: EffectiveSpec): number {
+  return Math.max(memory, shm);
+}
+
+function fittingHosts({ hosts }: ComputeClass, spec: EffectiveSpec): HostSize[] {
+  return hosts.filter(([gpus, cpus, memory]) => gpus >= spec.gpus && cpus >= spec.cpus && memory >= leastMemory(spec));
+}
+
+function priceOf({ hourlyPrice = 0 }: ComputeClass, [gpus, cpus, , own]: HostSize): number {
+  return own ?? hourlyPrice * (gpus || cpus);
+}
+
+/** The job's memory, and the cheapest host that holds it. The usual memory never calls for more GPUs. */
+function hostFor(computeClass: ComputeClass, spec: EffectiveSpec): { host: HostSize; memory: number } {
+  const fitting = fittingHosts(computeClass, spec);
+  const most = Math.max(...fitting.filter(([gpus]) => gpus === fitting[0]?.[0]).map(([, , memory]) => memory));
+  const usual = Math.max(spec.gpus * MEMORY_PER_GPU, spec.cpus * MEMORY_PER_CPU, spec.shm ?? 0);
+  const memory = spec.memory ?? Math.min(usual, most);
+  const host = fitting
+    .filter((each) => each[2] >= memory)
+    .reduce((best, each) => (priceOf(computeClass, each) < priceOf(computeClass, best) ? each : best));
+  return { host, memory };
 }
 
 function offerOf(computeClass: ComputeClass, spec: EffectiveSpec, wantsSpot: boolean): Placement {
-  const [hostGpus = 0, , hostMemory = 0] = hostFor(computeClass, spec) ?? [];
-  // Shared memory counts against the container's memory.
-  const usual = Math.max(spec.gpus * MEMORY_PER_GPU, spec.cpus * MEMORY_PER_CPU, spec.shm ?? 0);
+  const { host, memory } = hostFor(computeClass, spec);
   const spotQueue = wantsSpot ? computeClass.spotQueue : undefined;
   const share = spotQueue ? (computeClass.spotCeiling ?? 100) / 100 : 1;
   return {
     className: computeClass.name,
     queue: spotQueue ?? computeClass.queue,
     spot: spotQueue !== undefined,
-    memory: spec.memory ?? Math.min(usual, hostMemory),
-    hourlyCeiling: computeClass.hourlyPrice * (spec.gpus > 0 ? hostGpus : spec.cpus) * share,
+    memory,
+    instanceType: host[4],
+    // Rounded, so that a price of exactly `maxPrice` is within it.
+    hourlyCeiling: Math.round(priceOf(computeClass, host) * share * 1e6) / 1e6,
   };
 }

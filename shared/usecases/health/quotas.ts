@@ -87,13 +87,13 @@ function codeOf(queue: Queue): string | undefined {
   return queue.spot ? quota?.spot : quota?.onDemand;
 }
 
-/** In vCPUs. An `xlarge` has four, and is the smallest size of a G family; a class lists only its largest hosts. */
+/** In vCPUs. An `xlarge` has four, and is the smallest size of a G family. A P family counts by its 8-GPU host. */
 function smallestHost(queue: Queue): number {
   const sizes = typesOf(queue).map((type) => {
     const size = /\.(\d*)xlarge$/.exec(type);
     if (size) return 4 * Number(size[1] || 1);
     if (type.startsWith("default_")) return 2;
-    return type.startsWith("p") ? (queue.computeClass.hosts[0]?.[1] ?? 4) : 4;
+    return type.startsWith("p") ? (queue.computeClass.hosts.at(-1)?.[1] ?? 4) : 4;
   });
   return Math.min(...sizes);
 }

@@ -224,7 +224,7 @@ describe("monitoring", () => {
   it("leaves nothing that CloudWatch bills by the month when it is off", async ({ onTestFinished }) => {
     const quiet = stackOf({ gpuClasses: {}, monitoring: false });
     expect(quiet.resources.filter(({ Type }) => Type.includes("CloudWatch"))).toEqual([]);
-    const { SLOTWISE_SETTINGS: _, ...variables } = quiet.lambda("reconciler").Environment.Variables;
+    const { SLOTWISE_SETTINGS_ITEM: _, ...variables } = quiet.lambda("reconciler").Environment.Variables;
     for (const [name, value] of Object.entries<string>(variables)) vi.stubEnv(name, value);
     onTestFinished(() => void vi.unstubAllEnvs());
     const { harness, flushMetrics } = await useDeployment(quiet);
