@@ -14,6 +14,11 @@ const NO_MEMORY: News = {
   container: { exitCode: 137, reason: "OutOfMemoryError: Container killed" },
 };
 const LOST_HOST: News = { status: "FAILED", statusReason: "Host EC2 (instance i-0) terminated." };
+const BROKEN_PULL: News = {
+  status: "FAILED",
+  statusReason: "Task failed to start",
+  container: { reason: "CannotPullContainerError: context canceled" },
+};
 const TIMEOUT: News = { status: "FAILED", statusReason: "Job attempt duration exceeded timeout" };
 const STOPPED_WITH_MAIN: News = { status: "FAILED", container: { exitCode: 143 } };
 
@@ -53,6 +58,11 @@ export class JobLives {
     if (job.endedAt !== undefined) return;
     const { world } = this;
     const { chance, clock } = world;
+    if (job.nodes === 0 && world.strikes("broken pull")) {
+      job.lostItsHost = true;
+      this.end(job, BROKEN_PULL, BROKEN_PULL);
+      return;
+    }
     job.startedAt = clock.now();
     for (const id of [...nodeIds(job), job.id])
       this.record(job, id, { status: "RUNNING", startedAt: job.startedAt, container: { logStreamName: job.id } });

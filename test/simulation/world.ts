@@ -16,6 +16,7 @@ const FAULTS = {
   "repeated event": 0.4,
   "late event": 0.4,
   "lost host": 0.25,
+  "broken pull": 0.15,
   "slow stop": 0.5,
   "hidden job": 0.5,
   "stopped execution": 0.02,

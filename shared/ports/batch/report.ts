@@ -12,6 +12,11 @@ const PHASES: Record<string, JobReport["phase"]> = {
   FAILED: "ended",
 };
 
+/** What ECS says when the host, not the job, is at fault. A registry's or a store's "no" is an answer, and stays. */
+const HOST_FAULT = /^(AGENT|(Cannot(Pull|Inspect)Container|DockerTimeout|Cgroup|ResourceInitialization)Error)\b/;
+const LASTING_FAULT =
+  /not ?found|does not exist|denied|forbidden|unauthorized|not authorized|no basic auth|no such image|manifest unknown|no matching manifest|invalid reference/i;
+
 /** Reads Batch's record of a job, from an event or from DescribeJobs. */
 export function reportOf(detail: JobDetail): JobReport {
   const [id = "", node] = detail.jobId?.split("#") ?? [];
@@ -47,11 +52,19 @@ function endingOf(detail: JobDetail): Ending {
   if (detail.status === "FAILED" && (detail.isTerminated || detail.isCancelled)) {
     return { status: "cancelled", reason: `its job was terminated: ${statusReason}`, exitCode };
   }
+  const hasExited = statusReason.startsWith("Essential container");
+  // ECS also blames memory when only a child was killed, and the job went on to finish.
+  if (exitCode === 0 && (detail.status === "SUCCEEDED" || hasExited)) return { status: "succeeded", exitCode };
   if (containerReason.includes("OutOfMemoryError")) return failed("it ran out of memory", "out-of-memory");
   if (detail.status === "SUCCEEDED") {
     // The record of a whole multi-node job has no container. Its main node's has, and that one counts.
-    if (exitCode === 0 || detail.nodeProperties) return { status: "succeeded", exitCode: 0 };
+    if (detail.nodeProperties) return { status: "succeeded", exitCode: 0 };
     if (exitCode === undefined) return failed("its host was lost: the job left no exit code", "lost-host");
+  }
+  const fault = [containerReason, statusReason].find((reason) => HOST_FAULT.test(reason));
+  if (exitCode === undefined && fault && !LASTING_FAULT.test(fault)) {
+    if (hasExited || detail.startedAt !== undefined) return failed(`it ran, but its exit code was lost: ${fault}`);
+    return { ...failed(`its host could not start it: ${fault}`, "lost-host"), neverStarted: true };
   }
   if (exitCode === undefined || exitCode === 0)
     return failed(containerReason || statusReason || "it left no exit code");

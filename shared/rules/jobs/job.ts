@@ -5,6 +5,8 @@ import { MINUTE } from "../../contract/units.ts";
 export interface Outcome {
   status: Exclude<EndStatus, "upstream-failed">;
   cause?: "lost-host" | "out-of-memory" | "refused" | "max-wait" | "stall" | "requeue";
+  /** Of a lost host: it failed to start the job, as when an image pull breaks off. */
+  neverStarted?: boolean;
   reason?: string;
   exitCode?: number;
   /** Where there are several, whose outcome it is: a party's replica, or a node. */

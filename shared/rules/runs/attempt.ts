@@ -118,9 +118,9 @@ function currentJobs(attempt: Attempt): Job[] {
   return attempt.jobs.filter((job) => !job.replaced);
 }
 
-export function countLostHost(run: Run, jobs: Job[]): void {
+export function countLostHost(run: Run, jobs: Job[], { neverStarted }: Outcome): void {
   run.spent.lostHosts++;
-  if (jobs.some((job) => job.spot)) run.spent.interruptions++;
+  if (!neverStarted && jobs.some((job) => job.spot)) run.spent.interruptions++;
 }
 
 function replaceLostWorkers(run: Run, attempt: Attempt, spec: EffectiveSpec, moment: Moment): void {
@@ -129,9 +129,10 @@ function replaceLostWorkers(run: Run, attempt: Attempt, spec: EffectiveSpec, mom
   // A replacement is no use to an attempt that is over for another reason.
   if (jobsVerdict(attempt, (outcome) => outcome.cause !== "lost-host")) return;
   for (const job of jobs) {
-    if (outcomeOf(job)?.cause !== "lost-host" || run.spent.lostHosts >= spec.lostHostRetries) continue;
+    const outcome = outcomeOf(job);
+    if (outcome?.cause !== "lost-host" || run.spent.lostHosts >= spec.lostHostRetries) continue;
     job.replaced = true;
-    countLostHost(run, [job]);
+    countLostHost(run, [job], outcome);
     addJob(run, attempt, job, moment);
   }
 }

@@ -16,6 +16,8 @@ import { type Attempt, type Moment, nothingSpent, openAttempt, type Run, specOf,
 
 export const MOST_FAILED_DRIVERS = 5;
 const LONGEST_BACKOFF_SECONDS = 3_600;
+/** Time for a registry or a busy host to recover. */
+const FAILED_START_PAUSE_SECONDS = 60;
 
 /**
  * The one rule for how a run moves on. Steps, events, requests and the reconciler each record their fact on the run and
@@ -77,13 +79,14 @@ function afterAttempt(run: Run, attempt: Attempt, verdict: Outcome, now: number)
 }
 
 /** Takes another try from the budget that the verdict belongs to, and gives the seconds to pause before it. */
-function spendRetry(run: Run, attempt: Attempt, { status, cause }: Outcome, spec: EffectiveSpec): number | undefined {
+function spendRetry(run: Run, attempt: Attempt, verdict: Outcome, spec: EffectiveSpec): number | undefined {
+  const { status, cause } = verdict;
   const { spent } = run;
   if ((status !== "failed" && status !== "timed-out") || cause === "refused" || cause === "max-wait") return undefined;
   if (cause === "lost-host") {
     if (spent.lostHosts >= spec.lostHostRetries) return undefined;
-    countLostHost(run, attempt.jobs);
-    return 0;
+    countLostHost(run, attempt.jobs, verdict);
+    return verdict.neverStarted ? FAILED_START_PAUSE_SECONDS : 0;
   }
   if (cause === "out-of-memory" && spent.memorySteps < (spec.retryMemory?.length ?? 0)) {
     spent.memorySteps++;

@@ -175,6 +175,39 @@ it("moves to On-Demand after the Spot attempts, and to more memory after an out-
   ]);
 });
 
+it("waits a minute after a broken image pull, and spends no retry and no Spot attempt on it", async () => {
+  const submits = [];
+  const record = async (input) => ({ jobId: `job-${submits.push(input)}` });
+  const classes = [
+    {
+      name: "l4",
+      gpuMemory: 24_576,
+      hosts: [[1, 4, 65_536]],
+      disk: 1e6,
+      hourlyPrice: 1,
+      queue: "on-demand",
+      spotQueue: "spot",
+    },
+  ];
+  let ahead = 0;
+  const clock = { now: () => Date.now() + ahead, sleep };
+  const h = await useLocal({ clock, wrap: intercepting({ "batch.submitJob": record }, { classes } as any) });
+  const id = await h.submit({ command: ["train"], gpus: 1, spotAttempts: 1, lostHostRetries: 1 });
+  const breakPull = async (index) => {
+    const { jobName, parameters } = await h.until(() => submits[index]);
+    const container = { reason: "CannotPullContainerError: context canceled" };
+    const detail = { jobId: `job-${index + 1}`, jobName, parameters, status: "FAILED", container };
+    await h.handlers.jobEvents({ "detail-type": "Batch Job State Change", detail } as any);
+  };
+  await breakPull(0);
+  expect((await h.client.runs.why(id)).why).toMatch(/tries again in .*its host could not start it/);
+  ahead = 61_000;
+  await h.local.reconcile();
+  await breakPull(1);
+  expect(await h.ended(id)).toMatchObject({ status: "failed", reason: expect.stringContaining("(after 1 restart)") });
+  expect(submits.map(({ jobQueue }) => jobQueue)).toEqual(["spot", "spot"]);
+});
+
 it("is patient with a job that waits for capacity, and does not start its timeout", async () => {
   const h = await useLocal({ gpus: "0:24GB", wrap: withoutCards });
   await h.client.groups.set("default", { parallel: 2 });

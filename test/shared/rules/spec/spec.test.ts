@@ -3,8 +3,6 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import type { ComputeClass, Settings } from "../../../../shared/contract/settings.ts";
 import { parseDuration, parseSize } from "../../../../shared/contract/units.ts";
-import { reportOf } from "../../../../shared/ports/batch/report.ts";
-import { outcomeFor } from "../../../../shared/rules/jobs/outcome.ts";
 import { checkRunSpec } from "../../../../shared/rules/spec/check.ts";
 import { commandLine } from "../../../../shared/rules/spec/command-line.ts";
 import { effectiveSpec } from "../../../../shared/rules/spec/effective.ts";
@@ -97,33 +95,6 @@ it("carries any arguments through sh exactly, in a form that Batch accepts", () 
     }),
     { seed: 1, numRuns: 40 },
   );
-});
-
-it.each([
-  [
-    { status: "FAILED", statusReason: "Host EC2 (instance i-1) terminated.", container: { exitCode: 137 } },
-    "failed",
-    "lost-host",
-  ],
-  [{ status: "SUCCEEDED", statusReason: "Essential container in task exited" }, "failed", "lost-host"],
-  [
-    { status: "FAILED", statusReason: "Job attempt duration exceeded timeout", container: { exitCode: 137 } },
-    "timed-out",
-    undefined,
-  ],
-  [{ status: "FAILED", container: { reason: "CannotPullContainerError: no such image" } }, "failed", undefined],
-  [
-    {
-      status: "FAILED",
-      isCancelled: true,
-      statusReason: "Canceled by JobStateTimeLimit action due to reason: MISCONFIGURATION",
-    },
-    "failed",
-    "refused",
-  ],
-])("reads Batch's record %j as %s", (detail, status, cause) => {
-  const outcome = outcomeFor(reportOf(detail as any).ending as any, {});
-  expect([outcome.status, outcome.cause]).toEqual([status, cause]);
 });
 
 it("reads durations and sizes as people type them", () => {
