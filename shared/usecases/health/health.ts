@@ -6,6 +6,7 @@ import type { AccountService, StorageService } from "../../ports/services.ts";
 import { ok, problem, type Result, runCheck } from "../../rules/finding.ts";
 import { checkDeadLetters } from "./dead-letters.ts";
 import { checkFirings } from "./firings.ts";
+import { checkBatchRoom, checkConcurrency } from "./headroom.ts";
 import { checkPausedGroups, checkStuckJobs, type Waiting, waitingJobs } from "./jobs.ts";
 import { checkQueues } from "./queues.ts";
 import { checkQuotas } from "./quotas.ts";
@@ -35,6 +36,8 @@ function checkAccount(account: AccountService, settings: Settings, waiting: Prom
   return [
     runCheck("quotas", async () => checkQuotas(account, await queues, new Set(await awaited), settings.aws.region)),
     runCheck("queues", async () => checkQueues(await queues, settings)),
+    runCheck("batch-room", () => checkBatchRoom(account)),
+    runCheck("lambda", () => checkConcurrency(account, settings.aws.region)),
     runCheck("dead-letters", () => checkDeadLetters(account, settings)),
   ];
 }

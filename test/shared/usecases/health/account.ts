@@ -1,6 +1,7 @@
 import { serviceError } from "../../../../local/service-error.ts";
 
 const QUOTA_NAMES = {
+  "L-B99A9384": "Concurrent executions",
   "L-DB2E81BA": "Running On-Demand G and VT instances",
   "L-3819A6DF": "All G and VT Spot Instance Requests",
   "L-417A185B": "Running On-Demand P instances",
@@ -30,11 +31,11 @@ export function accountOf(aws) {
   return {
     state,
     describeJobQueues: async ({ jobQueues }) => ({
-      jobQueues: state.queues.filter((queue) => jobQueues.includes(queue.jobQueueName)),
+      jobQueues: state.queues.filter((queue) => jobQueues?.includes(queue.jobQueueName) ?? true),
     }),
     describeComputeEnvironments: async ({ computeEnvironments }) => ({
-      computeEnvironments: state.environments.filter((each) =>
-        computeEnvironments.includes(each.computeEnvironmentArn),
+      computeEnvironments: state.environments.filter(
+        (each) => computeEnvironments?.includes(each.computeEnvironmentArn) ?? true,
       ),
     }),
     async getServiceQuota({ QuotaCode }) {

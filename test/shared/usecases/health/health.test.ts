@@ -20,7 +20,7 @@ describe("doctor on a deployment", () => {
     const { status, troubles, findings } = await (await useDeployment(aws)).doctor();
     expect([status, troubles]).toEqual([0, []]);
     expect([...new Set(findings.map(({ check }) => check))].join(" ")).toBe(
-      "node credentials scheduler quotas queues dead-letters jobs groups firings",
+      "node credentials scheduler quotas queues batch-room lambda dead-letters jobs groups firings",
     );
   });
 
@@ -39,6 +39,19 @@ describe("doctor on a deployment", () => {
       { status: "warning", summary: like("Spot host of a10g"), mend: like("L-3819A6DF") },
       { status: "warning", summary: like("Spot host of h100"), mend: like("L-7212CCBC") },
     ]);
+  });
+
+  it("warns of a new account's few Lambdas, and of a Region with no room for another class", async () => {
+    const { account, doctor } = await useDeployment(aws);
+    const { queues, quotas } = account.state;
+    while (queues.length < 48) queues.push({ jobQueueName: `other-${queues.length}` });
+    expect((await doctor()).troubles).toEqual([]);
+    queues.push({ jobQueueName: "one-more" });
+    quotas["L-B99A9384"] = 10;
+    const { status, of } = await doctor();
+    expect(status).toBe(0);
+    expect(of("batch-room")).toMatchObject([{ status: "warning", summary: like("49 job queues and 6 compute") }]);
+    expect(of("lambda")).toMatchObject([{ summary: like("Only 10 Lambdas"), mend: like("--service-code lambda") }]);
   });
 
   it("only warns of a class that the quota shuts, until a job waits for it", async () => {
@@ -99,7 +112,12 @@ describe("doctor on a deployment", () => {
       expect(finding).toMatchObject({ status: "unknown", mend: like("control policy") });
     expect(of("queues")[0].status).toBe("ok");
     account.describeJobQueues = refuse;
-    expect((await doctor()).troubles).toEqual(["quotas unknown", "queues unknown"]);
+    expect((await doctor()).troubles).toEqual([
+      "quotas unknown",
+      "queues unknown",
+      "batch-room unknown",
+      "lambda unknown",
+    ]);
   });
 
   it.each([
