@@ -10,8 +10,8 @@ const PASS_TIME = 50 * SECOND;
 const WORK_TIME = 4 * MINUTE;
 
 export function createHandler(services: Services): middy.MiddyfiedHandler<ReconcilerEvent, void> {
-  return middy(({ work, everything }: ReconcilerEvent) => {
-    const context = background(services, work || everything ? WORK_TIME : PASS_TIME);
+  return middy(({ work, everything, hops }: ReconcilerEvent) => {
+    const context = background(services, work || everything ? WORK_TIME : PASS_TIME, hops);
     return work ? carryOn(context, work) : reconcile(context, everything);
   });
 }

@@ -15,7 +15,7 @@ const eventSchema = z.union([
     event: z.looseObject({ id: z.string(), detail: z.record(z.string(), z.unknown()).optional() }),
   }),
   /** From another Lambda, which has stored the firing but cannot wait for a user's resolver. */
-  z.object({ firing: z.string() }),
+  z.object({ firing: z.string(), hops: z.number().optional() }),
 ]);
 
 export type ResolverEvent = z.input<typeof eventSchema>;
@@ -23,8 +23,8 @@ export type ResolverEvent = z.input<typeof eventSchema>;
 /** A firing that fails is an outcome. Only a fault of Slotwise's own throws, and Lambda then delivers again. */
 export function createHandler(services: Services) {
   return middy(async (input: ResolverEvent): Promise<FiringView | undefined> => {
-    const context = foreground(services);
     const event = eventSchema.parse(input);
+    const context = foreground(services, "firing" in event ? event.hops : 0);
     if ("scheduledTime" in event) return fireFromTimer(context, event);
     if ("event" in event) return fireFromPattern(context, event.schedule, event.event);
     return continueFiring(context, event.firing);

@@ -54,10 +54,11 @@ export interface Work {
   id: string;
 }
 
-/** The minute's tick has neither field. `everything` asks for a pass over all markers, as after a restart. */
+/** The minute's tick has no field. `everything` asks for a pass over all markers, as after a restart. */
 export interface ReconcilerEvent {
   work?: Work;
   everything?: boolean;
+  hops?: number;
 }
 
 /** The key in a job's `parameters` that names its run. */

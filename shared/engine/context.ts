@@ -13,6 +13,8 @@ export interface WorkAllowance {
 /** The ports, for one invocation. */
 export interface Context extends Ports {
   allowance: WorkAllowance;
+  /** How many Lambdas in a row have invoked one another to get here. */
+  hops: number;
   /** Does what follows from writes. A dispatcher passes its own `toDispatch`, and then dispatches those itself. */
   afterCommit(written: Transition[], toDispatch?: Set<string>): Promise<void>;
   /** Called at least once each time that a submission ends. */

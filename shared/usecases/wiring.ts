@@ -11,29 +11,30 @@ import type { Store } from "../ports/store.ts";
 const FOREGROUND_UNITS = 64;
 
 /** For requests, steps and events, which should answer quickly. */
-export function foreground(services: Services): Context {
+export function foreground(services: Services, hops = 0): Context {
   let left = FOREGROUND_UNITS;
   const spend = (units = 1): boolean => {
     if (units > left) return false;
     left -= units;
     return true;
   };
-  return contextOf(services, { spend, background: false });
+  return contextOf(services, { spend, background: false }, hops);
 }
 
-export function background(services: Services, milliseconds: number): Context {
+export function background(services: Services, milliseconds: number, hops = 0): Context {
   const deadline = services.clock.now() + milliseconds;
-  return contextOf(services, { spend: () => services.clock.now() < deadline, background: true });
+  return contextOf(services, { spend: () => services.clock.now() < deadline, background: true }, hops);
 }
 
 /** The engine's effects lead back into it. It reaches them through these listeners, so that no import does. */
-function contextOf(services: Services, allowance: WorkAllowance): Context {
+function contextOf(services: Services, allowance: WorkAllowance, hops: number): Context {
   const { dynamo, batch, logs, ...others } = services;
   const context: Context = {
     ...others,
     store: storeOf(services),
     executor: new BatchExecutor(services),
     allowance,
+    hops,
     afterCommit: (written, toDispatch) => afterCommit(context, written, toDispatch),
     onEnded: (ended) => onRunEnded(context, ended),
   };

@@ -15,7 +15,7 @@ export const RARELY = { cron: "0 0 1 1 ? 2199" };
  * A scheduler whose Lambda `pick` is the function `world.pick`, whose clock can be moved on, and whose calls to the
  * table and to Scheduler fail while `world.fails` says so.
  */
-export async function useSchedules(options = {}) {
+export async function useSchedules({ settings = {}, ...options } = {}) {
   const world = {
     calls: [] as any[],
     notifications: [] as string[],
@@ -33,7 +33,7 @@ export async function useSchedules(options = {}) {
     });
   const wrap = (services) => ({
     ...services,
-    settings: { ...services.settings, resolvers: { pick: "pick", ...services.settings.resolvers } },
+    settings: { ...services.settings, ...settings, resolvers: { pick: "pick", ...services.settings.resolvers } },
     dynamo: failing(services.dynamo),
     scheduler: failing(services.scheduler),
     sns: { publish: async ({ Subject }) => world.notifications.push(Subject) },

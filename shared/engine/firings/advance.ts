@@ -2,11 +2,11 @@ import { SECOND } from "../../contract/units.ts";
 import { firingKey } from "../../ports/keys.ts";
 import type { Stored } from "../../ports/table.ts";
 import type { Context } from "../context.ts";
+import { passToResolver } from "../continue-later.ts";
 import { unmark } from "../markers.ts";
 import { closeFiring } from "./close.ts";
 import { noteCall } from "./depth.ts";
 import { type Firing, firings, hasEnded, type Progress } from "./firing.ts";
-import { passToResolver } from "./pass-to-resolver.ts";
 import { nextStep } from "./steps.ts";
 import { callResolver } from "./user-resolver.ts";
 

@@ -1,9 +1,9 @@
 import type { TriggerEvent } from "../../contract/schema/schedule.ts";
 import type { Context } from "../context.ts";
+import { passToResolver } from "../continue-later.ts";
 import { schedulesFor } from "../schedules/triggers.ts";
 import { storeFiring } from "./deliver.ts";
 import type { Firing } from "./firing.ts";
-import { passToResolver } from "./pass-to-resolver.ts";
 
 /** Stores one firing for each schedule that listens, however often it is called, and has them carried out. */
 export async function raiseEvent(context: Context, event: TriggerEvent, depth: number): Promise<Firing[]> {

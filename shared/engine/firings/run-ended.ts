@@ -4,10 +4,10 @@ import type { EndedRun } from "../../rules/runs/entry.ts";
 import type { Origin } from "../../rules/runs/entry-base.ts";
 import { NO_OVERLAP, nextInLine, withCounted, without } from "../../rules/schedules/overlap.ts";
 import type { Context } from "../context.ts";
+import { passToResolver } from "../continue-later.ts";
 import { pauseIfFailing } from "./close.ts";
 import { raiseEvent } from "./events.ts";
 import { overlapStates } from "./firing.ts";
-import { passToResolver } from "./pass-to-resolver.ts";
 
 /** Called at least once each time that a run, sweep or pipeline ends. */
 export async function onRunEnded(context: Context, ended: EndedRun): Promise<void> {

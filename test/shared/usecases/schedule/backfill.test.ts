@@ -33,6 +33,26 @@ it("goes on from where it was cut off", async () => {
   expect(world.calls.map(({ scheduledTime }) => scheduledTime)).toEqual([1, 2, 3, 4].map(day));
 });
 
+it("ends a chain of invocations before Lambda would, and goes on at the reconciler's next pass", async () => {
+  const { h, world, tasks, schedules, untilFirings } = await useSchedules({ settings: { hostProcesses: false } });
+  await tasks.add("job", { command: ["true"], hold: true });
+  await schedules.set("s", { cron: "@daily", resolver: "pick" });
+  await schedules.backfill("s", { from: "2024-01-01", to: "2024-01-20", overlap: "buffer-all" });
+  await untilFirings(19, "buffered");
+  await h.local.idle();
+  // Each call is so slow that its Lambda hands the next firing to another.
+  world.pick = () => {
+    world.skew += 11_000;
+    return null;
+  };
+  await h.client.runs.cancel("1");
+  await h.local.idle();
+  expect(world.calls.length).toBe(1 + 12);
+  await h.local.reconcile();
+  await untilFirings(19, "skipped");
+  expect(new Set(world.calls.map(({ scheduledTime }) => scheduledTime)).size).toBe(20);
+});
+
 it("refuses a range that is backwards, too long or in the future", async () => {
   const { schedules, firings } = await useSchedules();
   await schedules.set("s", { every: "1h", resolver: "pick" });
