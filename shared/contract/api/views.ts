@@ -108,7 +108,21 @@ export const setDetail = setView.extend({
 
 export const submission = z.object({ id: z.string(), warnings: z.array(z.string()).optional() });
 
-export const preview = z.object({ spec: specSchema, runs: z.number(), warnings: z.array(z.string()) });
+const placement = z.object({
+  part: z.string().nullable().describe("A step, a party, or STEP.PARTY. null for a run that has neither."),
+  className: z.string(),
+  instanceType: z.string().nullable().describe("The cheapest size that fits. Batch may take a larger one."),
+  hosts: z.number().describe("Its nodes or replicas, in one run."),
+  spot: z.boolean(),
+  hourlyPrice: z.number().describe("US dollars for one host at the deployment's stated price; on Spot, the ceiling."),
+});
+
+export const preview = z.object({
+  spec: specSchema,
+  runs: z.number(),
+  warnings: z.array(z.string()),
+  placements: z.array(placement).optional().describe("Where the first attempt would run. Only on AWS."),
+});
 
 export const explanation = z.object({
   id: z.string(),
