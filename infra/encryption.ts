@@ -20,7 +20,11 @@ export function customerKey(scope: Construct, given: IKey | string | undefined):
 }
 
 /** These services call KMS as whoever called them. This allows that, and no direct use of the key. */
-export function keyUse(scope: Construct, key: IKey | undefined, ...services: ("dynamodb" | "s3" | "logs")[]) {
+export function keyUse(
+  scope: Construct,
+  key: IKey | undefined,
+  ...services: ("dynamodb" | "s3" | "logs")[]
+): PolicyStatement[] {
   if (!key) return [];
   return services.map(
     (service) =>
