@@ -12,15 +12,15 @@ function editableOf({ given, defaults, git }: Editable): Editable {
 }
 
 /**
- * Keeps a write from changing what an ended attempt ran. An open one is left to follow its run, since the only edit
- * that it takes, of its timeout, does apply to it.
+ * Keeps a write from changing what any attempt ran. The exception is an open one's timeout, which is the only edit that
+ * it takes: it follows its run, and notes how it began, since the attempt before it is told by that.
  */
 export function keepRecord(before: Run, after: Run): void {
   const latest = before.attempts.at(-1);
-  if (!latest?.record || latest.endedAt === undefined) return;
-  if (!patchBetween(editableOf(before), editableOf(after))) return;
+  if (!latest?.record || !patchBetween(editableOf(before), editableOf(after))) return;
+  const part = latest.endedAt === undefined ? "began" : "differs";
   const record = after.attempts.find(({ number }) => number === latest.number)?.record;
-  if (record) record.differs = patchBetween(editableOf(after), patched(editableOf(before), latest.record.differs));
+  if (record) record[part] = patchBetween(editableOf(after), patched(editableOf(before), latest.record[part]));
 }
 
 /** The run as each attempt knew it, by number. `attempts` end with its latest. One that has no record is left out. */
@@ -31,6 +31,7 @@ export function runsAsAttempted(run: Run, attempts: Attempt[]): Map<number, Run>
     if (!record) break;
     then = patched(then, record.differs);
     found.set(number, then);
+    then = patched(then, record.began);
   }
   return found;
 }

@@ -28,7 +28,7 @@ export interface Attempt extends Claim {
   /** Fixed at the first submit, so that all of its jobs see the same. */
   inherited?: Inherited;
   /** With `inherited`, what it ran: see `record.ts`. Format 1 kept none. */
-  record?: { differs?: Patch; memorySteps?: number };
+  record?: { differs?: Patch; began?: Patch; memorySteps?: number };
   jobs: Job[];
   /** Once this is known, the jobs that are left are stopped. */
   verdict?: Outcome;

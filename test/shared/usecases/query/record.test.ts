@@ -32,6 +32,19 @@ it("keeps what each attempt ran through edits and reruns", async () => {
   await expect(cliText(["show", id, "--attempt", "9"], h)).rejects.toThrow("has had 2 attempts");
 });
 
+it("gives a timeout that is edited while it runs to that attempt only", async () => {
+  const h = await useLocal();
+  const gate = h.gate();
+  const id = await h.submit({ command: gate.command, timeout: 600, retries: 1, retryDelay: 0 });
+  gate.open(1);
+  await gate.reached(2);
+  await h.client.runs.edit(id, { set: { timeout: 900 } });
+  gate.open();
+  await h.ended(id);
+  await h.client.runs.edit(id, { unset: ["timeout"] });
+  expect((await h.run(id)).attempts.map(({ spec }) => spec?.timeout)).toEqual([600, 900]);
+});
+
 it("keeps the variables of every layer, with placeholders filled and secrets as references", async () => {
   const h = await useLocal();
   const secrets = { TOKEN: `file:${join(h.scratch, "token")}` };
