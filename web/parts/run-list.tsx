@@ -3,6 +3,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { Link } from "wouter-preact";
 import type { EntryView } from "../../shared/contract/api/views.ts";
 import { isActive, isEnded } from "../../shared/contract/schema/status.ts";
+import { currentSpec } from "../../shared/rules/runs/shown.ts";
 import type { Input } from "../api/call.ts";
 import { usePolled } from "../api/queries.ts";
 import { cardList, dateTime, elapsed, pairs, relative, withLocalDelay } from "../format.ts";
@@ -82,10 +83,11 @@ function Detail({ entry, isWaiting }: { entry: EntryView; isWaiting: boolean }):
   const waits = isWaiting || hasQueue || (!isEnded(entry.status) && entry.status !== "running");
   const attempt = entry.kind === "run" && isActive(entry.status) ? entry.attempts.at(-1) : undefined;
   const last = entry.kind === "run" && !isEnded(entry.status) ? entry.attempts.at(-1) : undefined;
+  const params = entry.kind === "run" && currentSpec(entry).params;
   return (
     <div class="detail">
       {entry.kind !== "run" && <Progress set={entry} />}
-      {entry.kind === "run" && entry.spec.params && <span class="mono">{pairs(entry.spec.params)}</span>}
+      {params && <span class="mono">{pairs(params)}</span>}
       {attempt && !waits && (
         <span class="muted">
           slot {attempt.slots.join(", ")}

@@ -1,12 +1,14 @@
 import type { LogPage } from "../../contract/api/log-routes.ts";
 import { Refusal, unknownName } from "../../contract/errors.ts";
 import { isEnded } from "../../contract/schema/status.ts";
-import { counted, formatInstant, SECOND } from "../../contract/units.ts";
+import { formatInstant, SECOND } from "../../contract/units.ts";
 import type { Context } from "../../engine/context.ts";
 import { findEntry } from "../../engine/runs/find.ts";
 import { allAttempts } from "../../engine/runs/store.ts";
 import type { JobTimes, LogText } from "../../ports/executor.ts";
 import { type Job, streamOf } from "../../rules/jobs/job.ts";
+import { nextAttemptNumber, noSuchAttempt } from "../../rules/runs/attempt.ts";
+import { runsAsAttempted } from "../../rules/runs/record.ts";
 import type { Attempt, Run } from "../../rules/runs/run.ts";
 
 export interface LogRequest {
@@ -39,8 +41,9 @@ export async function readLogs(context: Context, id: string, request: LogRequest
     const example = run.kind === "sweep" ? `${id}.0` : `${id}.STEP`;
     throw new Refusal(`${id} is a ${run.kind}. Name one of its runs, such as ${example}; \`show ${id}\` lists them.`);
   }
-  const attempt = await findAttempt(context, run, place?.attempt ?? request.attempt);
-  const jobs = attempt ? jobsOf(run, attempt, request) : [];
+  const attempts = await attemptsFrom(context, run, place?.attempt ?? request.attempt);
+  const [attempt] = attempts;
+  const jobs = attempt ? jobsOf(runsAsAttempted(run, attempts).get(attempt.number) ?? run, attempt, request) : [];
   const position = place?.position ?? (tail === undefined ? 0 : jobs.length - 1);
   const job = jobs[position];
   if (!attempt || !job) {
@@ -94,17 +97,15 @@ function contentOf({ text, times }: LogText, { timestamps }: LogRequest): Pick<L
   return { text, lines: times.length, times: timestamps ? times.map(instant) : undefined };
 }
 
-async function findAttempt(context: Context, run: Run, number: number | undefined): Promise<Attempt | undefined> {
-  if (number === undefined) return run.attempts.at(-1);
+/** This attempt, by default the latest, and those after it. */
+async function attemptsFrom(context: Context, run: Run, number: number | undefined): Promise<Attempt[]> {
+  if (number === undefined) return run.attempts.slice(-1);
   const attempts = number > run.archived ? run.attempts : await allAttempts(context, run);
-  const attempt = attempts.find((each) => each.number === number);
-  const made = run.archived + run.attempts.length;
+  const index = attempts.findIndex((each) => each.number === number);
+  if (index >= 0) return attempts.slice(index);
   // The next attempt of a live run may be waited for.
-  if (attempt || (number === made + 1 && !isEnded(run.status))) return attempt;
-  throw new Refusal(
-    `attempt: run ${run.id} has had ${counted(made, "attempt")}, so there is no attempt ${number}`,
-    "not-found",
-  );
+  if (number === nextAttemptNumber(run) && !isEnded(run.status)) return [];
+  throw noSuchAttempt(run, number);
 }
 
 function jobsOf(run: Run, attempt: Attempt, { party = attempt.jobs[0]?.party, rank = 0 }: LogRequest): Job[] {

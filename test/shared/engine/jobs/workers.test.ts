@@ -124,3 +124,11 @@ it("starts all nodes again when one loses its host", async () => {
     { status: "succeeded" },
   ]);
 });
+
+it("still gives each node's log of an attempt after an edit has taken the nodes away", async () => {
+  const h = await useLocal();
+  const id = await h.submit({ shell: `[ "$RANK" = 1 ] && echo "node 1" && exit 5; ${h.gate().shell}`, nodes: 2 });
+  await h.ended(id);
+  await h.client.runs.edit(id, { unset: ["nodes"] });
+  expect(await h.call("getLogs", { params: { id }, query: { rank: 1 } })).toMatchObject({ text: "node 1\n" });
+});
