@@ -43,11 +43,13 @@ export class LogReader {
     return this.move(async (window) => window && this.extended(window, direction));
   }
 
-  /** The key of the nearest matching line past `key`, anywhere in the log. The window moves only if there is one. */
-  async find(pattern: RegExp, key: number, direction: Direction, walk: Walk): Promise<number | undefined> {
+  /** The key of the nearest matching line past `from`, anywhere in the log. The window moves only if there is one. */
+  async find(pattern: RegExp, from: number | undefined, direction: Direction, walk: Walk): Promise<number | undefined> {
     let found: number | undefined;
     await this.move(async (start) => {
       if (!start) return start;
+      // Without a line to start from, all of the window counts.
+      const key = rowsOf(start).find(({ key }) => key === from)?.key ?? (direction === "later" ? -Infinity : Infinity);
       let window = start;
       found = nearest(window, pattern, key, direction);
       while (found === undefined && hasMore(window, direction) && !walk.signal.aborted) {
@@ -83,7 +85,7 @@ export class LogReader {
   }
 
   private async end(): Promise<LogWindow> {
-    const window = windowOf(await this.ask({ tail: LINES_AT_ONCE }));
+    const window = windowOf(await this.ask({ tail: LINES_AT_ONCE }), this.window);
     return window.pages.length > 0 ? window : this.extended(window, "earlier");
   }
 

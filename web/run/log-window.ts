@@ -25,9 +25,11 @@ export interface Row extends Line {
   time?: string | null;
 }
 
-export function windowOf(tail: LogPage): LogWindow {
+/** Nobody knows how many lines lie between it and the window before, so its keys start far from that one's. */
+export function windowOf(tail: LogPage, before?: LogWindow): LogWindow {
+  const firstKey = before ? before.firstKey + 2 ** 32 : 0;
   const { cursor, complete } = tail;
-  return withEarlier({ pages: [], firstKey: 0, earlier: null, cursor, atEnd: true, complete }, tail);
+  return withEarlier({ pages: [], firstKey, earlier: null, cursor, atEnd: true, complete }, tail);
 }
 
 export function withEarlier(window: LogWindow, page: LogPage): LogWindow {

@@ -60,6 +60,7 @@ function Output({ source, reader, window }: { source: LogSource; reader: LogRead
   };
   const load = (direction: Direction) => {
     follow(false);
+    box.current?.scrollTo(0, direction === "earlier" ? 0 : box.current.scrollHeight);
     // The button goes when there is no more to load.
     box.current?.focus({ preventScroll: true });
     work.start("Loading", () => reader.load(direction));
@@ -74,8 +75,7 @@ function Output({ source, reader, window }: { source: LogSource; reader: LogRead
   const find = (direction: Direction) => {
     if (!pattern) return;
     work.start("Searching", async (walk) => {
-      const from = found?.key ?? (direction === "earlier" ? Infinity : -Infinity);
-      const key = await reader.find(pattern, from, direction, walk);
+      const key = await reader.find(pattern, found?.key, direction, walk);
       if (key === undefined) return `No ${direction} line has a match.`;
       follow(false);
       return setFound({ key });
@@ -120,7 +120,7 @@ function Output({ source, reader, window }: { source: LogSource; reader: LogRead
       </form>
       <LogBox
         {...{ box, rows, follows, showsTimes, pattern, found }}
-        onScroll={(atBottom) => follow(atBottom && window.atEnd)}
+        onScroll={(atBottom) => follow(atBottom && (window.atEnd || reader.follows))}
       />
       <footer class="log-state">
         <span class="muted">
