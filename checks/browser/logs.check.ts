@@ -69,17 +69,16 @@ it("goes to the end of a burst without reading it all, as a reload does", async 
   expect(await lines()).toHaveLength(1_000);
 });
 
-it("loads earlier parts, searches the whole log, downloads it and keeps the keyboard's focus", async () => {
+it("loads earlier parts, searches the whole log and keeps the keyboard's focus", async () => {
   const { harness, id, page, log, line, lines, inView, press, sees } = await openRun(
-    () => "echo 'a Needle (1)'; seq 20000; echo 'needle (2)'; seq 20001 40000",
+    () => "echo 'a Needle (1)'; seq 11000; echo 'needle (2)'; seq 11001 14000",
   );
   await harness.ended(id);
   await page.reload();
-  await line("40000").waitFor();
-  await log.evaluate((box) => box.scrollTo(0, 0));
+  await line("14000").waitFor();
   await press("Load earlier");
-  await line("38001").waitFor();
-  expect([(await lines()).length, await inView("39001")]).toEqual([2_000, true]);
+  await line("12001").waitFor();
+  expect([(await lines()).length, await inView("13001")]).toEqual([2_000, true]);
 
   const current = () => log.locator("[aria-current]").allTextContents();
   await page.getByLabel("Search the log").fill("needle (");
@@ -95,18 +94,24 @@ it("loads earlier parts, searches the whole log, downloads it and keeps the keyb
   expect(await log.locator("[aria-current]").getAttribute("data-line")).toBe("1");
   await press("Find later");
   await expect.poll(current, PATIENCE).toEqual(["needle (2)"]);
-  expect(await log.locator("[aria-current]").getAttribute("data-line")).toBe("20002");
+  expect(await log.locator("[aria-current]").getAttribute("data-line")).toBe("11002");
 
   await page.getByRole("button", { name: "Go to the end" }).press("Enter");
-  await line("40000").waitFor();
+  await line("14000").waitFor();
   await page.getByRole("button", { name: "Go to the end", disabled: true }).waitFor();
-  expect(await inView("40000")).toBe(true);
+  expect(await inView("14000")).toBe(true);
   expect(await page.evaluate("document.activeElement.textContent")).toBe("Go to the end");
+});
 
+it("downloads the whole log, of which it shows the end", async () => {
+  const { harness, id, page, line, press } = await openRun(() => "printf '1%%\\r2%%\\n'; seq 12000");
+  await harness.ended(id);
+  await page.reload();
+  await line("12000").waitFor();
   const [saved] = await Promise.all([page.waitForEvent("download"), press("Download")]);
   expect(saved.suggestedFilename()).toBe("run-1-attempt-1.log");
   const text = readFileSync(await saved.path(), "utf8").split("\n");
-  expect([text.length, text[0], text[20_001], text.at(-2)]).toEqual([40_003, "a Needle (1)", "needle (2)", "40000"]);
+  expect([text.length, text[0], text[6_000], text.at(-2)]).toEqual([12_002, "1%\r2%", "6000", "12000"]);
 });
 
 it("keeps the place of somebody who has scrolled up, and says that it has stopped following", async () => {
@@ -121,6 +126,7 @@ it("keeps the place of somebody who has scrolled up, and says that it has stoppe
   expect(await inView("1")).toBe(true);
   await press("Go to the end");
   await line("30000").waitFor();
+  expect(await inView("30000")).toBe(true);
   await sees("Live.");
 });
 

@@ -3,22 +3,38 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
-import { type Browser, chromium } from "playwright-core";
+import { type Browser, chromium, firefox } from "playwright-core";
 import { BUILT_CLI } from "../../test/support/cli.ts";
 
-/** The machine's own Chromium: `CHROMIUM`, or else the first on the `PATH`. */
-export function launchBrowser(): Promise<Browser> {
+/** The program that `variable` names, or else the first of `names` on the `PATH`. */
+function find(variable: string, names: string[]): string {
   const folders = process.env.PATH?.split(delimiter) ?? [];
-  const candidates = ["chromium", "chromium-browser"].flatMap((name) => folders.map((folder) => join(folder, name)));
-  const executablePath = process.env.CHROMIUM ?? candidates.find(existsSync);
-  if (!executablePath) throw new Error("There is no chromium on the PATH. Install it, or set CHROMIUM to its path.");
-  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+  const candidates = names.flatMap((name) => folders.map((folder) => join(folder, name)));
+  const path = process.env[variable] ?? candidates.find(existsSync);
+  if (!path) throw new Error(`There is no ${names[0]} on the PATH. Install it, or set ${variable} to its path.`);
+  return path;
 }
 
-/** Runs the built `slotwise ui` for the scheduler in `home`. */
-export async function startUi(home: string): Promise<{ url: string; link: string; stop(): Promise<unknown> }> {
-  const child = spawn(process.execPath, [BUILT_CLI, "ui", "--no-open", "--json"], {
-    env: { PATH: process.env.PATH, SLOTWISE_HOME: home },
+/** The machine's own Chromium, or its Firefox if `SLOTWISE_TEST_BROWSER` says so. */
+export async function launchBrowser(): Promise<Browser> {
+  const name = process.env.SLOTWISE_TEST_BROWSER || "chromium";
+  if (name === "chromium") {
+    const executablePath = find("CHROMIUM", ["chromium", "chromium-browser"]);
+    return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+  }
+  if (name !== "firefox") throw new Error(`SLOTWISE_TEST_BROWSER: expected chromium or firefox, not ${name}`);
+  // This channel drives a stock Firefox, over WebDriver BiDi. Without DNS it reaches nothing but the page.
+  const executablePath = find("FIREFOX", ["firefox-esr", "firefox"]);
+  return firefox.launch({ channel: "moz-firefox", executablePath, firefoxUserPrefs: { "network.dns.disabled": true } });
+}
+
+/** Runs the built `slotwise ui` for the scheduler in `home`, or for the one that `args` name. */
+export async function startUi(
+  home: string,
+  { args = [], env = {} } = {},
+): Promise<{ url: string; link: string; stop(): Promise<unknown> }> {
+  const child = spawn(process.execPath, [BUILT_CLI, "ui", "--no-open", "--json", ...args], {
+    env: { PATH: process.env.PATH, SLOTWISE_HOME: home, ...env },
   });
   const exited = once(child, "exit");
   const complaints = child.stderr.toArray();

@@ -1,7 +1,9 @@
 import type { Harness } from "./local.ts";
 
 export async function logsOf(h: Harness, id: string, query: { attempt?: number; party?: string; rank?: number } = {}) {
-  return (await h.call("getLogs", { params: { id }, query })).text;
+  let log = "";
+  for await (const { text } of h.client.runs.logs(id, query)) log += text;
+  return log;
 }
 
 export function setGroup(h: Harness, name: string, body: object) {
