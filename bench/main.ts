@@ -2,6 +2,7 @@ import { availableParallelism, cpus, loadavg } from "node:os";
 import { quote, Refusal } from "../shared/contract/errors.ts";
 import { measureBundles, measureCost } from "./cost.ts";
 import { measureLanes } from "./lanes.ts";
+import { measureLogs } from "./logs.ts";
 import { measureMillion } from "./million.ts";
 import { measureContention, measurePipelines } from "./scaling.ts";
 import { comparePeers, measureLongQueues } from "./speed.ts";
@@ -10,6 +11,7 @@ import { measureTrace } from "./trace/replay.ts";
 const parts: Record<string, { measure(args: string[]): Promise<void>; takes?: string }> = {
   peers: { measure: comparePeers },
   queues: { measure: measureLongQueues },
+  logs: { measure: measureLogs },
   cost: { measure: measureCost },
   bundles: { measure: measureBundles },
   contention: { measure: measureContention },
