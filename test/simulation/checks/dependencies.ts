@@ -1,6 +1,7 @@
 import { isSuccess } from "../../../shared/contract/schema/status.ts";
-import { rootOf } from "../../../shared/rules/runs/id.ts";
+import { rootOf, setsAround } from "../../../shared/rules/runs/id.ts";
 import type { Run } from "../../../shared/rules/runs/run.ts";
+import { barrierOf, isCancelled } from "../../../shared/rules/sets/barrier.ts";
 import { didWell } from "../job.ts";
 import type { Check, Scene } from "./check.ts";
 
@@ -16,7 +17,16 @@ export function dependencies({ world, records, batch }: Scene): Check {
 
   function* disagreements(run: Run): Generator<string> {
     const { id, status, after } = run;
-    if (run.endedBy === "fail-fast" && !records.runsOf(rootOf(id)).some(hasFailed))
+    // A cancel of the pipeline may overtake the resync that would have revived it.
+    const sets = setsAround(id).flatMap((set) => records.entries.get(set) ?? []);
+    const isUnwanted = isCancelled(
+      run,
+      barrierOf(
+        id,
+        sets.map((value) => ({ value })),
+      ),
+    );
+    if (run.endedBy === "fail-fast" && !isUnwanted && !records.runsOf(rootOf(id)).some(hasFailed))
       yield `fail fast: run ${id} is still blocked, although no step has failed`;
     const hasSucceeded = (parent: string): boolean => isSuccess(records.entries.get(parent)?.status ?? "failed");
     if (status === "upstream-failed" && after.every(hasSucceeded)) yield `dependencies: run ${id} was never revived`;
