@@ -1,5 +1,6 @@
 import { createCall } from "./call.ts";
 import { type ChangeOptions, changeFinisher } from "./changes.ts";
+import { outputMethods } from "./outputs.ts";
 import { type NewPoller, Poller } from "./polling.ts";
 import { queueMethods } from "./queues.ts";
 import { runMethods } from "./runs.ts";
@@ -7,6 +8,7 @@ import { scheduleMethods } from "./schedules.ts";
 import { createTransport, type TransportOptions } from "./transport.ts";
 import { uploadMethods } from "./uploads.ts";
 
+export type { OutputEntry } from "../shared/contract/api/output-routes.ts";
 export type {
   AttemptView,
   ChangeView,
@@ -22,6 +24,7 @@ export type {
 export type { Spec, SpecInput } from "../shared/contract/schema/spec.ts";
 export type { Status } from "../shared/contract/schema/status.ts";
 export type { Call } from "./call.ts";
+export type { Download, DownloadOptions, DownloadProgress } from "./download/copy.ts";
 export { type ErrorKind, SlotwiseError } from "./errors.ts";
 export type { LogChunk, LogOptions } from "./logs.ts";
 export type * from "./resolver.ts";
@@ -43,6 +46,7 @@ export function createClient(options: ClientOptions = {}) {
     transport,
     info: () => call("getInfo"),
     runs: runMethods(call, newPoller, finish),
+    outputs: outputMethods(call),
     ...queueMethods(call, finish),
     ...scheduleMethods(call),
     ...uploadMethods(call, transport, options),

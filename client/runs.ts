@@ -27,11 +27,15 @@ export function runMethods(call: Call, newPoller: NewPoller, finish: FinishChang
     for await (const page of pages(fetchPage, from)) yield* page.runs;
   }
 
-  function change(action: Exclude<ChangeRequest["action"], "clean">, selection: RunSelection, force?: boolean) {
+  function change(
+    action: Exclude<ChangeRequest["action"], "clean">,
+    selection: RunSelection,
+    { force, fresh }: Input<"rerunRun">["body"] = {},
+  ) {
     if (typeof selection !== "string")
-      return call("changeRuns", { body: { ...selection, action, force } }).then(finish);
+      return call("changeRuns", { body: { ...selection, action, force, fresh } }).then(finish);
     const params = { id: selection };
-    if (action === "rerun") return call("rerunRun", { params, body: { force } }).then(finish);
+    if (action === "rerun") return call("rerunRun", { params, body: { force, fresh } }).then(finish);
     return call(`${action}Run`, { params }).then(finish);
   }
 
@@ -80,9 +84,11 @@ export function runMethods(call: Call, newPoller: NewPoller, finish: FinishChang
     release: (selection: RunSelection) => change("release", selection),
     /** Stops runs that are starting or running, and queues them again. No retry is spent. */
     requeue: (selection: RunSelection) => change("requeue", selection),
-    rerun: (selection: RunSelection, options: { force?: boolean } = {}) => change("rerun", selection, options.force),
+    /** `fresh` sets each old output folder aside first. */
+    rerun: (selection: RunSelection, options: { force?: boolean; fresh?: boolean } = {}) =>
+      change("rerun", selection, options),
     /** Removes ended runs. */
-    clean: (selection: Omit<Input<"changeRuns">["body"], "action" | "force"> = {}) =>
+    clean: (selection: Omit<Input<"changeRuns">["body"], "action" | "force" | "fresh"> = {}) =>
       call("changeRuns", { body: { ...selection, action: "clean" } }).then(finish),
   };
 }

@@ -1,9 +1,20 @@
 import { Token } from "aws-cdk-lib";
 import * as z from "zod";
 import { messageOf } from "../shared/contract/errors.ts";
-import { integer, listOf, matching, nameKey, price, scalar, size, toggle } from "../shared/contract/schema/fields.ts";
+import {
+  integer,
+  listOf,
+  matching,
+  nameKey,
+  partKey,
+  price,
+  scalar,
+  size,
+  toggle,
+} from "../shared/contract/schema/fields.ts";
 import { parse } from "../shared/contract/schema/parse.ts";
 import { parseDuration } from "../shared/contract/units.ts";
+import { mountClash } from "../shared/rules/spec/folders.ts";
 import type { JobAccessProps, SlotwiseProps } from "./props.ts";
 
 /** A resolver only picks a task, and this keeps run-step's timeout well inside the state machine's. */
@@ -85,11 +96,36 @@ const jobAccessSchema = z.strictObject({
     .default({}),
 });
 
+const subnetIds = listOf(reference(/^subnet-[\da-f]+$/, "a subnet id such as subnet-0a1b2c3d"), 16).refine(
+  (ids) => ids.length > 0,
+  "expected at least one subnet",
+);
+
+const mountSchema = z
+  .strictObject({
+    efs: reference(/^fs-[\da-f]+$/, "an EFS file system's id such as fs-0a1b2c3d"),
+    accessPoint: reference(/^fsap-[\da-f]+$/, "an access point's id such as fsap-0a1b2c3d"),
+    lustre: reference(/^[\w.-]+@tcp:\/[\w-]+$/, "DNS_NAME@tcp:/MOUNT_NAME"),
+    path: matching(/^(\/(?!\.\.?(\/|$))[\w.-]+)+$/, "a folder such as /datasets, of letters, digits and _.-"),
+    readOnly: toggle,
+    securityGroupId: reference(/^sg-[\da-f]+$/, "a security group's id such as sg-0a1b2c3d"),
+  })
+  .partial()
+  .refine(({ efs, lustre }) => !efs !== !lustre, "expected either efs or lustre")
+  .refine(
+    ({ accessPoint, efs, path }) => !accessPoint || (efs && !path),
+    "accessPoint goes with efs, and has its own path",
+  );
+
 const configSchema = z.strictObject({
   vpcId: reference(/^vpc-[\da-f]+$/, "a VPC id such as vpc-0a1b2c3d").optional(),
-  subnetIds: listOf(reference(/^subnet-[\da-f]+$/, "a subnet id such as subnet-0a1b2c3d"), 16)
-    .refine((ids) => ids.length > 0, "expected at least one subnet")
-    .optional(),
+  subnetIds: subnetIds.optional(),
+  outputFileSystem: toggle.default(true),
+  outputSubnetIds: subnetIds.optional(),
+  mounts: z
+    .record(partKey, mountSchema)
+    .refine(...atMost(8))
+    .default({}),
   publicSubnets: toggle.optional(),
   natGateways: integer(0, 3).optional(),
   zones: integer(2, 6).optional(),
@@ -169,6 +205,12 @@ export function readConfig(props: SlotwiseProps): Config {
   if (config.subnetIds && !config.vpcId) throw settingError("subnetIds: also set vpcId, the VPC that they are in");
   if (config.publicSubnets && !config.subnetIds)
     throw settingError("publicSubnets: this describes subnetIds; set both");
+  if (config.outputSubnetIds && !(config.vpcId && config.outputFileSystem))
+    throw settingError(
+      "outputSubnetIds: this is for the output file system in a VPC of your own; set vpcId, or drop it",
+    );
+  const clash = mountClash(Object.keys(config.mounts));
+  if (clash) throw settingError(`mounts: ${clash}`);
   if (config.natGateways && config.vpcId) throw settingError("natGateways: this is for a new VPC; drop it or vpcId");
   if (config.zones && config.vpcId) throw settingError("zones: this is for a new VPC; drop it or vpcId");
   if (config.deletionProtection && !config.retainData)

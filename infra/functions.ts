@@ -33,7 +33,7 @@ export class Handler extends Construct {
 
   constructor(
     scope: Construct,
-    name: FunctionName | "hooks",
+    name: FunctionName | "hooks" | "outputs",
     defaults: FunctionDefaults,
     seconds: number,
     more?: FunctionOptions,

@@ -86,15 +86,18 @@ const findUploads: Duty = (role, { storage }) => {
 const takeUploads: Duty = (role, { storage }) =>
   allow(role, ["s3:PutObject"], [storage.bucket.arnForObjects("uploads/*")]);
 
+const useOutputs: Duty = (role, { settings: { outputs } }) =>
+  allow(role, ["lambda:InvokeFunction"], outputs ? [outputs.function] : []);
+
 const checkHealth: Duty = (role, { settings }) => {
   allow(role, ["batch:DescribeJobQueues", "batch:DescribeComputeEnvironments", "servicequotas:GetServiceQuota"], ["*"]);
   allow(role, ["sqs:GetQueueAttributes"], [settings.deadLetterArn]);
 };
 
 const OWN_DUTIES: Record<FunctionName, Duty[]> = {
-  api: [pollJobs, readJobLogs, checkHealth, takeUploads, findUploads],
+  api: [pollJobs, readJobLogs, checkHealth, takeUploads, findUploads, useOutputs],
   resolver: [callResolvers, findUploads],
-  "run-step": [callResolvers, pollJobs, readJobLogs, submitJobs, findUploads],
+  "run-step": [callResolvers, pollJobs, readJobLogs, submitJobs, findUploads, useOutputs],
   "job-events": [pollJobs],
   reconciler: [pollJobs, checkDrivers, readJobLogs, saveJobLogs, findUploads],
   declarations: [findUploads],

@@ -1,4 +1,5 @@
 import { type Config, type GpuClassConfig, settingError } from "./config.ts";
+import { lustreScripts } from "./mounts.ts";
 
 /** How a class's hosts differ from Batch's usual ones. */
 export interface HostOptions {
@@ -42,7 +43,7 @@ export function hostOptionsOf(
   if (forOneZone && !zone) throw refuse(forOneZone, "its hosts must share an Availability Zone, so set zone");
   if (forOneZone && given.spot) throw refuse("spot", `a class with ${forOneZone} is On-Demand only`);
 
-  const userData = [config.userData, given.userData].flatMap((script) => script ?? []);
+  const userData = [...lustreScripts(config), config.userData, given.userData].flatMap((script) => script ?? []);
   if (Buffer.byteLength(userData.join("")) > MOST_USER_DATA_BYTES) {
     throw refuse("userData", `expected at most ${MOST_USER_DATA_BYTES / 1024} KB, with the userData of all classes`);
   }

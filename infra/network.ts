@@ -11,18 +11,27 @@ interface Placement {
   vpc: ec2.IVpc;
   subnetIds: string[];
   isPublic: boolean;
+  /** One in each zone. */
+  storageSubnetIds: string[];
 }
 
 /** Where hosts run. Nothing can connect to them but each other. */
 export class Network extends Construct {
+  readonly vpc: ec2.IVpc;
   readonly subnetIds: string[];
+  /** For EFS, which takes one subnet in each zone and cannot move to another in a single deployment. */
+  readonly storageSubnetIds: string[];
   readonly securityGroup: ec2.SecurityGroup;
   readonly multiNodeObstacle?: string;
 
   constructor(scope: Construct, id: string, config: Config) {
     super(scope, id);
-    const { vpc, subnetIds, isPublic } = config.vpcId ? this.existingVpc(config.vpcId, config) : this.newVpc(config);
+    const { vpc, subnetIds, isPublic, storageSubnetIds } = config.vpcId
+      ? this.existingVpc(config.vpcId, config)
+      : this.newVpc(config);
+    this.vpc = vpc;
     this.subnetIds = subnetIds;
+    this.storageSubnetIds = config.outputSubnetIds ?? storageSubnetIds;
     // The nodes of a multi-node job get network interfaces of their own, which never have a public address.
     if (isPublic) this.multiNodeObstacle = "Batch needs private subnets for them: deploy with natGateways or subnetIds";
 
@@ -74,11 +83,14 @@ export class Network extends Construct {
       VPC7: "Hosts accept no outside traffic, and flow logs are billed by volume. Use vpcId for them.",
     });
     const subnetIds = idsOf(isPublic ? vpc.publicSubnets : vpc.privateSubnets);
+    // The public ones are there with and without NAT gateways.
+    const storageSubnetIds = idsOf(vpc.publicSubnets);
     for (let zone = zones; zone < (wanted ?? zones); zone++) {
       const publicId = this.addSubnet(vpc, zone, true);
+      storageSubnetIds.push(publicId);
       subnetIds.push(isPublic ? publicId : this.addSubnet(vpc, zone, false));
     }
-    return { vpc, isPublic, subnetIds };
+    return { vpc, isPublic, subnetIds, storageSubnetIds };
   }
 
   /**
@@ -103,7 +115,7 @@ export class Network extends Construct {
   private existingVpc(vpcId: string, { subnetIds, publicSubnets = false }: Config): Placement {
     if (subnetIds) {
       const vpc = ec2.Vpc.fromVpcAttributes(this, "Vpc", { vpcId, availabilityZones: [Fn.select(0, Fn.getAzs())] });
-      return { vpc, subnetIds, isPublic: publicSubnets };
+      return { vpc, subnetIds, isPublic: publicSubnets, storageSubnetIds: subnetIds };
     }
     const { account, region } = Stack.of(this);
     if ([vpcId, account, region].some(Token.isUnresolved)) {
@@ -112,7 +124,8 @@ export class Network extends Construct {
     const vpc = ec2.Vpc.fromLookup(this, "Vpc", { vpcId });
     const subnets = [vpc.privateSubnets, vpc.publicSubnets, vpc.isolatedSubnets].find((kind) => kind.length > 0);
     if (!subnets) throw settingError(`vpcId: ${vpcId} has no subnets`);
-    return { vpc, subnetIds: idsOf(subnets), isPublic: subnets === vpc.publicSubnets };
+    const storageSubnetIds = idsOf(vpc.selectSubnets({ subnets, onePerAz: true }).subnets);
+    return { vpc, subnetIds: idsOf(subnets), isPublic: subnets === vpc.publicSubnets, storageSubnetIds };
   }
 }
 

@@ -72,6 +72,31 @@ export interface GpuClassProps extends ClassProps {
   readonly capacityBlock?: string;
 }
 
+/** A file system of your own, in the jobs' VPC. Give `efs` or `lustre`. */
+export interface MountProps {
+  /** The id of an EFS file system. */
+  readonly efs?: string;
+  /** The id of one of its access points. */
+  readonly accessPoint?: string;
+  /** An FSx for Lustre file system, as `DNS_NAME@tcp:/MOUNT_NAME`. Every host mounts it at boot. */
+  readonly lustre?: string;
+  /**
+   * The folder in it that jobs see. It must exist.
+   * @default all of it
+   */
+  readonly path?: string;
+  /**
+   * Whether jobs can only read it.
+   * @default false
+   */
+  readonly readOnly?: boolean;
+  /**
+   * The file system's security group, which is then opened to the hosts.
+   * @default you open it yourself
+   */
+  readonly securityGroupId?: string;
+}
+
 /** What jobs may reach. */
 export interface JobAccessProps {
   /** Buckets, or their names, that jobs may read and write. `logDir` may point into the deployment's, not a group's. */
@@ -126,6 +151,18 @@ export interface SlotwiseProps extends DeclarationsInput, JobAccessProps {
    * @default "public.ecr.aws/docker/library/python:3.13"
    */
   readonly defaultImage?: string;
+  /**
+   * Whether there is an EFS file system for `SLOTWISE_OUTPUT_DIR` and `slotwise get`. It costs nothing while empty.
+   * @default true
+   */
+  readonly outputFileSystem?: boolean;
+  /**
+   * Subnets of `vpcId` for that file system: exactly one in each zone that hosts run in.
+   * @default `subnetIds`, which must then all be in different zones
+   */
+  readonly outputSubnetIds?: string[];
+  /** File systems by the name that `run --mount` takes. */
+  readonly mounts?: Record<string, MountProps>;
   /** Groups whose jobs get roles of their own, with this access in place of the deployment's. */
   readonly groupRoles?: Record<string, JobAccessProps>;
   /** Tags for every host and job, for cost reports. Hosts also get the app's tags. */

@@ -8,7 +8,7 @@ import type { Names } from "./names.ts";
 import type { Network } from "./network.ts";
 import type { Storage } from "./storage.ts";
 
-interface Parts {
+interface Parts extends Pick<Settings, "outputs" | "mounts"> {
   config: Config;
   names: Names;
   storage: Storage;
@@ -39,6 +39,8 @@ export function settingsOf(parts: Parts): Settings {
     jobLogGroup: storage.jobLogs.logGroupName,
     bucket: storage.bucket.bucketName,
     outputRoot: `s3://${storage.bucket.bucketName}/outputs`,
+    outputs: parts.outputs,
+    mounts: parts.mounts,
     defaultImage: config.defaultImage,
     defaultParallel: 1,
     classes: compute.classes,

@@ -23,8 +23,10 @@ import { Api } from "./http-api.ts";
 import { JobRoles } from "./job-roles.ts";
 import { Messaging } from "./messaging.ts";
 import { Monitoring } from "./monitoring.ts";
+import { connectMounts } from "./mounts.ts";
 import { Names } from "./names.ts";
 import { Network } from "./network.ts";
+import { OutputFiles } from "./output-files.ts";
 import type { JobAccessProps, SlotwiseProps } from "./props.ts";
 import { gpuClassesOf } from "./regions.ts";
 import { connectResolvers } from "./resolvers.ts";
@@ -54,6 +56,8 @@ export class Slotwise extends Construct {
   readonly deletionProtection: boolean;
   /** Holds `outputs/`, `uploads/` and `logs/`. */
   readonly bucket: IBucket;
+  /** The id of the EFS file system that holds the output folders, with `outputFileSystem`. */
+  readonly outputFileSystemId?: string;
   /** Gets the notifications. */
   readonly topic: ITopic;
   /** Firings that could not be delivered or handled. */
@@ -89,7 +93,17 @@ export class Slotwise extends Construct {
       }),
     );
 
-    const settings = settingsOf({ config, names, storage, network, compute, messaging, roles: { shared, groups } });
+    const jobRoles = [shared, ...Object.values(groups)].map(({ job }) => job);
+    const outputFiles = config.outputFileSystem
+      ? new OutputFiles(this, "OutputFiles", { config, names, network, retention, key, jobRoles })
+      : undefined;
+    const folders = {
+      outputs: outputFiles?.outputs,
+      mounts: connectMounts(this, config, { names, network, jobRoles }),
+    };
+
+    const roles = { shared, groups };
+    const settings = settingsOf({ config, names, storage, network, compute, messaging, roles, ...folders });
     const hooks = new Hooks(this, "Hooks", { names, retention }, storage);
     for (const use of keyUse(this, key, "dynamodb")) hooks.role.addToPrincipalPolicy(use);
     const environment = {
@@ -140,6 +154,7 @@ export class Slotwise extends Construct {
     this.jobQueues = compute.queues;
     this.deletionProtection = config.deletionProtection;
     this.bucket = storage.bucket;
+    this.outputFileSystemId = outputFiles?.outputs.efs?.fileSystemId;
     this.topic = messaging.topic;
     this.deadLetterQueue = messaging.deadLetters;
     this.userPolicy = policies.user;

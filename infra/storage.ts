@@ -14,7 +14,13 @@ export function logRetention(days: number): RetentionDays {
   return days === 0 ? RetentionDays.INFINITE : Math.min(...periods.filter((period) => period >= days));
 }
 
-/** Everything that `retainData` keeps. */
+export function dataRemovalPolicy({ retainData, deletionProtection }: Config): RemovalPolicy {
+  // A first deployment that fails takes its empty resources with it. It could not take protected ones.
+  const kept = deletionProtection ? RemovalPolicy.RETAIN : RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE;
+  return retainData ? kept : RemovalPolicy.DESTROY;
+}
+
+/** What `retainData` keeps, beside the output file system. */
 export class Storage extends Construct {
   readonly stateTable: Table;
   readonly slotsTable: Table;
@@ -24,9 +30,7 @@ export class Storage extends Construct {
   constructor(scope: Construct, id: string, config: Config, encryptionKey: IKey | undefined) {
     super(scope, id);
     const deletionProtection = config.deletionProtection || undefined;
-    // A first deployment that fails takes its empty resources with it. It could not take protected ones.
-    const kept = deletionProtection ? RemovalPolicy.RETAIN : RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE;
-    const removalPolicy = config.retainData ? kept : RemovalPolicy.DESTROY;
+    const removalPolicy = dataRemovalPolicy(config);
     const table = (name: string): Table =>
       new Table(this, name, {
         partitionKey: { name: "pk", type: AttributeType.STRING },

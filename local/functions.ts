@@ -2,11 +2,12 @@ import { randomUUID } from "node:crypto";
 import type { APIGatewayProxyStructuredResultV2, Context } from "aws-lambda";
 import { createHandler as createApi } from "../functions/api/handler.ts";
 import { createHandler as createJobEvents } from "../functions/job-events/handler.ts";
+import { createHandler as createOutputs } from "../functions/outputs/handler.ts";
 import { createHandler as createReconciler } from "../functions/reconciler/handler.ts";
 import { createHandler as createResolver } from "../functions/resolver/handler.ts";
 import { createHandler as createRunStep } from "../functions/run-step/handler.ts";
 import { messageOf } from "../shared/contract/errors.ts";
-import type { Settings } from "../shared/contract/settings.ts";
+import type { Outputs, Settings } from "../shared/contract/settings.ts";
 import type { Log } from "../shared/contract/telemetry.ts";
 import { SECOND } from "../shared/contract/units.ts";
 import type { Clock, LambdaService, Services } from "../shared/ports/services.ts";
@@ -24,10 +25,11 @@ export interface Handlers {
   jobEvents: Handler;
   reconciler: Handler;
   resolver: Handler;
+  outputs: Handler;
 }
 
 export interface FunctionsOptions {
-  settings: Settings;
+  settings: Settings & { outputs: Outputs };
   clock: Clock;
   log: Log;
   /** Asked for at the first call, because the services in turn need these functions. */
@@ -79,6 +81,7 @@ export function createFunctions(options: FunctionsOptions): Functions {
     jobEvents: (event) => inTurn(() => jobEvents(event)),
     reconciler: host("reconciler", createReconciler),
     resolver: host("resolver", createResolver),
+    outputs: host("outputs", () => createOutputs(settings.outputs.path)),
   };
 
   async function deliver(name: keyof Handlers, event: unknown, retries = 0): Promise<void> {
@@ -97,6 +100,7 @@ export function createFunctions(options: FunctionsOptions): Functions {
   const ownFunctions = new Map<string, keyof Handlers>([
     [settings.reconcilerFunction, "reconciler"],
     [settings.resolverArn, "resolver"],
+    [settings.outputs.function, "outputs"],
   ]);
 
   const invoke: LambdaService["invoke"] = async ({ FunctionName = "", InvocationType, Payload }) => {

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { Settings, UploadFolders } from "../shared/contract/settings.ts";
+import type { Outputs, Settings, UploadFolders } from "../shared/contract/settings.ts";
 import { LOCAL_AWS, localArn } from "./aws-event.ts";
 import { type Machine, queuesOf } from "./capacity.ts";
 
@@ -10,6 +10,8 @@ export interface SettingsOptions {
   resolverTimeoutSeconds?: number;
   retentionSeconds?: number;
   graceSeconds?: number;
+  /** Absolute paths, by name. */
+  mounts?: Record<string, string>;
 }
 
 export const DEFAULT_RESOLVER_TIMEOUT_SECONDS = 30;
@@ -31,8 +33,9 @@ export function objectsFolder(home: string): string {
 
 export function localSettings(
   options: SettingsOptions,
-): Settings & { uploadFolders: UploadFolders; graceSeconds: number } {
-  const { home, machine, resolverNames = [] } = options;
+): Settings & { uploadFolders: UploadFolders; graceSeconds: number; outputs: Outputs } {
+  const { home, machine, resolverNames = [], mounts = {} } = options;
+  const outputRoot = join(home, "output");
   return {
     deployment: "local",
     aws: LOCAL_AWS,
@@ -49,7 +52,9 @@ export function localSettings(
     jobLogGroup: "jobs",
     bucket: BUCKET,
     uploadFolders: { bucket: join(objectsFolder(home), BUCKET), copies: join(home, "copies") },
-    outputRoot: join(home, "output"),
+    outputRoot,
+    outputs: { path: outputRoot, function: localArn("lambda", "function:outputs") },
+    mounts: Object.fromEntries(Object.entries(mounts).map(([name, path]) => [name, { path }])),
     defaultImage: "host",
     defaultParallel: Math.max(1, machine.gpus.length),
     classes: queuesOf(machine).map((queue) => queue.computeClass),

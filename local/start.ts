@@ -44,6 +44,8 @@ export interface LocalOptions {
   foreignUse?: number;
   /** The path of a module of resolvers. */
   resolvers?: string;
+  /** The folders that runs may ask for: absolute paths, by name. */
+  mounts?: Record<string, string>;
   notifyCommand?: string;
   retentionSeconds?: number;
   resolverTimeoutSeconds?: number;

@@ -136,7 +136,8 @@ export class VirtualDeployment {
         emit: (event) => this.deliver(() => this.handlers.jobEvents(event)),
       }),
       lambda: {
-        invoke: async ({ Payload }) => {
+        invoke: async ({ FunctionName, Payload }) => {
+          if (FunctionName === settings.outputs?.function) return { Payload: Buffer.from('{"answer":null}') };
           this.deliver(() => this.handlers.reconciler(JSON.parse(Payload)));
           return { StatusCode: 202 };
         },

@@ -2,6 +2,9 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { expect, it } from "vitest";
 import { readServerFile } from "../../client/home.ts";
+import type { HostSize } from "../../shared/contract/settings.ts";
+import { intercepting } from "../../test/support/faults.ts";
+import { useLocal } from "../../test/support/local.ts";
 import { until, useMachine } from "./machine.ts";
 
 // The smoke test is for deployments. Here it meets a scheduler on loopback, so that it is known to work at all.
@@ -26,10 +29,21 @@ it.each(["passes", "fails", "is interrupted"])("leaves nothing behind when the s
   }
   const { status, printed } = await ended;
   expect(status, printed).toBe(outcome === "passes" ? 0 : 1);
-  if (outcome !== "is interrupted") expect(printed.match(/^ok /gm)).toHaveLength(5);
+  if (outcome !== "is interrupted") expect(printed.match(/^ok /gm)).toHaveLength(8);
+  if (outcome === "passes") expect(printed).toMatch(/^It costs nothing/);
   expect(await client.runs.list()).toMatchObject([{ id: bystander, status: "held" }]);
   expect((await client.groups.list()).map((group) => group.name)).toEqual(["default"]);
   expect([await client.schedules.list(), await client.tasks.list()]).toEqual([[], []]);
+});
+
+it("prints what the hosts would cost, and submits nothing in a dry run", async () => {
+  const hosts: HostSize[] = [[0, 2, 8192, 0.6, "m.large"]];
+  const classes = [{ name: "cpu", gpuMemory: 0, hosts, disk: 1024, maxCpus: 64, queue: "cpu" }];
+  const { home, local, client } = await useLocal({ wrap: intercepting({}, { hostProcesses: false, classes }) });
+  const { status, printed } = await smoke(home, "--url", local.url, "--dry-run").ended;
+  expect(status, printed).toBe(0);
+  expect(printed).toMatch(/about \$1\.00 .*1 x m.large .* 60 minutes.*2 x m.large at \$0\.60 an hour, for 20 minutes/s);
+  expect(await client.runs.list()).toEqual([]);
 });
 
 it("does not start the smoke test without a URL", async () => {

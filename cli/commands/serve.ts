@@ -13,6 +13,7 @@ import { counted } from "../../shared/contract/units.ts";
 import { examples } from "../help.ts";
 import { homeFolder } from "../home.ts";
 import { invocation } from "../invocation.ts";
+import { addMount } from "../mounts.ts";
 import { colours, note, print, safe } from "../output.ts";
 import { parser } from "../values.ts";
 
@@ -22,6 +23,7 @@ interface Flags {
   foreignUse?: number;
   resolvers?: string;
   apply?: string;
+  mount?: Record<string, string>;
   notifyCommand?: string;
   retention?: number;
   resolverTimeout?: number;
@@ -49,6 +51,7 @@ export function register(program: Command): void {
     .option("--port <port>", "On loopback (default: a free one)", parser("--port", integer(0, 65_535)))
     .option("--gpus <list>", "INDEX:MEMORY[:TYPE],… or none (default: ask nvidia-smi)")
     .option("--foreign-use <size>", "Avoid a GPU on which other programs use this much, such as 1GB", readForeignUse)
+    .option("--mount <name=path>", "A folder that runs can ask for by name (repeatable)", addMount)
     .option("--resolvers <file>", "An ES module whose named exports are resolvers")
     .option("--resolver-timeout <duration>", "How long a resolver may take (default: 30s)", readResolverTimeout)
     .option("--apply <file>", "Apply groups, limits, tasks and schedules at start-up")
@@ -95,6 +98,7 @@ async function serve(flags: Flags, tell: (ready: Ready) => void): Promise<void> 
     gpus: flags.gpus,
     foreignUse: flags.foreignUse,
     resolvers: flags.resolvers && resolve(cwd, flags.resolvers),
+    mounts: flags.mount,
     notifyCommand: flags.notifyCommand,
     retentionSeconds: flags.retention,
     resolverTimeoutSeconds: flags.resolverTimeout,

@@ -43,6 +43,7 @@ function sweep(text: string, flag: string): unknown {
 export const SPEC_FLAGS: Record<string, SpecFlag[]> = {
   "What to run:": [
     flag("--shell <text>", "shell", "A line for sh -c, in place of a command"),
+    flag("--setup <text>", "setup", "A line for sh that runs first, such as a pip install"),
     flag("--file <file>", undefined, "A spec or pipeline in YAML or JSON (- for stdin)"),
     flag("--task <id>", "task", "Start from a saved task"),
     flag("--name <name>", "name", "A label"),
@@ -51,6 +52,7 @@ export const SPEC_FLAGS: Record<string, SpecFlag[]> = {
     flag("--image <image>", "image", "The container image (not used locally)"),
     flag("--upload <dir>", "upload", "Run in a copy of this folder, less what git ignores", folder),
     flag("--cwd <dir>", "cwd", "The folder to run in (default: the upload, or locally this one)"),
+    flag("--mount <name>", "mounts", "A named folder, at $SLOTWISE_MOUNT_<NAME> (repeatable)", list),
     flag("--set <path=value>", undefined, "Set any spec field, or metadata.NAME (repeatable)"),
   ],
   "Environment:": [

@@ -1,5 +1,5 @@
 import type { Client, UploadProgress } from "../../client/index.ts";
-import { counted } from "../../shared/contract/units.ts";
+import { counted, formatBytes } from "../../shared/contract/units.ts";
 import { invocation } from "../invocation.ts";
 import { CLEAR_LINE, isTerminal, note, safe } from "../output.ts";
 
@@ -12,7 +12,6 @@ export async function uploadShowingProgress(
   const { stderr } = invocation();
   if (!isTerminal(stderr)) return (await client.upload(folder, { dryRun })).sha256;
 
-  const { formatBytes } = await import("../../client/upload/listing.ts");
   let shown = "";
   const onProgress = ({ stage, bytes, total }: UploadProgress): void => {
     const line = `${stage === "packing" ? "Packing" : "Sending"} ${formatBytes(total)}: ${Math.floor((100 * bytes) / total)}%`;

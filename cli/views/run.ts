@@ -52,7 +52,7 @@ function recordDetails(run: RunView, attempt: AttemptView | undefined): Details 
   ];
 }
 
-function specDetails({ seed, output }: RunView, spec: Spec): Details {
+function specDetails({ seed, output, outputDir }: RunView, spec: Spec): Details {
   return [
     [spec.command ? "command" : "shell", whatRuns(spec)],
     ...Object.entries(spec.parties ?? {}).flatMap(
@@ -61,6 +61,8 @@ function specDetails({ seed, output }: RunView, spec: Spec): Details {
         ["  needs", partyResourcesText(party)],
       ],
     ),
+    ["setup", spec.setup],
+    ["mounts", spec.mounts?.join(", ")],
     ["folder", spec.cwd ?? spec.caller?.cwd],
     ["image", spec.image],
     ["project", spec.project],
@@ -77,6 +79,7 @@ function specDetails({ seed, output }: RunView, spec: Spec): Details {
     ["grace", spec.grace === undefined ? undefined : formatDuration(spec.grace)],
     ["retries", spec.retries || undefined],
     ["output", output],
+    ["output folder", outputDir === output ? undefined : outputDir],
   ];
 }
 

@@ -3,7 +3,7 @@ import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { bounds } from "../../shared/contract/bounds.ts";
 import { quote, Refusal } from "../../shared/contract/errors.ts";
-import { counted } from "../../shared/contract/units.ts";
+import { counted, formatBytes } from "../../shared/contract/units.ts";
 import { type IgnoreRules, isIgnored, rulesAt, rulesWithin } from "./ignore-rules.ts";
 
 /** A file, folder or link. A folder's path ends in a slash. */
@@ -65,11 +65,6 @@ export function checkArchiveSize(entries: Entry[], bytes: number): void {
 
 export function changed(path: string): Refusal {
   return new Refusal(`${quote(path)} changed while it was packed. Try again, or add it to .gitignore.`);
-}
-
-export function formatBytes(bytes: number): string {
-  const power = Math.max(1, Math.min(4, Math.floor(Math.log2(bytes) / 10)));
-  return `${Number((bytes / 1024 ** power).toFixed(1))} ${"KMGT"[power - 1]}B`;
 }
 
 function bytesOf({ stats }: Entry): number {

@@ -8,14 +8,14 @@ timeout: 5m
 
 steps:
   prepare:
-    shell: echo 100 >"$SLOTWISE_OUTPUT/examples"
+    shell: echo 100 >"$SLOTWISE_OUTPUT_DIR/examples"
 
   train:
     after: [prepare]
     sweep: { layers: [2, 8, 4] }
     shell: |
-      examples=$(cat "$SLOTWISE_PIPELINE_OUTPUT/prepare/examples")
-      echo "$((examples * SLOTWISE_PARAM_LAYERS)) points with $SLOTWISE_PARAM_LAYERS layers" >"$SLOTWISE_OUTPUT/score"
+      examples=$(cat "$SLOTWISE_PIPELINE_OUTPUT_DIR/prepare/examples")
+      echo "$((examples * SLOTWISE_PARAM_LAYERS)) points with $SLOTWISE_PARAM_LAYERS layers" >"$SLOTWISE_OUTPUT_DIR/score"
 
   # The monitor would go on for ever. It is stopped when both workers have finished.
   check:
@@ -26,4 +26,4 @@ steps:
 
   report:
     after: [train, check]
-    shell: echo "best is $(sort -n "$SLOTWISE_PIPELINE_OUTPUT"/train/*/score | tail -n 1)"
+    shell: echo "best is $(sort -n "$SLOTWISE_PIPELINE_OUTPUT_DIR"/train/*/score | tail -n 1)"

@@ -9,6 +9,7 @@ import { foreground } from "../../shared/usecases/wiring.ts";
 import { healthOperations } from "./health-operations.ts";
 import { logOperations } from "./log-operations.ts";
 import type { Operations } from "./operation.ts";
+import { outputOperations } from "./output-operations.ts";
 import { queueOperations } from "./queue-operations.ts";
 import { type ApiEvent, type ApiRequest, readRequest } from "./request.ts";
 import { runOperations } from "./run-operations.ts";
@@ -19,6 +20,7 @@ import { usageOperations } from "./usage-operations.ts";
 const operations: Operations<Routes> = {
   ...runOperations,
   ...logOperations,
+  ...outputOperations,
   ...queueOperations,
   ...scheduleOperations,
   ...healthOperations,
@@ -27,7 +29,13 @@ const operations: Operations<Routes> = {
 };
 
 const STATUS_OF: Record<RefusalKind, number> = { invalid: 400, "not-found": 404, conflict: 409, "too-large": 413 };
-const BUSY = ["Contention", "ThrottlingException", "ProvisionedThroughputExceededException", "RequestLimitExceeded"];
+const BUSY = [
+  "Contention",
+  "ThrottlingException",
+  "ProvisionedThroughputExceededException",
+  "RequestLimitExceeded",
+  "TooManyRequestsException",
+];
 
 export function createHandler(services: Services): middy.MiddyfiedHandler<ApiEvent, ApiResult> {
   return middy(async (event: ApiEvent): Promise<ApiResult> => {

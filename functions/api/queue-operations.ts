@@ -22,11 +22,13 @@ export const queueOperations: Operations<typeof queueRoutes> = {
   listGpus: (context) => listGpus(context),
   getEnvironment: (context, { query }) => listEnvironment(context, query),
   editEnvironment: (context, { body }) => editEnvironment(context, body),
-  getInfo: async ({ settings: { deployment, hostProcesses, classes } }) => ({
+  getInfo: async ({ settings: { deployment, hostProcesses, classes, outputs, mounts = {} } }) => ({
     deployment,
     hostProcesses,
     ...(hostProcesses && { hostname: hostname() }),
     classes: classes.map(({ name, gpuType = null, gpuMemory }) => ({ name, gpuType, gpuMemory })),
+    outputFolders: outputs !== undefined,
+    mounts: Object.entries(mounts).map(([name, { path, readOnly = false }]) => ({ name, path, readOnly })),
   }),
 };
 

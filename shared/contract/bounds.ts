@@ -39,4 +39,7 @@ export const bounds = {
   uploadBytes: 512 * 1024 * 1024,
   /** Files, folders and links in one archive. */
   uploadEntries: 100_000,
+  mountsPerRun: 8,
+  /** Of an output file, in one answer. As base64 it has to fit the 6 MB that a Lambda may return. */
+  outputPieceBytes: 4 * 1024 * 1024,
 } as const;

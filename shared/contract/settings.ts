@@ -34,6 +34,20 @@ export interface UploadFolders {
   copies: string;
 }
 
+/** A folder that jobs see at `path`. Where they are containers, it comes from `efs` or from the host. */
+export interface Mount {
+  path: string;
+  readOnly?: boolean;
+  efs?: { fileSystemId: string; accessPointId?: string; rootDirectory?: string };
+  hostPath?: string;
+}
+
+/** The folder that holds every run's `SLOTWISE_OUTPUT_DIR`. */
+export interface Outputs extends Mount {
+  /** The one Lambda that can reach it. */
+  function: string;
+}
+
 /** What a job acts as, and what starts it. */
 export interface JobIdentity {
   jobRoleArn: string;
@@ -69,6 +83,10 @@ export interface Settings extends JobIdentity {
   uploadFolders?: UploadFolders;
   /** A run's `SLOTWISE_OUTPUT` lies under this. */
   outputRoot: string;
+  /** A deployment may do without. */
+  outputs?: Outputs;
+  /** By the name that a run asks for. */
+  mounts?: Record<string, Mount>;
   defaultImage: string;
   /** The size of the group `default` until somebody sets it. */
   defaultParallel: number;
@@ -107,6 +125,9 @@ export const SETTINGS_ITEM_VARIABLE = "SLOTWISE_SETTINGS_ITEM";
 
 /** A host's local disks, there and in its jobs. */
 export const SCRATCH_FOLDER = "/scratch";
+
+/** Where the output file system is, in jobs and in its Lambda. Lambda mounts only directly under `/mnt`. */
+export const OUTPUTS_FOLDER = "/mnt/slotwise-outputs";
 
 /** S3 calls address a file on the machine as this bucket, with the absolute path as the key. */
 export const HOST_FILES_BUCKET = "_host";

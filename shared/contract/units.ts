@@ -54,6 +54,12 @@ export function formatSize(mebibytes: number): string {
   return mebibytes < 1024 ? `${mebibytes} MB` : `${Number((mebibytes / 1024).toFixed(1))} GB`;
 }
 
+export function formatBytes(bytes: number): string {
+  if (bytes < 1024) return `${bytes} B`;
+  const power = Math.min(4, Math.floor(Math.log2(bytes) / 10));
+  return `${Number((bytes / 1024 ** power).toFixed(1))} ${"KMGT"[power - 1]}B`;
+}
+
 export function formatInstant(milliseconds: number): string {
   return new Date(milliseconds).toISOString();
 }

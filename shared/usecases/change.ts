@@ -8,10 +8,13 @@ import type { Context } from "../engine/context.ts";
 import { changeKey } from "../ports/keys.ts";
 import { hashOf } from "../rules/hash.ts";
 import { rootOf } from "../rules/runs/id.ts";
+import { NO_OUTPUTS } from "../rules/spec/folders.ts";
 
 export function startChange(context: Context, request: ChangeRequest, key?: string): Promise<ChangeView> {
   const once = key === undefined ? undefined : { key: hashOf(["change", key]), request };
-  const { action: kind, force = false, olderThan = 0, ...selection } = request;
+  const { action: kind, force = false, fresh, olderThan = 0, ...selection } = request;
+  if (fresh && kind !== "rerun") throw new Refusal(`fresh: this is for rerun, not ${kind}`);
+  if (fresh && !context.settings.outputs) throw new Refusal(`fresh: ${NO_OUTPUTS}`);
   if (kind === "clean") {
     const member = selection.ids?.find((id) => id !== rootOf(id));
     if (member)
@@ -21,7 +24,7 @@ export function startChange(context: Context, request: ChangeRequest, key?: stri
   if (!selection.ids && !selection.group && !selection.status) {
     throw new Refusal(`say which runs to ${kind}: give ids, a group or a status`);
   }
-  return applyChange(context, selection, kind === "rerun" ? { kind, force } : { kind }, once);
+  return applyChange(context, selection, kind === "rerun" ? { kind, force, ...(fresh && { fresh }) } : { kind }, once);
 }
 
 export async function showChange(context: Context, id: string): Promise<ChangeView> {

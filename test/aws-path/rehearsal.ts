@@ -47,6 +47,7 @@ export async function rehearse(aws: Deployment) {
     const names = ["stateTable", "slotsTable", "stateMachineArn", "reconcilerFunction", "resolverArn"];
     const toLocal = new Map(names.map((name) => [settings[name], services.settings[name]]));
     const toAws = new Map(names.map((name) => [services.settings[name], settings[name]]));
+    toLocal.set(settings.outputs.function, services.settings.outputs.function);
     const recording = (service) => ({
       get: (target, method) => async (input) => {
         const call: Call = { lambda, operation: `${service}.${method}`, input };

@@ -67,6 +67,7 @@ async function multiNodeRun({ harness: h }: Rehearsal) {
 async function runWithOwnRoles({ harness: h }: Rehearsal) {
   const id = await h.submit({ command: ["true"], group: "medical", secrets: { TOKEN: "ssm:/medical/token" } });
   expect((await h.ended(id)).status).toBe("succeeded");
+  expect(await h.client.outputs.list(id)).toEqual([]);
 }
 
 async function stoppedRuns({ harness: h, calls }: Rehearsal) {
@@ -95,7 +96,7 @@ async function lostReply({ aws, harness: h }: Rehearsal) {
   const id = await h.submit({ command: gate.command, group: UNLUCKY_GROUP });
   await gate.reached();
   await h.client.runs.why(id);
-  const rule = aws.all("Events::Rule").find((each) => each.ScheduleExpression);
+  const rule = aws.all("Events::Rule").find((each) => each.ScheduleExpression === "rate(1 minute)");
   const tick = deliver(aws, rule, rule.Targets[0]);
   const tickUntil = (status) =>
     h.until(async () => {

@@ -160,7 +160,8 @@ it("runs each Lambda from cdk.out, with only the variables that the template giv
   const results: any = { declarations: await invoke("declarations", declarations) };
   for (const [name, event] of Object.entries(others)) results[name] = await invoke(name, event);
 
-  expect(sorted([...Object.keys(results), "hooks"])).toEqual(readdirSync("dist/functions").sort());
+  expect(sorted([...Object.keys(results), "hooks", "outputs"])).toEqual(readdirSync("dist/functions").sort());
+  expect(await invoke("outputs", {})).toEqual({ answer: { answer: null }, ownVariables: [] });
   expect(JSON.parse(results.api.answer.body)).toMatchObject({ name: "train", parallel: 3 });
   expect(results["run-step"].answer).toMatchObject({ next: "failed", cause: expect.stringContaining('mean "train"') });
   for (const name of LAMBDAS) {

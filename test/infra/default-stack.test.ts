@@ -59,8 +59,10 @@ describe("a deployment with no settings", () => {
 
   it("keeps its data, under names that do not block the next deployment", () => {
     const kept = aws.resources.filter((resource) => resource.DeletionPolicy === "RetainExceptOnCreate");
-    const { stateTable, slotsTable, bucket, jobLogGroup } = aws.settings;
-    expect(kept.map((resource) => resource.id).sort()).toEqual([stateTable, slotsTable, bucket, jobLogGroup].sort());
+    const { stateTable, slotsTable, bucket, jobLogGroup, outputs } = aws.settings;
+    expect(kept.map((resource) => resource.id).sort()).toEqual(
+      [outputs.efs.fileSystemId, stateTable, slotsTable, bucket, jobLogGroup].sort(),
+    );
     expect(new Set(kept.map((resource) => resource.UpdateReplacePolicy))).toEqual(new Set(["Retain"]));
     for (const each of kept) expect(each.TableName ?? each.BucketName ?? each.LogGroupName).toBeUndefined();
     for (const table of aws.all("DynamoDB::Table")) {
@@ -171,6 +173,12 @@ describe("a deployment with no settings", () => {
       "batch:DescribeJobQueues",
       "batch:DescribeJobs",
       "batch:ListJobs",
+      "ec2:AssignPrivateIpAddresses",
+      "ec2:CreateNetworkInterface",
+      "ec2:DeleteNetworkInterface",
+      "ec2:DescribeNetworkInterfaces",
+      "ec2:DescribeSubnets",
+      "ec2:UnassignPrivateIpAddresses",
       "ecr:GetAuthorizationToken",
       "servicequotas:GetServiceQuota",
     ]);

@@ -21,6 +21,10 @@ export function withEverySetting(stack) {
       block: { instanceFamilies: ["p6-b200"], capacityBlock: "cr-4e5f6a7b", efa: true, zone: 6 },
     },
     userData: "echo everybody",
+    mounts: {
+      data: { efs: "fs-0a1b2c3d", accessPoint: "fsap-0a1b2c3d", readOnly: true, securityGroupId: "sg-0a1b2c3d" },
+      fast: { lustre: "fs-4e5f6a7b.fsx.us-east-1.amazonaws.com@tcp:/abcd", securityGroupId: "sg-4e5f6a7b" },
+    },
     hostPrices: { "g6.xlarge": 0.99 },
     hostRefresh: "2027-01",
     costTags: { "cost-centre": "ml 42" },

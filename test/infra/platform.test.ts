@@ -114,7 +114,11 @@ describe("hosts", () => {
   it("boot from a given AMI, and run the deployment's script before their class's", () => {
     expect(hostsOf("cpu").Ec2Configuration).toEqual([{ ImageType: "ECS_AL2023", ImageIdOverride: "ami-0a1b2c3d" }]);
     expect(launchOf("cpu").UserData["Fn::Base64"]).toMatch(/^MIME-Version: 1.0\nContent-Type: multipart\/mixed/);
-    expect(scriptsOf("cpu")).toEqual(["#!/bin/bash\necho everybody", "#!/bin/sh\necho class"]);
+    expect(scriptsOf("cpu")).toEqual([
+      expect.stringContaining("mount -t lustre"),
+      "#!/bin/bash\necho everybody",
+      "#!/bin/sh\necho class",
+    ]);
   });
 
   it.each([
@@ -144,10 +148,10 @@ describe("hosts", () => {
 
   it("give scratch to the jobs of their class only", async () => {
     expect(await submitted({ gpuType: "l4" })).toMatchObject({
-      volumes: [{ name: "scratch", host: { sourcePath: "/scratch" } }],
-      mountPoints: [{ sourceVolume: "scratch", containerPath: "/scratch" }],
+      volumes: [{ name: "outputs" }, { name: "scratch", host: { sourcePath: "/scratch" } }],
+      mountPoints: [{ sourceVolume: "outputs" }, { sourceVolume: "scratch", containerPath: "/scratch" }],
     });
-    expect(await submitted({})).not.toHaveProperty("volumes");
+    expect(await submitted({})).toMatchObject({ volumes: [{ name: "outputs" }] });
   });
 
   it("have an EFA on every card, in one zone and placement group, and hand them to the job", async () => {

@@ -142,7 +142,7 @@ describe("settings", () => {
       ...aws.all("Lambda::Function").map((fn) => fn.FunctionName),
       ...aws.all("Batch::JobQueue").map((queue) => queue.JobQueueName),
     ];
-    expect(new Set(names).size).toBe(2 * (HANDLERS.length + 3));
+    expect(new Set(names).size).toBe(2 * (HANDLERS.length + 4));
   });
 
   it("reads them from either place in cdk.json or from -c, and needs an account only to look up a VPC", () => {

@@ -25,6 +25,7 @@ const machine = {
 const settings: Settings = {
   ...localSettings({ home: "/simulation", machine, resolverNames: ["choose"] }),
   outputRoot: "s3://files/output",
+  outputs: undefined,
   hostProcesses: false,
   submitWindowSeconds: undefined,
   shortestIntervalSeconds: 60,

@@ -49,7 +49,7 @@ function Heading({ entry }: { entry: EntryView }): VNode {
       </h1>
       {entry.kind !== "run" && <span class="tag">{entry.kind}</span>}
       <Badge status={entry.status} />
-      <RunActions entry={entry} />
+      <RunActions entry={entry} canFreshen />
     </header>
   );
 }

@@ -4,12 +4,14 @@ import type { EntryView } from "../../shared/contract/api/views.ts";
 import { isEnded, isFailure, isSuccess, STATUSES, type Status } from "../../shared/contract/schema/status.ts";
 import { describeChange, useAction } from "../api/actions.ts";
 import { call } from "../api/call.ts";
+import { useInfo } from "../api/queries.ts";
 
 interface Verb {
   title: string;
   done: string;
   action: "hold" | "release" | "rerun" | "requeue" | "cancel";
   force?: boolean;
+  fresh?: boolean;
   /** Narrows a set to its runs in these statuses. */
   status?: Status[];
   /** What cannot be taken back, or costs GPU hours again, is asked about first. */
@@ -17,6 +19,14 @@ interface Verb {
 }
 
 const RERUN = { done: "Requeued", action: "rerun" } as const;
+
+const START_OVER: Verb = {
+  title: "Start over",
+  ...RERUN,
+  force: true,
+  fresh: true,
+  warning: "All of it runs again, and so does everything that comes after it. The old output folders are set aside.",
+};
 
 function verbsFor(entry: EntryView): Verb[] {
   const statuses = entry.kind === "run" ? [entry.status] : STATUSES.filter((status) => entry.counts[status]);
@@ -58,12 +68,14 @@ function verbsFor(entry: EntryView): Verb[] {
   return verbs.filter((verb) => verb !== false);
 }
 
-export function RunActions({ entry }: { entry: EntryView }): VNode {
+/** A list has no room for `canFreshen`'s button. */
+export function RunActions({ entry, canFreshen }: { entry: EntryView; canFreshen?: boolean }): VNode {
   const { run, busy } = useAction();
   const [asked, ask] = useState<Verb>();
-  const apply = ({ done, action, force, status }: Verb) =>
+  const hasFolders = useInfo().data?.outputFolders === true;
+  const apply = ({ done, action, force, fresh, status }: Verb) =>
     run(async () => {
-      const change = await call("changeRuns", { body: { action, force, status, ids: [entry.id] } });
+      const change = await call("changeRuns", { body: { action, force, fresh, status, ids: [entry.id] } });
       return describeChange(done, change, entry);
     });
   return (
@@ -79,6 +91,16 @@ export function RunActions({ entry }: { entry: EntryView }): VNode {
           {verb.title}
         </button>
       ))}
+      {canFreshen && hasFolders && (isSuccess(entry.status) || isFailure(entry.status)) && (
+        <button
+          type="button"
+          aria-label={`Start over ${entry.id}`}
+          aria-disabled={busy}
+          onClick={() => ask(START_OVER)}
+        >
+          {START_OVER.title}
+        </button>
+      )}
       {asked && (
         <Confirm
           question={`${asked.title} ${entry.kind} ${entry.id}?`}

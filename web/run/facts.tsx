@@ -61,7 +61,10 @@ export function RunFacts({ run, attempt, spec }: { run: RunView; attempt?: Attem
           Grace: spec.grace !== undefined && formatDuration(spec.grace),
           Image: spec.image,
           Parameters: spec.params && <span class="mono">{pairs(spec.params)}</span>,
+          Setup: spec.setup && <span class="mono">{spec.setup}</span>,
+          Mounts: spec.mounts?.join(", "),
           Output: <span class="mono">{run.output}</span>,
+          "Output folder": run.outputDir && run.outputDir !== run.output && <span class="mono">{run.outputDir}</span>,
           "Edited since": attempt && isLatest && run.edited?.join(", "),
         }}
       />

@@ -14,11 +14,13 @@ import { Badge, outcomeOf } from "../parts/status.tsx";
 import { GivenVariables, Variables } from "../parts/variables.tsx";
 import { RunFacts } from "./facts.tsx";
 import { Log, type LogSource } from "./log.tsx";
+import { Outputs } from "./outputs.tsx";
 
 const TABS: [string, string][] = [
   ["", "Log"],
   ["environment", "Environment"],
   ["spec", "Spec"],
+  ["outputs", "Outputs"],
 ];
 
 /** In place of an attempt's number: the one that is yet to come. */
@@ -67,7 +69,7 @@ export function RunDetail({ run }: { run: RunView }): VNode {
           onChange={setJob}
         />
       )}
-      {tab !== "" && logged && hasNext && (
+      {tab !== "" && tab !== "outputs" && logged && hasNext && (
         <Segments
           label="Of"
           value={String(attempt?.number ?? NEXT)}
@@ -94,6 +96,8 @@ export function RunDetail({ run }: { run: RunView }): VNode {
           />
         ) : tab === "environment" ? (
           <Variables scope={{ run: run.id }} version={run.status} />
+        ) : tab === "outputs" ? (
+          <Outputs entry={run} />
         ) : tab === "spec" ? (
           <SpecOf spec={attempt ? attempt.spec : run.spec} attempt={attempt?.number ?? 0} />
         ) : source ? (
@@ -120,6 +124,7 @@ function SpecOf({ spec, attempt }: { spec: Spec | null | undefined; attempt: num
 }
 
 function titleOf(tab: string, attempt: AttemptView | undefined): string {
+  if (tab === "outputs") return "Outputs";
   const what = tab === "environment" ? "Environment" : tab === "spec" ? "Spec" : "Log";
   if (attempt) return `${what} of attempt ${attempt.number}`;
   return what === "Log" ? what : `${what} of the next attempt`;

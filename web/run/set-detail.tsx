@@ -12,11 +12,18 @@ import { countsOf, Progress, progressOf, toneOf } from "../parts/status.tsx";
 import { Variables } from "../parts/variables.tsx";
 import { sourceFacts } from "./facts.tsx";
 import { Graph } from "./graph.tsx";
+import { Outputs } from "./outputs.tsx";
 
 const TABS: [string, string][] = [
   ["", "Runs"],
   ["environment", "Environment"],
+  ["outputs", "Outputs"],
 ];
+
+function titleOf(tab: string): string {
+  if (tab === "outputs") return "Outputs";
+  return tab ? "Environment of its first run; a change reaches all that are not running" : "Runs";
+}
 
 export function SetDetail({ set }: { set: SetView }): VNode {
   const [status, setStatus] = useChoice("status");
@@ -45,11 +52,10 @@ export function SetDetail({ set }: { set: SetView }): VNode {
         <Facts facts={{ ...sourceFacts(set), Time: elapsed(set.createdAt, set.endedAt) }} />
       </div>
       {set.kind === "pipeline" && <Steps id={set.id} slowness={2 * slowness} follows={follows} />}
-      <Card
-        title={tab ? "Environment of its first run; a change reaches all that are not running" : "Runs"}
-        tools={tools}
-      >
-        {tab ? (
+      <Card title={titleOf(tab)} tools={tools}>
+        {tab === "outputs" ? (
+          <Outputs entry={set} />
+        ) : tab ? (
           <Variables scope={{ run: set.id }} />
         ) : (
           <RunList

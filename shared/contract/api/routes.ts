@@ -1,5 +1,6 @@
 import { healthRoutes } from "./health-routes.ts";
 import { logRoutes } from "./log-routes.ts";
+import { outputRoutes } from "./output-routes.ts";
 import { queueRoutes } from "./queue-routes.ts";
 import { runRoutes } from "./run-routes.ts";
 import { scheduleRoutes } from "./schedule-routes.ts";
@@ -9,6 +10,7 @@ import { usageRoutes } from "./usage-routes.ts";
 
 export type Routes = typeof runRoutes &
   typeof logRoutes &
+  typeof outputRoutes &
   typeof queueRoutes &
   typeof taskRoutes &
   typeof scheduleRoutes &
@@ -19,6 +21,7 @@ export type Routes = typeof runRoutes &
 export const routes: Routes = {
   ...runRoutes,
   ...logRoutes,
+  ...outputRoutes,
   ...queueRoutes,
   ...taskRoutes,
   ...scheduleRoutes,

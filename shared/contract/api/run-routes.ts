@@ -86,7 +86,7 @@ export const runRoutes = {
   requeueRun: verb("requeue", "Stop runs and queue them again, spending no retry"),
   rerunRun: {
     ...verb("rerun", "Run again what did not succeed"),
-    body: z.strictObject({ force: changeRequestSchema.shape.force }),
+    body: z.strictObject({ force: changeRequestSchema.shape.force, fresh: changeRequestSchema.shape.fresh }),
   },
   changeRuns: {
     method: "POST",

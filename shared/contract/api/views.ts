@@ -81,6 +81,7 @@ export const runView = z.object({
   index: z.number().nullable(),
   seed: z.number().nullable(),
   output: z.string().describe("The value of SLOTWISE_OUTPUT."),
+  outputDir: z.string().nullable().describe("The value of SLOTWISE_OUTPUT_DIR, unless the deployment has none."),
   spec: specSchema,
   edited: z.array(z.string()).describe("The fields of `spec` that have been edited since its latest attempt."),
   attempts: z.array(attemptView),
@@ -245,6 +246,8 @@ export const infoView = z.object({
   hostProcesses: z.boolean().describe("Whether jobs run on the caller's machine, with its folders and variables."),
   hostname: z.string().optional().describe("With `hostProcesses`: the machine that jobs run on."),
   classes: z.array(z.object({ name: z.string(), gpuType: z.string().nullable(), gpuMemory: z.number() })),
+  outputFolders: z.boolean().describe("Whether runs have a SLOTWISE_OUTPUT_DIR."),
+  mounts: z.array(z.object({ name: z.string(), path: z.string(), readOnly: z.boolean() })),
 });
 
 export type JobView = z.output<typeof jobView>;

@@ -21,6 +21,7 @@ export type Selection = z.output<typeof selectionSchema>;
 export const changeRequestSchema = selectionSchema.extend({
   action: oneOf(["cancel", "hold", "release", "rerun", "requeue", "clean"]),
   force: toggle.optional().describe("For `rerun`: also runs that succeeded or are live."),
+  fresh: toggle.optional().describe("For `rerun`: set each old output folder aside before its run starts."),
   olderThan: duration().optional().describe("For `clean`: only what ended at least this long ago."),
 });
 export type ChangeRequest = z.output<typeof changeRequestSchema>;

@@ -52,10 +52,12 @@ const jobFields = {
     .min(1, "expected a program and its arguments")
     .describe("The program and its arguments, passed on exactly as given."),
   shell: text.describe("A line for `sh -c`, in place of `command`."),
+  setup: text.describe("Lines of `sh` that run before the command, in its folder. What they export reaches it."),
   env: z.record(variableKey, text.nullable()).describe("Variables. null hides an inherited one."),
   secrets: z.record(variableKey, secretReference).describe("Variables read from a reference when the job starts."),
   image: matching(/^[\w][\w./:@-]{0,254}$/, "an image name such as pytorch/pytorch:latest"),
   cwd: text.describe("The folder to run in."),
+  mounts: listOf(text.pipe(partKey), bounds.mountsPerRun).describe("Named folders, each at `SLOTWISE_MOUNT_<NAME>`."),
   cpus: integer(1, 4096),
   gpus: integer(0, 64),
   memory: size,

@@ -53,10 +53,11 @@ export function actFor(context: Context, { action, number, selection }: Change):
       const findBlocker = blockerSearch(context);
       // A run whose parent never succeeded starts only when somebody means that very run.
       const dropsCleaned = action.force || selection.ids !== undefined;
+      const request = { number, force: action.force, fresh: action.fresh };
       return async (run, now) => {
         const isCandidate = isFailure(run.status) || (action.force && isSuccess(run.status));
         const refusal = isCandidate ? await refusalOf(check(structuredClone(run), now)) : undefined;
-        return refusal ?? rerun(context, run, { number, force: action.force }, now, { findBlocker, dropsCleaned });
+        return refusal ?? rerun(context, run, request, now, { findBlocker, dropsCleaned });
       };
     }
     case "edit": {
@@ -121,9 +122,9 @@ async function rerun(
 }
 
 /** Lifts a failed step's bar before anything is revived. */
-async function resumePipeline(context: Context, run: Run, { number }: Rerun): Promise<void> {
+async function resumePipeline(context: Context, run: Run, { number, fresh }: Rerun): Promise<void> {
   if (run.path.length === 0) return;
   await commitSet(context, rootOf(run.id), (pipeline, { now }) => {
-    if (pipeline.failFast && (pipeline.resumed?.number ?? 0) < number) resume(pipeline, number, now);
+    if (pipeline.failFast && (pipeline.resumed?.number ?? 0) < number) resume(pipeline, number, now, fresh);
   });
 }

@@ -9,7 +9,7 @@ export interface SpecEdit extends RunEdit {
 
 export type Action =
   | { kind: "cancel" | "hold" | "release" | "requeue" }
-  | { kind: "rerun"; force: boolean }
+  | { kind: "rerun"; force: boolean; fresh?: boolean }
   | ({ kind: "edit" } & SpecEdit)
   /** Drops runs' own values, so that they inherit these variables. */
   | { kind: "inherit"; names: string[] }

@@ -11,6 +11,7 @@ import { wasWritten } from "../../rules/runs/transition.ts";
 import type { Context } from "../context.ts";
 import { readInherited } from "../groups/store.ts";
 import { commitRun } from "../runs/commit.ts";
+import { prepareOutput } from "./output.ts";
 import { terminateIfStray } from "./terminate.ts";
 
 const SUBMIT_WINDOW_SECONDS = 180;
@@ -48,9 +49,11 @@ async function submitJob(
 
   let request: JobRequest;
   let send: () => Promise<Submitted>;
+  let freshened: number | undefined;
   try {
     request = requestOf(context.settings, run.value, attempt, planned);
     send = await context.executor.prepare(request);
+    freshened = await prepareOutput(context, run.value, attempt);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     return record(run, (job) => {
@@ -70,6 +73,7 @@ async function submitJob(
     isOurs = job !== undefined && draft.driver?.name === driver && isAsFixed;
     if (!open || !job || !isOurs) return;
     open.inherited ??= attempt.inherited;
+    if (freshened !== undefined) draft.freshened = freshened;
     if (!context.settings.hostProcesses)
       open.longestTimeout = Math.min(open.longestTimeout ?? Infinity, request.launch.worker.spec.timeout);
     Object.assign(job, {

@@ -1,5 +1,5 @@
 import type { ContainerProperties } from "@aws-sdk/client-batch";
-import { type ComputeClass, SCRATCH_FOLDER, type Settings } from "../../contract/settings.ts";
+import { type ComputeClass, type Mount, SCRATCH_FOLDER, type Settings } from "../../contract/settings.ts";
 
 /** The roles of a group's jobs, and their login to the image's registry. A submit can override none of them. */
 export function identityOf(settings: Settings, group: string, image: string): ContainerProperties {
@@ -12,13 +12,39 @@ export function identityOf(settings: Settings, group: string, image: string): Co
   };
 }
 
-/** What a container needs to use its class's local disks and Elastic Fabric Adapters. */
-export function hostAccess({ scratch, efaDevices }: Partial<ComputeClass> = {}): ContainerProperties {
+/** The folders that a container gets from outside: the outputs, the mounts that it names and its class's local disks. */
+export function volumesOf(settings: Settings, mounts: string[] = [], hosts?: ComputeClass): ContainerProperties {
+  const all: [string, Mount | undefined][] = [
+    ["outputs", settings.outputs],
+    ["scratch", hosts?.scratch ? { path: SCRATCH_FOLDER, hostPath: SCRATCH_FOLDER } : undefined],
+    ...[...new Set(mounts)]
+      .sort()
+      .map((name): [string, Mount | undefined] => [`mount-${name}`, settings.mounts?.[name]]),
+  ];
+  const wanted = all.flatMap(([name, mount]) => (mount?.efs || mount?.hostPath ? [{ name, ...mount }] : []));
+  if (wanted.length === 0) return {};
   return {
-    ...(scratch && {
-      volumes: [{ name: "scratch", host: { sourcePath: SCRATCH_FOLDER } }],
-      mountPoints: [{ sourceVolume: "scratch", containerPath: SCRATCH_FOLDER }],
+    volumes: wanted.map(({ name, efs, hostPath }) => {
+      if (!efs) return { name, host: { sourcePath: hostPath } };
+      const { accessPointId, fileSystemId, rootDirectory } = efs;
+      // Batch takes IAM and access points only with encryption in transit.
+      const authorizationConfig = { accessPointId, iam: "ENABLED" } as const;
+      return {
+        name,
+        efsVolumeConfiguration: { fileSystemId, rootDirectory, transitEncryption: "ENABLED", authorizationConfig },
+      };
     }),
+    mountPoints: wanted.map(({ name, path, readOnly }) => ({
+      sourceVolume: name,
+      containerPath: path,
+      ...(readOnly && { readOnly }),
+    })),
+  };
+}
+
+/** What a container needs to use its class's Elastic Fabric Adapters. */
+export function hostAccess({ efaDevices }: Partial<ComputeClass> = {}): ContainerProperties {
+  return {
     ...(efaDevices && {
       linuxParameters: {
         devices: Array.from({ length: efaDevices }, (_, index) => ({ hostPath: `/dev/infiniband/uverbs${index}` })),

@@ -4,8 +4,9 @@ import { jobNamePrefix } from "../../contract/protocol.ts";
 import type { Settings } from "../../contract/settings.ts";
 import { hashOf } from "../../rules/hash.ts";
 import type { JobRequest } from "../../rules/jobs/request.ts";
+import { withWholeSuffix } from "../../rules/spec/secrets.ts";
 import type { BatchService, Services } from "../services.ts";
-import { hostAccess, identityOf } from "./access.ts";
+import { hostAccess, identityOf, volumesOf } from "./access.ts";
 
 /** The definitions that this process has seen registered, per client. */
 const registered = new WeakMap<BatchService, Set<string>>();
@@ -46,22 +47,25 @@ function definitionOf(
 ): Omit<RegisterJobDefinitionRequest, "jobDefinitionName"> {
   const { spec } = launch.worker;
   const image = spec.image ?? settings.defaultImage;
-  const { linuxParameters, ...ofHost } = hostAccess(settings.classes.find(({ name }) => name === placement.className));
+  const hosts = settings.classes.find(({ name }) => name === placement.className);
+  const { linuxParameters, ...ofHost } = hostAccess(hosts);
   const container: ContainerProperties = {
     image,
     ...identityOf(settings, group, image),
     ...ofHost,
+    ...volumesOf(settings, spec.mounts, hosts),
     // Batch insists on these, and every submit overrides them.
     command: ["true"],
     resourceRequirements: [
       { type: "VCPU", value: "1" },
       { type: "MEMORY", value: "512" },
     ],
-    // Without this, an image that is not based on CUDA's sees no driver.
-    environment: spec.gpus > 0 ? [{ name: "NVIDIA_DRIVER_CAPABILITIES", value: "compute,utility,video" }] : [],
+    // Without this, an image that is not based on CUDA's sees no driver. It hides the image's own value, so it
+    // has to cover rendering too.
+    environment: spec.gpus > 0 ? [{ name: "NVIDIA_DRIVER_CAPABILITIES", value: "all" }] : [],
     secrets: Object.entries(spec.secrets ?? {}).map(([name, reference]) => ({
       name,
-      valueFrom: secretArn(settings, reference),
+      valueFrom: withWholeSuffix(secretArn(settings, reference)),
     })),
     // Docker's 64 MB breaks data loaders. The size is only a cap: what is used counts against the job's memory.
     linuxParameters: { sharedMemorySize: spec.shm ?? placement.memory, initProcessEnabled: true, ...linuxParameters },

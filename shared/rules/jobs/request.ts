@@ -2,6 +2,7 @@ import { Refusal } from "../../contract/errors.ts";
 import type { Settings } from "../../contract/settings.ts";
 import type { Attempt, Run } from "../runs/run.ts";
 import { type EffectiveSpec, workersOf } from "../spec/effective.ts";
+import { checkMounts } from "../spec/folders.ts";
 import type { Launch } from "../spec/launch.ts";
 import { type Placement, place } from "../spec/placement.ts";
 import type { Job } from "./job.ts";
@@ -32,11 +33,13 @@ export function withRaisedMemory(spec: EffectiveSpec, steps: number): EffectiveS
   return { ...spec, memory: spec.retryMemory?.[steps - 1] ?? spec.memory };
 }
 
-export function requestOf({ classes }: Settings, run: Run, attempt: Attempt, job: Job): JobRequest {
+export function requestOf(settings: Settings, run: Run, attempt: Attempt, job: Job): JobRequest {
   const launch = launchOf(run, attempt, job);
   const spec = withRaisedMemory(launch.worker.spec, run.spent.memorySteps);
+  // A mount may have been taken away while the run waited.
+  checkMounts(settings, spec.mounts);
   const onSpot = spec.spot === true && run.spent.interruptions < (spec.spotAttempts ?? 0);
-  return { name: job.name, group: attempt.group, launch, placement: place(classes, spec, onSpot) };
+  return { name: job.name, group: attempt.group, launch, placement: place(settings.classes, spec, onSpot) };
 }
 
 /** One job, as the engine asks for it. */

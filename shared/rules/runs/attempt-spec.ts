@@ -3,6 +3,7 @@ import type { Settings } from "../../contract/settings.ts";
 import type { Job } from "../jobs/job.ts";
 import { launchOf, withRaisedMemory } from "../jobs/request.ts";
 import { type EffectiveSpec, workersOf } from "../spec/effective.ts";
+import { outputDirOf } from "../spec/folders.ts";
 import { layersOf, templateValues, WITH_PLACEHOLDERS } from "../spec/launch.ts";
 import { filledSpec } from "../spec/templates.ts";
 import { type Attempt, type Run, specOf } from "./run.ts";
@@ -31,7 +32,7 @@ export function jobSpec(settings: Settings, run: Run, attempt: Attempt, job: Job
       else env.delete(name);
     }
   }
-  const spec = filledSpec({ ...launch.worker.spec, env: undefined }, templateValues(launch));
+  const spec = filledSpec({ ...launch.worker.spec, env: undefined }, templateValues(settings, launch));
   return {
     ...withRaisedMemory(spec, attempt.record?.memorySteps ?? 0),
     env: env.size > 0 ? Object.fromEntries(env) : undefined,
@@ -51,6 +52,11 @@ export function attemptSpec(settings: Settings, run: Run, attempt: Attempt): Spe
       const { command, shell, env, secrets } = own;
       return [job.party, { ...spec.parties?.[job.party ?? ""], ...resourcesOf(own), command, shell, env, secrets }];
     });
-  const values = { index: run.index ?? 0, seed: run.seed, params: spec.params ?? {} };
+  const values = {
+    index: run.index ?? 0,
+    seed: run.seed,
+    outputDir: outputDirOf(settings, run.id),
+    params: spec.params ?? {},
+  };
   return { ...filledSpec(spec, values), parties: Object.fromEntries(parties) };
 }

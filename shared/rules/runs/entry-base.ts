@@ -25,6 +25,8 @@ export interface Source {
 export interface Rerun {
   number: number;
   force: boolean;
+  /** Each run that it reaches starts with an empty output folder. */
+  fresh?: boolean;
 }
 
 export interface EntryBase extends Source {
@@ -44,6 +46,8 @@ export interface EntryBase extends Source {
   endedAt?: number;
   after: string[];
   rerun?: Rerun;
+  /** The number of the latest fresh rerun for which its output folder has been set aside. */
+  freshened?: number;
   /** The stored idempotency key of a submission. */
   key?: string;
   /** `clean` has begun to delete this submission. */

@@ -13,8 +13,13 @@ export function currentAttempt({ status, endedAt, attempts }: RunView): AttemptV
 }
 
 /** What the run's next attempt would run. Only `{{slot}}` is not known yet. */
-export function nextSpec({ spec, index, seed }: RunView): Spec {
-  const values = { index: index ?? 0, seed: seed ?? undefined, params: spec.params ?? {} };
+export function nextSpec({ spec, index, seed, outputDir }: RunView): Spec {
+  const values = {
+    index: index ?? 0,
+    seed: seed ?? undefined,
+    outputDir: outputDir ?? undefined,
+    params: spec.params ?? {},
+  };
   const parties = Object.entries(spec.parties ?? {}).map(([name, party]) => [name, filledSpec(party, values)]);
   return { ...filledSpec(spec, values), ...(spec.parties && { parties: Object.fromEntries(parties) }) };
 }

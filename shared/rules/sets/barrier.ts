@@ -38,7 +38,8 @@ export function isCancelled(run: Run, barrier: Barrier): boolean {
 
 /** A rerun lifts the cancels and the failure that came before it. It may take effect late, after another cancel. */
 export function liftBars(run: Run, barrier: Barrier, rerun: Rerun, now: number): void {
-  run.rerun = rerun.number > (run.rerun?.number ?? 0) ? { number: rerun.number, force: rerun.force } : run.rerun;
+  const { number, force, fresh } = rerun;
+  if (number > (run.rerun?.number ?? 0)) run.rerun = { number, force, ...(fresh && { fresh }) };
   run.endedBy = undefined;
   run.blockedAt = undefined;
   run.revivedAt = now;

@@ -62,10 +62,10 @@ export function noteRerun(set: RunSet, rerun: Rerun | undefined): void {
 }
 
 /** Lifts the bar. The resync that this begins revives the steps that it blocked. */
-export function resume(pipeline: RunSet, rerunNumber: number, now: number): void {
+export function resume(pipeline: RunSet, rerunNumber: number, now: number, fresh?: boolean): void {
   const { failure, resumed } = pipeline;
   const at = Math.max(now, (failure?.at ?? 0) + 1);
-  pipeline.resumed = { number: Math.max(rerunNumber, resumed?.number ?? 0), force: false, at };
+  pipeline.resumed = { number: Math.max(rerunNumber, resumed?.number ?? 0), force: false, ...(fresh && { fresh }), at };
   pipeline.failure = undefined;
   if (!failure || isSuccess(pipeline.status)) return;
   reopen(pipeline);

@@ -7,6 +7,7 @@ import type { Settings } from "../../contract/settings.ts";
 import { counted } from "../../contract/units.ts";
 import { checkDevices } from "./devices.ts";
 import { gpusNeeded, slotsNeeded, type Worker, workersOf } from "./effective.ts";
+import { checkMounts, NO_OUTPUTS } from "./folders.ts";
 import { type Inherited, type Launch, templateValues } from "./launch.ts";
 import { overridesOf } from "./overrides.ts";
 import { place } from "./placement.ts";
@@ -40,7 +41,7 @@ export function checkRunSpec(settings: Settings, given: Spec, admission: Admissi
   for (const worker of workers.filter(({ rank }) => rank === 0)) {
     within(worker.party && `parties.${worker.party}`, () => {
       checkJob(settings, worker);
-      checkPlaceholders(largestLaunch(worker, admission.inherited));
+      checkPlaceholders(settings, largestLaunch(worker, admission.inherited));
     });
   }
   checkDevices(settings.classes, workers);
@@ -103,6 +104,7 @@ function checkJob(settings: Settings, { spec }: Worker): void {
     within("retryMemory", () => place(settings.classes, { ...spec, memory }, spec.spot ?? false));
   }
   checkReferences(settings, spec);
+  checkMounts(settings, spec.mounts);
 }
 
 function checkReferences({ hostProcesses }: Settings, { secrets = {}, env = {}, logDir }: Spec): void {
@@ -121,11 +123,12 @@ function checkReferences({ hostProcesses }: Settings, { secrets = {}, env = {}, 
   }
 }
 
-function checkPlaceholders(launch: Launch): void {
+function checkPlaceholders(settings: Settings, launch: Launch): void {
   const { command = [], env = {}, params = {} } = launch.worker.spec;
   for (const text of [...command, ...Object.values(env)]) {
-    const unfilled = firstUnfilled(text ?? "", templateValues(launch));
+    const unfilled = firstUnfilled(text ?? "", templateValues(settings, launch));
     if (unfilled === "{{seed}}") throw new Refusal("{{seed}} has no value: set `seed` or `seedBase`");
+    if (unfilled === "{{run.outputDir}}") throw new Refusal(`${unfilled} has no value: ${NO_OUTPUTS}`);
     if (unfilled) {
       throw new Refusal(
         `${unfilled}: unknown parameter. Known parameters: ${Object.keys(params).join(", ") || "none"}.`,

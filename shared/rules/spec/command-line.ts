@@ -18,6 +18,15 @@ const NODE_SETUP = [
   'export PET_NNODES="$WORLD_SIZE" PET_NODE_RANK="$RANK" PET_MASTER_ADDR="$MASTER_ADDR" PET_MASTER_PORT="$MASTER_PORT"',
 ];
 
+/** A setup that says `exit 0` must not pass for a command that succeeded. */
+const SETUP_ENDED = `s=$?; echo "slotwise: the setup exited with $s, so the command was not run" >&2; exit $((s ? s : 1))`;
+
+/** In the command's own shell, so that a virtual environment stays activated. It stops at the first line that fails. */
+function userSetup(text: string): string[] {
+  // A sourced script would read the bootstrap's arguments as its own.
+  return ["set --", `trap '${SETUP_ENDED}' EXIT`, "set -e", `eval ${shellWord(text)}`, "set +e", "trap - EXIT"];
+}
+
 /** A job's own PATH may have no `sh`. An image may keep its `sh` anywhere, so there it is looked up while it can be. */
 export function shellFor({ hostProcesses }: Settings, path: string | undefined): string {
   const isFound = !hostProcesses && (path === undefined || /(^|:)(\/usr)?\/bin\/?(:|$)|(^|:)\/busybox(:|$)/.test(path));
@@ -32,6 +41,7 @@ export function commandLine(spec: EffectiveSpec, values: TemplateValues, upload?
     ...(upload?.lines ?? []),
     ...(folder === undefined ? [] : [`cd -- ${shellWord(folder)} || exit ${FOLDER_EXIT_CODE}`]),
     ...(spec.nodes === undefined ? [] : NODE_SETUP),
+    ...(spec.setup?.trim() ? userSetup(spec.setup) : []),
   ];
   const batchAccepts = command.every((argument) => argument !== "" && !argument.includes("Ref::"));
   if (setup.length === 0 && batchAccepts) return command;

@@ -18,13 +18,13 @@ export function habitWarnings(spec: Spec): string[] {
 type IsParam = (name: string) => boolean;
 
 function* warningsOf(spec: Spec, above: IsParam): Generator<string | undefined> {
-  const { command = [], shell = "", env = {}, params = {}, sweep = {}, steps = {}, parties = {} } = spec;
+  const { command = [], shell = "", setup = "", env = {}, params = {}, sweep = {}, steps = {}, parties = {} } = spec;
   const isParam: IsParam = (name) => Object.hasOwn(params, name) || Object.hasOwn(sweep, name) || above(name);
   for (const [name, values] of Object.entries(sweep)) yield sweepWarning(name, values);
   for (const text of [...command, ...Object.values(env)]) {
     for (const [typed, meant] of nearMisses(text ?? "", isParam)) yield `${typed} is not filled; write {{${meant}}}`;
   }
-  for (const { placeholder, variable } of placeholdersIn(shell)) yield inShell(placeholder, variable);
+  for (const { placeholder, variable } of placeholdersIn(`${setup}\n${shell}`)) yield inShell(placeholder, variable);
   for (const [typed, meant] of nearMisses(shell, isParam)) {
     yield inShell(
       typed,

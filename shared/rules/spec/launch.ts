@@ -3,6 +3,7 @@ import { HOST_VARIABLES } from "../../contract/protocol.ts";
 import type { Environment } from "../../contract/schema/fields.ts";
 import type { Settings } from "../../contract/settings.ts";
 import type { Worker } from "./effective.ts";
+import { mountVariables, outputDirOf, outputPath } from "./folders.ts";
 import { fill, paramVariable, type TemplateValues } from "./templates.ts";
 
 /** The variables that a run gets from outside itself. */
@@ -33,11 +34,13 @@ export type Layers = [Layer | "default", Record<string, string | null>][];
 /** Python holds back what it prints to a pipe, and loses it when it is stopped. */
 export const DEFAULT_VARIABLES: Environment = { PYTHONUNBUFFERED: "1" };
 
+/** A node on Batch also has a link-local interface, `ecs-eth0`, which NCCL would pick and on which no peer answers. */
+const BATCH_NODE_VARIABLES: Environment = { NCCL_SOCKET_IFNAME: "^docker,lo,ecs" };
+
 export const WITH_PLACEHOLDERS = new Set(["all", "group", "slot", "run"]);
 
-/** Outputs nest as ids do, so a sweep's or pipeline's holds those of its runs. */
 export function outputOf(settings: Settings, runId: string): string {
-  return `${settings.outputRoot}/${runId.replaceAll(".", "/")}`;
+  return `${settings.outputRoot}/${outputPath(runId)}`;
 }
 
 /** Where one job's files go in a log folder, without their endings. */
@@ -45,13 +48,13 @@ export function logPrefix(logDir: string, runId: string, { party, rank }: Pick<W
   return `${logDir.replace(/\/+$/, "")}/${runId}${party === undefined ? "" : `.${party}.${rank}`}`;
 }
 
-export function templateValues({ index = 0, seed, slots, worker }: Launch): TemplateValues {
-  return { index, seed, slot: slots[0], params: worker.spec.params ?? {} };
+export function templateValues(settings: Settings, { runId, index = 0, seed, slots, worker }: Launch): TemplateValues {
+  return { index, seed, slot: slots[0], outputDir: outputDirOf(settings, runId), params: worker.spec.params ?? {} };
 }
 
 /** The job's variables by layer, lowest first. A null hides what lies below. */
 export function layersOf(settings: Settings, launch: Launch): Layers {
-  const values = templateValues(launch);
+  const values = templateValues(settings, launch);
   const filled = (layer: Record<string, string | null>): Record<string, string | null> =>
     Object.fromEntries(Object.entries(layer).map(([name, value]) => [name, value && fill(value, values)]));
   return unfilledLayers(settings, launch).map(([layer, variables]) => [
@@ -62,8 +65,10 @@ export function layersOf(settings: Settings, launch: Launch): Layers {
 
 export function unfilledLayers(settings: Settings, launch: Launch): Layers {
   const { spec } = launch.worker;
+  const { defaults } = launch.inherited;
+  const isBatchNode = spec.nodes !== undefined && !settings.hostProcesses;
   return [
-    ["default", launch.inherited.defaults ?? {}],
+    ["default", defaults ? { ...defaults, ...(isBatchNode && BATCH_NODE_VARIABLES) } : {}],
     ["caller", spec.caller?.env ?? {}],
     ["all", launch.inherited.all],
     ["group", launch.inherited.group],
@@ -88,6 +93,9 @@ function ownVariables(settings: Settings, launch: Launch): Environment {
     [HOST_VARIABLES.grace]: settings.hostProcesses ? spec.grace : undefined,
     [HOST_VARIABLES.output]: outputOf(settings, launch.runId),
     SLOTWISE_PIPELINE_OUTPUT: pipeline && outputOf(settings, pipeline),
+    SLOTWISE_OUTPUT_DIR: outputDirOf(settings, launch.runId),
+    SLOTWISE_PIPELINE_OUTPUT_DIR: pipeline && outputDirOf(settings, pipeline),
+    ...mountVariables(settings, spec.mounts),
     SLOTWISE_TASK_ID: launch.taskId,
     SLOTWISE_SCHEDULED_TIME: launch.scheduledTime,
     SLOTWISE_INDEX: launch.index,

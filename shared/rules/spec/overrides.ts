@@ -40,7 +40,7 @@ function variablesOf(settings: Settings, launch: Launch): Variable[] {
 /** What Batch is given for the job. Refuses what Batch would accept now and fail later. */
 export function overridesOf(settings: Settings, launch: Launch, memory: number): ContainerOverrides {
   const { spec } = launch.worker;
-  const values = templateValues(launch);
+  const values = templateValues(settings, launch);
   const variables = variablesOf(settings, launch);
   if (variables.some(({ name }) => name === "CUDA_VISIBLE_DEVICES") && !settings.hostProcesses) {
     throw new Refusal("env.CUDA_VISIBLE_DEVICES: on AWS, ECS assigns the GPUs. Ask for a number of them with `gpus`.");
@@ -94,6 +94,7 @@ function partsOf(spec: EffectiveSpec, variables: Variable[], values: TemplateVal
   const command = spec.command?.reduce((sum, argument) => sum + filledLength(argument, values), 0);
   return [
     ["the command", command ?? spec.shell?.length ?? 0],
+    ["the setup", spec.setup?.length ?? 0],
     ["the folder's path", (spec.cwd ?? (spec.upload ? "" : spec.caller?.cwd))?.length ?? 0],
     ...variables.map(
       ({ name, value, layer }): Part => [

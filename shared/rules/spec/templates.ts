@@ -4,13 +4,15 @@ export interface TemplateValues {
   index: number;
   seed?: number;
   slot?: number;
+  outputDir?: string;
   params: Record<string, string>;
 }
 
-const PLACEHOLDER = /\{\{(index|seed|slot|param\.[^{}\s]{1,200})\}\}/g;
+const PLACEHOLDER = /\{\{(index|seed|slot|run\.outputDir|param\.[^{}\s]{1,200})\}\}/g;
 
 function lookUp(name: string, values: TemplateValues): string | undefined {
   if (name === "index" || name === "seed" || name === "slot") return values[name]?.toString();
+  if (name === "run.outputDir") return values.outputDir;
   const param = name.slice("param.".length);
   return Object.hasOwn(values.params, param) ? values.params[param] : undefined;
 }
@@ -48,8 +50,13 @@ export function firstUnfilled(text: string, values: TemplateValues): string | un
 export function placeholdersIn(text: string): { placeholder: string; variable: string }[] {
   return [...text.matchAll(PLACEHOLDER)].map(([placeholder, name = ""]) => ({
     placeholder,
-    variable: name.startsWith("param.") ? paramVariable(name.slice("param.".length)) : `SLOTWISE_${name.toUpperCase()}`,
+    variable: variableOf(name),
   }));
+}
+
+function variableOf(name: string): string {
+  if (name === "run.outputDir") return "SLOTWISE_OUTPUT_DIR";
+  return name.startsWith("param.") ? paramVariable(name.slice("param.".length)) : `SLOTWISE_${name.toUpperCase()}`;
 }
 
 export function paramVariable(param: string): string {

@@ -99,7 +99,7 @@ function sourcesOf({ settings }: Context, run: Run, attempt: Started, { party, r
   const [job] = jobs;
   if (!job) throw new Refusal(`rank: party ${party} has no replica ${rank}`);
   const launch = launchOf(run, attempt, job);
-  const values = templateValues(launch);
+  const values = templateValues(settings, launch);
   const ofParties = jobs.flatMap((each): Source[] => {
     if (each.party === undefined) return [];
     const { env = {}, secrets = {} } = run.given.parties?.[each.party] ?? {};

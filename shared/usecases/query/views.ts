@@ -11,6 +11,7 @@ import type { Entry } from "../../rules/runs/entry.ts";
 import { type Attempt, endOf, type Run, startOf } from "../../rules/runs/run.ts";
 import { type RunSet, sweepStepIds } from "../../rules/sets/set.ts";
 import { countStatuses, overallStatus } from "../../rules/sets/status.ts";
+import { outputDirOf } from "../../rules/spec/folders.ts";
 import { outputOf } from "../../rules/spec/launch.ts";
 import { editedFields, gitView, type RecordView, recordViews } from "./record-views.ts";
 
@@ -99,6 +100,7 @@ export async function runView(context: Context, run: Run, wanted?: number): Prom
     index: run.index ?? null,
     seed: run.seed ?? null,
     output: outputOf(context.settings, run.id),
+    outputDir: outputDirOf(context.settings, run.id) ?? null,
     spec,
     edited: editedFields(run),
     attempts,

@@ -5,7 +5,7 @@ import type { Run } from "../../../shared/rules/runs/run.ts";
 import { attemptOf, runOf, type SimulatedJob } from "../job.ts";
 import type { Check, Scene } from "./check.ts";
 
-const SET_BY_SLOTWISE = /^(SLOTWISE_|NVIDIA_|RANK$|WORLD_SIZE$|PYTHONUNBUFFERED$)/;
+const SET_BY_SLOTWISE = /^(SLOTWISE_|NVIDIA_|RANK$|WORLD_SIZE$|PYTHONUNBUFFERED$|NCCL_SOCKET_IFNAME$)/;
 
 /** An attempt's record equals what its jobs were given, and never changes. Only its timeout can, until it ends. */
 export function attemptRecords({ world, records, settings }: Scene): Check {
