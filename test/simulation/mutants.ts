@@ -231,6 +231,11 @@ export const MUTANTS: Record<string, Mutant> = {
     breaks: /^record: .* changed/,
     edits: [{ file: "shared/engine/runs/commit.ts", from: "keepRecord(current, draft);", to: ";" }],
   },
+  // A run forgets that its folder has been set aside, so a retry loses its checkpoints.
+  "fresh once": {
+    breaks: /^outputs: .* set aside/,
+    edits: [{ file: "shared/engine/jobs/submit.ts", from: "draft.freshened = freshened;", to: ";" }],
+  },
   // An attempt does not keep the variables that it inherited.
   "kept variables": {
     breaks: /^record: .* got/,

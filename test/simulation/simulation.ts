@@ -25,7 +25,6 @@ const machine = {
 const settings: Settings = {
   ...localSettings({ home: "/simulation", machine, resolverNames: ["choose"] }),
   outputRoot: "s3://files/output",
-  outputs: undefined,
   hostProcesses: false,
   submitWindowSeconds: undefined,
   shortestIntervalSeconds: 60,
@@ -76,7 +75,8 @@ class Simulation {
       taskWritten: (...write) => this.tell((check) => check.taskWritten?.(...write)),
     });
     const asked = new Asked(world, records);
-    const lambdas = new Lambdas(world, { ...settings, retentionSeconds: world.retention / SECOND });
+    const outputs = world.hasOutputFolders ? settings.outputs : undefined;
+    const lambdas = new Lambdas(world, { ...settings, outputs, retentionSeconds: world.retention / SECOND });
     const batch = new SimulatedBatch(world, lambdas, (job) => this.tell((check) => check.jobSubmitted?.(job)));
     const executions = new SimulatedExecutions(
       world,
@@ -181,6 +181,10 @@ class Simulation {
   private invoke({ FunctionName, Payload }: InvokeCommandInput): unknown {
     const input = JSON.parse(String(Payload));
     const { chance, clock } = this.world;
+    if (FunctionName === settings.outputs?.function) {
+      this.tell((check) => check.folderPrepared?.(input));
+      return { Payload: Buffer.from('{"answer":null}') };
+    }
     if (FunctionName !== settings.resolvers.choose) {
       this.lambdas.deliver(FunctionName === settings.resolverArn ? "resolver" : "reconciler", input);
       return { StatusCode: 202 };

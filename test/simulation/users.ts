@@ -122,6 +122,7 @@ export class Users {
     void this.send({
       action,
       force,
+      ...(action === "rerun" && this.world.hasOutputFolders && { fresh: chance.happens(0.7) }),
       ...(chance.happens(0.15) ? broad : { ids: [action === "clean" ? rootOf(id) : id] }),
     });
   }

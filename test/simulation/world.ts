@@ -70,6 +70,11 @@ export class World {
   violation?: string;
   private rates: Partial<Record<Fault, number>> = {};
 
+  /** A deployment may have them or not. */
+  get hasOutputFolders(): boolean {
+    return this.seed % 7 === 3;
+  }
+
   constructor(
     readonly seed: number,
     private readonly print?: (line: string) => void,

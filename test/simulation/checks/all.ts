@@ -11,6 +11,7 @@ import { nodes } from "./nodes.ts";
 import { nothingLost } from "./nothing-lost.ts";
 import { once } from "./once.ts";
 import { outcomes } from "./outcomes.ts";
+import { outputFolders } from "./output-folders.ts";
 import { reruns } from "./reruns.ts";
 import { retention } from "./retention.ts";
 import { schedules } from "./schedules.ts";
@@ -36,6 +37,7 @@ export const FAMILIES: ((scene: Scene) => Check)[] = [
   scheduling,
   nodes,
   outcomes,
+  outputFolders,
   dependencies,
   retention,
   schedules,

@@ -35,6 +35,7 @@ export interface Check {
   firingWritten?(before: Firing | undefined, after: Firing | undefined): void;
   taskWritten?(before: Task | undefined, after: Task): void;
   jobSubmitted?(job: SimulatedJob): void;
+  folderPrepared?(event: { folder: string; setAsideAs?: string }): void;
   stepTaken?(event: StepEvent): void;
   resolverCalled?(input: ResolverInput): void;
   /** Only in a world without faults. */
