@@ -8,13 +8,12 @@ import { codeOf, serviceError } from "./service-error.ts";
 const PAGE_BYTES = 256 * 1024;
 const PAGE_EVENTS = 10_000;
 const NEWLINE = 0x0a;
-const RETURN = 0x0d;
 
-/** A line with its newline, or a part of one. */
+/** A line or a part of one: where it starts in the file, and where the next does. */
 interface Piece {
   start: number;
-  bytes: Buffer;
-  continued: boolean;
+  next: number;
+  event: LogEvent & { message: string };
 }
 
 interface Page {
@@ -48,10 +47,11 @@ export function createLogs(
           stream.file,
           pieces.map(({ start }) => start),
         );
-        const last = pieces.at(-1);
+        const events = pieces.map(({ event }) => event);
+        for (const [index, event] of events.entries()) event.timestamp = times[index];
         return {
-          events: pieces.map((piece, index) => eventOf(piece, times[index])),
-          nextForwardToken: `f/${last ? last.start + last.bytes.length : anchor}`,
+          events,
+          nextForwardToken: `f/${pieces.at(-1)?.next ?? anchor}`,
           nextBackwardToken: `b/${pieces[0]?.start ?? anchor}`,
           isLast,
           lastWriteAt: stats.size > 0 ? Math.floor(stats.mtimeMs) : undefined,
@@ -75,10 +75,10 @@ function open(file: string): number | undefined {
 function pageAfter(log: LogBytes, from: number, most: number): Page {
   const isFull = from + PAGE_BYTES < log.length;
   const pieces = log.pieces(from, isFull ? log.characterStart(from + PAGE_BYTES) : log.length);
-  const last = pieces.at(-1);
-  if (last && !isFinished(last)) {
+  const last = pieces.at(-1)?.event;
+  if (last?.unfinished) {
     // A line waits for its end, unless it outgrows a page or is a progress bar, which may redraw for hours.
-    const isDue = isFull ? pieces.length === 1 : last.continued || last.bytes.includes(RETURN);
+    const isDue = isFull ? pieces.length === 1 : last.continued || last.message.includes("\r");
     if (!isDue) pieces.pop();
   }
   return { pieces: pieces.slice(0, most), isLast: !isFull && pieces.length <= most };
@@ -86,18 +86,8 @@ function pageAfter(log: LogBytes, from: number, most: number): Page {
 
 function pageBefore(log: LogBytes, to: number, most: number): Page {
   const all = log.pieces(log.characterStart(Math.max(0, to - PAGE_BYTES)), to);
-  const pieces = all.slice(all.length > 1 && all[0]?.continued ? 1 : 0).slice(-most);
+  const pieces = all.slice(all.length > 1 && all[0]?.event.continued ? 1 : 0).slice(-most);
   return { pieces, isLast: (pieces[0]?.start ?? 0) === 0 };
-}
-
-function isFinished({ bytes }: Piece): boolean {
-  return bytes.at(-1) === NEWLINE;
-}
-
-function eventOf(piece: Piece, timestamp: number | undefined): LogEvent {
-  const { bytes, continued } = piece;
-  const unfinished = !isFinished(piece);
-  return { timestamp, message: bytes.toString("utf8", 0, bytes.length - (unfinished ? 0 : 1)), continued, unfinished };
 }
 
 /** A log as it is given out: without half a character while it grows, and with a last newline once it has ended. */
@@ -123,7 +113,10 @@ class LogBytes {
     const pieces: Piece[] = [];
     for (let start = 0, end = 0; start < bytes.length; start = end) {
       end = bytes.indexOf(NEWLINE, start) + 1 || bytes.length;
-      pieces.push({ start: from + start, bytes: bytes.subarray(start, end), continued: start === 0 && isMidLine });
+      const unfinished = bytes[end - 1] !== NEWLINE;
+      const message = bytes.toString("utf8", start, unfinished ? end : end - 1);
+      const event = { message, timestamp: undefined, continued: start === 0 && isMidLine, unfinished };
+      pieces.push({ start: from + start, next: from + end, event });
     }
     return pieces;
   }

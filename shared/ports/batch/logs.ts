@@ -58,13 +58,13 @@ export async function getPage({ logs, settings }: Services, request: GetLogEvent
 }
 
 function textOf(events: LogEvent[]): Pick<LogText, "text" | "times"> {
-  return {
-    text: events.map(({ message = "", unfinished }) => (unfinished ? message : `${message}\n`)).join(""),
-    times: events.flatMap(({ message = "", continued, timestamp }) =>
-      message
-        .split("\n")
-        .slice(continued ? 1 : 0)
-        .map(() => timestamp),
-    ),
-  };
+  let text = "";
+  const times: LogText["times"] = [];
+  for (const { message = "", continued, unfinished, timestamp } of events) {
+    text += unfinished ? message : `${message}\n`;
+    if (!continued) times.push(timestamp);
+    // CloudWatch lets an event have many lines.
+    for (let at = message.indexOf("\n"); at >= 0; at = message.indexOf("\n", at + 1)) times.push(timestamp);
+  }
+  return { text, times };
 }
