@@ -26,12 +26,12 @@ export function volumesOf(settings: Settings, mounts: string[] = [], hosts?: Com
   return {
     volumes: wanted.map(({ name, efs, hostPath }) => {
       if (!efs) return { name, host: { sourcePath: hostPath } };
-      const { accessPointId, fileSystemId, rootDirectory } = efs;
+      const { accessPointId, ...fileSystem } = efs;
       // Batch takes IAM and access points only with encryption in transit.
       const authorizationConfig = { accessPointId, iam: "ENABLED" } as const;
       return {
         name,
-        efsVolumeConfiguration: { fileSystemId, rootDirectory, transitEncryption: "ENABLED", authorizationConfig },
+        efsVolumeConfiguration: { ...fileSystem, transitEncryption: "ENABLED", authorizationConfig },
       };
     }),
     mountPoints: wanted.map(({ name, path, readOnly }) => ({
