@@ -124,13 +124,16 @@ function locate(base: URL, path: string): URL {
 async function exchange(url: URL, { method, body }: RawRequest, headers: Headers): Promise<RawResponse> {
   const open = url.protocol === "https:" ? (await import("node:https")).request : httpRequest;
   try {
+    const request = open(url, { method, headers, timeout: SILENCE_MILLISECONDS });
+    request.on("timeout", () => request.destroy(new Error("it did not answer in time")));
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      const request = open(url, { method, headers, timeout: SILENCE_MILLISECONDS }, resolve);
-      request.on("timeout", () => request.destroy(new Error("it did not answer in time")));
-      request.on("error", reject).end(body);
+      request.on("response", resolve).on("error", reject).end(body);
     });
+    // A refusal can come before all of the body is sent. A write that fails after it must not end the process.
+    if (!request.writableFinished) response.socket.on("error", () => undefined);
     const chunks: Buffer[] = [];
     for await (const chunk of response) chunks.push(chunk);
+    if (!request.writableFinished) request.destroy();
     return { status: response.statusCode ?? 0, headers: response.headers, body: Buffer.concat(chunks) };
   } catch (cause) {
     const why = messageOf(cause) || (cause as NodeJS.ErrnoException).code;
