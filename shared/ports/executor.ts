@@ -44,7 +44,7 @@ export interface Executor {
   /** Reads backward. It may give fewer lines than there are, even none; `earlier` then leads on. */
   readLogEnd(stream: string, request: TailRequest): Promise<LogText>;
   /** The last few lines, oldest first, with each progress bar as it was last drawn. */
-  tailLog(stream: string, job?: JobTimes): Promise<string[]>;
+  tailLog(stream: string, job: JobTimes): Promise<string[]>;
   /** When the last line was written, or 0 before any. */
   lastOutputAt(stream: string): Promise<number>;
 }

@@ -55,7 +55,7 @@ it("bounds a tail by the job's times, and follows the token through more empty p
     expect((endTime - Date.parse(endedAt)) / 60_000).toBeCloseTo(10, 0);
   }
   empties = 3;
-  expect(await foreground(h.services).executor.tailLog(asked[0].logStreamName)).toEqual(["first", "last"]);
+  expect(await foreground(h.services).executor.tailLog(asked[0].logStreamName, {})).toEqual(["first", "last"]);
 });
 
 it("follows on from a tail, and through a later attempt in full", async () => {

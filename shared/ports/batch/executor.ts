@@ -39,7 +39,7 @@ export class BatchExecutor implements Executor {
     return readBackward(this.services, stream, request);
   }
 
-  async tailLog(stream: string, job?: JobTimes): Promise<string[]> {
+  async tailLog(stream: string, job: JobTimes): Promise<string[]> {
     const { text } = await readBackward(this.services, stream, { lines: 5, job });
     return splitLines(text).map((line) => lastDraft(line.replace("\n", "")).draft);
   }

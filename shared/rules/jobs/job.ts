@@ -92,7 +92,11 @@ function nodeFailure({ nodes = {} }: JobCopy): Outcome | undefined {
   return { ...outcome, rank: Number(index), reason: `node ${index}: ${outcome.reason}` };
 }
 
+/** What is known of a job, or of one node if it has several. */
+export function observationOf({ copies: [copy] }: Job, node: number): Observation | undefined {
+  return copy?.nodes ? copy.nodes[node] : copy;
+}
+
 export function streamOf(job: Job, node: number): string | undefined {
-  const [copy] = job.copies;
-  return copy?.nodes ? copy.nodes[node]?.logStream : copy?.logStream;
+  return observationOf(job, node)?.logStream;
 }

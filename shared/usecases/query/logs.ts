@@ -5,8 +5,8 @@ import { formatInstant, SECOND } from "../../contract/units.ts";
 import type { Context } from "../../engine/context.ts";
 import { findEntry } from "../../engine/runs/find.ts";
 import { allAttempts } from "../../engine/runs/store.ts";
-import type { JobTimes, LogText } from "../../ports/executor.ts";
-import { type Job, streamOf } from "../../rules/jobs/job.ts";
+import type { LogText } from "../../ports/executor.ts";
+import { type Job, observationOf, streamOf } from "../../rules/jobs/job.ts";
 import { nextAttemptNumber, noSuchAttempt } from "../../rules/runs/attempt.ts";
 import { runsAsAttempted } from "../../rules/runs/record.ts";
 import type { Attempt, Run } from "../../rules/runs/run.ts";
@@ -84,12 +84,12 @@ async function readJob(context: Context, job: Job, token: string | undefined, re
   if (!stream) return { ...NO_TEXT, token };
   if (tail === undefined) return context.executor.readLog(stream, token);
   // Even a tail of no lines has to find the last, to go on after it. An empty token leads back from the end.
-  const page = await context.executor.readLogEnd(stream, { lines: tail || 1, before: token, job: timesOf(job, rank) });
+  const page = await context.executor.readLogEnd(stream, {
+    lines: tail || 1,
+    before: token,
+    job: observationOf(job, rank),
+  });
   return tail > 0 ? page : { ...page, text: "", times: [], earlier: page.text ? "" : page.earlier };
-}
-
-function timesOf({ copies: [copy] }: Job, node: number): JobTimes | undefined {
-  return copy?.nodes ? copy.nodes[node] : copy;
 }
 
 function contentOf({ text, times }: LogText, { timestamps }: LogRequest): Pick<LogPage, "text" | "lines" | "times"> {

@@ -8,7 +8,7 @@ import { blockerSearch, blockerText, cleanedParents } from "../../engine/runs/bl
 import { findEntry } from "../../engine/runs/find.ts";
 import { readEntries } from "../../engine/runs/store.ts";
 import { runsOf } from "../../engine/runs/traverse.ts";
-import { outcomeOf, streamOf } from "../../rules/jobs/job.ts";
+import { type Observation, observationOf, outcomeOf } from "../../rules/jobs/job.ts";
 import { failedJobOf } from "../../rules/runs/attempt.ts";
 import { type Attempt, openAttempt, type Run, specOf, startOf } from "../../rules/runs/run.ts";
 import { graceOf } from "../../rules/scheduling/holders.ts";
@@ -106,7 +106,7 @@ async function explainEnded(context: Context, run: Run, subject: string): Promis
   }
   if (verdict?.cause === "out-of-memory") return `failed: ${run.reason}; ${edit("--memory SIZE")}`;
   const failed = verdict && attempt && failedJobOf(attempt);
-  const line = failed && (await lastLine(context, streamOf(failed.job, failed.rank)));
+  const line = failed && (await lastLine(context, observationOf(failed.job, failed.rank)));
   const logs = failed ? `see ${logsCommand(run, attempt)}, ` : "";
   return `failed: ${run.reason}${line ? `, after printing ${JSON.stringify(line)}` : ""}; ${logs}fix it with \`edit\` or \`env set\`, then ${rerun}`;
 }
@@ -128,8 +128,8 @@ function logsCommand(run: Run, attempt: Attempt): string {
 }
 
 /** The last line that a job wrote, for a one-sentence explanation. It is optional, so a failure gives nothing. */
-async function lastLine(context: Context, stream: string | undefined): Promise<string | undefined> {
-  const lines = stream ? await context.executor.tailLog(stream).catch(() => []) : [];
+async function lastLine(context: Context, job: Observation | undefined): Promise<string | undefined> {
+  const lines = job?.logStream ? await context.executor.tailLog(job.logStream, job).catch(() => []) : [];
   return lines
     .map((line) => stripVTControlCharacters(line).trim())
     .findLast((line) => line !== "")
