@@ -120,7 +120,7 @@ const mountSchema = z
 const configSchema = z.strictObject({
   vpcId: reference(/^vpc-[\da-f]+$/, "a VPC id such as vpc-0a1b2c3d").optional(),
   subnetIds: subnetIds.optional(),
-  outputFileSystem: toggle.default(true),
+  outputFileSystem: toggle.optional(),
   outputSubnetIds: subnetIds.optional(),
   mounts: z
     .record(partKey, mountSchema)
@@ -202,6 +202,8 @@ export function readConfig(props: SlotwiseProps): Config {
     kmsKey: attributeOf(props.kmsKey, "keyArn"),
     diskKmsKey: attributeOf(props.diskKmsKey, "keyArn"),
   });
+  // Nothing here can see whether somebody's own VPC suits EFS, and where it does not, no job would start after an upgrade.
+  config.outputFileSystem ??= !config.vpcId || config.outputSubnetIds !== undefined;
   if (config.subnetIds && !config.vpcId) throw settingError("subnetIds: also set vpcId, the VPC that they are in");
   if (config.publicSubnets && !config.subnetIds)
     throw settingError("publicSubnets: this describes subnetIds; set both");

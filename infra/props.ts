@@ -153,7 +153,7 @@ export interface SlotwiseProps extends DeclarationsInput, JobAccessProps {
   readonly defaultImage?: string;
   /**
    * Whether there is an EFS file system for `SLOTWISE_OUTPUT_DIR` and `slotwise get`. It costs nothing while empty.
-   * @default true
+   * @default true, but with `vpcId` only if `outputSubnetIds` is set
    */
   readonly outputFileSystem?: boolean;
   /**

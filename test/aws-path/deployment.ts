@@ -17,6 +17,7 @@ export function synthesise() {
     env: { account: ACCOUNT, region: REGION },
     slotwise: {
       vpcId: "vpc-0a1b2c3d",
+      outputFileSystem: true,
       subnetIds: ["subnet-0a1b2c3d"],
       gpuClasses: { a10g: {} },
       buckets: ["team-models"],

@@ -140,6 +140,16 @@ it("can do without the file system", async () => {
   expect([env.SLOTWISE_OUTPUT_DIR, container.volumes]).toEqual([undefined, undefined]);
 });
 
+it("puts it in somebody's own VPC only when asked", () => {
+  const own = { vpcId: "vpc-0a", subnetIds: ["subnet-0a", "subnet-0b"] };
+  const subnets = (props) =>
+    synthesised({ ...own, ...props })
+      .all("EFS::MountTarget")
+      .map(({ SubnetId }) => SubnetId);
+  expect(subnets({})).toEqual([]);
+  expect(subnets({ outputSubnetIds: ["subnet-0b"] })).toEqual(["subnet-0b"]);
+});
+
 it.each([
   [{ mounts: { a: {} } }, "either efs or lustre"],
   [{ mounts: { a: { efs: "fs-0a", accessPoint: "fsap-0a", path: "/x" } } }, "has its own path"],

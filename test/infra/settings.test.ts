@@ -132,7 +132,12 @@ describe("a deployment with every setting", () => {
 
 describe("settings", () => {
   it("runs in given subnets with no look-up, and shares no name with another deployment", () => {
-    const network = { vpcId: "vpc-0a1b2c3d", subnetIds: ["subnet-0a1b2c3d", "subnet-4e5f6a7b"], gpuClasses: {} };
+    const network = {
+      vpcId: "vpc-0a1b2c3d",
+      subnetIds: ["subnet-0a1b2c3d", "subnet-4e5f6a7b"],
+      gpuClasses: {},
+      outputFileSystem: true,
+    };
     const stack = Stack.of(construct(network));
     new Slotwise(stack, "Second", network);
     const aws = deployed(stack);
