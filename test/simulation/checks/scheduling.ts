@@ -1,5 +1,5 @@
 import { isActive } from "../../../shared/contract/schema/status.ts";
-import type { Run } from "../../../shared/rules/runs/run.ts";
+import { type Run, specOf } from "../../../shared/rules/runs/run.ts";
 import type { Holder, Ledger } from "../../../shared/rules/scheduling/ledger.ts";
 import { schedule } from "../../../shared/rules/scheduling/schedule.ts";
 import type { Snapshot, Waiter } from "../../../shared/rules/scheduling/snapshot.ts";
@@ -25,6 +25,8 @@ export function scheduling(scene: Scene): Check {
   const upsets: { at: number; order?: string }[] = [];
   const promises = new Map<string, Hope & { at: number }>();
   const preemptors = new Map<string, Hope>();
+  /** The highest that each run has had, since an edit can lower it just after a dispatcher has read it. */
+  const priorities = new Map<string, number>();
   const stands = ({ waiter, since }: Hope): boolean => {
     const run = records.run(waiter.id);
     const isUpset = upsets.some(({ at, order = "" }) => at >= since && order < waiter.order);
@@ -76,6 +78,9 @@ export function scheduling(scene: Scene): Check {
     const occupant = standing.occupants.find(({ id }) => id === victim.id);
     const waiter = firstInLine(standing).find(({ id }) => id === by);
     if (!victim.given.preemptible) world.fail(`preempted: run ${victim.id} is not preemptible`);
+    const isOutranked = (priorities.get(by) ?? Infinity) > specOf(victim).priority;
+    if (occupant && !isOutranked && !occupant.passed?.includes(by))
+      world.fail(`preempted: run ${victim.id} has no lower priority than run ${by}`);
     // The dispatcher went by what it had read a moment ago.
     const hope = waiter && { waiter, since: standing.now - QUIET_AFTER };
     if (!hope || !occupant || !stands(hope)) return;
@@ -101,6 +106,7 @@ export function scheduling(scene: Scene): Check {
       const now = world.clock.now();
       if (run.status === "queued" && (before?.status !== "queued" || before.ticket !== run.ticket))
         upsets.push({ at: now, order: orderOf(run) });
+      priorities.set(run.id, Math.max(priorities.get(run.id) ?? -Infinity, specOf(run).priority));
       if (before && isActive(before.status) && !isActive(run.status)) freedAt = now;
       const [was, is] = [before, run].map((each) => each?.attempts.at(-1)?.requeue?.by);
       if (is !== undefined && was === undefined) checkPreemption(run, is);
