@@ -4,12 +4,13 @@ import { CALM_EVERY } from "../test/simulation/world.ts";
 
 const MOST_SEEDS = 1_000;
 
-/** The first seed that catches the mutant for the right reason, and that passes without it. */
+/** A seed that catches the mutant for the right reason, and that passes without it. */
 async function catchMutant(name: string): Promise<string | undefined> {
   const mutant = MUTANTS[name];
   const mutated = await loadSimulation(mutant);
   const step = mutant?.needsCalm ? CALM_EVERY : 1;
-  for (let seed = step; seed <= MOST_SEEDS * step; seed += step) {
+  const seeds = Array.from({ length: MOST_SEEDS }, (_, index) => (index + 1) * step);
+  for (const seed of mutant?.seed ? [mutant.seed, ...seeds] : seeds) {
     const { violation } = await mutated(seed);
     if (violation && mutant?.breaks.test(violation) && !(await sound(seed)).violation)
       return `seed ${seed}: ${violation}`;

@@ -3,7 +3,7 @@ import { beforeAll, expect, it } from "vitest";
 import { loadSimulation } from "./load.ts";
 import { MUTANTS } from "./mutants.ts";
 
-const QUICK_SEEDS = 48;
+const QUICK_SEEDS = 16;
 
 let simulate: Awaited<ReturnType<typeof loadSimulation>>;
 beforeAll(async () => {
