@@ -18,9 +18,10 @@ const PRICES = {
   apiRequest: 1 / 1e6,
 };
 
-/** Assumed, since nothing here runs on Lambda: 1 GB for 200 ms an invocation, and three more events than a local job sends. */
+/** Assumed, since nothing here runs on Lambda: 1 GB for 200 ms an invocation. */
 const GIGABYTE_SECONDS = 0.2;
-const MORE_EVENTS = 3;
+/** Batch sends three more events than a local job, and on AWS a Lambda makes the output folder. */
+const MORE_INVOCATIONS = 3 + 1;
 const TICKS_A_MONTH = 30 * 24 * 60;
 
 const STATE_OF_STEP: Record<string, string> = {
@@ -94,7 +95,7 @@ export async function measureCost(): Promise<void> {
     ["Run", "States entered", "Table calls", "Write units", "Read units", "US dollars"],
     ...cases.map(([name, counts]) => {
       // AWS's price examples also count the start and the end.
-      const cost = dollars(counts, statesEntered(counts) + 2, MORE_EVENTS);
+      const cost = dollars(counts, statesEntered(counts) + 2, MORE_INVOCATIONS);
       return [name, statesEntered(counts), counts.tableCalls, counts.writeUnits, counts.readUnits, cost];
     }),
   ]);
