@@ -1,6 +1,7 @@
 import type { Item, Key, KeyRange, Store, TableName } from "../../shared/ports/store.ts";
 import { serviceError } from "../service-error.ts";
 import type { Commits } from "./commits.ts";
+import { RecentItems } from "./recent-items.ts";
 
 // DynamoDB's bounds, so that what works here also works on AWS.
 const ITEM_BYTES = 400 * 1024;
@@ -11,27 +12,28 @@ const SLICE_MILLISECONDS = 10;
 
 /** The store on SQLite. A write is on disk once `Commits.synced` has resolved. */
 export class SqliteStore implements Store {
+  private readonly recentItems = new RecentItems();
   private slice?: { ends: number; over: Promise<void> };
 
   constructor(private readonly commits: Commits) {}
 
   async get(table: TableName, key: Key): Promise<Item | undefined> {
     await this.giveWay();
-    return this.commits.read((rows) => rows.get(table, key));
+    return this.commits.read((rows) => this.recent.get(rows, table, key));
   }
 
   async getMany(table: TableName, keys: Key[]): Promise<Item[]> {
     await this.giveWay();
-    return this.commits.read((rows) => keys.flatMap((key) => rows.get(table, key) ?? []));
+    return this.commits.read((rows) => keys.flatMap((key) => this.recent.get(rows, table, key) ?? []));
   }
 
   async put(table: TableName, item: Item, expected?: { revision?: string }): Promise<boolean> {
     checkSize(item);
     await this.giveWay();
     return this.commits.write((rows) => {
-      const found = expected && rows.revision(table, item.key);
+      const found = expected && this.recent.revision(rows, table, item.key);
       const holds = found === expected?.revision || found === item.revision;
-      if (holds) rows.put(table, item);
+      if (holds) this.recent.put(rows, table, item);
       return holds;
     });
   }
@@ -39,21 +41,21 @@ export class SqliteStore implements Store {
   async putMany(table: TableName, items: Item[]): Promise<void> {
     for (const item of items) checkSize(item);
     await this.giveWay();
-    for (const item of items) this.commits.write((rows) => rows.put(table, item));
+    for (const item of items) this.commits.write((rows) => this.recent.put(rows, table, item));
   }
 
   async delete(table: TableName, key: Key, revision?: string): Promise<boolean> {
     await this.giveWay();
     return this.commits.write((rows) => {
-      const holds = revision === undefined || (rows.revision(table, key) ?? revision) === revision;
-      if (holds) rows.delete(table, key);
+      const holds = revision === undefined || (this.recent.revision(rows, table, key) ?? revision) === revision;
+      if (holds) this.recent.delete(rows, table, key);
       return holds;
     });
   }
 
   async deleteMany(table: TableName, keys: Key[]): Promise<void> {
     await this.giveWay();
-    for (const key of keys) this.commits.write((rows) => rows.delete(table, key));
+    for (const key of keys) this.commits.write((rows) => this.recent.delete(rows, table, key));
   }
 
   async range(table: TableName, pk: string, range: KeyRange): Promise<{ items: Item[]; next?: string }> {
@@ -72,6 +74,12 @@ export class SqliteStore implements Store {
 
   async drawNumber(counter: Key): Promise<number> {
     return this.commits.draw(counter.sk);
+  }
+
+  /** A failure rolls back writes that the cache has seen. */
+  private get recent(): RecentItems {
+    if (this.commits.failure) this.recentItems.clear();
+    return this.recentItems;
   }
 
   private giveWay(): Promise<void> | undefined {

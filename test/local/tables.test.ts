@@ -154,3 +154,16 @@ it("makes one commit for all who wait together, and none for a wait with nothing
   await commits.synced();
   expect(readWitness(layoutOf(home).witness)?.commits).toBe(1);
 });
+
+it("reads nothing back from memory that a failure has rolled back", async () => {
+  const { commits, close } = await openHome(temporaryFolder());
+  onTestFinished(close);
+  const ports = foreground({ store: new SqliteStore(commits), random: Math.random, clock: systemClock } as any);
+  await table.put(ports, keyOf(1), "synced");
+  await commits.synced();
+  await table.put(ports, keyOf(1), "lost");
+  await table.put(ports, keyOf(2), "lost");
+  expect(() => commits.write(() => expect.unreachable("the disk is full"))).toThrow("cannot write");
+  expect((await table.get(ports, keyOf(1)))?.value).toBe("synced");
+  expect(await table.get(ports, keyOf(2))).toBeUndefined();
+});
