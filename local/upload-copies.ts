@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { chmod, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { JobDetail } from "@aws-sdk/client-batch";
@@ -11,6 +12,8 @@ export function copySweeper(folder: string, liveJobs: () => JobDetail[], log: Lo
     if (codeOf(error) !== "ENOENT") log.warn(`cannot remove a job's copy of its upload: ${messageOf(error)}`);
   };
   async function sweep(): Promise<void> {
+    // This follows every job, and most homes have had no upload.
+    if (!existsSync(folder)) return;
     // Listed first, so that a job which starts meanwhile cannot be taken for an ended one.
     const copies = await readdir(folder);
     const live = new Set(copies.length > 0 ? liveJobs().map(({ jobId }) => jobId) : []);

@@ -1,11 +1,11 @@
 import { spawn } from "node:child_process";
 import { closeSync, openSync, renameSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { setFlagsFromString } from "node:v8";
 import type { Command } from "commander";
 import { makeFolder } from "../../local/make-folder.ts";
 import type { Local } from "../../local/start.ts";
 import { refusalOf } from "../../local/tables/trouble.ts";
+import { tuneV8 } from "../../local/tune-v8.ts";
 import { messageOf, Refusal } from "../../shared/contract/errors.ts";
 import { duration, integer, size } from "../../shared/contract/schema/fields.ts";
 import type { Log } from "../../shared/contract/telemetry.ts";
@@ -87,8 +87,7 @@ async function serve(flags: Flags, tell: (ready: Ready) => void): Promise<void> 
   // Resolvers and the notify command must find this scheduler, from any folder.
   process.env.SLOTWISE_HOME = home;
   delete process.env.SLOTWISE_URL;
-  // With plenty of memory V8 lets garbage reach several times what is live, and that memory is the jobs'.
-  setFlagsFromString("--heap-growing-percent=50");
+  tuneV8();
   const { startLocal } = await import("../../local/start.ts");
   const log = createLog();
   const local = await startLocal({
