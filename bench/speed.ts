@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { allProcesses, readProc } from "../local/batch/processes.ts";
 import { inScratch, median, medianOf, milliseconds, printTable, until } from "./measure.ts";
 import { CLI, pueue, type Running, type Scheduler, slotwise, startSlotwise, taskSpooler } from "./schedulers.ts";
 import { slurm } from "./slurm.ts";
@@ -68,8 +69,11 @@ export async function comparePeers(): Promise<void> {
   printTable("Beside its peers", rows);
 }
 
-function peakMebibytes(pid: number | undefined): number {
-  return Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024;
+/** Of the scheduler and its spawner. The pages of Node itself, which they share, are counted twice. */
+function peakMebibytes(scheduler: number | undefined): number {
+  return allProcesses()
+    .filter(({ pid, parent }) => pid === scheduler || parent === scheduler)
+    .reduce((sum, { pid }) => sum + Number(/VmHWM:\s*(\d+)/.exec(readProc(`${pid}/status`))?.[1]) / 1024, 0);
 }
 
 function commandTime(args: string[], env?: NodeJS.ProcessEnv): Promise<number> {

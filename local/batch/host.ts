@@ -6,7 +6,8 @@ import type { NodeEnd, Stop } from "./job.ts";
 import { type Cursor, cursorNow } from "./newcomers.ts";
 import { LOST, outcomeOf } from "./outcome.ts";
 import { isRunning } from "./processes.ts";
-import { type Launch, spawnWrapper } from "./wrapper.ts";
+import { type SpawnEvent, spawner } from "./spawner.ts";
+import { type Launch, wrapperOf } from "./wrapper.ts";
 
 export interface HostOptions {
   claimFile: string;
@@ -23,6 +24,7 @@ export interface HostOptions {
   ended(end: NodeEnd): void;
 }
 
+const CANNOT_START = "CannotStartContainerError";
 const POLL_MILLISECONDS = 200;
 /** How often the processes of a running job are looked for. */
 const LOOK_MILLISECONDS = 1_000;
@@ -38,6 +40,7 @@ const STUCK_MILLISECONDS = 30_000;
  * wrapper that it spawned and one that an earlier `serve` left behind alike.
  */
 export class Host {
+  /** `child` while the spawner is bound to tell of its exit. */
   private wrapper: "unspawned" | "child" | "gone" = "unspawned";
   private failure?: string;
   /** The wrapper died first, so any exit code that follows comes from stopping what it left. */
@@ -84,6 +87,8 @@ export class Host {
   private step(): number | undefined {
     const claim = readClaim(this.options.claimFile);
     const stop = this.options.stopRequest();
+    // A claim can be seen before the spawner has said whether it is this scheduler's.
+    if (!stop && this.wrapper === "child" && this.spawned?.pid === undefined) return this.soon();
     if (claim.state === "taken") return this.follow(claim, stop);
     if (claim.state === "half-written" && Date.now() - claim.at < CLAIM_MILLISECONDS) return this.soon();
     if (claim.state === "open") {
@@ -105,26 +110,28 @@ export class Host {
     let stage = "ResourceInitializationError";
     try {
       const launch = this.options.prepare();
-      stage = "CannotStartContainerError";
-      const cursor = cursorNow();
-      const child = spawnWrapper(launch);
-      this.spawned = { pid: child.pid, cursor };
+      stage = CANNOT_START;
+      this.spawned = { cursor: cursorNow() };
+      spawner().spawn(wrapperOf(launch), (event) => this.hear(event));
       this.wrapper = "child";
-      child.once("error", (error) => {
-        this.failure = `${stage}: ${error.message}`;
-        this.wrapper = "gone";
-        this.examine();
-      });
-      child.once("exit", (code) => {
-        if (code !== null) this.wrapperExit = { code, at: Date.now() };
-        this.wrapper = "gone";
-        this.examine();
-      });
       return POLL_MILLISECONDS;
     } catch (error) {
       this.failure = `${stage}: ${messageOf(error)}`;
       return 0;
     }
+  }
+
+  private hear(event: SpawnEvent): void {
+    if (event.kind === "started") {
+      this.spawned = { ...this.spawned, pid: event.pid };
+      return;
+    }
+    if (event.kind === "failed") this.failure = `${CANNOT_START}: ${event.message}`;
+    if (event.kind === "exited" && event.code !== null) this.wrapperExit = { code: event.code, at: Date.now() };
+    if (event.kind === "abandoned" && !this.closed && this.spawned?.pid === undefined)
+      this.options.log.warn(`the process that starts jobs ended with ${event.cause}, and will be replaced`);
+    this.wrapper = "gone";
+    this.examine();
   }
 
   private follow(claim: TakenClaim, stop: Stop | undefined): number | undefined {

@@ -55,8 +55,11 @@ export function prepareLaunch(job: Job, index: number, folder: string, cards: Ca
     // The wrapper could not tell anybody that these are not writable.
     for (const ending of ["out", "err"]) closeSync(openSync(`${copyTo}.${ending}`, "a"));
   }
+  const files = nodeFiles(folder, index);
+  // A job that is said to run has a log, however soon it is asked for.
+  closeSync(openSync(files.logFile, "a"));
   const cwd = schedulersFolder() ?? (output && isAbsolute(output) ? output : folder);
-  return { command, environment, cwd, mark, copyTo, ...nodeFiles(folder, index) };
+  return { command, environment, cwd, mark, copyTo, ...files };
 }
 
 /** CUDA knows a MIG slice only by its UUID, and does not number the whole cards beside it as nvidia-smi does. */

@@ -25,6 +25,7 @@ import { freePort } from "./ports.ts";
 import { countOomKills, type Leader } from "./processes.ts";
 import { mendJob, recoverJobs } from "./recover.ts";
 import { containersOf, oversizedOverrides, refusal } from "./requests.ts";
+import { spawner } from "./spawner.ts";
 import { takenCards, ungrantedCards } from "./taken-cards.ts";
 import { Tenants } from "./tenants.ts";
 
@@ -98,6 +99,8 @@ export class Runner implements BatchService {
 
   /** Takes over the jobs that an earlier runner left. Call it before any request. */
   adopt(): void {
+    // Now, so that the first job does not wait for it.
+    spawner();
     for (const job of [...this.live.values()]) if (job.started || hasEnded(job)) job.watch();
     this.mending = setInterval(() => this.mendFiles(), MEND_MILLISECONDS).unref();
     this.placeWaiting();

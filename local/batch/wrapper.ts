@@ -1,8 +1,8 @@
-import { type ChildProcess, spawn } from "node:child_process";
-import { closeSync, existsSync, openSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import { HOME_FORMAT } from "../home-format.ts";
 import { BOOT_ID, HAS_PROC } from "./processes.ts";
+import type { SpawnRequest } from "./spawner.ts";
 
 /** A program for the wrapper as a shell word, found without the job's PATH. */
 function tool(name: string): string | undefined {
@@ -11,17 +11,7 @@ function tool(name: string): string | undefined {
   return path && `'${path.replaceAll("'", "'\\''")}'`;
 }
 
-const [BASH, SETSID] = [tool("bash"), HAS_PROC && tool("setsid")];
-
-/** Node cannot close what is open without close-on-exec, and dash cannot above 9, so bash takes over if need be. */
-const CLOSE_DESCRIPTORS = `
-exec 3>&- 4>&- 5>&- 6>&- 7>&- 8>&- 9>&-
-for slotwise_fd in /dev/fd/[1-9][0-9]*; do
-  [ -e "$slotwise_fd" ] || continue
-  [ -n "$slotwise_wide" ] || (PATH=/dev/null; exec 99>&-) || ${BASH ? `exec ${BASH} -p -c 'eval "$1"' slotwise "$@"` : "break"}
-  slotwise_wide=1
-  eval "exec \${slotwise_fd##*/}>&-"
-done`;
+const SETSID = HAS_PROC && tool("setsid");
 
 const DESCRIBE_SELF = HAS_PROC
   ? "read -r slotwise_self </proc/$$/stat"
@@ -50,7 +40,7 @@ const RUN_COMMAND = SETSID
  * before it is forked, spends no time on a locale, and outlasts a full disk. The claim comes after the job's traps,
  * since only a claim is signalled. The wrapper exits with the job's code; with none to tell, it dies by a signal.
  */
-const SCRIPT = `${CLOSE_DESCRIPTORS}
+const SCRIPT = `
 slotwise_claim=$2 slotwise_mark=$3 slotwise_copy=$4 slotwise_stop=
 shift 4
 trap '' TERM HUP INT QUIT USR1 USR2
@@ -102,19 +92,7 @@ export interface Launch {
   copyTo?: string;
 }
 
-export function spawnWrapper(launch: Launch): ChildProcess {
-  const { command, environment, cwd, mark, claimFile, logFile, copyTo = "" } = launch;
-  const log = openSync(logFile, "a");
-  try {
-    const child = spawn("/bin/sh", ["-c", 'eval "$1"', "slotwise", SCRIPT, claimFile, mark, copyTo, ...command], {
-      cwd,
-      env: environment,
-      detached: true,
-      stdio: ["ignore", log, "ignore"],
-    });
-    child.unref();
-    return child;
-  } finally {
-    closeSync(log);
-  }
+export function wrapperOf({ command, environment, cwd, mark, claimFile, logFile, copyTo = "" }: Launch): SpawnRequest {
+  const args = ["-c", 'eval "$1"', "slotwise", SCRIPT, claimFile, mark, copyTo, ...command];
+  return { file: "/bin/sh", args, cwd, env: environment, logFile };
 }

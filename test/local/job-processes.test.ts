@@ -1,12 +1,11 @@
 import { spawn } from "node:child_process";
-import { closeSync, existsSync, openSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { readClaim } from "../../local/batch/claim.ts";
 import { membersOf } from "../../local/batch/family.ts";
 import { cursorNow, newcomers } from "../../local/batch/newcomers.ts";
 import { isAlive } from "../../local/batch/processes.ts";
-import { spawnWrapper } from "../../local/batch/wrapper.ts";
 import { temporaryFolder } from "../support/jobs.ts";
 import { useLocal } from "../support/local.ts";
 import { setGroup } from "../support/runs.ts";
@@ -222,27 +221,6 @@ onLinux("the wrapper", () => {
       container: { exitCode: 137 },
     });
     expect(await batch.output(id)).toEqual(["ran"]);
-  });
-
-  it.each([[[7]], [[3, 9, 10, 200]]])("closes the inherited descriptors %j", async (numbers) => {
-    const folder = temporaryFolder();
-    const launch = {
-      command: ["sh", "-c", "ls /proc/$$/fd; exit"],
-      environment: { PATH: process.env.PATH },
-      cwd: folder,
-      mark: "m",
-      claimFile: join(folder, "claim"),
-      logFile: join(folder, "log"),
-    };
-    // Node opens nothing without close-on-exec, so the same command line is run again with more open.
-    const { spawnfile, spawnargs } = spawnWrapper({ ...launch, claimFile: join(folder, "none/claim") });
-    const log = openSync(launch.logFile, "a");
-    const stdio = Array.from({ length: 201 }, (_, fd) => (fd === 1 || numbers.includes(fd) ? log : "ignore"));
-    const args = spawnargs.slice(1).map((arg) => arg.replace("none/claim", "claim"));
-    const child = spawn(spawnfile, args, { stdio, detached: true });
-    closeSync(log);
-    await new Promise((resolve) => child.once("exit", resolve));
-    expect(readFileSync(launch.logFile, "utf8")).toBe("0\n1\n2\n");
   });
 
   it("works whatever the job's PATH is", async () => {

@@ -1,18 +1,19 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, openSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { expect, it, onTestFinished } from "vitest";
+import { describe, expect, it, onTestFinished } from "vitest";
 import { readServerFile } from "../../client/home.ts";
 import { createClient } from "../../client/index.ts";
+import { allProcesses, isAlive, send } from "../../local/batch/processes.ts";
 import { createGate, recordingLog, temporaryFolder } from "../support/jobs.ts";
 import { fakeNvidiaSmi } from "./fake-nvidia-smi.ts";
 
 const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 
 /** The built CLI, in processes of its own, on a temporary home. */
-function machine(limits = "") {
+function machine(limits = "", stdio: any = "pipe") {
   const cwd = temporaryFolder();
   const home = join(cwd, "home");
   const env = { PATH: process.env.PATH, SLOTWISE_HOME: "home" };
@@ -44,6 +45,7 @@ function machine(limits = "") {
       const child = spawn("sh", ["-c", `${limits} exec "$@"`, "sh", process.execPath, CLI, "serve", ...args], {
         cwd,
         env,
+        stdio,
       });
       onTestFinished(() => void child.kill("SIGKILL"));
       for (const stream of [child.stdout, child.stderr]) stream.on("data", (text) => log.info(String(text)));
@@ -175,4 +177,67 @@ it("says why it refuses changes once the disk has failed a write, and still answ
   });
   expect((await run(kept)).status).toBe("held");
   expect((await cli("doctor")).stdout).toMatch(/^problem +store +Every change is refused/m);
+});
+
+describe.runIf(process.platform === "linux")("the spawner", () => {
+  const spawnerOf = (server) => allProcesses().find(({ parent }) => parent === server.pid)?.pid as number;
+
+  it("gives a job no descriptor that serve inherited", async () => {
+    const leaked = openSync("/dev/null", "r");
+    onTestFinished(() => closeSync(leaked));
+    const others = Array.from({ length: 198 }, (_, at) => ([3, 9, 10, 200].includes(at + 3) ? leaked : "ignore"));
+    const { serve, submit, untilStatus, call } = machine("", ["pipe", "pipe", "pipe", ...others]);
+    const server = await serve("--gpus", "none");
+    expect(existsSync(`/proc/${server.pid}/fd/200`)).toBe(true);
+    const id = await submit({ shell: "ls /proc/$$/fd; exit" });
+    await untilStatus(id, "succeeded");
+    expect((await call("getLogs", { params: { id } })).text).toBe("0\n1\n2\n");
+  });
+
+  it("ends with its scheduler, while jobs go on", async () => {
+    const { serve, submit, gate, until } = machine();
+    const server = await serve("--gpus", "none");
+    const [spawner, job] = [spawnerOf(server), gate()];
+    await submit({ command: job.command });
+    const [pid] = await job.reached();
+    expect(isAlive(spawner)).toBe(true);
+    server.kill("SIGKILL");
+    await until(() => !isAlive(spawner));
+    expect(isAlive(pid)).toBe(true);
+  });
+
+  it("is replaced when killed, and both a running job and one that it had yet to start run once", async () => {
+    const { serve, submit, gate, run, untilStatus, call, printed } = machine();
+    const spawner = spawnerOf(await serve("--gpus", "none"));
+    await call("setGroup", { params: { name: "default" }, body: { parallel: 2 } });
+    const [early, late] = [gate(), gate()];
+    const running = await submit({ command: early.command });
+    await early.reached();
+    send(spawner, "SIGSTOP");
+    const starting = await submit({ command: late.command });
+    await untilStatus(starting, "running").finally(() => send(spawner, "SIGKILL"));
+    late.open(0);
+    await untilStatus(starting, "succeeded");
+    early.open(7);
+    await untilStatus(running, "failed");
+    expect(await run(running)).toMatchObject({ exitCode: 7, attempts: [{ number: 1 }] });
+    expect([early.pids().length, late.pids().length]).toEqual([1, 1]);
+    expect(printed()).toContain("the process that starts jobs ended with SIGKILL");
+  });
+
+  it("does not start a job that was cancelled while it stalled", async () => {
+    const { serve, submit, untilStatus, cli, cwd } = machine();
+    const spawner = spawnerOf(await serve("--gpus", "none"));
+    send(spawner, "SIGSTOP");
+    try {
+      const id = await submit({ command: ["touch", join(cwd, "ran")] });
+      await untilStatus(id, "running");
+      await cli("cancel", id);
+      await untilStatus(id, "cancelled");
+    } finally {
+      send(spawner, "SIGCONT");
+    }
+    await untilStatus(await submit({ command: ["true"] }), "succeeded");
+    expect(existsSync(join(cwd, "ran"))).toBe(false);
+  });
 });
