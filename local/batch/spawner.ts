@@ -28,6 +28,8 @@ type Listener = (event: SpawnEvent) => void;
 const PROGRAM = `
 const { spawn } = require("node:child_process");
 const fs = require("node:fs");
+// Set here, where a Node that does not know the flag goes on.
+require("node:v8").setFlagsFromString("--no-opt");
 const [INFO, CLOSE_ON_EXEC] = ["/proc/self/fdinfo/", 0o2000000];
 for (const name of fs.existsSync(INFO) ? fs.readdirSync(INFO) : []) {
   if (name <= 2 || !fs.existsSync(INFO + name)) continue;
@@ -51,8 +53,8 @@ process.on("message", ({ id, file, args, cwd, env, logFile }) => {
 });
 `;
 
-/** The less memory it has, the quicker it forks. */
-const FLAGS = ["--jitless", "--max-semi-space-size=1"];
+/** The fewer threads and the less memory it has, the quicker it forks. */
+const FLAGS = ["--v8-pool-size=1", "--max-semi-space-size=1"];
 
 class Spawner {
   isAlive = true;
