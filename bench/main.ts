@@ -3,14 +3,15 @@ import { quote, Refusal } from "../shared/contract/errors.ts";
 import { measureBundles, measureCost } from "./cost.ts";
 import { measureLanes } from "./lanes.ts";
 import { measureLogs } from "./logs.ts";
+import { inScratch } from "./measure.ts";
 import { measureMillion } from "./million.ts";
 import { measureContention, measurePipelines } from "./scaling.ts";
 import { comparePeers, measureLongQueues } from "./speed.ts";
 import { measureTrace } from "./trace/replay.ts";
 
 const parts: Record<string, { measure(args: string[]): Promise<void>; takes?: string }> = {
-  peers: { measure: comparePeers },
-  queues: { measure: measureLongQueues },
+  peers: { measure: () => inScratch(comparePeers) },
+  queues: { measure: () => inScratch(measureLongQueues) },
   logs: { measure: measureLogs },
   cost: { measure: measureCost },
   bundles: { measure: measureBundles },

@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
-import { readFileSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { allProcesses, readProc } from "../local/batch/processes.ts";
-import { inScratch, median, medianOf, milliseconds, printTable, until } from "./measure.ts";
+import { median, medianOf, milliseconds, printTable, until } from "./measure.ts";
 import { CLI, pueue, type Running, type Scheduler, slotwise, startSlotwise, taskSpooler } from "./schedulers.ts";
 import { slurm } from "./slurm.ts";
 
@@ -46,25 +46,28 @@ async function drainRate(running: Running, folder: string): Promise<number> {
   return DRAINED / ((Math.max(...(await first(DRAINED))) - opened) / 1_000);
 }
 
-function using<R extends Running, T>(
+/** Each round has a folder in `scratch`, which stays: ext4 is slow to make files just after it has deleted many. */
+async function using<R extends Running, T>(
+  scratch: string,
   start: (folder: string) => Promise<R>,
   work: (running: R, folder: string) => Promise<T>,
 ): Promise<T> {
-  return inScratch(async (folder) => {
-    const running = await start(folder);
-    return work(running, folder).finally(running.stop);
-  });
+  const folder = mkdtempSync(join(scratch, "round-"));
+  const running = await start(folder);
+  return work(running, folder).finally(running.stop);
 }
 
-export async function comparePeers(): Promise<void> {
+export async function comparePeers(scratch: string): Promise<void> {
   const rows: (string | number)[][] = [["Scheduler", "Idle time of a freed slot, ms", "Jobs a second, 4 slots"]];
   for (const { name, version, start, rounds = ROUNDS } of [slotwise, pueue, taskSpooler, slurm] satisfies Scheduler[]) {
     if (version() === undefined) {
       rows.push([name, "not installed", ""]);
       continue;
     }
-    const idle = await medianOf(rounds, () => using(start, (running, folder) => idleTime(running, folder, 100)));
-    rows.push([`${name} ${version()}`, idle, await medianOf(rounds, () => using(start, drainRate))]);
+    const idle = await medianOf(rounds, () =>
+      using(scratch, start, (running, folder) => idleTime(running, folder, 100)),
+    );
+    rows.push([`${name} ${version()}`, idle, await medianOf(rounds, () => using(scratch, start, drainRate))]);
   }
   printTable("Beside its peers", rows);
 }
@@ -80,11 +83,11 @@ function commandTime(args: string[], env?: NodeJS.ProcessEnv): Promise<number> {
   return medianOf(9, () => milliseconds(() => execFileSync(process.execPath, args, { env, stdio: "ignore" })));
 }
 
-export async function measureLongQueues(): Promise<void> {
+export async function measureLongQueues(scratch: string): Promise<void> {
   const bareNode = await commandTime(["-e", ""]);
   const rows: (string | number)[][] = [["Measure", "Result"]];
-  const few = await using(startSlotwise, (running, folder) => idleTime(running, folder, 100));
-  await using(startSlotwise, async (running, folder) => {
+  const few = await using(scratch, startSlotwise, (running, folder) => idleTime(running, folder, 100));
+  await using(scratch, startSlotwise, async (running, folder) => {
     const many = await idleTime(running, folder, MANY, async () => {
       rows.push([
         "`status` with 10,000 single runs queued, in bare Nodes",
@@ -94,7 +97,7 @@ export async function measureLongQueues(): Promise<void> {
     rows.push(["Idle time with 10,000 queued, against 100", many / few]);
     rows.push(["Peak memory with 10,000 single runs queued, MiB", peakMebibytes(running.pid)]);
   });
-  await using(startSlotwise, async ({ client, env, pid }) => {
+  await using(scratch, startSlotwise, async ({ client, env, pid }) => {
     const submit = [CLI, "run", "--count", String(MANY), "--", "true"];
     rows.push([
       "`run --count 10000`, ms",
