@@ -44,7 +44,11 @@ export function scheduling(scene: Scene): Check {
 
   const checkNothingIdles = (standing: Snapshot): void => {
     world.count("queues checked");
-    const idle = referenceSchedule(standing).find(({ cards }) => cards);
+    const startsAt = (now: number) => referenceSchedule({ ...standing, now }).filter(({ cards }) => cards);
+    // A holder that outlasts its expected end counts as gone, so a gap can seem to open by the clock alone.
+    const overruns = standing.occupants.map(({ endsBy }) => endsBy).filter((at) => at <= standing.now);
+    const before = overruns.length > 0 ? Math.max(...overruns) - 1 : standing.now;
+    const [idle] = startsAt(before).length > 0 ? startsAt(standing.now) : [];
     if (idle) world.fail(`idle: run ${idle.id} could start without delaying a reservation`);
     for (const waiter of firstInLine(standing)) {
       const staying = standing.occupants.filter((occupant) => !givesWay(occupant, waiter));
