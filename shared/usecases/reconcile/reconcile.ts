@@ -24,6 +24,9 @@ const ITEMS_PER_PASS = 100;
 /** The writer of a younger mark is most likely still at work. */
 const EFFECTS_TAKE = 15 * SECOND;
 
+/** API Gateway waits this long. A second worker could change a run after the request has answered that it did not. */
+const REQUESTS_TAKE = 30 * SECOND;
+
 const cursors = new Table<{ after?: string }>();
 
 /** The minute's pass. Events do the work; this makes it certain. It fails at the end if any part of it did. */
@@ -49,10 +52,11 @@ export async function reconcile(context: Context, everything = false): Promise<v
   };
   const eachOf = <T>(items: Iterable<T>, act: (item: T) => Promise<void>): Promise<unknown> =>
     pMap(items, (item) => tolerate(act(item)), { concurrency: 4 });
+  const isOlder = ({ markedAt }: Marker | Unfinished, age: number): boolean =>
+    everything || Math.abs(context.clock.now() - markedAt) >= age;
+  const isLeft = (marker: Marker): boolean => marker.kind !== "change" || isOlder(marker, REQUESTS_TAKE);
   const repair = (marks: Unfinished[]): Promise<unknown> => {
-    const overdue = marks.filter(
-      ({ markedAt }) => everything || Math.abs(context.clock.now() - markedAt) >= EFFECTS_TAKE,
-    );
+    const overdue = marks.filter((mark) => isOlder(mark, EFFECTS_TAKE));
     return eachOf(new Set(overdue.map(({ id }) => id)), (id) => reconcileEntry(context, id, toDispatch));
   };
 
@@ -65,7 +69,7 @@ export async function reconcile(context: Context, everything = false): Promise<v
   await Promise.all([
     tolerate(
       lap(markers, MARKER_PARTITIONS.other, (items) =>
-        eachOf(items, (item) => reconcileWork(context, item, toDispatch)),
+        eachOf(items.filter(isLeft), (item) => reconcileWork(context, item, toDispatch)),
       ),
     ),
     tolerate(

@@ -229,3 +229,21 @@ it("answers a repeated clean as it did the first, although the run is gone", asy
     { id: "c-1", changed: 1 },
   ]);
 });
+
+it("leaves a change to its request when the reconciler passes meanwhile", async () => {
+  const seen: string[] = [];
+  const h = await useLocal({
+    wrap: intercepting({
+      async "dynamo.putItem"(input, call) {
+        const reply = await call(input);
+        if (input.Item.pk.S !== "changes" || seen.length > 0) return reply;
+        seen.push((await h.run("1")).status);
+        await h.handlers.reconciler({});
+        seen.push((await h.run("1")).status);
+        return reply;
+      },
+    }),
+  });
+  await h.client.runs.cancel(await h.submit({ command: ["true"], hold: true }));
+  expect([...seen, (await h.run("1")).status]).toEqual(["held", "held", "cancelled"]);
+});
