@@ -2,45 +2,37 @@ import type { Stats } from "node:fs";
 import { join } from "node:path";
 import type * as Batch from "@aws-sdk/client-batch";
 import { messageOf, quote } from "../../shared/contract/errors.ts";
-import type { Log } from "../../shared/contract/telemetry.ts";
 import { SECOND } from "../../shared/contract/units.ts";
 import type { BatchService } from "../../shared/ports/services.ts";
 import type { Card } from "../../shared/rules/scheduling/card.ts";
 import { type AwsEvent, awsEvent, localArn } from "../aws-event.ts";
-import { type Machine, queuesOf } from "../capacity.ts";
+import { queuesOf } from "../capacity.ts";
 import { systemClock } from "../clock.ts";
 import { SparedFolder } from "../spared-folder.ts";
 import { NO_SPARES, type SpareKind, type Spares } from "../tables/spares.ts";
 import { readClaim } from "./claim.ts";
 import { Definitions } from "./definitions.ts";
+import { Dispatcher, type DispatchOptions } from "./dispatcher.ts";
 import { checkGrace } from "./grace.ts";
-import { describeJob, devicesOf, hasEnded, type Job, type Plan } from "./job.ts";
+import { describeJob, hasEnded, type Job, type Plan } from "./job.ts";
 import { JobFiles } from "./job-files.ts";
 import { nodeFiles } from "./launch.ts";
 import { type JobContext, LiveJob } from "./live-job.ts";
 import { type LogFile, LogTimes } from "./log-times.ts";
 import { pinCards } from "./named-cards.ts";
-import { obstacleTo, place } from "./placement.ts";
 import { freePort } from "./ports.ts";
 import { countOomKills, type Leader } from "./processes.ts";
 import { mendJob, recoverJobs } from "./recover.ts";
 import { containersOf, oversizedOverrides, refusal } from "./requests.ts";
 import { spawner } from "./spawner.ts";
-import { takenCards, ungrantedCards } from "./taken-cards.ts";
 import { Tenants } from "./tenants.ts";
 
-export interface RunnerOptions {
+export interface RunnerOptions extends DispatchOptions {
   home: string;
-  machine: Machine;
-  log: Log;
   /** Must not reject. */
   emit(event: AwsEvent<Batch.JobDetail>): Promise<void>;
   /** Between SIGTERM and SIGKILL, for a job that names no grace. */
   graceSeconds: number;
-  /** The cards that only a job which was granted them may start on. Call `placeWaiting` when one is back. */
-  avoided?: ReadonlySet<number>;
-  /** A run no longer has a card of `takenCards`. */
-  cardFreed?(): void;
   spares?(kind: SpareKind): Spares;
   countOomKills?(): number | undefined;
 }
@@ -55,12 +47,11 @@ export class Runner implements BatchService {
   private readonly definitions: Definitions;
   private readonly queues: Map<string, Card[]>;
   private readonly context: JobContext;
+  private readonly dispatcher: Dispatcher;
   /** Oldest first. */
   private readonly live = new Map<string, LiveJob>();
   private readonly ports = new Set<number>();
   private readonly logTimes = new LogTimes((stream) => this.logStream(stream));
-  private lastTaken: Map<number, string>;
-  private placing?: NodeJS.Timeout;
   private mending?: NodeJS.Timeout;
   private closed = false;
 
@@ -88,13 +79,13 @@ export class Runner implements BatchService {
         this.tenants.depart(job);
         this.live.delete(plan.id);
         if (plan.multiNode) this.ports.delete(plan.multiNode.port);
-        if (this.waiting().length > 0) this.placeLater(0);
-        this.reportFreed();
+        this.dispatcher.jobLeft();
       },
     };
-    this.tenants = new Tenants(this.files, () => [...this.live.values()]);
+    const jobs = (): LiveJob[] => [...this.live.values()];
+    this.tenants = new Tenants(this.files, jobs);
     for (const job of recoverJobs(this.files, log)) this.admit(job);
-    this.lastTaken = this.takenCards();
+    this.dispatcher = new Dispatcher(jobs, this.queues, options);
   }
 
   /** Takes over the jobs that an earlier runner left. Call it before any request. */
@@ -209,25 +200,12 @@ export class Runner implements BatchService {
 
   /** The cards that a job holds or waits for without a grant, each with the job's run. */
   takenCards(): Map<number, string> {
-    return takenCards([...this.live.values()], this.queues);
+    return this.dispatcher.takenCards();
   }
 
   /** Starts every waiting job that can start. */
   placeWaiting(): void {
-    if (this.closed) return;
-    const taken = new Set([...this.live.values()].flatMap(devicesOf));
-    const waiting = this.waiting();
-    const granted = waiting.filter((job) => ungrantedCards(job, this.queues).length === 0);
-    try {
-      // Grants go first: behind a job that waits for one party's card, the run's other parties would wait for ever.
-      for (const job of granted) this.placeJob(job, taken);
-      for (const index of this.options.avoided ?? []) taken.add(index);
-      for (const job of waiting) if (!granted.includes(job)) this.placeJob(job, taken);
-    } catch (error) {
-      this.options.log.error(`cannot start jobs: ${messageOf(error)}`);
-      this.placeLater(5 * SECOND);
-    }
-    this.reportFreed();
+    this.dispatcher.placeWaiting();
   }
 
   expire(before: number): Promise<void> {
@@ -237,7 +215,7 @@ export class Runner implements BatchService {
   /** Lets go of the jobs, which keep running. */
   close(): void {
     this.closed = true;
-    clearTimeout(this.placing);
+    this.dispatcher.close();
     clearInterval(this.mending);
     this.logTimes.close();
     for (const job of this.live.values()) job.close();
@@ -260,32 +238,6 @@ export class Runner implements BatchService {
     this.live.set(job.plan.id, job);
     if (job.plan.multiNode) this.ports.add(job.plan.multiNode.port);
     return job;
-  }
-
-  private waiting(): LiveJob[] {
-    return [...this.live.values()].filter((job) => !job.started);
-  }
-
-  private placeLater(milliseconds: number): void {
-    clearTimeout(this.placing);
-    this.placing = setTimeout(() => this.placeWaiting(), milliseconds);
-  }
-
-  /** Adds the cards that the job gets, or waits for, to `taken`. */
-  private placeJob(job: LiveJob, taken: Set<number>): void {
-    const candidates = this.queues.get(job.plan.queue) ?? [];
-    const obstacle = obstacleTo(job.plan.containers, candidates, this.options.machine);
-    if (obstacle) return void job.fail(`MISCONFIGURATION:JOB_RESOURCE_REQUIREMENT - ${obstacle}`);
-    const placement = place(job.plan.containers, candidates, taken);
-    if ("devices" in placement) job.start(placement.devices);
-    else job.hold(placement.waitsFor);
-    for (const index of "devices" in placement ? placement.devices.flat() : placement.reserves) taken.add(index);
-  }
-
-  private reportFreed(): void {
-    const before = this.lastTaken;
-    this.lastTaken = this.takenCards();
-    if ([...before].some(([index, run]) => this.lastTaken.get(index) !== run)) this.options.cardFreed?.();
   }
 
   private describe(reference: string): Batch.JobDetail | undefined {
