@@ -12,7 +12,6 @@ import { SparedFolder } from "../spared-folder.ts";
 import { NO_SPARES, type SpareKind, type Spares } from "../tables/spares.ts";
 import { readClaim } from "./claim.ts";
 import { Definitions } from "./definitions.ts";
-import { Dispatcher, type DispatchOptions } from "./dispatcher.ts";
 import { checkGrace } from "./grace.ts";
 import { describeJob, hasEnded, type Job, type Plan } from "./job.ts";
 import { JobFiles } from "./job-files.ts";
@@ -20,6 +19,7 @@ import { nodeFiles } from "./launch.ts";
 import { type JobContext, LiveJob } from "./live-job.ts";
 import { type LogFile, LogTimes } from "./log-times.ts";
 import { pinCards } from "./named-cards.ts";
+import { Placer, type PlacerOptions } from "./placer.ts";
 import { freePort } from "./ports.ts";
 import { countOomKills, type Leader } from "./processes.ts";
 import { mendJob, recoverJobs } from "./recover.ts";
@@ -27,7 +27,7 @@ import { containersOf, oversizedOverrides, refusal } from "./requests.ts";
 import { spawner } from "./spawner.ts";
 import { Tenants } from "./tenants.ts";
 
-export interface RunnerOptions extends DispatchOptions {
+export interface RunnerOptions extends PlacerOptions {
   home: string;
   /** Must not reject. */
   emit(event: AwsEvent<Batch.JobDetail>): Promise<void>;
@@ -47,7 +47,7 @@ export class Runner implements BatchService {
   private readonly definitions: Definitions;
   private readonly queues: Map<string, Card[]>;
   private readonly context: JobContext;
-  private readonly dispatcher: Dispatcher;
+  private readonly placer: Placer;
   /** Oldest first. */
   private readonly live = new Map<string, LiveJob>();
   private readonly ports = new Set<number>();
@@ -79,13 +79,13 @@ export class Runner implements BatchService {
         this.tenants.depart(job);
         this.live.delete(plan.id);
         if (plan.multiNode) this.ports.delete(plan.multiNode.port);
-        this.dispatcher.jobLeft();
+        this.placer.jobLeft();
       },
     };
     const jobs = (): LiveJob[] => [...this.live.values()];
     this.tenants = new Tenants(this.files, jobs);
     for (const job of recoverJobs(this.files, log)) this.admit(job);
-    this.dispatcher = new Dispatcher(jobs, this.queues, options);
+    this.placer = new Placer(jobs, this.queues, options);
   }
 
   /** Takes over the jobs that an earlier runner left. Call it before any request. */
@@ -200,12 +200,12 @@ export class Runner implements BatchService {
 
   /** The cards that a job holds or waits for without a grant, each with the job's run. */
   takenCards(): Map<number, string> {
-    return this.dispatcher.takenCards();
+    return this.placer.takenCards();
   }
 
   /** Starts every waiting job that can start. */
   placeWaiting(): void {
-    this.dispatcher.placeWaiting();
+    this.placer.placeWaiting();
   }
 
   expire(before: number): Promise<void> {
@@ -215,7 +215,7 @@ export class Runner implements BatchService {
   /** Lets go of the jobs, which keep running. */
   close(): void {
     this.closed = true;
-    this.dispatcher.close();
+    this.placer.close();
     clearInterval(this.mending);
     this.logTimes.close();
     for (const job of this.live.values()) job.close();

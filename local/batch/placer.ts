@@ -8,7 +8,7 @@ import type { LiveJob } from "./live-job.ts";
 import { obstacleTo, place } from "./placement.ts";
 import { takenCards, ungrantedCards } from "./taken-cards.ts";
 
-export interface DispatchOptions {
+export interface PlacerOptions {
   machine: Machine;
   log: Log;
   /** The cards that only a job which was granted them may start on. Call `placeWaiting` when one is back. */
@@ -18,7 +18,7 @@ export interface DispatchOptions {
 }
 
 /** Starts the runner's waiting jobs as cards come free. */
-export class Dispatcher {
+export class Placer {
   private lastTaken: Map<number, string>;
   private placing?: NodeJS.Timeout;
   private closed = false;
@@ -27,7 +27,7 @@ export class Dispatcher {
   constructor(
     private readonly jobs: () => LiveJob[],
     private readonly queues: ReadonlyMap<string, Card[]>,
-    private readonly options: DispatchOptions,
+    private readonly options: PlacerOptions,
   ) {
     this.lastTaken = this.takenCards();
   }
