@@ -40,6 +40,10 @@ export const bounds = {
   /** Files, folders and links in one archive. */
   uploadEntries: 100_000,
   mountsPerRun: 8,
+  /** Every dispatch reads the users' shares, the budgets and the prices, as one item. */
+  users: 1_000,
+  budgets: 250,
+  gpuPrices: 100,
   /** Of an output file, in one answer. As base64 it has to fit the 6 MB that a Lambda may return. */
   outputPieceBytes: 4 * 1024 * 1024,
 } as const;

@@ -144,6 +144,16 @@ export function lanesOf(group: string, path: string[] = []): Slice {
   return { pk: queueOf(group).pk, prefix: `lane#${path.map((part) => `${part}/`).join("")}` };
 }
 
+/** A named user's part of a lane. It sorts after the runs of those who have no name. */
+export function userLaneOf(group: string, lane: string[], user: string): Slice {
+  return lanesOf(group, [...lane, `@${hashOf(user, 12)}`]);
+}
+
+/** Lists the named users who have runs in a lane. */
+export function rosterKey(group: string, lane: string[]): Key {
+  return { pk: queueOf(group).pk, sk: `roster#${lane.join("/")}` };
+}
+
 /** Starts the keys of this entry and of the members of its sweep that need the same, for as long. */
 export function cohortOf(entry: QueueEntry): string {
   return `${sweepOrderOf(entry)}#${hashOf([laneOf(entry), entry.timeout, entry.grace], 12)}#`;
@@ -241,4 +251,25 @@ export function triggerKey(schedule: string): Key {
 
 export function firstSeenKey(schedule: string, identityHash: string): Key {
   return { pk: `fired#${schedule}`, sk: identityHash };
+}
+
+export const POLICY: Key = { pk: "policy", sk: "policy" };
+
+export const BOOKS: Key = { pk: "books", sk: "books" };
+
+/** The charges that are not in the books and the daily sums yet. */
+export const UNBILLED = "unbilled";
+
+export function unbilledKey(charge: string): Key {
+  return { pk: UNBILLED, sk: charge };
+}
+
+export function billedKey(day: string, charge: string): Key {
+  return { pk: `charges#${day}`, sk: charge };
+}
+
+export const DAILY_SUMS = "usage";
+
+export function dailySumKey(day: string, dimensions: unknown[]): Key {
+  return { pk: DAILY_SUMS, sk: `${day}#${hashOf(dimensions, 24)}` };
 }

@@ -8,6 +8,8 @@ export interface Route {
   /** `{name}` stands for the path parameter of that name. */
   path: `/v1/${string}`;
   summary: string;
+  /** The least role that may call it. */
+  permission?: "viewer" | "member" | "admin";
   params?: z.ZodObject;
   query?: z.ZodObject;
   body?: z.ZodType;

@@ -35,6 +35,7 @@ export const usageRoutes = {
     method: "GET",
     path: "/v1/usage",
     summary: "List which attempts have held which slots lately, and follow the changes",
+    permission: "viewer",
     query: z
       .strictObject({
         window: duration(1).describe("How far back to look. The default is 24 hours."),

@@ -17,6 +17,10 @@ export interface Source {
   createdAt: number;
   taskId?: string;
   submittedBy?: string;
+  /** Its owner. Format 1 stored none, so read it with `userOf`. */
+  user?: string;
+  /** The owner had been added as a user, and so has a turn of their own in fair share. All others share one. */
+  isNamed?: boolean;
   origin?: Origin;
   git?: GitState;
 }

@@ -1,0 +1,18 @@
+import { POLICY } from "../../ports/keys.ts";
+import { Table, type TablePorts } from "../../ports/table.ts";
+import { DEFAULT_POLICY, type Policy } from "../../rules/money/policy.ts";
+
+const policies = new Table<Policy>();
+
+export async function readPolicy(ports: TablePorts): Promise<Policy> {
+  return (await policies.get(ports, POLICY))?.value ?? DEFAULT_POLICY;
+}
+
+/** `change` may refuse, and then nothing is written. */
+export async function updatePolicy(ports: TablePorts, change: (policy: Policy) => Partial<Policy>): Promise<Policy> {
+  const { after } = await policies.update(ports, POLICY, (policy = DEFAULT_POLICY) => ({
+    ...policy,
+    ...change(policy),
+  }));
+  return after?.value ?? DEFAULT_POLICY;
+}
