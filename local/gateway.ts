@@ -1,15 +1,19 @@
 import { isUtf8 } from "node:buffer";
 import { randomUUID } from "node:crypto";
-import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from "node:http";
 import { userInfo } from "node:os";
 import type { APIGatewayProxyStructuredResultV2 as Reply } from "aws-lambda";
 import { PROBLEM_TYPE, problemBody } from "../shared/contract/api/problem.ts";
 import { messageOf, quote } from "../shared/contract/errors.ts";
 import type { Log } from "../shared/contract/telemetry.ts";
+import { unknownToken } from "../shared/engine/people/users.ts";
+import { containsToken, hashToken } from "../shared/ports/tokens.ts";
+import type { Credentials } from "../shared/rules/people/principal.ts";
 import { LOCAL_AWS } from "./aws-event.ts";
 import {
   announcesTooMuch,
   BODY_TOO_LARGE,
+  bearerOf,
   cutOffSoon,
   hasToken,
   listenOnLoopback,
@@ -19,7 +23,10 @@ import {
 
 export interface GatewayOptions {
   port: number;
+  /** The one in server.json. */
   token: string;
+  /** Whether a user has the token with this hash. */
+  isUsers?(tokenHash: string): Promise<boolean>;
   log: Log;
   /** Gets a payload 2.0 event for each request that is let in. */
   handle(event: ReturnType<typeof gatewayEvent>): Promise<Reply>;
@@ -34,18 +41,29 @@ export interface Gateway {
 }
 
 /** API Gateway on loopback. The API runs commands, so neither another user nor a web page may reach it. */
-export async function startGateway({ port, token, log, handle, presigned }: GatewayOptions): Promise<Gateway> {
+export async function startGateway(options: GatewayOptions): Promise<Gateway> {
+  const { port, token, isUsers, log, handle, presigned } = options;
+
+  async function credentialsOf(headers: IncomingHttpHeaders): Promise<Credentials | undefined> {
+    if (hasToken(headers, token)) return SERVER_CREDENTIALS;
+    const tokenHash = hashToken(bearerOf(headers));
+    return (await isUsers?.(tokenHash)) ? { tokenHash } : undefined;
+  }
+
   async function answer(request: IncomingMessage, response: ServerResponse): Promise<Reply> {
     const receiving = presigned?.(request);
     if (receiving && request.headers.expect) response.writeContinue();
     if (receiving) return receiving;
-    const refused = refusalOf(request, token);
-    if (refused) return refused;
+    const { method = "GET", url = "/", headers } = request;
+    const stranger = strangerReason(headers);
+    if (stranger) return problem(403, stranger);
+    const credentials = await credentialsOf(headers);
+    if (!credentials) return problem(401, unknownToken().message, { "www-authenticate": "Bearer" });
+    if (announcesTooMuch(headers)) return problem(413, BODY_TOO_LARGE);
     if (request.headers.expect) response.writeContinue();
     const body = await readBody(request);
     if (!body) return problem(413, BODY_TOO_LARGE);
-    const { method = "GET", url = "/", headers } = request;
-    return handle(gatewayEvent({ method, url, headers, body }));
+    return handle(gatewayEvent({ method, url, headers, body }, credentials));
   }
 
   async function respond(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -53,7 +71,9 @@ export async function startGateway({ port, token, log, handle, presigned }: Gate
       send(response, await answer(request, response));
     } catch (error) {
       if (request.errored) return;
-      log.error(`${request.method} ${quote(request.url)} failed: ${messageOf(error)}`);
+      log.error(
+        `${request.method} ${containsToken(request.url ?? "") ? "a path with a token" : quote(request.url)} failed: ${messageOf(error)}`,
+      );
       send(response, problem(500, messageOf(error)));
     }
     cutOffSoon(request);
@@ -76,10 +96,11 @@ export function problem(status: number, detail: string, headers: Record<string, 
   return { statusCode: status, headers: { "content-type": PROBLEM_TYPE, ...headers }, body };
 }
 
-const USER = userName();
+const SERVER_CREDENTIALS: Credentials = { login: userName() };
 
 export function gatewayEvent(
   request: Pick<IncomingMessage, "headers"> & { method: string; url: string; body: Buffer },
+  credentials = SERVER_CREDENTIALS,
 ) {
   const [, rawPath = "/", rawQueryString = ""] = /^([^?]*)\??(.*)$/s.exec(request.url) ?? [];
   const query = new Map<string, string>();
@@ -98,7 +119,7 @@ export function gatewayEvent(
     requestContext: {
       accountId: LOCAL_AWS.account,
       apiId: "local",
-      authorizer: { iam: { userArn: USER } },
+      authorizer: { local: credentials },
       domainName: headers.host,
       http: { method: request.method, path: rawPath, protocol: "HTTP/1.1", sourceIp: "127.0.0.1" },
       requestId: randomUUID(),
@@ -109,16 +130,6 @@ export function gatewayEvent(
     body: request.body.length > 0 ? request.body.toString(isBase64Encoded ? "base64" : "utf8") : undefined,
     isBase64Encoded,
   };
-}
-
-function refusalOf({ headers }: IncomingMessage, token: string): Reply | undefined {
-  const stranger = strangerReason(headers);
-  if (stranger) return problem(403, stranger);
-  if (!hasToken(headers, token)) {
-    const detail = "Send `Authorization: Bearer TOKEN` with the token from server.json in the home folder.";
-    return problem(401, detail, { "www-authenticate": "Bearer" });
-  }
-  return announcesTooMuch(headers) ? problem(413, BODY_TOO_LARGE) : undefined;
 }
 
 function send(response: ServerResponse, { statusCode = 200, headers = {}, body = "", isBase64Encoded }: Reply): void {

@@ -17,8 +17,12 @@ export function strangerReason({ host = "", origin }: IncomingHttpHeaders): stri
   return `Origin ${quote(origin)} is refused: other sites may not call Slotwise.`;
 }
 
-export function hasToken({ authorization = "" }: IncomingHttpHeaders, token: string): boolean {
-  const given = Buffer.from(/^bearer +(\S+)$/i.exec(authorization)?.[1] ?? "");
+export function bearerOf({ authorization = "" }: IncomingHttpHeaders): string {
+  return /^bearer +(\S+)$/i.exec(authorization)?.[1] ?? "";
+}
+
+export function hasToken(headers: IncomingHttpHeaders, token: string): boolean {
+  const given = Buffer.from(bearerOf(headers));
   const wanted = Buffer.from(token);
   return given.length === wanted.length && timingSafeEqual(given, wanted);
 }

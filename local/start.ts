@@ -1,4 +1,3 @@
-import { randomBytes } from "node:crypto";
 import { statfsSync } from "node:fs";
 import { availableParallelism, totalmem } from "node:os";
 import { resolve } from "node:path";
@@ -8,9 +7,12 @@ import { messageOf } from "../shared/contract/errors.ts";
 import { CARDS, type ReconcilerEvent } from "../shared/contract/protocol.ts";
 import type { Log } from "../shared/contract/telemetry.ts";
 import { HOUR, MINUTE, SECOND } from "../shared/contract/units.ts";
+import { readUsers } from "../shared/engine/people/users.ts";
 import type { Clock, DynamoService, Services } from "../shared/ports/services.ts";
+import { newToken } from "../shared/ports/tokens.ts";
 import { foreground } from "../shared/usecases/wiring.ts";
 import { afterSync } from "./after-sync.ts";
+import { authorizeStop } from "./authorize-stop.ts";
 import { Runner } from "./batch/runner.ts";
 import type { Machine } from "./capacity.ts";
 import { CardWatcher } from "./cards/watcher.ts";
@@ -93,7 +95,7 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
   const { log, clock = systemClock, passEvent = () => true } = options;
   const home = resolve(options.home);
   const gpus = options.gpus === undefined ? await detectGpus(log) : parseGpus(options.gpus);
-  const token = randomBytes(32).toString("base64url");
+  const token = newToken();
 
   /** Run last to first. */
   const cleanups: (() => unknown)[] = [() => removeServerFile(home, token)];
@@ -213,10 +215,13 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
       port: options.port ?? 0,
       token,
       log,
+      isUsers: async (hash) => (await readUsers(foreground(services))).some(({ tokenHash }) => tokenHash === hash),
       presigned: objects.receive,
       async handle(event) {
         if (closing) return problem(503, "The scheduler is stopping.");
         if (event.rawPath === STOP_PATH && event.requestContext.http.method === "POST") {
+          const refused = await authorizeStop(foreground(services), event.requestContext.authorizer.local);
+          if (refused) return refused;
           setImmediate(close);
           return { statusCode: 202, body: JSON.stringify({ pid: process.pid, jobs: runner.liveJobs().length }) };
         }

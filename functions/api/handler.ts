@@ -4,14 +4,19 @@ import { PROBLEM_TYPE, problemBody } from "../../shared/contract/api/problem.ts"
 import type { Routes } from "../../shared/contract/api/routes.ts";
 import { isNamed, messageOf, Refusal, type RefusalKind } from "../../shared/contract/errors.ts";
 import type { Context } from "../../shared/engine/context.ts";
+import { audit } from "../../shared/engine/people/audit.ts";
+import { authenticate } from "../../shared/engine/people/users.ts";
 import type { Services } from "../../shared/ports/services.ts";
+import { isMap } from "../../shared/rules/spec/merge.ts";
 import { foreground } from "../../shared/usecases/wiring.ts";
+import { deedOf } from "./deed.ts";
 import { healthOperations } from "./health-operations.ts";
 import { logOperations } from "./log-operations.ts";
 import type { Operations } from "./operation.ts";
 import { outputOperations } from "./output-operations.ts";
+import { peopleOperations } from "./people-operations.ts";
 import { queueOperations } from "./queue-operations.ts";
-import { type ApiEvent, type ApiRequest, readRequest } from "./request.ts";
+import { type ApiEvent, type ApiRequest, credentialsOf, readRequest } from "./request.ts";
 import { runOperations } from "./run-operations.ts";
 import { scheduleOperations } from "./schedule-operations.ts";
 import { uploadOperations } from "./upload-operations.ts";
@@ -23,12 +28,20 @@ const operations: Operations<Routes> = {
   ...outputOperations,
   ...queueOperations,
   ...scheduleOperations,
+  ...peopleOperations,
   ...healthOperations,
   ...uploadOperations,
   ...usageOperations,
 };
 
-const STATUS_OF: Record<RefusalKind, number> = { invalid: 400, "not-found": 404, conflict: 409, "too-large": 413 };
+const STATUS_OF: Record<RefusalKind, number> = {
+  invalid: 400,
+  unauthenticated: 401,
+  forbidden: 403,
+  "not-found": 404,
+  conflict: 409,
+  "too-large": 413,
+};
 const BUSY = [
   "Contention",
   "ThrottlingException",
@@ -39,10 +52,17 @@ const BUSY = [
 
 export function createHandler(services: Services): middy.MiddyfiedHandler<ApiEvent, ApiResult> {
   return middy(async (event: ApiEvent): Promise<ApiResult> => {
-    const { name, request } = readRequest(event);
+    const context = foreground(services);
+    const principal = await authenticate(context, credentialsOf(event));
+    const { name, route, request } = readRequest(event, principal);
     // `readRequest` has validated the request with the schemas of this very route.
     const operation = operations[name] as (context: Context, request: ApiRequest) => Promise<unknown>;
-    return respond(200, "application/json", await operation(foreground(services), request));
+    const answer = await operation(context, request);
+    const isDryRun = isMap(answer) && answer.dryRun === true;
+    if (route.method !== "GET" && !route.changesNothing && !isDryRun) {
+      await audit(context, principal, deedOf(name, request, answer));
+    }
+    return respond(200, "application/json", answer);
   }).onError((request) => {
     request.response = problemOf(services, request.error);
   });

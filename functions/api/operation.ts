@@ -1,9 +1,10 @@
 import type { Route, RouteRequest, RouteResponse } from "../../shared/contract/api/route.ts";
 import type { Context } from "../../shared/engine/context.ts";
+import type { Principal } from "../../shared/rules/people/principal.ts";
 
 /** Who asked, and under which Idempotency-Key. */
 export interface Caller {
-  caller: string | undefined;
+  principal: Principal;
   key: string | undefined;
 }
 

@@ -4,9 +4,19 @@ import { type RouteName, routes } from "../../shared/contract/api/routes.ts";
 import { bounds } from "../../shared/contract/bounds.ts";
 import { messageOf, quote, Refusal } from "../../shared/contract/errors.ts";
 import { parse } from "../../shared/contract/schema/parse.ts";
+import { containsToken } from "../../shared/ports/tokens.ts";
+import { requireRole } from "../../shared/rules/people/access.ts";
+import type { Credentials, Principal } from "../../shared/rules/people/principal.ts";
 import type { Caller } from "./operation.ts";
 
-export type ApiEvent = APIGatewayProxyEventV2WithIAMAuthorizer;
+/** Only the local gateway fills in `local`. API Gateway makes the context, and no request can add to it. */
+export type ApiEvent = APIGatewayProxyEventV2WithIAMAuthorizer & {
+  requestContext: { authorizer?: { local?: Credentials } };
+};
+
+export function credentialsOf({ requestContext: { authorizer } }: ApiEvent): Credentials {
+  return authorizer?.local ?? { arn: authorizer?.iam?.userArn };
+}
 
 export interface ApiRequest extends Caller {
   params?: unknown;
@@ -20,8 +30,12 @@ const patterns = Object.entries<Route>(routes).map(([name, route]) => ({
   pattern: new RegExp(`^${route.path.replaceAll(".", "\\.").replace(/\{(\w+)\}/g, "(?<$1>[^/]+)")}/?$`),
 }));
 
-/** Finds the route that an event is for, and validates the event against its schemas. */
-export function readRequest(event: ApiEvent): { name: RouteName; request: ApiRequest } {
+/** Finds the route that an event is for, checks that the principal may call it, and validates the event. */
+export function readRequest(
+  event: ApiEvent,
+  principal: Principal,
+): { name: RouteName; route: Route; request: ApiRequest } {
+  refuseTokens(event.rawPath, event.rawQueryString);
   const { method } = event.requestContext.http;
   const onPath = patterns.filter(({ pattern }) => pattern.test(event.rawPath));
   // A fixed word wins over a parameter in the same place.
@@ -34,6 +48,7 @@ export function readRequest(event: ApiEvent): { name: RouteName; request: ApiReq
     throw new Refusal(`there is no route ${method} ${quote(event.rawPath)}.${others}`, "not-found");
   }
   const { name, route, pattern } = match;
+  requireRole(principal, route.permission);
   const params = Object.entries(pattern.exec(event.rawPath)?.groups ?? {}).map(([key, value]) => [key, decode(value)]);
   const key = event.headers["idempotency-key"];
   if (key !== undefined && (key === "" || key.length > 1024))
@@ -42,10 +57,19 @@ export function readRequest(event: ApiEvent): { name: RouteName; request: ApiReq
     params: route.params && parse(route.params, Object.fromEntries(params)),
     query: route.query && parse(route.query, queryOf(event.rawQueryString)),
     body: route.body && parse(route.body, bodyOf(event)),
-    caller: event.requestContext.authorizer?.iam?.userArn,
+    principal,
     key,
   };
-  return { name, request };
+  return { name, route, request };
+}
+
+/** Before anything can store one, or quote it in a refusal. */
+function refuseTokens(...texts: string[]): void {
+  if (!texts.some(containsToken)) return;
+  throw new Refusal(
+    "the request contains a Slotwise token, which every viewer could then read. " +
+      "Leave it out, or give a job the file that holds it: `--secret NAME=file:/PATH`.",
+  );
 }
 
 function decode(segment: string): string {
@@ -72,6 +96,7 @@ function bodyOf({ body = "", isBase64Encoded }: ApiEvent): unknown {
   if (bytes.length > bounds.bodyBytes) {
     throw new Refusal(`the body has ${bytes.length} bytes, over the size limit of ${bounds.bodyBytes}`, "too-large");
   }
+  refuseTokens(bytes.toString("latin1"));
   try {
     // TextDecoder also drops a byte order mark.
     const text = new TextDecoder("utf-8", { fatal: true }).decode(bytes);

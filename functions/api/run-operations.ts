@@ -9,9 +9,9 @@ import { assumingUploads, previewRun } from "../../shared/usecases/submit.ts";
 import type { Operations } from "./operation.ts";
 
 export const runOperations: Operations<typeof runRoutes> = {
-  submitRun: async (context, { body, query: { commit, dirty }, key, caller }) => {
+  submitRun: async (context, { body, query: { commit, dirty }, key, principal }) => {
     const git = commit === undefined ? undefined : { commit, dirty };
-    const { id, warnings } = await submitRun(context, body, { key, submittedBy: caller, git });
+    const { id, warnings } = await submitRun(context, body, { key, submittedBy: principal.caller, git });
     return warnings.length > 0 ? { id, warnings } : { id };
   },
   previewRun: (context, { body }) => previewRun(assumingUploads(context), body),

@@ -21,7 +21,7 @@ import { listFirings, listSchedules, showSchedule, viewOfSchedule } from "../../
 import { assumingUploads } from "../../shared/usecases/submit.ts";
 import { editTask } from "../../shared/usecases/task/edit.ts";
 import { addTask } from "../../shared/usecases/task/save.ts";
-import type { Operations } from "./operation.ts";
+import type { Caller, Operations } from "./operation.ts";
 
 async function current(context: Context, name: string): Promise<ScheduleView> {
   return viewOfSchedule(await findSchedule(context, name), context.clock.now());
@@ -29,9 +29,9 @@ async function current(context: Context, name: string): Promise<ScheduleView> {
 
 async function withCause<T extends { cause?: string }>(
   context: Context,
-  { body, caller }: { body: T; caller?: string },
+  { body, principal }: { body: T } & Caller,
 ): Promise<T> {
-  return { ...body, cause: body.cause ?? (await causeBehind(context, caller)) };
+  return { ...body, cause: body.cause ?? (await causeBehind(context, principal.caller)) };
 }
 
 export const scheduleOperations: Operations<typeof taskRoutes & typeof scheduleRoutes> = {
@@ -52,7 +52,7 @@ export const scheduleOperations: Operations<typeof taskRoutes & typeof scheduleR
     await removeSchedule(context, name);
     return { removed: name };
   },
-  async pauseSchedule(context, { params: { name }, caller }) {
+  async pauseSchedule(context, { params: { name }, principal: { caller } }) {
     // Otherwise a pause that found nothing could answer with a schedule that was created just after it.
     await findSchedule(context, name);
     await pauseSchedule(context, name, caller ? `asked for by ${caller}` : "asked for");

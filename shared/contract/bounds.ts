@@ -42,6 +42,10 @@ export const bounds = {
   mountsPerRun: 8,
   /** Every dispatch reads the users' shares, the budgets and the prices, as one item. */
   users: 1_000,
+  /** Every request reads their names, roles and patterns as another. */
+  usersBytes: 300 * 1024,
+  patternsPerUser: 8,
+  auditDays: 400,
   budgets: 250,
   gpuPrices: 100,
   /** Of an output file, in one answer. As base64 it has to fit the 6 MB that a Lambda may return. */

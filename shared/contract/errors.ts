@@ -1,6 +1,6 @@
 import { closest, distance } from "fastest-levenshtein";
 
-export type RefusalKind = "invalid" | "not-found" | "conflict" | "too-large";
+export type RefusalKind = "invalid" | "unauthenticated" | "forbidden" | "not-found" | "conflict" | "too-large";
 
 /** A request that will never work as given. Its message is shown to the user as it stands. */
 export class Refusal extends Error {

@@ -75,6 +75,8 @@ export interface Settings extends JobIdentity {
   topicArn: string;
   /** The groups whose jobs do not get the deployment's own identity. */
   groupIdentities?: Record<string, JobIdentity>;
+  /** Patterns of the callers who are admins whatever the list of users says. */
+  admins?: string[];
   jobTags?: Record<string, string>;
   jobLogGroup: string;
   /** Holds uploads. */

@@ -253,6 +253,19 @@ export function firstSeenKey(schedule: string, identityHash: string): Key {
   return { pk: `fired#${schedule}`, sk: identityHash };
 }
 
+export const USERS: Key = { pk: "users", sk: "users" };
+
+export const AUDIT = "audit";
+
+export function auditKey(at: number, ...parts: string[]): Key {
+  return { pk: AUDIT, sk: [sortable(at, 15), ...parts].join("#") };
+}
+
+/** Copies of the trail's entries that reached one submission. They outlive it. */
+export function auditOf(id: string): string {
+  return `audit#${rootOf(id)}`;
+}
+
 export const POLICY: Key = { pk: "policy", sk: "policy" };
 
 export const BOOKS: Key = { pk: "books", sk: "books" };

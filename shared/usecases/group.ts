@@ -28,7 +28,7 @@ export function holderViews({ holders }: OpenLedger): GroupView["holders"] {
   return holders.map(({ id, slots, weight }) => ({ id, slots, weight }));
 }
 
-function groupView(ledger: OpenLedger, { defaults, env, slotEnv }: GroupSettings): GroupView {
+function groupView(ledger: OpenLedger, { defaults, env, slotEnv, users }: GroupSettings): GroupView {
   const { name, size = 1, paused = false } = ledger;
   return {
     name,
@@ -38,6 +38,7 @@ function groupView(ledger: OpenLedger, { defaults, env, slotEnv }: GroupSettings
     holders: holderViews(ledger),
     env,
     slotEnv,
+    users,
     ...defaults,
   };
 }

@@ -40,7 +40,7 @@ it("turns a request into a payload 2.0 event, without the token", async () => {
       rawQueryString: "x=1&x=%C3%A9",
       queryStringParameters: { x: "1,é" },
       body: "é",
-      requestContext: { http: { method: "POST" }, authorizer: { iam: { userArn: userInfo().username } } },
+      requestContext: { http: { method: "POST" }, authorizer: { local: { login: userInfo().username } } },
     },
     { body: "//4=", isBase64Encoded: true },
   ]);

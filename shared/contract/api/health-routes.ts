@@ -22,12 +22,14 @@ export const healthRoutes = {
     method: "GET",
     path: "/v1/health",
     summary: "Look for what keeps runs from starting. It answers 200 whatever it finds",
+    permission: "viewer",
     response: healthView,
   },
   getOpenApi: {
     method: "GET",
     path: "/v1/openapi.json",
     summary: "Describe this API in OpenAPI 3.1",
+    permission: "viewer",
     response: z.record(z.string(), z.unknown()),
   },
 } as const satisfies Record<string, Route>;

@@ -24,6 +24,7 @@ export const logRoutes = {
     method: "GET",
     path: "/v1/runs/{id}/logs",
     summary: "Read a page of one job's log: by default the latest attempt's first job",
+    permission: "viewer",
     params: z.object({ id: runId }),
     query: z
       .strictObject({

@@ -5,6 +5,7 @@ import { scheduleSchema } from "../schema/schedule.ts";
 import { partySchema, specSchema, stepSchema } from "../schema/spec.ts";
 import { findingView } from "./health-routes.ts";
 import { type JsonSchema, jsonSchemaOf, type Style } from "./openapi-schemas.ts";
+import { auditEntry, userView } from "./people-routes.ts";
 import { problem, type Route } from "./route.ts";
 import { routes } from "./routes.ts";
 import * as scheduleViews from "./schedule-views.ts";
@@ -30,6 +31,8 @@ const NAMED: Record<Style["io"], Record<string, z.ZodType>> = {
     Schedule: scheduleViews.scheduleView,
     Firing: scheduleViews.firingView,
     Backfill: scheduleViews.backfillView,
+    User: userView,
+    AuditEntry: auditEntry,
     Finding: findingView,
     Problem: problem,
   },
@@ -43,13 +46,17 @@ const SECURITY_SCHEMES = {
     description: "On AWS: a SigV4 signature for the service execute-api.",
     "x-amazon-apigateway-authtype": "awsSigv4",
   },
-  token: { type: "http", scheme: "bearer", description: "Locally: the token in server.json, in the home folder." },
+  token: {
+    type: "http",
+    scheme: "bearer",
+    description: "Locally: a user's token, or the one in server.json, in the home folder.",
+  },
 };
 
 const IDEMPOTENCY_KEY = {
   name: "Idempotency-Key",
   in: "header",
-  description: "The same key never does the work twice. With another spec, a run or a task gets a 409.",
+  description: "A user's key never does the work twice. With another spec, a run or a task gets a 409.",
   schema: { type: "string", minLength: 1, maxLength: 1024 },
 };
 
@@ -83,12 +90,15 @@ export function openApiDocument(): Record<string, unknown> {
   };
 }
 
-function operationOf(operationId: string, { path, summary, params, query, body, keyed, response }: Route): object {
+function operationOf(operationId: string, route: Route): object {
+  const { path, summary, permission, params, query, body, keyed, response } = route;
   const json = (schema: JsonSchema) => ({ content: { "application/json": { schema } } });
   const keys = keyed ? [IDEMPOTENCY_KEY] : [];
   return {
     operationId,
     summary,
+    description: `Needs the role ${permission}.`,
+    "x-permission": permission,
     tags: [path.split("/")[2]],
     parameters: [...parametersOf(params, "path"), ...parametersOf(query, "query"), ...keys],
     ...(body && { requestBody: { required: true, ...json(use(body, "input")) } }),

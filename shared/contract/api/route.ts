@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { bounds } from "../bounds.ts";
 import { integer } from "../schema/fields.ts";
+import type { Role } from "../schema/user.ts";
 
 /** One HTTP operation. The same schemas validate requests, type the client and make the OpenAPI document. */
 export interface Route {
@@ -8,8 +9,10 @@ export interface Route {
   /** `{name}` stands for the path parameter of that name. */
   path: `/v1/${string}`;
   summary: string;
-  /** The least role that may call it. */
-  permission?: "viewer" | "member" | "admin";
+  /** The least role that may call it. A member changes only their own runs, tasks and schedules. */
+  permission: Role;
+  /** Leaves it out of the audit trail, as a GET is. */
+  changesNothing?: boolean;
   params?: z.ZodObject;
   query?: z.ZodObject;
   body?: z.ZodType;

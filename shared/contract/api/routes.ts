@@ -1,6 +1,7 @@
 import { healthRoutes } from "./health-routes.ts";
 import { logRoutes } from "./log-routes.ts";
 import { outputRoutes } from "./output-routes.ts";
+import { peopleRoutes } from "./people-routes.ts";
 import { queueRoutes } from "./queue-routes.ts";
 import { runRoutes } from "./run-routes.ts";
 import { scheduleRoutes } from "./schedule-routes.ts";
@@ -14,6 +15,7 @@ export type Routes = typeof runRoutes &
   typeof queueRoutes &
   typeof taskRoutes &
   typeof scheduleRoutes &
+  typeof peopleRoutes &
   typeof healthRoutes &
   typeof uploadRoutes &
   typeof usageRoutes;
@@ -25,6 +27,7 @@ export const routes: Routes = {
   ...queueRoutes,
   ...taskRoutes,
   ...scheduleRoutes,
+  ...peopleRoutes,
   ...healthRoutes,
   ...uploadRoutes,
   ...usageRoutes,

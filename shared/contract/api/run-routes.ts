@@ -3,6 +3,7 @@ import { changeRequestSchema, runEditSchema, statusFilter } from "../schema/chan
 import { attemptNumber, matching, name, oneOf, runId, toggle } from "../schema/fields.ts";
 import { gitQuerySchema } from "../schema/git.ts";
 import { specSchema } from "../schema/spec.ts";
+import { ownerFilters } from "../schema/user.ts";
 import { paging, type Route } from "./route.ts";
 import * as views from "./views.ts";
 
@@ -13,6 +14,7 @@ function verb(action: string, summary: string) {
     method: "POST",
     path: `/v1/runs/{id}/${action}`,
     summary,
+    permission: "member",
     params,
     keyed: true,
     response: views.changeView,
@@ -24,6 +26,7 @@ export const runRoutes = {
     method: "POST",
     path: "/v1/runs",
     summary: "Submit a run, a sweep or a pipeline",
+    permission: "member",
     query: gitQuerySchema,
     body: specSchema,
     keyed: true,
@@ -33,6 +36,8 @@ export const runRoutes = {
     method: "POST",
     path: "/v1/runs/preview",
     summary: "Check a spec without submitting it",
+    permission: "member",
+    changesNothing: true,
     body: specSchema,
     response: views.preview,
   },
@@ -40,11 +45,13 @@ export const runRoutes = {
     method: "GET",
     path: "/v1/runs",
     summary: "List runs: the newest submission first, and its runs in order. A page may be short and have a cursor",
+    permission: "viewer",
     query: z
       .strictObject({
         id: runId.describe("Only the runs of this sweep or pipeline."),
         group: name,
         status: statusFilter,
+        ...ownerFilters,
         fold: toggle.describe("One entry for a sweep or pipeline, if any of its runs matches."),
         order: oneOf(["submitted", "ended"]).describe("`ended` lists only ended submissions, the latest end first."),
         ...paging,
@@ -56,6 +63,7 @@ export const runRoutes = {
     method: "GET",
     path: "/v1/runs/{id}",
     summary: "Show a run, a sweep or a pipeline",
+    permission: "viewer",
     params,
     query: z
       .strictObject({
@@ -69,6 +77,7 @@ export const runRoutes = {
     method: "PATCH",
     path: "/v1/runs/{id}",
     summary: "Edit runs. Of one that is starting or running, only the timeout can change",
+    permission: "member",
     params,
     body: runEditSchema,
     response: views.changeView,
@@ -77,6 +86,7 @@ export const runRoutes = {
     method: "GET",
     path: "/v1/runs/{id}/why",
     summary: "Say what a run waits for, or why it failed",
+    permission: "viewer",
     params,
     response: views.explanation,
   },
@@ -92,6 +102,7 @@ export const runRoutes = {
     method: "POST",
     path: "/v1/changes",
     summary: "Cancel, hold, release, rerun, requeue or clean a selection of runs",
+    permission: "member",
     keyed: true,
     body: changeRequestSchema,
     response: views.changeView,
@@ -100,6 +111,7 @@ export const runRoutes = {
     method: "GET",
     path: "/v1/changes/{id}",
     summary: "Follow a change to many runs",
+    permission: "viewer",
     params: z.object({ id: matching(/^c-\d{1,15}$/, "the id of a change, such as c-7") }),
     response: views.changeView,
   },

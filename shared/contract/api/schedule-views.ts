@@ -19,6 +19,7 @@ export const firingView = z.object({
 
 export const scheduleView = z.object({
   name: z.string(),
+  user: z.string().nullable().describe("Its owner, who also owns its runs."),
   definition: scheduleSchema,
   description: z.string().describe("When it fires, in words."),
   overlap: z.enum(OVERLAPS),

@@ -10,6 +10,7 @@ export const taskSummary = z.object({
   project: z.string().nullable(),
   tags: z.array(z.string()),
   archived: z.boolean(),
+  user: z.string().nullable().describe("Its owner."),
   createdAt: z.string(),
 });
 export type TaskSummary = z.output<typeof taskSummary>;
@@ -24,6 +25,7 @@ export const taskRoutes = {
     method: "POST",
     path: "/v1/tasks",
     summary: "Save a task. With `task`, save a copy of that one with these fields laid over it",
+    permission: "member",
     body: newTaskSchema,
     keyed: true,
     response: taskView,
@@ -32,6 +34,7 @@ export const taskRoutes = {
     method: "GET",
     path: "/v1/tasks",
     summary: "List tasks, newest first. A page may be short and have a cursor",
+    permission: "viewer",
     query: z
       .strictObject({
         name: label,
@@ -43,11 +46,19 @@ export const taskRoutes = {
       .partial(),
     response: z.object({ tasks: z.array(taskSummary), cursor: z.string().nullable() }),
   },
-  getTask: { method: "GET", path: "/v1/tasks/{id}", summary: "Show a task", params, response: taskView },
+  getTask: {
+    method: "GET",
+    path: "/v1/tasks/{id}",
+    summary: "Show a task",
+    permission: "viewer",
+    params,
+    response: taskView,
+  },
   editTask: {
     method: "PATCH",
     path: "/v1/tasks/{id}",
     summary: "Tag, untag, archive or restore a task. Its spec never changes",
+    permission: "member",
     params,
     body: taskEditSchema,
     response: taskSummary,

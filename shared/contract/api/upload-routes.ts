@@ -17,6 +17,7 @@ export const uploadRoutes = {
     method: "POST",
     path: "/v1/uploads",
     summary: "Ask where to send a folder's tar archive, which a spec can then name as its `upload`",
+    permission: "member",
     body: z.strictObject({ sha256: specSchema.shape.upload.unwrap(), bytes: integer(1, bounds.uploadBytes) }),
     response: uploadTicket,
   },

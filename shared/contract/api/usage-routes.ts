@@ -17,7 +17,7 @@ export const spanView = attemptView
     startedAt: true,
     endedAt: true,
   })
-  .extend({ id: z.string(), name: z.string(), attempt: z.number() });
+  .extend({ id: z.string(), name: z.string(), user: z.string().nullable(), attempt: z.number() });
 
 export const usagePage = z.object({
   spans: z.array(spanView).describe("A span replaces any earlier one with the same `id` and `attempt`."),

@@ -68,6 +68,8 @@ const entry = {
   taskId: z.string().nullable(),
   schedule: z.string().nullable(),
   scheduledTime: instant.nullable(),
+  user: z.string().nullable().describe("Its owner."),
+  project: z.string().nullable(),
   submittedBy: z.string().nullable(),
   git,
   createdAt: instant,
@@ -141,6 +143,10 @@ export const changeView = z.object({
   done: z.boolean().describe("If false it goes on by itself; `GET /v1/changes/{id}` follows it."),
   changed: z.number(),
   unchanged: z.number(),
+  othersLeft: z
+    .number()
+    .optional()
+    .describe("Selected runs that were left alone because the caller may not change them. Not in `unchanged`."),
   notes: z.array(z.object({ id: z.string(), reason: z.string() })).describe("The first few runs left alone, and why."),
 });
 
@@ -202,6 +208,7 @@ export const groupView = groupDefaultsSchema.extend({
   holders: z.array(holderView),
   env: variables,
   slotEnv: z.record(z.string(), variables),
+  users: z.array(z.string()).optional().describe("If it is restricted: who may use it, besides admins."),
 });
 
 export const limitView = z.object({
@@ -231,7 +238,7 @@ export const gpuList = z.object({
       type: z.string().nullable(),
       run: z.string().nullable().describe("null for a card that no run holds."),
       name: z.string().nullable(),
-      user: z.string().nullable().describe("Who submitted that run."),
+      user: z.string().nullable().describe("The owner of that run."),
       reservedFor: z.string().nullable().describe("The queued run that it is kept for."),
       usedMemory: z.number().nullable().describe("As nvidia-smi sees it; null where that cannot be asked."),
       utilization: z.number().nullable().describe("In percent, likewise."),

@@ -3,6 +3,7 @@ import { bounds } from "../bounds.ts";
 import { duration, listOf, name, oneOf, runId, text, toggle } from "./fields.ts";
 import { specSchema } from "./spec.ts";
 import { STATUSES } from "./status.ts";
+import { ownerFilters } from "./user.ts";
 
 const statusWords = [...STATUSES, "live", "ended"] as const;
 
@@ -14,7 +15,7 @@ export const statusFilter = z.preprocess(
 
 /** Runs that match everything given. The id of a sweep or pipeline stands for all of its runs. */
 export const selectionSchema = z
-  .strictObject({ ids: listOf(runId, bounds.idsPerChange), group: name, status: statusFilter })
+  .strictObject({ ids: listOf(runId, bounds.idsPerChange), group: name, status: statusFilter, ...ownerFilters })
   .partial();
 export type Selection = z.output<typeof selectionSchema>;
 

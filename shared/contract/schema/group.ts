@@ -2,6 +2,7 @@ import * as z from "zod";
 import { bounds } from "../bounds.ts";
 import { integer, listOf, name, text, toggle, variableKey } from "./fields.ts";
 import { specSchema } from "./spec.ts";
+import { userName } from "./user.ts";
 
 export const DEFAULT_GROUP = "default";
 
@@ -18,6 +19,9 @@ export const groupEditSchema = z
   .strictObject({
     parallel: integer(0, bounds.holders).describe(`The number of slots. 0 stands for the most, ${bounds.holders}.`),
     paused: toggle,
+    users: listOf(userName, bounds.users)
+      .nullable()
+      .describe("Only these users and admins may use it. null or an empty list opens it to all."),
     env: environmentEdit,
     slotEnv: z.record(z.string().regex(/^(0|[1-9]\d{0,2})$/, "expected a slot id from 0 to 999"), environmentEdit),
     timeout: timeout.nullable(),

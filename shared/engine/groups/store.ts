@@ -13,6 +13,8 @@ export interface GroupSettings {
   defaults: GroupDefaults;
   env: Environment;
   slotEnv: Record<string, Environment>;
+  /** If it is restricted: who may use it, besides admins. */
+  users?: string[];
 }
 
 export const NO_SETTINGS: GroupSettings = { defaults: {}, env: {}, slotEnv: {} };
@@ -64,7 +66,7 @@ function edited<T extends object>(map: T, edit: { [K in keyof T]?: T[K] | null }
 
 export function editedSettings(
   settings: GroupSettings,
-  { parallel, paused, env, slotEnv = {}, ...defaults }: GroupEdit,
+  { parallel, paused, env, slotEnv = {}, users = settings.users, ...defaults }: GroupEdit,
 ): GroupSettings {
   const slots = Object.entries(slotEnv).map(([slot, edit]) => {
     const variables = edited(settings.slotEnv[slot] ?? {}, edit);
@@ -74,6 +76,7 @@ export function editedSettings(
     defaults: edited(settings.defaults, defaults),
     env: edited(settings.env, env),
     slotEnv: edited(settings.slotEnv, Object.fromEntries(slots)),
+    users: users?.length ? [...new Set(users)] : undefined,
   };
 }
 

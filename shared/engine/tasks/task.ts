@@ -4,6 +4,7 @@ import type { Spec } from "../../contract/schema/spec.ts";
 import { formatInstant } from "../../contract/units.ts";
 import { ALL_TASKS, taskHintsOf, taskKey } from "../../ports/keys.ts";
 import { Table, type TablePorts } from "../../ports/table.ts";
+import type { Author } from "../../rules/people/principal.ts";
 
 /** What can be searched for. The spec is kept apart, so that a search reads little. */
 export interface Task {
@@ -12,6 +13,8 @@ export interface Task {
   project?: string;
   tags: string[];
   archived: boolean;
+  /** Its owner. Format 1 and a deployment store none. */
+  author?: Author;
   createdAt: number;
   /** A hash of what was saved, which later tagging does not change. */
   content: string;
@@ -64,6 +67,14 @@ export async function pageOfTasks(
   return { found: candidates.filter((task) => matches(task, filter)), next: page.next };
 }
 
-export function summaryOf({ id, name, project, tags, archived, createdAt }: Task): TaskSummary {
-  return { id, name, project: project ?? null, tags, archived, createdAt: formatInstant(createdAt) };
+export function summaryOf({ id, name, project, tags, archived, author, createdAt }: Task): TaskSummary {
+  return {
+    id,
+    name,
+    project: project ?? null,
+    tags,
+    archived,
+    user: author?.user ?? null,
+    createdAt: formatInstant(createdAt),
+  };
 }

@@ -20,3 +20,7 @@ export interface EndedRun {
 export function hasFailedItself(step: Entry): boolean {
   return isFailure(step.status) && step.status !== "upstream-failed" && !(step.kind === "run" && step.endedBy);
 }
+
+export function projectOf(entry: Entry): string | undefined {
+  return entry.kind === "run" ? entry.given.project : entry.project;
+}

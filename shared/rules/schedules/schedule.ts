@@ -1,10 +1,13 @@
 import type { ScheduleDefinition } from "../../contract/schema/schedule.ts";
+import type { Author } from "../people/principal.ts";
 import type { Rule } from "./rule.ts";
 
 export interface Schedule {
   name: string;
   definition: ScheduleDefinition;
   rule: Rule;
+  /** Its owner, as whom it acts. Format 1 and a deployment store none. */
+  author?: Author;
   createdAt: number;
   /** When the rule last changed or the schedule was last resumed. */
   armedAt: number;

@@ -4,6 +4,7 @@ import { CARDS } from "../../contract/protocol.ts";
 import type { Context } from "../../engine/context.ts";
 import { readRuns } from "../../engine/runs/store.ts";
 import { readLedger } from "../../engine/scheduling/ledger.ts";
+import { userOf } from "../../rules/runs/owner.ts";
 import { cardsOf } from "../../rules/scheduling/room.ts";
 import { nameOf } from "../../rules/spec/effective.ts";
 import { listReservations } from "./reservations.ts";
@@ -37,7 +38,7 @@ export async function listGpus(context: Context): Promise<GpuList> {
       type: type ?? null,
       run: owners[position] ?? null,
       name: run ? nameOf(run.given) : null,
-      user: run?.submittedBy ?? null,
+      user: (run && (userOf(run) ?? run.submittedBy)) ?? null,
       reservedFor: reservations.find((each) => each.cards.includes(index))?.id ?? null,
       usedMemory: reading?.usedMemory ?? null,
       utilization: reading?.utilization ?? null,

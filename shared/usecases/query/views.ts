@@ -7,7 +7,8 @@ import { readStatuses } from "../../engine/sets/tally.ts";
 import { type Job, outcomeOf } from "../../rules/jobs/job.ts";
 import { failedJobOf } from "../../rules/runs/attempt.ts";
 import { specWithNeeds } from "../../rules/runs/attempt-spec.ts";
-import type { Entry } from "../../rules/runs/entry.ts";
+import { type Entry, projectOf } from "../../rules/runs/entry.ts";
+import { userOf } from "../../rules/runs/owner.ts";
 import { type Attempt, endOf, type Run, startOf } from "../../rules/runs/run.ts";
 import { type RunSet, sweepStepIds } from "../../rules/sets/set.ts";
 import { countStatuses, overallStatus } from "../../rules/sets/status.ts";
@@ -19,11 +20,14 @@ export function instantView(at: number | undefined): string | null {
   return at === undefined ? null : formatInstant(at);
 }
 
-function sourceView({ taskId, origin, submittedBy, git, createdAt, after }: Entry) {
+function sourceView(entry: Entry) {
+  const { taskId, origin, submittedBy, git, createdAt, after } = entry;
   return {
     taskId: taskId ?? null,
     schedule: origin?.schedule ?? null,
     scheduledTime: origin?.scheduledTime ?? null,
+    user: userOf(entry) ?? null,
+    project: projectOf(entry) ?? null,
     submittedBy: submittedBy ?? null,
     git: gitView(git),
     createdAt: formatInstant(createdAt),

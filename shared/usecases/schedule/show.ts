@@ -21,9 +21,13 @@ interface Paging {
 
 const TIMES_SHOWN = 5;
 
-export function viewOfSchedule({ name, definition, rule, pause, createdAt }: Schedule, now: number): ScheduleView {
+export function viewOfSchedule(
+  { name, author, definition, rule, pause, createdAt }: Schedule,
+  now: number,
+): ScheduleView {
   return {
     name,
+    user: author?.user ?? null,
     definition,
     description: describeRule(rule, definition.on && describeTrigger(definition.on)),
     overlap: definition.overlap ?? "allow",

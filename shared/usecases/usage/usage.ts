@@ -9,6 +9,7 @@ import { readLedgers } from "../../engine/scheduling/ledger.ts";
 import { hashOf } from "../../rules/hash.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import { rootOf } from "../../rules/runs/id.ts";
+import { userOf } from "../../rules/runs/owner.ts";
 import { endOf, type Run, startOf } from "../../rules/runs/run.ts";
 import { holderIds } from "../../rules/scheduling/ledger.ts";
 import { nameOf } from "../../rules/spec/effective.ts";
@@ -139,6 +140,7 @@ async function spansOf(context: Context, run: Run, since: number): Promise<SpanV
     .map((attempt) => ({
       id: run.id,
       name: nameOf(run.given),
+      user: userOf(run) ?? null,
       attempt: attempt.number,
       group: attempt.group,
       slots: attempt.slots,

@@ -1,0 +1,48 @@
+import { Refusal } from "../../contract/errors.ts";
+import { USERS } from "../../ports/keys.ts";
+import { Table, type TablePorts } from "../../ports/table.ts";
+import {
+  type Author,
+  type Credentials,
+  identify,
+  type Principal,
+  principalFor,
+  SYSTEM,
+  type User,
+} from "../../rules/people/principal.ts";
+
+/** All in one item, so that a request reads once, and one write can keep names apart and an admin in place. */
+const directory = new Table<User[]>();
+
+export async function readUsers(ports: TablePorts): Promise<User[]> {
+  return (await directory.get(ports, USERS))?.value ?? [];
+}
+
+/** `change` may refuse, and then nothing is written. */
+export async function updateUsers(ports: TablePorts, change: (users: User[]) => User[]): Promise<void> {
+  await directory.update(ports, USERS, (users = []) => change(users));
+}
+
+export async function authenticate(ports: TablePorts, credentials: Credentials): Promise<Principal> {
+  const principal = identify(await readUsers(ports), credentials, ports.settings.admins);
+  if (principal) return principal;
+  if (!("arn" in credentials)) throw unknownToken();
+  throw new Refusal(
+    `${credentials.arn ?? "the caller"} is not a user here, and every request needs the role viewer at least. ` +
+      "An admin adds one with `slotwise user add NAME --iam ARN`.",
+    "forbidden",
+  );
+}
+
+export function unknownToken(): Refusal {
+  return new Refusal(
+    "The token is missing, unknown or removed. Send `Authorization: Bearer TOKEN` with a user's token, " +
+      "or with the one from server.json in the home folder.",
+    "unauthenticated",
+  );
+}
+
+/** An author's rights as they are now. What has no author is Slotwise's own. */
+export async function actAs(ports: TablePorts, author: Author | undefined): Promise<Principal> {
+  return author?.user === undefined ? SYSTEM : principalFor(await readUsers(ports), author);
+}
