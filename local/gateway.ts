@@ -6,8 +6,9 @@ import type { APIGatewayProxyStructuredResultV2 as Reply } from "aws-lambda";
 import { PROBLEM_TYPE, problemBody } from "../shared/contract/api/problem.ts";
 import { messageOf, quote } from "../shared/contract/errors.ts";
 import type { Log } from "../shared/contract/telemetry.ts";
+import { TOKEN } from "../shared/contract/token.ts";
 import { unknownToken } from "../shared/engine/people/users.ts";
-import { containsToken, hashToken } from "../shared/ports/tokens.ts";
+import { hashToken } from "../shared/ports/tokens.ts";
 import type { Credentials } from "../shared/rules/people/principal.ts";
 import { LOCAL_AWS } from "./aws-event.ts";
 import {
@@ -72,7 +73,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     } catch (error) {
       if (request.errored) return;
       log.error(
-        `${request.method} ${containsToken(request.url ?? "") ? "a path with a token" : quote(request.url)} failed: ${messageOf(error)}`,
+        `${request.method} ${TOKEN.test(request.url ?? "") ? "a path with a token" : quote(request.url)} failed: ${messageOf(error)}`,
       );
       send(response, problem(500, messageOf(error)));
     }

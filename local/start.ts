@@ -95,7 +95,7 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
   const { log, clock = systemClock, passEvent = () => true } = options;
   const home = resolve(options.home);
   const gpus = options.gpus === undefined ? await detectGpus(log) : parseGpus(options.gpus);
-  const token = newToken();
+  const token = newToken("server");
 
   /** Run last to first. */
   const cleanups: (() => unknown)[] = [() => removeServerFile(home, token)];

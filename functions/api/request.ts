@@ -4,7 +4,7 @@ import { type RouteName, routes } from "../../shared/contract/api/routes.ts";
 import { bounds } from "../../shared/contract/bounds.ts";
 import { messageOf, quote, Refusal } from "../../shared/contract/errors.ts";
 import { parse } from "../../shared/contract/schema/parse.ts";
-import { containsToken } from "../../shared/ports/tokens.ts";
+import { TOKEN } from "../../shared/contract/token.ts";
 import { requireRole } from "../../shared/rules/people/access.ts";
 import type { Credentials, Principal } from "../../shared/rules/people/principal.ts";
 import type { Caller } from "./operation.ts";
@@ -65,7 +65,7 @@ export function readRequest(
 
 /** Before anything can store one, or quote it in a refusal. */
 function refuseTokens(...texts: string[]): void {
-  if (!texts.some(containsToken)) return;
+  if (!texts.some((text) => TOKEN.test(text))) return;
   throw new Refusal(
     "the request contains a Slotwise token, which every viewer could then read. " +
       "Leave it out, or give a job the file that holds it: `--secret NAME=file:/PATH`.",

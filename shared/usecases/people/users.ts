@@ -55,7 +55,7 @@ export async function addUser(
   principal: Principal,
   { name, ...edit }: NewUser,
 ): Promise<Warned<UserView & { token?: string }>> {
-  const token = context.settings.hostProcesses ? newToken() : undefined;
+  const token = context.settings.hostProcesses ? newToken("user") : undefined;
   const user = edited(
     { name, role: "member", tokenHash: token && hashToken(token), createdAt: context.clock.now() },
     edit,
@@ -94,7 +94,7 @@ export async function rotateToken(
   name: string,
 ): Promise<UserView & { token: string }> {
   if (!context.settings.hostProcesses) throw new Refusal("on AWS a user signs in through IAM, and has no token");
-  const token = newToken();
+  const token = newToken("user");
   const user = await replaceUser(context, principal, name, (old) => ({ ...old, tokenHash: hashToken(token) }));
   return { ...viewOf(user, await allotmentOf(context, user.name)), token };
 }

@@ -1,0 +1,2 @@
+/** A user's token, or the one in server.json. The prefix lets one be recognised where it does not belong. */
+export const TOKEN = /slotwise_(user|server)_[0-9a-f]{48}/;
