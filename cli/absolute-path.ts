@@ -1,4 +1,5 @@
-import { isAbsolute, resolve } from "node:path";
+import { homedir } from "node:os";
+import { isAbsolute, join, resolve } from "node:path";
 import { Refusal } from "../shared/contract/errors.ts";
 import { invocation } from "./invocation.ts";
 
@@ -7,4 +8,9 @@ export function absolutePath(path: string, folder = invocation().cwd): string {
   const { cwdFault } = invocation();
   if (cwdFault && !isAbsolute(path) && !isAbsolute(folder)) throw new Refusal(cwdFault);
   return resolve(folder, path);
+}
+
+/** Like `absolutePath`, and `~` is the user's home, which a shell leaves alone in a file or after `=`. */
+export function typedPath(path: string, folder?: string): string {
+  return /^~(\/|$)/.test(path) ? join(invocation().env.HOME || homedir(), path.slice(1)) : absolutePath(path, folder);
 }

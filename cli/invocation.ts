@@ -26,6 +26,11 @@ export interface Invocation extends Surroundings {
   args: string[];
   json: boolean;
   url?: string;
+  context?: string;
+  /** Aborted when the command is over. */
+  ended?: AbortSignal;
+  /** Where the token that is sent came from, unless that is the home folder. */
+  tokenSource?: string;
   exitStatus: number;
 }
 

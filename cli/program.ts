@@ -11,7 +11,7 @@ const SECTIONS = {
   "Changing runs:": ["hold", "release", "cancel", "requeue", "rerun", "edit", "clean"],
   "Queues:": ["group", "limit", "gpus", "env"],
   "Schedules:": ["task", "schedule", "apply"],
-  "Upkeep:": ["doctor", "backup", "restore", "completion"],
+  "Upkeep:": ["context", "doctor", "backup", "restore", "completion"],
   "The local scheduler:": ["serve", "stop"],
 };
 
@@ -23,7 +23,8 @@ interface Verb {
 
 /** Runs one command line, and gives its exit status. */
 export function runCli(args: string[], surroundings: Surroundings): Promise<number> {
-  const invocation: Invocation = { ...surroundings, args, json: false, exitStatus: EXIT.done };
+  const end = new AbortController();
+  const invocation: Invocation = { ...surroundings, args, json: false, ended: end.signal, exitStatus: EXIT.done };
   return invoke(invocation, async () => {
     try {
       const program = await createProgram(invocation);
@@ -31,6 +32,8 @@ export function runCli(args: string[], surroundings: Surroundings): Promise<numb
       return invocation.exitStatus;
     } catch (error) {
       return reportError(error);
+    } finally {
+      end.abort();
     }
   });
 }
@@ -49,12 +52,13 @@ export async function createProgram(invocation: Invocation): Promise<Command> {
     })
     .addHelpText("after", examples("serve --detach", "run --gpus 1 -- python train.py", "status", "help run"))
     .hook("preAction", (_, command) => {
-      const { json, url } = command.optsWithGlobals<{ json?: boolean; url?: string }>();
-      Object.assign(invocation, { json: json === true, url });
+      const { json, url, context } = command.optsWithGlobals<Partial<Invocation>>();
+      Object.assign(invocation, { json: json === true, url, context });
     });
 
   // Loading only the verb that is asked for keeps start-up short. Help and suggestions need them all.
-  const asked = args.find((arg, index) => !arg.startsWith("-") && args[index - 1] !== "--url") ?? "";
+  const asked =
+    args.find((arg, index) => !arg.startsWith("-") && !["--url", "--context"].includes(args[index - 1] ?? "")) ?? "";
   const known = Object.values(SECTIONS).flat().includes(asked);
   for (const [heading, verbs] of Object.entries(SECTIONS)) {
     program.commandsGroup(heading);
@@ -67,12 +71,14 @@ export async function createProgram(invocation: Invocation): Promise<Command> {
   return program.commandsGroup("Help:").helpCommand("help [command]", "Show a command's flags and examples");
 }
 
-function addCommonFlags(command: Command): void {
+function addCommonFlags(command: Command, verb?: string): void {
   const lacks = (flag: string) => !command.options.some(({ long }) => long === flag);
   command.optionsGroup("Options:");
   if (lacks("--json")) command.option("--json", "Print the result as JSON");
-  if (lacks("--url") && !LOCAL_ONLY.includes(command.name())) {
-    command.option("--url <url>", "A deployment's ApiUrl (default: $SLOTWISE_URL, or the local scheduler)");
+  if (verb !== "context") {
+    command.option("--context <name>", "A scheduler from `slotwise context list` (default: the current one)");
+    if (!LOCAL_ONLY.includes(command.name()))
+      command.option("--url <url>", "A scheduler by its address (default: $SLOTWISE_URL)");
   }
-  for (const child of command.commands) addCommonFlags(child);
+  for (const child of command.commands) addCommonFlags(child, verb ?? child.name());
 }

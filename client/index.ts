@@ -38,8 +38,7 @@ export interface ClientOptions extends TransportOptions, ChangeOptions {}
 export function createClient(options: ClientOptions = {}) {
   const transport = createTransport(options);
   const call = createCall(transport);
-  // Each request to a deployment is billed, so it is asked less often.
-  const newPoller: NewPoller = (polling) => new Poller(transport.local ? 500 : 5_000, polling);
+  const newPoller: NewPoller = (polling) => new Poller(transport, polling);
   const finish = changeFinisher(call, newPoller, options);
   return {
     call,

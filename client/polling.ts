@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { SlotwiseError } from "./errors.ts";
+import type { Transport } from "./transport.ts";
 
 export interface PollOptions {
   /** Stops the waiting, not the runs. */
@@ -16,11 +17,14 @@ const FIRST_PAUSE_MILLISECONDS = 20;
 export class Poller {
   private pause = FIRST_PAUSE_MILLISECONDS;
   private answered = false;
+  private readonly longestPause: number;
 
   constructor(
-    private readonly longestPause: number,
+    private readonly transport: Transport,
     private readonly options: PollOptions = {},
-  ) {}
+  ) {
+    this.longestPause = isBilled(transport) ? 5_000 : 500;
+  }
 
   async ask<T>(question: () => Promise<T>): Promise<T> {
     let deadline: number | undefined;
@@ -31,7 +35,7 @@ export class Poller {
         this.answered = true;
         return answer;
       } catch (error) {
-        if (!this.answered || !(error instanceof SlotwiseError) || !mayPass(error)) throw error;
+        if (!this.answered || !mayPass(error, this.transport)) throw error;
         if (deadline === undefined) this.options.onOutage?.(error);
         deadline ??= Date.now() + (this.options.patience ?? 120) * 1_000;
         if (Date.now() >= deadline) throw error;
@@ -51,9 +55,14 @@ export class Poller {
   }
 }
 
-/** A restarted local scheduler can refuse the old token just before it writes the new one. */
-function mayPass(error: SlotwiseError): boolean {
-  return error.kind !== "refused" || error.status === 401;
+/** A restarted local scheduler can refuse its own old token just before it writes the new one. */
+export function mayPass(error: unknown, { hasToken }: Transport): error is SlotwiseError {
+  return error instanceof SlotwiseError && (error.kind !== "refused" || (error.status === 401 && !hasToken));
+}
+
+/** Each request to a deployment costs money, so it is asked less often. Only a local scheduler has tokens. */
+export function isBilled({ local, hasToken }: Transport): boolean {
+  return !local && !hasToken;
 }
 
 export type NewPoller = (options?: PollOptions) => Poller;

@@ -1,14 +1,17 @@
-import { request as httpRequest, type IncomingHttpHeaders, type IncomingMessage } from "node:http";
+import { type Agent, request as httpRequest, type IncomingHttpHeaders, type IncomingMessage } from "node:http";
 import { messageOf, quote } from "../shared/contract/errors.ts";
 import { SlotwiseError } from "./errors.ts";
 import { defaultHome, readServerFile, type Variables } from "./home.ts";
 import type { Headers, Signer } from "./sign.ts";
+import { tidyToken, tokenVariableFor } from "./token.ts";
 
 export interface TransportOptions {
   /** A deployment's `ApiUrl`. Default: `SLOTWISE_URL`, or else the local scheduler. */
   url?: string;
-  /** The bearer token of a local scheduler at `url`. Without one, requests to `url` are signed with SigV4. */
+  /** A token of the local scheduler, here or at `url`. Without one, requests to `url` are signed with SigV4. */
   token?: string;
+  /** Makes the connections to `url` from another machine, so that a loopback address is not this one's. */
+  tunnel?: Agent | Promise<Agent>;
   /** The local scheduler's home folder. Default: `SLOTWISE_HOME`, or else the XDG state folder. */
   home?: string;
   /** Where `SLOTWISE_*` and `AWS_REGION` are read from. Default: `process.env`. */
@@ -32,6 +35,8 @@ export interface RawResponse {
 export interface Transport {
   /** Whether requests go to the scheduler of the home folder. */
   local: boolean;
+  /** Whether the caller gave the token. The home folder's own changes at each restart, so a 401 to that may pass. */
+  hasToken?: boolean;
   /** With a URL: whether that is the address of the home folder's scheduler after all. */
   leadsHome?(): boolean;
   /** Sends one authenticated request, once. Rejects only when no answer comes. */
@@ -45,46 +50,54 @@ export function createTransport(options: TransportOptions = {}): Transport {
   const env = options.env ?? process.env;
   const home = options.home ?? defaultHome(env);
   const address = options.url ?? (options.home ? undefined : env.SLOTWISE_URL);
-  if (!address) return { local: true, send: (request) => sendLocally(home, request) };
+  if (!address) {
+    const token = tidyToken(options.token);
+    return { local: true, hasToken: token !== undefined, send: (request) => sendLocally(home, request, token) };
+  }
 
+  const { tunnel } = options;
   const base = parseAddress(address);
-  const token = options.token ?? env.SLOTWISE_TOKEN;
+  const token = tidyToken(options.token ?? tokenVariableFor(base, env));
   let signer: Promise<Signer> | undefined;
   return {
     local: false,
-    leadsHome: () => isHomeScheduler(base, token, home),
+    hasToken: token !== undefined,
+    leadsHome: () => !tunnel && isHomeScheduler(base, token, home),
     async send(request) {
       const url = locate(base, request.path);
-      const bearer = token || tokenFor(base, home);
-      if (bearer) return exchange(url, request, { ...request.headers, authorization: `Bearer ${bearer}` });
+      const bearer = token ?? (tunnel ? undefined : tokenFor(base, home));
+      const sendWith = async (headers: Headers) => exchange(url, request, headers, await tunnel);
+      if (bearer) return sendWith({ ...request.headers, authorization: `Bearer ${bearer}` });
       const region = regionOf(base, env);
       signer ??= import("./sign.ts").then(({ createSigner }) => createSigner(region));
-      return exchange(url, request, await (await signer)(request.method, url, request.headers ?? {}, request.body));
+      return sendWith(await (await signer)(request.method, url, request.headers ?? {}, request.body));
     },
   };
 }
 
 /** The file is read for each request, because a restarted scheduler has a new port and token. */
-async function sendLocally(home: string, request: RawRequest): Promise<RawResponse> {
+async function sendLocally(home: string, request: RawRequest, token?: string): Promise<RawResponse> {
   const absent = (cause?: unknown) =>
     new SlotwiseError(
-      `no scheduler is running in ${home}.\nStart one with \`slotwise serve --detach\`, or name a deployment with --url.`,
+      `no scheduler is running in ${home}.\nStart one with \`slotwise serve --detach\`, or name another with --context or --url.`,
       "unreachable",
       { cause },
     );
   const server = readServerFile(home);
   if (!server) throw absent();
-  const headers = { ...request.headers, authorization: `Bearer ${server.token}` };
+  const headers = { ...request.headers, authorization: `Bearer ${token ?? server.token}` };
   return exchange(locate(new URL(server.url), request.path), request, headers).catch((error: SlotwiseError) => {
     throw (error.cause as NodeJS.ErrnoException).code === "ECONNREFUSED" ? absent(error.cause) : error;
   });
 }
 
-function parseAddress(address: string): URL {
+export function parseAddress(address: string): URL {
   const url = URL.canParse(address.trim()) ? new URL(address.trim()) : undefined;
   if (url?.protocol === "https:" || (url?.protocol === "http:" && isLoopback(url))) return url;
-  const expected = "https://ID.execute-api.REGION.amazonaws.com (http:// is only for this machine)";
-  throw new SlotwiseError(`the scheduler's URL must look like ${expected}, not ${quote(address)}`, "refused");
+  const expected = "https://ID.execute-api.REGION.amazonaws.com or http://127.0.0.1:PORT";
+  const shown = quote(address.replace(/(?<=\/\/).*@|(?<=[?#]).*/gs, "…"));
+  const advice = url?.protocol === "http:" ? ". For another machine, use `slotwise context add --ssh`." : "";
+  throw new SlotwiseError(`the scheduler's URL must look like ${expected}, not ${shown}${advice}`, "refused");
 }
 
 function isLoopback(url: URL): boolean {
@@ -110,7 +123,10 @@ function tokenFor(base: URL, home: string): string | undefined {
 function regionOf(base: URL, env: Variables): string {
   const region = /\.execute-api\.([a-z\d-]+)\./.exec(base.hostname)?.[1] || env.AWS_REGION || env.AWS_DEFAULT_REGION;
   if (region) return region;
-  const advice = isLoopback(base) ? "SLOTWISE_TOKEN to the token in its server.json" : "AWS_REGION to its Region";
+  const token = env.SLOTWISE_TOKEN?.trim()
+    ? "SLOTWISE_URL to that address, as SLOTWISE_TOKEN goes to no other"
+    : "SLOTWISE_TOKEN to your token, or to the one in its server.json";
+  const advice = isLoopback(base) ? token : "AWS_REGION to its Region";
   throw new SlotwiseError(`cannot sign in to ${base.origin}: set ${advice}`, "refused");
 }
 
@@ -121,10 +137,10 @@ function locate(base: URL, path: string): URL {
 }
 
 // `node:http` rather than `fetch`, which takes longer to load than a whole local request.
-async function exchange(url: URL, { method, body }: RawRequest, headers: Headers): Promise<RawResponse> {
+async function exchange(url: URL, { method, body }: RawRequest, headers: Headers, agent?: Agent): Promise<RawResponse> {
   const open = url.protocol === "https:" ? (await import("node:https")).request : httpRequest;
   try {
-    const request = open(url, { method, headers, timeout: SILENCE_MILLISECONDS });
+    const request = open(url, { method, headers, agent, timeout: SILENCE_MILLISECONDS });
     request.on("timeout", () => request.destroy(new Error("it did not answer in time")));
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       request.on("response", resolve).on("error", reject).end(body);

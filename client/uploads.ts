@@ -1,4 +1,4 @@
-import { request as httpRequest, type IncomingMessage } from "node:http";
+import { type Agent, request as httpRequest, type IncomingMessage } from "node:http";
 import { text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -19,6 +19,8 @@ export interface UploadProgress {
 export interface UploadOptions {
   /** Only work out the archive's name. */
   dryRun?: boolean;
+  /** Files and folders to leave out, such as those that hold tokens. */
+  except?: string[];
   onProgress?(progress: UploadProgress): void;
 }
 
@@ -48,7 +50,9 @@ export function uploadMethods(call: Call, transport: Transport, options: Transpo
     for (let attempt = 1; ; attempt++) {
       const { put } = await call("startUpload", { body: { sha256, bytes: total }, key: sha256 });
       if (!put) return attempt > 1;
-      const failure = await send(new URL(put.url, apiUrl()), put.headers, chunksOf(archive, onSent));
+      // A local scheduler takes the archive itself, at a relative URL.
+      const agent = URL.canParse(put.url) ? undefined : await options.tunnel;
+      const failure = await send(new URL(put.url, apiUrl()), put.headers, chunksOf(archive, onSent), agent);
       if (!failure) return true;
       if (failure.kind !== "unreachable" || attempt === TRIES) throw failure;
       await sleep(FIRST_PAUSE_MILLISECONDS * 2 ** (attempt - 1));
@@ -57,11 +61,11 @@ export function uploadMethods(call: Call, transport: Transport, options: Transpo
 
   return {
     /** Packs a folder without what git would ignore, and sends it unless the scheduler has it. */
-    async upload(folder: string, { dryRun, onProgress }: UploadOptions = {}): Promise<Upload> {
+    async upload(folder: string, { dryRun, except = [], onProgress }: UploadOptions = {}): Promise<Upload> {
       const { packFolder } = await import("./upload/pack.ts");
       const archive = await packFolder(folder, {
-        // It holds the scheduler's token, and every earlier upload.
-        except: home,
+        // The home folder holds the scheduler's token, and every earlier upload.
+        except: [home, ...except],
         onProgress: (bytes, total) => onProgress?.({ stage: "packing", bytes, total }),
       }).catch((cause) => {
         throw new SlotwiseError(`cannot upload ${folder}: ${messageOf(cause)}`, "refused", { cause });
@@ -85,9 +89,14 @@ async function* chunksOf({ file, bytes }: Archive, onSent: (bytes: number) => vo
 }
 
 /** Resolves with what went wrong, if anything did. The URL's query is a credential, so no message has it. */
-async function send(url: URL, headers: Headers, body: AsyncIterable<Buffer>): Promise<SlotwiseError | undefined> {
+async function send(
+  url: URL,
+  headers: Headers,
+  body: AsyncIterable<Buffer>,
+  agent?: Agent,
+): Promise<SlotwiseError | undefined> {
   const open = url.protocol === "https:" ? (await import("node:https")).request : httpRequest;
-  const request = open(url, { method: "PUT", headers, timeout: SILENCE_MILLISECONDS, agent: false });
+  const request = open(url, { method: "PUT", headers, timeout: SILENCE_MILLISECONDS, agent: agent ?? false });
   try {
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       request.on("response", resolve).on("error", reject);

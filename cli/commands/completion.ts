@@ -1,7 +1,8 @@
 import { Argument, type Command, type Option } from "commander";
+import { LOCAL, readContexts } from "../contexts/store.ts";
 import { examples } from "../help.ts";
 import { invocation } from "../invocation.ts";
-import { print, report } from "../output.ts";
+import { print, report, safe } from "../output.ts";
 import { createProgram } from "../program.ts";
 
 // A script only passes on the words that are typed, so it never falls behind the installed release. It gets back
@@ -60,6 +61,10 @@ export function register(program: Command): void {
     });
 }
 
+function contextNames(): Candidate[] {
+  return [[LOCAL, ""], ...readContexts().contexts.map(({ name, url, ssh }): Candidate => [name, safe(ssh ?? url)])];
+}
+
 function candidates(root: Command, before: string[], current: string): Candidate[] {
   let command = root;
   let awaitsValue: Option | undefined;
@@ -77,10 +82,13 @@ function candidates(root: Command, before: string[], current: string): Candidate
 
   const help = command.createHelp();
   const plain = (words: string[] = []): Candidate[] => words.map((word) => [word, ""]);
+  const namesContext = command.parent?.name() === "context" && ["use", "remove"].includes(command.name());
+  if (awaitsValue?.long === "--context") return contextNames();
   if (awaitsValue) return plain(awaitsValue.argChoices);
   if (current.startsWith("-")) {
     return help.visibleOptions(command).flatMap(({ long, description }) => (long ? [[long, description]] : []));
   }
+  if (namesContext && operands === 0) return contextNames();
   const children = operands === 0 ? help.visibleCommands(command) : [];
   return [
     ...children.map((child): Candidate => [child.name(), child.description()]),

@@ -10,9 +10,11 @@ import { messageOf, Refusal } from "../../shared/contract/errors.ts";
 import { duration, integer, size } from "../../shared/contract/schema/fields.ts";
 import type { Log } from "../../shared/contract/telemetry.ts";
 import { counted } from "../../shared/contract/units.ts";
+import { LOCAL } from "../contexts/store.ts";
 import { examples } from "../help.ts";
 import { homeFolder } from "../home.ts";
 import { invocation } from "../invocation.ts";
+import { homeToServe } from "../local-only.ts";
 import { addMount } from "../mounts.ts";
 import { colours, note, print, safe } from "../output.ts";
 import { parser } from "../values.ts";
@@ -62,10 +64,11 @@ export function register(program: Command): void {
     .action(async (flags: Flags) => {
       const detached = process.env[DETACHED] !== undefined && process.send !== undefined;
       delete process.env[DETACHED];
-      if (flags.detach && !detached) return announce(await detach(homeFolder()));
+      const home = detached ? homeFolder() : homeToServe("serve");
+      if (flags.detach && !detached) return announce(await detach(home));
       const tell = (report: Report): void => void (detached && process.send?.(report, () => undefined));
       try {
-        await serve(flags, tell);
+        await serve(home, flags, tell);
       } catch (error) {
         const refused = error instanceof Refusal || (error as { kind?: string }).kind === "refused";
         tell({ status: refused ? "refused" : "failed", message: messageOf(error) });
@@ -81,12 +84,13 @@ const readResolverTimeout = parser(
   duration().refine((seconds) => seconds > 0 && seconds <= 870, "expected more than 0 and at most 14m30s"),
 );
 
-async function serve(flags: Flags, tell: (ready: Ready) => void): Promise<void> {
+async function serve(home: string, flags: Flags, tell: (ready: Ready) => void): Promise<void> {
   const { cwd } = invocation();
-  const home = homeFolder();
   // Resolvers and the notify command must find this scheduler, from any folder.
   process.env.SLOTWISE_HOME = home;
+  process.env.SLOTWISE_CONTEXT = LOCAL;
   delete process.env.SLOTWISE_URL;
+  delete process.env.SLOTWISE_TOKEN;
   tuneV8();
   const { startLocal } = await import("../../local/start.ts");
   const log = createLog();
@@ -172,7 +176,7 @@ async function detach(home: string): Promise<Ready> {
   const log = openLog(home, logFile);
   const child = spawn(process.execPath, [...process.execArgv, process.argv[1] ?? "", ...args], {
     cwd,
-    env: { ...env, [DETACHED]: "1" },
+    env: { ...env, SLOTWISE_TOKEN: undefined, [DETACHED]: "1" },
     detached: true,
     stdio: ["ignore", log, log, "ipc"],
   });

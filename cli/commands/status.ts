@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
-import { type Client, type EntryView, type RunFilter, SlotwiseError } from "../../client/index.ts";
+import type { Client, EntryView, RunFilter, Transport } from "../../client/index.ts";
+import { isBilled, mayPass } from "../../client/polling.ts";
 import { connect } from "../connect.ts";
 import { examples } from "../help.ts";
 import { invocation } from "../invocation.ts";
@@ -41,7 +42,7 @@ export function register(program: Command): void {
       const client = connect();
       const query = { id, group, status, all };
       const render = () => (wantsJson() ? renderJson(client, query, watch ? 0 : 2) : renderTables(client, query));
-      if (watch) await keepPrinting(render, client.transport.local ? 1_000 : 5_000);
+      if (watch) await keepPrinting(render, client.transport);
       else print(await render());
     });
 }
@@ -98,10 +99,10 @@ async function renderTables(client: Client, query: Query): Promise<string> {
 }
 
 /** Redraws a terminal; to a pipe, prints again only what has changed. It outlasts a restart of the scheduler. */
-async function keepPrinting(render: () => Promise<string>, pause: number): Promise<never> {
+async function keepPrinting(render: () => Promise<string>, transport: Transport): Promise<never> {
   const { stdout } = invocation();
   const outage = (error: unknown) => {
-    if (!(error instanceof SlotwiseError) || (error.kind === "refused" && error.status !== 401)) throw error;
+    if (!mayPass(error, transport)) throw error;
     return wantsJson() ? undefined : safeLines(error.message);
   };
   let last: string | undefined;
@@ -110,7 +111,7 @@ async function keepPrinting(render: () => Promise<string>, pause: number): Promi
       stdout.write(`\x1b[H${fitHeight(text, stdout.rows || 24).join("\x1b[K\n")}\x1b[K\n\x1b[J`);
     } else if (text !== undefined && text !== last) print(text);
     last = text;
-    await sleep(pause);
+    await sleep(isBilled(transport) ? 5_000 : 1_000);
   }
 }
 

@@ -5,7 +5,7 @@ import { readServerFile } from "../../client/home.ts";
 import { createTransport } from "../../client/transport.ts";
 import { STOP_PATH } from "../../local/stop-path.ts";
 import { counted, SECOND } from "../../shared/contract/units.ts";
-import { homeFolder } from "../home.ts";
+import { homeToServe } from "../local-only.ts";
 import { report, safe } from "../output.ts";
 
 const PATIENCE_SECONDS = 30;
@@ -15,7 +15,7 @@ export function register(program: Command): void {
     .command("stop")
     .description("Stop the local scheduler; jobs keep running")
     .action(async () => {
-      const home = homeFolder();
+      const home = homeToServe("stop");
       const server = readServerFile(home);
       const { status, body } = await createTransport({ home }).send({ method: "POST", path: STOP_PATH });
       if (status !== 202 && status !== 503) {

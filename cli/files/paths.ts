@@ -1,9 +1,6 @@
-import { homedir } from "node:os";
-import { join } from "node:path";
 import { ARCHIVE_NAME } from "../../shared/contract/archive.ts";
 import { isMap } from "../../shared/rules/spec/merge.ts";
-import { absolutePath } from "../absolute-path.ts";
-import { invocation } from "../invocation.ts";
+import { typedPath } from "../absolute-path.ts";
 import type { Folders } from "../spec/folders.ts";
 
 /** What becomes of the paths in a spec. */
@@ -28,17 +25,13 @@ export function anchorField(field: string, value: unknown, { folder, hostProcess
   }
   if (typeof value !== "string" || value === "") return value;
   if (folders && field === "upload" && !ARCHIVE_NAME.test(value))
-    return folders.standIn(folder, absolute(value, folder));
+    return folders.standIn(folder, typedPath(value, folder));
   if (!hostProcesses || (field !== "cwd" && field !== "logDir") || value.startsWith("s3://")) return value;
   const mayLieInUpload = field === "cwd" && !/^(\/|~\/|~$)/.test(value);
-  return folders && mayLieInUpload ? folders.standIn(folder, value) : absolute(value, folder);
+  return folders && mayLieInUpload ? folders.standIn(folder, value) : typedPath(value, folder);
 }
 
 function anchorSecret(reference: unknown, folder: string): unknown {
   const path = typeof reference === "string" ? /^file:(.+)$/.exec(reference)?.[1] : undefined;
-  return path === undefined ? reference : `file:${absolute(path, folder)}`;
-}
-
-function absolute(path: string, folder: string): string {
-  return /^~(\/|$)/.test(path) ? join(invocation().env.HOME || homedir(), path.slice(1)) : absolutePath(path, folder);
+  return path === undefined ? reference : `file:${typedPath(path, folder)}`;
 }

@@ -2,9 +2,9 @@ import { createReadStream } from "node:fs";
 import { dirname } from "node:path";
 import { bounds } from "../../shared/contract/bounds.ts";
 import { messageOf, Refusal } from "../../shared/contract/errors.ts";
-import { markedEncoding } from "../../shared/rules/encoding.ts";
 import { absolutePath } from "../absolute-path.ts";
 import { invocation } from "../invocation.ts";
+import { decodeText } from "./decode-text.ts";
 
 export interface TextFile {
   /** What messages call it. */
@@ -31,7 +31,7 @@ export async function readText(path: string): Promise<TextFile> {
   const bytes = await readBytes(name, path === "-" ? stdin() : createReadStream(absolute));
   // A pipe such as `<(…)` has no folder of its own.
   const folder = absolute.startsWith("/dev/") ? cwd : dirname(absolute);
-  return { name, folder, text: decode(name, bytes) };
+  return { name, folder, text: decodeText(name, bytes) };
 }
 
 async function readBytes(name: string, source: AsyncIterable<Uint8Array>): Promise<Buffer> {
@@ -44,34 +44,11 @@ async function readBytes(name: string, source: AsyncIterable<Uint8Array>): Promi
       chunks.push(chunk);
     }
   } catch (error) {
-    const why = READ_FAULTS[(error as NodeJS.ErrnoException).code ?? ""] ?? messageOf(error);
-    throw new Refusal(`cannot read ${name}: ${why}`);
+    throw new Refusal(`cannot read ${name}: ${readFault(error)}`);
   }
   return Buffer.concat(chunks);
 }
 
-function decode(name: string, bytes: Buffer): string {
-  const encoding = encodingOf(bytes);
-  const tidy = (text: string) =>
-    text
-      .replace(/\r{1,2}\n|\r/g, "\n")
-      // Files that were joined keep each one's mark, and DOS tools end theirs with Ctrl-Z.
-      .replace(/^\ufeff+/gm, "")
-      .replace(/\cZ$/, "");
-  let text: string;
-  try {
-    text = tidy(new TextDecoder(encoding, { fatal: true }).decode(bytes));
-  } catch {
-    const line = tidy(new TextDecoder(encoding).decode(bytes)).split("\ufffd", 1).join().split("\n").length;
-    throw new Refusal(`${name}:${line}: this line is not valid ${encoding.toUpperCase()}. Save the file as UTF-8.`);
-  }
-  if (text.includes("\0")) throw new Refusal(`${name}: this is not a text file. Save it as UTF-8.`);
-  return text;
-}
-
-/** Without a mark, UTF-16 shows by the zero byte of its first character. */
-function encodingOf(bytes: Buffer): string {
-  const [first, second] = bytes;
-  if (first !== 0 && second === 0) return "utf-16le";
-  return first === 0 && second !== 0 ? "utf-16be" : markedEncoding(bytes);
+export function readFault(error: unknown): string {
+  return READ_FAULTS[(error as NodeJS.ErrnoException).code ?? ""] ?? messageOf(error);
 }

@@ -1,3 +1,4 @@
+import { isAbsolute } from "node:path";
 import type { Spec } from "../../shared/contract/schema/spec.ts";
 import { absolutePath } from "../absolute-path.ts";
 import type { JobHost } from "../connect.ts";
@@ -22,17 +23,19 @@ const CALLER_VARIABLES = [
 
 /** Adds what lets a job start as it would from the submitter's shell, as far as that holds where it runs. */
 export function withCaller(spec: Spec, { hostProcesses, isOwn, elsewhere }: JobHost): Spec {
-  if (elsewhere && !namesFolder(spec) && !spec.task) {
-    warn(`jobs run on ${elsewhere}, so this one will not start in your folder. Give --upload . or a --cwd there.`);
+  if (elsewhere && !namesFolder(spec, isAbsolute) && !spec.task) {
+    const advice = "Give --upload . or an absolute --cwd there.";
+    warn(`jobs run on ${elsewhere}, so this one will not start in your folder. ${advice}`);
   }
   if (!hostProcesses) return spec;
   const cwd = invocation().cwdFault && namesFolder(spec) ? undefined : absolutePath(".");
   return { ...spec, caller: { cwd, ...(isOwn && { env: callerVariables() }) } };
 }
 
-function namesFolder({ cwd, upload, steps, parties }: Spec): boolean {
+function namesFolder({ cwd, upload, steps, parties }: Spec, counts: (cwd: string) => boolean = Boolean): boolean {
   const parts = Object.values<Spec>(steps ?? parties ?? {});
-  return Boolean(cwd ?? upload) || (parts.length > 0 && parts.every(namesFolder));
+  if (upload !== undefined || (cwd !== undefined && counts(cwd))) return true;
+  return parts.length > 0 && parts.every((part) => namesFolder(part, counts));
 }
 
 function callerVariables(): Record<string, string> {

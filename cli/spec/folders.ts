@@ -65,13 +65,14 @@ export class Folders {
   }
 
   /**
-   * The folders here that a settled spec's jobs get their code from, or none if one of them is not known. A job that
-   * gets nothing from this machine counts as coming from the current folder.
+   * The folders here that a settled spec's jobs get their code from, or none if one of them is not known. On AWS, a job
+   * that gets nothing from this machine counts as coming from the current folder.
    */
-  async sourcesOf(request: Spec, { hostProcesses }: JobHost): Promise<string[]> {
+  async sourcesOf(request: Spec, { hostProcesses, elsewhere }: JobHost): Promise<string[]> {
     const spec = mergeSpecs(await this.taskSpec(request.task), request);
     const sourceOf = ({ upload = spec.upload, cwd = spec.cwd }: Spec): string | undefined => {
       if (upload !== undefined) return this.folderOf(upload);
+      if (elsewhere) return undefined;
       if (hostProcesses) return cwd ?? spec.caller?.cwd;
       return cwd === undefined && request.task === undefined ? invocation().cwd : undefined;
     };

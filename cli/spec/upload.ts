@@ -1,5 +1,7 @@
 import type { Client, UploadProgress } from "../../client/index.ts";
 import { counted, formatBytes } from "../../shared/contract/units.ts";
+import { chosenScheduler } from "../contexts/choice.ts";
+import { readContexts } from "../contexts/store.ts";
 import { invocation } from "../invocation.ts";
 import { CLEAR_LINE, isTerminal, note, safe } from "../output.ts";
 
@@ -10,7 +12,8 @@ export async function uploadShowingProgress(
   { dryRun }: { dryRun?: boolean },
 ): Promise<string> {
   const { stderr } = invocation();
-  if (!isTerminal(stderr)) return (await client.upload(folder, { dryRun })).sha256;
+  const except = chosenScheduler().context ? readContexts().contexts.flatMap(({ tokenFile }) => tokenFile ?? []) : [];
+  if (!isTerminal(stderr)) return (await client.upload(folder, { dryRun, except })).sha256;
 
   let shown = "";
   const onProgress = ({ stage, bytes, total }: UploadProgress): void => {
@@ -18,7 +21,7 @@ export async function uploadShowingProgress(
     if (line !== shown) stderr.write(CLEAR_LINE + line);
     shown = line;
   };
-  const upload = await client.upload(folder, { dryRun, onProgress }).finally(() => stderr.write(CLEAR_LINE));
+  const upload = await client.upload(folder, { dryRun, except, onProgress }).finally(() => stderr.write(CLEAR_LINE));
   const outcome = dryRun ? "Packed, not sent" : upload.sent ? "Uploaded" : "Already uploaded";
   note(`${outcome}: ${safe(folder)} (${counted(upload.files, "file")}, ${formatBytes(upload.bytes)})`);
   return upload.sha256;

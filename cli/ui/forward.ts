@@ -10,15 +10,21 @@ export async function forward(transport: Transport, request: IncomingMessage, pa
   const body = await readBody(request);
   if (!body) return problem(413, BODY_TOO_LARGE);
   const content = body.length > 0 && { body, headers: { "content-type": "application/json" } };
-  return transport
-    .send({ method: request.method ?? "GET", path, ...content })
-    .then(replyOf, (error: unknown) => problem(502, messageOf(error)));
+  return transport.send({ method: request.method ?? "GET", path, ...content }).then(
+    (response) => replyOf(response, transport),
+    (error: unknown) => problem(502, messageOf(error)),
+  );
 }
 
-function replyOf({ status, headers, body }: RawResponse): Reply {
+function replyOf({ status, headers, body }: RawResponse, { hasToken }: Transport): Reply {
   if (status < 300) return { status, type: "application/json", body };
   // To the page, 401 means that its own token is wrong.
-  if (status === 401) return problem(502, "The scheduler refused the token of `slotwise ui`. It may be restarting.");
+  if (status === 401) {
+    const cause = hasToken
+      ? "It has been replaced or removed: start `slotwise ui` with a new one."
+      : "It may be restarting.";
+    return problem(502, `The scheduler refused the token of \`slotwise ui\`. ${cause}`);
+  }
   if (headers["content-type"]?.startsWith(PROBLEM_TYPE)) return { status, type: PROBLEM_TYPE, body };
   // AWS can quote the signed request in a refusal, session token and all, so its words stay here.
   const detail =

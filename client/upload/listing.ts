@@ -16,7 +16,11 @@ export const BLOCK_BYTES = 512;
 const PARTS_NAMED = 5;
 
 /** What goes into the archive of a folder, in a fixed order. `root` and `except` are real paths. */
-export async function listFolder(root: string, except?: string, most: number = bounds.uploadEntries): Promise<Entry[]> {
+export async function listFolder(
+  root: string,
+  except: string[] = [],
+  most: number = bounds.uploadEntries,
+): Promise<Entry[]> {
   const entries: Entry[] = [];
 
   async function list(prefix: string, rules: IgnoreRules): Promise<void> {
@@ -25,7 +29,7 @@ export async function listFolder(root: string, except?: string, most: number = b
     for (const entry of found.sort((a, b) => (a.name < b.name ? -1 : 1))) {
       const [{ name }, isFolder] = [entry, entry.isDirectory()];
       if (!(isFolder || entry.isFile() || entry.isSymbolicLink())) continue;
-      if (isIgnored(rules, name, isFolder) || join(folder, name) === except) continue;
+      if (isIgnored(rules, name, isFolder) || except.includes(join(folder, name))) continue;
       const path = prefix + name + (isFolder ? "/" : "");
       const stats = lstatSync(join(folder, name), { throwIfNoEntry: false });
       if (!stats && name.includes("\ufffd")) throw new Refusal(`the name ${quote(path)} is not UTF-8. Rename it.`);

@@ -17,20 +17,20 @@ export interface Archive {
 }
 
 export interface PackOptions {
-  /** A folder to leave out. */
-  except?: string;
+  /** Files and folders to leave out. */
+  except?: string[];
   onProgress?(bytes: number, total: number): void;
 }
 
 const CHUNK_BYTES = 1024 * 1024;
 
 /** Packs a folder so that only names, contents, links' targets and the executable bit decide the archive's name. */
-export async function packFolder(folder: string, { except, onProgress }: PackOptions = {}): Promise<Archive> {
+export async function packFolder(folder: string, { except = [], onProgress }: PackOptions = {}): Promise<Archive> {
   const root = await realpath(folder).catch((error) => {
     throw isGone(error) ? new Refusal("there is no such folder") : error;
   });
   if (!(await stat(root)).isDirectory()) throw new Refusal("it is not a folder");
-  const entries = await listFolder(root, except && (await realpath(except).catch(() => undefined)));
+  const entries = await listFolder(root, await Promise.all(except.map((path) => realpath(path).catch(() => path))));
   const total = archiveBytes(entries);
 
   const path = join(tmpdir(), `slotwise-${randomUUID()}.tar`);
