@@ -48,6 +48,8 @@ export const bounds = {
   auditDays: 400,
   budgets: 250,
   gpuPrices: 100,
+  /** In one report, which has to fit the 6 MB that a Lambda may return. */
+  usageRows: 10_000,
   /** Of an output file, in one answer. As base64 it has to fit the 6 MB that a Lambda may return. */
   outputPieceBytes: 4 * 1024 * 1024,
 } as const;

@@ -90,7 +90,7 @@ export const UPLOAD_FOLDER_VARIABLE = "SLOTWISE_UPLOAD_DIR";
 export interface Notification {
   subject: string;
   text: string;
-  kind: "run" | "sweep" | "pipeline" | "firing";
+  kind: "run" | "sweep" | "pipeline" | "firing" | "budget";
   id: string;
   name: string;
   status: string;

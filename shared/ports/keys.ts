@@ -283,6 +283,6 @@ export function billedKey(day: string, charge: string): Key {
 
 export const DAILY_SUMS = "usage";
 
-export function dailySumKey(day: string, dimensions: unknown[]): Key {
+export function dailySumKey(day: string, dimensions: string): Key {
   return { pk: DAILY_SUMS, sk: `${day}#${hashOf(dimensions, 24)}` };
 }

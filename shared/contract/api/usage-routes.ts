@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { duration } from "../schema/fields.ts";
+import { moneyRoutes } from "./money-routes.ts";
 import type { Route } from "./route.ts";
 import { attemptView, reservationView } from "./views.ts";
 
@@ -31,6 +32,7 @@ export const usagePage = z.object({
 });
 
 export const usageRoutes = {
+  ...moneyRoutes,
   getUsage: {
     method: "GET",
     path: "/v1/usage",

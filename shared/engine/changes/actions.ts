@@ -44,7 +44,7 @@ export function actFor(context: Context, { action, number, selection }: Change):
       };
     case "requeue":
       return async (run, now) =>
-        requeue(run, now)
+        requeue(run, { at: now })
           ? undefined
           : `it is ${run.status}, and only a run that is starting or running can be requeued`;
     case "rerun": {

@@ -7,6 +7,7 @@ import { sweepStepIds } from "../../rules/sets/set.ts";
 import type { Context } from "../context.ts";
 import { firings, hasEnded } from "../firings/firing.ts";
 import { ABANDONED_AFTER, type Marker, mark, unmark } from "../markers.ts";
+import { chargeOld } from "../money/seed.ts";
 import { commit } from "../runs/commit.ts";
 import { outsideChildrenOf } from "../runs/edges.ts";
 import { unlistEnd } from "../runs/ends.ts";
@@ -36,6 +37,7 @@ export async function removeSubmission(
   submission: Stored<Entry>,
   expire: boolean,
 ): Promise<"removed" | "unfinished" | { kept: string }> {
+  if (!submission.value.removing && !(await chargeOld(context, [submission]))) return "unfinished";
   let kept: string | undefined;
   const marked = await commit(context, submission, async (draft) => {
     kept = await reasonToKeep(context, draft);

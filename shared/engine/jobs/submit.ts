@@ -6,10 +6,12 @@ import type { Stored } from "../../ports/table.ts";
 import type { Job } from "../../rules/jobs/job.ts";
 import { adopt, findJob } from "../../rules/jobs/observe.ts";
 import { type JobRequest, requestOf } from "../../rules/jobs/request.ts";
+import { ratesOf } from "../../rules/money/rates.ts";
 import { type Attempt, jobsToSubmit, openAttempt, type Run } from "../../rules/runs/run.ts";
 import { wasWritten } from "../../rules/runs/transition.ts";
 import type { Context } from "../context.ts";
 import { readInherited } from "../groups/store.ts";
+import { priceList, readPolicy } from "../money/policy.ts";
 import { commitRun } from "../runs/commit.ts";
 import { prepareOutput } from "./output.ts";
 import { terminateIfStray } from "./terminate.ts";
@@ -61,6 +63,7 @@ async function submitJob(
     });
   }
 
+  const rates = ratesOf(request, priceList(context, await readPolicy(context)));
   // Batch has no idempotent submit, so only the writer of this intent may call it, and only once.
   const window = (context.settings.submitWindowSeconds ?? SUBMIT_WINDOW_SECONDS) * SECOND;
   const intentUntil = context.clock.now() + window;
@@ -81,6 +84,7 @@ async function submitJob(
       intentUntil,
       queue: request.placement.queue,
       spot: request.placement.spot || undefined,
+      rates,
     });
   });
   if (!intended) return undefined;

@@ -1,6 +1,8 @@
 import { POLICY } from "../../ports/keys.ts";
+import type { Ports } from "../../ports/ports.ts";
 import { Table, type TablePorts } from "../../ports/table.ts";
 import { DEFAULT_POLICY, type Policy } from "../../rules/money/policy.ts";
+import type { PriceList } from "../../rules/money/rates.ts";
 
 const policies = new Table<Policy>();
 
@@ -15,4 +17,8 @@ export async function updatePolicy(ports: TablePorts, change: (policy: Policy) =
     ...change(policy),
   }));
   return after?.value ?? DEFAULT_POLICY;
+}
+
+export function priceList({ settings, machine }: Ports, { gpuPrices }: Pick<Policy, "gpuPrices">): PriceList {
+  return { classes: settings.classes, cards: settings.hostProcesses ? (machine?.cards() ?? []) : undefined, gpuPrices };
 }

@@ -13,6 +13,7 @@ import { continueLater } from "../continue-later.ts";
 import { wake } from "../driver/wake.ts";
 import { terminateUnwanted } from "../jobs/terminate.ts";
 import { markers } from "../markers.ts";
+import { chargeEnded } from "../money/charges.ts";
 import { PARALLEL_WRITES } from "../paging.ts";
 import { dispatch } from "../scheduling/dispatch.ts";
 import { dequeue, enqueue, poolsAskedBy } from "../scheduling/queue.ts";
@@ -69,6 +70,8 @@ async function propagate(
   // A failed step has to bar the other steps before its slot can go to one of them.
   const blocked = await pMap(transitions.filter(failsPipeline), ({ after }) => blockPipeline(context, after));
   const pools = toDispatch ?? new Set<string>();
+  // Charged first, so that whoever is granted the room sees what it cost.
+  await each(transitions, (one) => chargeEnded(context, one));
   await each(transitions, (one) => updateHolder(context, one, pools));
   await updateQueues(context, transitions, pools);
   await updateDue(context, transitions);

@@ -110,7 +110,7 @@ export async function tellRuns(
     const run = await advance(
       context,
       id,
-      (draft, { now }) => draft.ticket === ticket && requeue(draft, now, by),
+      (draft, { now }) => draft.ticket === ticket && requeue(draft, { at: now, by }),
       freed,
     );
     // A victim whose grant is only half made has nothing to stop.

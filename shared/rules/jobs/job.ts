@@ -30,6 +30,13 @@ export interface JobCopy extends Observation {
   missingSince?: number;
 }
 
+/** What an hour of a job costs, on all of its GPUs of one type. */
+export interface Rate {
+  gpus: number;
+  gpuType?: string;
+  usdPerHour: number;
+}
+
 /** One job that an attempt needs. */
 export interface Job {
   name: string;
@@ -43,6 +50,8 @@ export interface Job {
   readyAt: number;
   queue?: string;
   spot?: boolean;
+  /** Fixed when it is submitted. Format 1 stored none. */
+  rates?: Rate[];
   /** SubmitJob calls that may have reached Batch. */
   sent: number;
   /** The latest call may yet turn into a job until this instant. */

@@ -20,6 +20,11 @@ export interface Policy {
 
 export const DEFAULT_POLICY: Policy = { fairShare: true, halfLife: 86_400, gpuPrices: {}, users: {}, budgets: {} };
 
+/** Whether what has been used bears on what starts. */
+export function needsBooks({ users, budgets }: Policy): boolean {
+  return Object.keys(users).length + Object.keys(budgets).length > 0;
+}
+
 /** Users choose the keys, and `constructor` is as good a name as any. */
 export function named<T>(byName: Record<string, T>, name: string | undefined): T | undefined {
   return name !== undefined && Object.hasOwn(byName, name) ? byName[name] : undefined;

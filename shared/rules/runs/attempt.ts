@@ -31,7 +31,8 @@ export function beginAttempt(run: Run, { slots, cards = [] }: Seat, moment: Mome
   const gpus = gpusNeeded(workers);
   const number = nextAttemptNumber(run);
   const record = { memorySteps: run.spent.memorySteps || undefined };
-  const attempt: Attempt = { ...claimOf(run), number, slots, gpus, grantedAt: moment.now, record, jobs: [] };
+  const { project } = run.given;
+  const attempt: Attempt = { ...claimOf(run), number, slots, gpus, grantedAt: moment.now, project, record, jobs: [] };
   const free = [...slots];
   for (const [index, { party, rank, optional, spec }] of workers.entries()) {
     const own = cards[index]?.length ? cards[index] : undefined;
@@ -87,10 +88,10 @@ export function stallDeadline(run: Run): number | undefined {
 }
 
 /** Stops the open attempt so that the run queues again, unless it is stopping already. Says whether it did. */
-export function requeue(run: Run, at: number, by?: string): boolean {
+export function requeue(run: Run, why: NonNullable<Attempt["requeue"]>): boolean {
   const attempt = openAttempt(run);
   if (!attempt || attempt.verdict) return false;
-  attempt.requeue = { at, by };
+  attempt.requeue = why;
   return true;
 }
 
@@ -172,8 +173,12 @@ export function failedJobOf(attempt: Attempt): { job: Job; rank: number } | unde
 }
 
 function requeueVerdict({ requeue }: Attempt): Outcome | undefined {
-  const reason = requeue?.by === undefined ? "it was requeued" : `it was preempted by run ${requeue.by}`;
-  return requeue && { status: "cancelled", cause: "requeue", reason };
+  if (!requeue) return undefined;
+  const { by, budget } = requeue;
+  const forced = by
+    ? `it was preempted by run ${by}`
+    : budget && `it was stopped because the budget ${budget} was spent`;
+  return { status: "cancelled", cause: "requeue", reason: forced ?? "it was requeued" };
 }
 
 function clockVerdict(run: Run, attempt: Attempt, spec: EffectiveSpec, now: number): Outcome | undefined {

@@ -19,8 +19,10 @@ export interface Attempt extends Claim {
   slots: number[];
   gpus: number;
   grantedAt: number;
-  /** Its jobs are stopped so that the run can queue again. `by` is the run that preempted it. */
-  requeue?: { at: number; by?: string };
+  /** The one that it is charged to, whatever the run is moved to later. */
+  project?: string;
+  /** Its jobs are stopped so that the run can queue again. `by` is the run that preempted it, and `budget` one that is spent. */
+  requeue?: { at: number; by?: string; budget?: string };
   /** When a job was last seen to have written anything. Kept only under a `stallTimeout`. */
   outputAt?: number;
   /** The timeout that its jobs were submitted with, where the executor enforces that too. */

@@ -96,10 +96,17 @@ function fittingClasses(classes: ComputeClass[], spec: EffectiveSpec): ComputeCl
   return left;
 }
 
+function words(text: string): string {
+  return ` ${(text.toLowerCase().match(/[a-z0-9]+/g) ?? []).join(" ")} `;
+}
+
 /** Compares whole words, so that `a100` finds "NVIDIA A100-SXM4" and `l4` does not find "L40S". */
-function isOfType(computeClass: ComputeClass, wanted: string): boolean {
-  const words = (text: string): string => ` ${(text.toLowerCase().match(/[a-z0-9]+/g) ?? []).join(" ")} `;
-  return words(computeClass.name) === words(wanted) || words(computeClass.gpuType ?? "").includes(words(wanted));
+export function namesType(wanted: string, type: string): boolean {
+  return words(type).includes(words(wanted));
+}
+
+function isOfType({ name, gpuType = "" }: ComputeClass, wanted: string): boolean {
+  return words(name) === words(wanted) || namesType(wanted, gpuType);
 }
 
 /** Shared memory counts against the container's memory. */

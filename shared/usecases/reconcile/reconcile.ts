@@ -6,6 +6,9 @@ import { changes } from "../../engine/changes/change.ts";
 import { workOff } from "../../engine/changes/work.ts";
 import type { Context } from "../../engine/context.ts";
 import { dropIfAbandoned, type Marker, markers } from "../../engine/markers.ts";
+import { bill } from "../../engine/money/bill.ts";
+import { enforceBudgets } from "../../engine/money/enforce.ts";
+import { seedUsage } from "../../engine/money/seed.ts";
 import { type Unfinished, unfinished } from "../../engine/runs/unfinished.ts";
 import { dispatch } from "../../engine/scheduling/dispatch.ts";
 import { changeKey, MARKER_PARTITIONS, reconcilerKey, UNFINISHED } from "../../ports/keys.ts";
@@ -64,6 +67,8 @@ export async function reconcile(context: Context, everything = false): Promise<v
   await tolerate(auditSlots(context, everything, toDispatch, failed));
   await tolerate(reconcileDue(context));
   await tolerate(lap(unfinished, UNFINISHED, repair));
+  await tolerate(bill(context));
+  await tolerate(enforceBudgets(context));
   await tolerate(dispatch(context, toDispatch));
   toDispatch.clear();
   await Promise.all([
@@ -79,6 +84,7 @@ export async function reconcile(context: Context, everything = false): Promise<v
     ),
   ]);
   await tolerate(dispatch(context, toDispatch));
+  await tolerate(seedUsage(context));
   await tolerate(expire(context));
   if (failures.length > 0)
     throw new AggregateError(failures, `${failures.length} parts of the pass failed: ${messageOf(failures[0])}`);

@@ -1,0 +1,28 @@
+import type { TablePorts } from "../../ports/table.ts";
+import { type Books, balancesOf, EMPTY_BOOKS, entered } from "../../rules/money/books.ts";
+import type { Balance } from "../../rules/money/budget.ts";
+import { needsBooks, type Policy } from "../../rules/money/policy.ts";
+import { readBooks } from "./bill.ts";
+import { openCharges } from "./charges.ts";
+import { readPolicy } from "./policy.ts";
+
+/** What has been used: by ended attempts in full, and by running ones up to the last accrual. */
+export interface Accounts {
+  policy: Policy;
+  books: Books;
+  balances: Balance[];
+  /** How many charges had to be read one by one. */
+  unbilled: number;
+}
+
+export async function readAccounts(ports: TablePorts): Promise<Accounts> {
+  const policy = await readPolicy(ports);
+  if (!needsBooks(policy)) return { policy, books: EMPTY_BOOKS, balances: [], unbilled: 0 };
+  // The charges first, so that one which is billed meanwhile is not missed.
+  const open = await openCharges(ports);
+  const stored = await readBooks(ports);
+  const now = ports.clock.now();
+  const fresh = open.filter(({ id }) => !stored.batch.charges.includes(id));
+  const books = entered(stored, fresh, policy, now);
+  return { policy, books, balances: balancesOf(books, policy, now), unbilled: open.length };
+}
