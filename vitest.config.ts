@@ -1,8 +1,31 @@
 import { defineConfig } from "vitest/config";
 
+/** Each gets a process of its own, and they start first. */
+const ISOLATED = [
+  // These replace modules.
+  "test/aws-path/stack.test.ts",
+  "test/shared/rules/spec/overrides.test.ts",
+  // It replaces the process's timers and `Math.random`, and takes long.
+  "test/simulation/simulation.test.ts",
+];
+
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.ts"],
+    projects: [
+      { extends: true, test: { name: "isolated", include: ISOLATED } },
+      // Importing the product costs as much as testing it, so a worker does that once for all of its files.
+      {
+        extends: true,
+        test: {
+          name: "shared",
+          include: ["test/**/*.test.ts"],
+          exclude: ISOLATED,
+          isolate: false,
+          setupFiles: ["test/support/shared-worker.ts"],
+        },
+      },
+    ],
+    setupFiles: ["test/support/after-file.ts"],
     // Most tests wait for processes and timers, so even two cores keep three workers busy.
     maxWorkers: 3,
     testTimeout: 30_000,

@@ -5,6 +5,7 @@ export default defineConfig({
   test: {
     include: ["checks/**/*.check.ts"],
     env: quick.test?.env,
+    setupFiles: quick.test?.setupFiles,
     reporters: "verbose",
     // Memory and time are measured, so one thing runs at a time.
     fileParallelism: false,

@@ -1,23 +1,17 @@
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { App, Stack } from "aws-cdk-lib";
 import { Template } from "aws-cdk-lib/assertions";
 import { AwsSolutionsChecks } from "cdk-nag";
-import { afterAll } from "vitest";
 import { Slotwise } from "../../infra/index.ts";
+import { fileFolder } from "../support/file-folder.ts";
 
 export const ACCOUNT = "123456789012";
 export const REGION = "us-east-1";
-
-const scratch = mkdtempSync(join(tmpdir(), "slotwise-cdk-"));
-afterAll(() => rmSync(scratch, { recursive: true, force: true }));
 
 export const VALIDATION = "@aws-cdk/core:validateAgainstDefaultRules";
 
 export function newApp(context = {}) {
   return new App({
-    outdir: mkdtempSync(join(scratch, "app-")),
+    outdir: fileFolder(),
     stackTraces: false,
     treeMetadata: false,
     // It takes seconds to load, and without this flag of cdk.json it only warns.
