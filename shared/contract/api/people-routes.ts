@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { label, runId } from "../schema/fields.ts";
-import { newUserSchema, ROLES, userEditSchema, userName } from "../schema/user.ts";
+import { ROLES } from "../schema/role.ts";
+import { newUserSchema, userEditSchema, userName } from "../schema/user.ts";
 import { paging, type Route } from "./route.ts";
 
 const rights = {

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { bounds } from "../bounds.ts";
 import { integer } from "../schema/fields.ts";
-import type { Role } from "../schema/user.ts";
+import type { Role } from "../schema/role.ts";
 
 /** One HTTP operation. The same schemas validate requests, type the client and make the OpenAPI document. */
 export interface Route {

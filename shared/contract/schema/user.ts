@@ -1,10 +1,7 @@
 import * as z from "zod";
 import { bounds } from "../bounds.ts";
 import { integer, label, listOf, matching, oneOf, scalar, toggle } from "./fields.ts";
-
-/** Each may do all that those before it may. */
-export const ROLES = ["viewer", "member", "admin"] as const;
-export type Role = (typeof ROLES)[number];
+import { ROLES } from "./role.ts";
 
 /** Wide enough for a login, and for the e-mail address that an SSO session is often named after. */
 export const userName = matching(

@@ -1,5 +1,5 @@
 import { quote, Refusal } from "../../contract/errors.ts";
-import { ROLES, type Role } from "../../contract/schema/user.ts";
+import { ROLES, type Role } from "../../contract/schema/role.ts";
 
 /** A principal, or the answer of `whoami`. Somebody who has been removed has no role. */
 export interface Who {

@@ -1,4 +1,4 @@
-import type { Role } from "../../contract/schema/user.ts";
+import type { Role } from "../../contract/schema/role.ts";
 import { isSameUser } from "./access.ts";
 import { closenessOf, nameInArn, personInArn } from "./iam.ts";
 
