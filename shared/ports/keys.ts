@@ -2,7 +2,7 @@ import type { Work } from "../contract/protocol.ts";
 import { hashOf } from "../rules/hash.ts";
 import { rootOf } from "../rules/runs/id.ts";
 import { type LedgerKind, poolId, type Ticket } from "../rules/scheduling/ledger.ts";
-import { laneOf, type QueueEntry, sweepOrderOf } from "../rules/scheduling/queue-entry.ts";
+import { type LaneNeeds, laneOf, type QueueEntry, sweepOrderOf } from "../rules/scheduling/queue-entry.ts";
 import { sortable } from "../rules/sortable.ts";
 import type { Key } from "./store.ts";
 
@@ -144,24 +144,44 @@ export function lanesOf(group: string, path: string[] = []): Slice {
   return { pk: queueOf(group).pk, prefix: `lane#${path.map((part) => `${part}/`).join("")}` };
 }
 
-/** A named user's part of a lane. It sorts after the runs of those who have no name. */
-export function userLaneOf(group: string, lane: string[], user: string): Slice {
-  return lanesOf(group, [...lane, `@${hashOf(user, 12)}`]);
+/** The lanes of named users come first. */
+export const PAST_USERS = past("lane#@");
+
+function userPart(user: string | undefined): string {
+  return `@${hashOf(user, 12)}`;
 }
 
-/** Lists the named users who have runs in a lane. */
-export function rosterKey(group: string, lane: string[]): Key {
-  return { pk: queueOf(group).pk, sk: `roster#${lane.join("/")}` };
+export function userLanesOf(group: string, user: string): Slice {
+  return lanesOf(group, [userPart(user)]);
 }
 
-/** Starts the keys of this entry and of the members of its sweep that need the same, for as long. */
+/** The lane that these runs are in. */
+export function sliceOf(needs: LaneNeeds): Slice {
+  return lanesOf(needs.group, [...(needs.isNamed ? [userPart(needs.user)] : []), ...laneOf(needs)]);
+}
+
+/** Lists the named users who have runs in a group's lanes, by priority. */
+export function rosterOf(group: string): Slice {
+  return { pk: queueOf(group).pk, prefix: "roster#" };
+}
+
+export function rosterKey(entry: QueueEntry): Key {
+  const [priority] = entry.order.split("#");
+  return keyIn(rosterOf(entry.group), `${laneOf(entry).join("/")}#${priority}#${userPart(entry.user)}`);
+}
+
+export function laneIn(listing: Key): string {
+  return listing.sk.split("#")[1] ?? "";
+}
+
+/** Starts the keys of this entry and of the members of its sweep that need the same, for as long, in one project. */
 export function cohortOf(entry: QueueEntry): string {
-  return `${sweepOrderOf(entry)}#${hashOf([laneOf(entry), entry.timeout, entry.grace], 12)}#`;
+  return `${sweepOrderOf(entry)}#${hashOf([laneOf(entry), entry.timeout, entry.grace, ...(entry.project ? [entry.project] : [])], 12)}#`;
 }
 
 export function queueKeys(entry: QueueEntry): Key[] {
   const rest = `${cohortOf(entry)}${entry.isSweepMember ? entry.order.split(".").at(-1) : ""}#${sortable(entry.ticket, 6)}`;
-  return [keyIn(queueOf(entry.group), rest), keyIn(lanesOf(entry.group, laneOf(entry)), rest)];
+  return [keyIn(queueOf(entry.group), rest), keyIn(sliceOf(entry), rest)];
 }
 
 /** Where format 1 listed the live members of sweeps and pipelines, and a group's queue. */

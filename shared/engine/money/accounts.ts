@@ -1,7 +1,9 @@
 import type { TablePorts } from "../../ports/table.ts";
 import { type Books, balancesOf, EMPTY_BOOKS, entered } from "../../rules/money/books.ts";
 import type { Balance } from "../../rules/money/budget.ts";
-import { needsBooks, type Policy } from "../../rules/money/policy.ts";
+import { DEFAULT_POLICY, needsBooks, type Policy } from "../../rules/money/policy.ts";
+import { standingsIn } from "../../rules/money/shares.ts";
+import type { Standings } from "../../rules/scheduling/snapshot.ts";
 import { readBooks } from "./bill.ts";
 import { openCharges } from "./charges.ts";
 import { readPolicy } from "./policy.ts";
@@ -11,18 +13,27 @@ export interface Accounts {
   policy: Policy;
   books: Books;
   balances: Balance[];
+  standings?: Standings;
   /** How many charges had to be read one by one. */
   unbilled: number;
 }
 
+export const NO_ACCOUNTS: Accounts = { policy: DEFAULT_POLICY, books: EMPTY_BOOKS, balances: [], unbilled: 0 };
+
 export async function readAccounts(ports: TablePorts): Promise<Accounts> {
   const policy = await readPolicy(ports);
-  if (!needsBooks(policy)) return { policy, books: EMPTY_BOOKS, balances: [], unbilled: 0 };
+  if (!needsBooks(policy)) return { ...NO_ACCOUNTS, policy };
   // The charges first, so that one which is billed meanwhile is not missed.
   const open = await openCharges(ports);
   const stored = await readBooks(ports);
   const now = ports.clock.now();
   const fresh = open.filter(({ id }) => !stored.batch.charges.includes(id));
   const books = entered(stored, fresh, policy, now);
-  return { policy, books, balances: balancesOf(books, policy, now), unbilled: open.length };
+  return {
+    policy,
+    books,
+    balances: balancesOf(books, policy, now),
+    standings: standingsIn(books, policy),
+    unbilled: open.length,
+  };
 }

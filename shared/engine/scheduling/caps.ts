@@ -1,16 +1,22 @@
 import pMap from "p-map";
 import { CARDS } from "../../contract/protocol.ts";
 import type { Ports } from "../../ports/ports.ts";
+import { userCapOf } from "../../rules/money/shares.ts";
 import { type PoolId, poolId } from "../../rules/scheduling/ledger.ts";
 import { groupNames, limitNames } from "../groups/store.ts";
+import { readPolicy } from "../money/policy.ts";
 import { PARALLEL_WRITES } from "../paging.ts";
 import { type OpenLedger, readPools, writeLedger } from "./ledger.ts";
 
-/** Copies to each group the names of the caps that cover it. Gives the ledgers of every group and limit, and of the cards. */
+/** Copies to each group the names of the caps that cover it. Gives the ledgers of every group, limit and user's cap, and of the cards. */
 export async function syncCaps(ports: Ports): Promise<Map<PoolId, OpenLedger>> {
-  const [groups, limits] = await Promise.all([groupNames(ports), limitNames(ports)]);
+  const [groups, limits, policy] = await Promise.all([groupNames(ports), limitNames(ports), readPolicy(ports)]);
   // Groups before limits, so that a write which rests on an outdated limit fails on the group.
-  const shared = [...limits.map((name) => poolId("limit", name)), ...(ports.machine?.cards().length ? [CARDS] : [])];
+  const shared = [
+    ...limits.map((name) => poolId("limit", name)),
+    ...Object.keys(policy.users).flatMap((user) => userCapOf(policy, { user, isNamed: true })),
+    ...(ports.machine?.cards().length ? [CARDS] : []),
+  ];
   const pools = new Map([
     ...(await readPools(
       ports,

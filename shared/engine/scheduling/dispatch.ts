@@ -5,6 +5,8 @@ import type { QueueEntry } from "../../rules/scheduling/queue-entry.ts";
 import type { Decision } from "../../rules/scheduling/snapshot.ts";
 import type { Context } from "../context.ts";
 import { continueLater } from "../continue-later.ts";
+import type { Accounts } from "../money/accounts.ts";
+import { tendAccounts } from "../money/enforce.ts";
 import { tellRuns, undoGrant, withinItemSize, writeDecisions } from "./grant.ts";
 import { Survey } from "./survey.ts";
 import { syncHolders } from "./sync-holders.ts";
@@ -17,8 +19,8 @@ export async function dispatch(context: Context, pools: Iterable<PoolId>): Promi
   const seeds = new Set(pools);
   if (seeds.size === 0) return;
   const dispatcher = new Dispatcher(context, seeds);
-  if (await dispatcher.run()) return;
-  for (const id of seeds) await continueLater(context, { kind: "pool", id });
+  if (!(await dispatcher.run())) for (const id of seeds) await continueLater(context, { kind: "pool", id });
+  if (dispatcher.accounts) await tendAccounts(context, dispatcher.accounts);
 }
 
 export function dispatchGroups(context: Context, groups: string[]): Promise<void> {
@@ -31,6 +33,8 @@ export function dispatchGroups(context: Context, groups: string[]): Promise<void
 type Outcome = "settled" | "again" | "conflict";
 
 class Dispatcher {
+  /** As the last round read them. */
+  accounts?: Accounts;
   /** Grants that this dispatcher has begun to write, and has not told their runs. */
   private readonly begun = new Map<string, QueueEntry>();
   private readonly passedOver = new Set<string>();
@@ -66,6 +70,7 @@ class Dispatcher {
     await survey.open([...this.seeds]);
     if (survey.isFull() && this.begun.size === 0) return "settled";
     const { decisions, unread } = await survey.decide();
+    this.accounts = survey.accounts;
     // A run frees its pools one by one, and whoever is next for one of them alone must not get in between.
     if (await syncHolders(context, survey.pools, halfHeld(survey.pools), freed)) return "again";
 

@@ -4,15 +4,8 @@ import { beginAttempt, requeue } from "../../rules/runs/attempt.ts";
 import type { Run } from "../../rules/runs/run.ts";
 import { type Transition, wasWritten } from "../../rules/runs/transition.ts";
 import { holderOf } from "../../rules/scheduling/holders.ts";
-import {
-  type Holder,
-  isQueuedWith,
-  isTicketOver,
-  type PoolId,
-  poolOf,
-  ticketText,
-} from "../../rules/scheduling/ledger.ts";
-import { gpusOf, type QueueEntry } from "../../rules/scheduling/queue-entry.ts";
+import { type Holder, isQueuedWith, isTicketOver, type PoolId, ticketText } from "../../rules/scheduling/ledger.ts";
+import type { QueueEntry } from "../../rules/scheduling/queue-entry.ts";
 import { holds, poolsOf } from "../../rules/scheduling/room.ts";
 import type { Decision, Occupant } from "../../rules/scheduling/snapshot.ts";
 import type { Context } from "../context.ts";
@@ -27,11 +20,6 @@ import { syncHolders } from "./sync-holders.ts";
 /** An item has 400 KB at most, and holders grow a little after their grant. */
 const MOST_LEDGER_BYTES = 340_000;
 
-function newHolder(survey: Survey, occupant: Occupant, pool: PoolId): Holder {
-  const entry = survey.entries.get(ticketText(occupant));
-  return holderOf(occupant, pool, entry ? gpusOf(entry) : 0);
-}
-
 /** Leaves out the starts for which a ledger has no room in bytes. That takes hundreds of runs with many long-named limits each. */
 export function withinItemSize(survey: Survey, decisions: Decision[]): Decision[] {
   const bytes = new Map<PoolId, number>();
@@ -40,7 +28,7 @@ export function withinItemSize(survey: Survey, decisions: Decision[]): Decision[
   return decisions.filter((decision) => {
     if (decision.kind !== "start") return true;
     const grown = poolsOf(decision.waiter).map(
-      (pool) => [pool, sizeOf(pool) + JSON.stringify(newHolder(survey, decision.occupant, pool)).length] as const,
+      (pool) => [pool, sizeOf(pool) + JSON.stringify(holderOf(decision.occupant, pool)).length] as const,
     );
     if (grown.some(([, size]) => size > MOST_LEDGER_BYTES)) return false;
     for (const [pool, size] of grown) bytes.set(pool, size);
@@ -57,11 +45,7 @@ export async function writeDecisions(context: Context, survey: Survey, decisions
   const now = context.clock.now();
   const starts = decisions.filter((each) => each.kind === "start");
   const victims = new Set(decisions.flatMap((each) => (each.kind === "preempt" ? each.victims.map(ticketText) : [])));
-  const askers = new Map<PoolId, Set<string>>();
-  for (const waiter of survey.snapshot().waiters) {
-    for (const pool of poolsOf(waiter))
-      askers.set(pool, (askers.get(pool) ?? new Set()).add(poolOf(waiter.group).name));
-  }
+  const askers = survey.askers();
 
   const write = async (pool: OpenLedger): Promise<boolean> => {
     const listed = new Set(pool.holders.map(ticketText));
@@ -76,7 +60,7 @@ export async function writeDecisions(context: Context, survey: Survey, decisions
         ...holder,
         yields: yields && isNewVictim({ ...holder, yields }) ? { ...yields, leavesBy: now + yields.grace } : yields,
       })),
-      ...joining.map(({ occupant }) => newHolder(survey, occupant, pool.id)),
+      ...joining.map(({ occupant }) => holderOf(occupant, pool.id)),
     ];
     return writeLedger(context, pool, { holders, groups });
   };

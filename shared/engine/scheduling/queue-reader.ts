@@ -1,27 +1,39 @@
-import { cohortOf, lanesOf, past, queueOf, type Slice } from "../../ports/keys.ts";
+import { cohortOf, laneIn, lanesOf, PAST_USERS, past, queueOf, type Slice, sliceOf } from "../../ports/keys.ts";
 import type { Stored, TablePorts } from "../../ports/table.ts";
-import { type PoolId, poolOf, setBehind, ticketText } from "../../rules/scheduling/ledger.ts";
-import { laneOf, namedLimits, type QueueEntry } from "../../rules/scheduling/queue-entry.ts";
+import type { Rank } from "../../rules/scheduling/fair-share.ts";
+import { isSameTicket, type PoolId, poolOf, setBehind, ticketText } from "../../rules/scheduling/ledger.ts";
+import { laneNeedsOf, laneOf, priorityIn, type QueueEntry, withPriority } from "../../rules/scheduling/queue-entry.ts";
 import type { Decision } from "../../rules/scheduling/snapshot.ts";
 import { queueEntries } from "./queue.ts";
+import { type Listing, Roster } from "./roster.ts";
 
 const FIRST_PAGE = 16;
 const LARGEST_PAGE = 256;
 /** Enough to show what the runs of one sweep are held up by. */
 const GLANCE = 4;
-/** How many pages past a lane's head are tried for a gap. A page has 16 single runs, or gets past one sweep. */
+/** How many pages past a lane's head, and how many of its users, are tried for a gap. A page has 16 single runs, or gets past one sweep. */
 const LOOKAHEAD = 12;
 
 /** A part of a group's queue that has been read up to some entry. */
-export interface Cursor {
+interface Cursor {
   slice: Slice;
-  /** Whether it goes through one lane, or through the whole queue in order. */
-  isLane: boolean;
+  /** The lane that it goes through, unless it goes through the whole queue in order. */
+  lane?: string;
   last: Stored<QueueEntry>;
   pageSize: number;
-  /** How many of its pages have ended in a run that could not start. */
-  tried: number;
 }
+
+/** A part of the queue that has not been read. */
+export interface Unread {
+  /** What an entry there needs at the least. */
+  least: QueueEntry;
+  /** The best score that its users have, where they are several. */
+  score?: number;
+  readOn(decisions: Decision[]): Promise<void>;
+}
+
+/** What decides among users. There is no score for one whom a budget holds back. */
+export type UserRanking = (listing: Listing["value"]) => { score: number; mayLoseTies: boolean } | undefined;
 
 /**
  * Reads no more of a group's queue than decides what starts. It goes through the queue in order for as long as that
@@ -29,7 +41,12 @@ export interface Cursor {
  */
 export class QueueReader {
   readonly entries = new Map<string, QueueEntry>();
-  cursors: Cursor[] = [];
+  private cursors: Cursor[] = [];
+  private roster?: Roster;
+  /** No unread entry goes before this order. */
+  private readUpTo = "";
+  /** By lane: the pages that have ended in a run that could not start, and the users that have been opened. */
+  private readonly tried = new Map<string | undefined, { pages: number; users: number }>();
   private readonly fullLimits = new Set<PoolId>();
 
   constructor(
@@ -39,27 +56,86 @@ export class QueueReader {
     private readonly isExhausted: (limit?: string) => Promise<boolean>,
   ) {}
 
-  /** `thorough` also finds an entry that a crash has left in its lane alone, once the queue is short. */
-  async start(thorough: boolean): Promise<void> {
-    await this.read({ slice: queueOf(this.group), isLane: false, pageSize: FIRST_PAGE, tried: 0 });
-    if (thorough && this.cursors.length === 0) await this.page(lanesOf(this.group), FIRST_PAGE);
+  /** The named users who have runs that were not read. */
+  get listed(): Listing["value"][] {
+    return this.roster?.waiting ?? [];
   }
 
-  /** What an entry beyond the cursor needs at the least. Its timeout is unknown, so any gap may be for it. */
-  unreadOf({ isLane, last: { value }, tried }: Cursor): QueueEntry {
-    const timeout = tried < LOOKAHEAD ? 0 : Number.POSITIVE_INFINITY;
-    const place = { id: "", ticket: 0, group: this.group, order: past(value.order), timeout };
-    if (!isLane) return { ...place, limits: {}, jobs: [{ slots: 1, gpus: 0, devices: null }] };
-    const limits = Object.fromEntries(namedLimits(value).map((name) => [name, value.limits[name] ?? 0]));
-    return { ...place, limits, jobs: value.jobs, preemptible: value.preemptible };
+  get hasUnread(): boolean {
+    return this.cursors.length > 0 || this.listed.length > 0;
   }
 
-  /** Reads on. `decision` is that of the cursor's last entry, which has none if it was passed over. */
-  async readOn(cursor: Cursor, decision: Decision | undefined): Promise<void> {
-    this.cursors = this.cursors.filter((other) => other !== cursor);
-    const { slice, isLane, last } = cursor;
+  /**
+   * `thorough` also finds what a crash has left in a lane alone, and prunes the roster, once the queue is short.
+   * `byTurns` is for fair share, under which the queue's own order says little.
+   */
+  async start({ thorough, byTurns }: { thorough: boolean; byTurns: boolean }): Promise<void> {
+    const roster = thorough ? await Roster.read(this.ports, this.group) : undefined;
+    await this.read({ slice: queueOf(this.group), pageSize: FIRST_PAGE });
+    if (this.cursors.length > 0) return byTurns ? this.readLanes() : undefined;
+    if (!roster) return;
+    await this.page(lanesOf(this.group), FIRST_PAGE);
+    await roster.prune([...this.entries.values()]);
+  }
+
+  /** The timeouts there are unknown, so any gap may be for them, until the search has gone deep enough. */
+  unread(ranking: UserRanking): Unread[] {
+    const standIn = (order: string, tries: number) => ({
+      ...{ id: "", ticket: 0, group: this.group, order },
+      timeout: tries < LOOKAHEAD ? 0 : Number.POSITIVE_INFINITY,
+    });
+    const beyondCursors = this.cursors.map((cursor): Unread => {
+      const { lane, last } = cursor;
+      const needs = lane ? laneNeedsOf(last.value) : { limits: {}, jobs: [{ slots: 1, gpus: 0, devices: null }] };
+      return {
+        least: { ...needs, ...standIn(past(last.value.order), this.triedIn(lane).pages) },
+        readOn: (decisions) =>
+          this.readOn(
+            cursor,
+            decisions.find(({ waiter }) => isSameTicket(waiter, last.value)),
+          ),
+      };
+    });
+    const heads = this.roster?.heads((listing) => this.rankOf(listing, ranking)) ?? [];
+    const unopened = heads.map(({ listing, rank }): Unread => {
+      // It stands for the lane's other users too, so this one's GPU cap must not hold it back.
+      const { user, isNamed, ...needs } = listing.value;
+      const least = { ...needs, ...standIn(rank.order, this.triedIn(laneIn(listing.key)).users) };
+      return { least, score: rank.score, readOn: () => this.openUser(listing) };
+    });
+    return [...beyondCursors, ...unopened];
+  }
+
+  /** Among users with equal scores, as new ones have, the age of their last run spares the reading of them all. */
+  private rankOf(listing: Listing["value"], ranking: UserRanking): Rank | undefined {
+    const ranked = ranking(listing);
+    if (!ranked) return undefined;
+    const least = ranked.mayLoseTies ? listing.order : withPriority("#", priorityIn(listing.order));
+    return { score: ranked.score, order: [least, this.readUpTo].sort()[1] ?? least };
+  }
+
+  private triedIn(lane: string | undefined): { pages: number; users: number } {
+    const tried = this.tried.get(lane) ?? { pages: 0, users: 0 };
+    this.tried.set(lane, tried);
+    return tried;
+  }
+
+  private async openUser(listing: Listing): Promise<void> {
+    const lane = laneIn(listing.key);
+    this.triedIn(lane).users++;
+    const { items, hasMore } = await this.read({ slice: sliceOf(listing.value), lane, pageSize: FIRST_PAGE });
+    await this.roster?.opened(listing, items, hasMore);
+  }
+
+  /** `decision` is that of the cursor's last entry, which has none if it was passed over. */
+  private async readOn(cursor: Cursor, decision: Decision | undefined): Promise<void> {
+    const { slice, lane, last } = cursor;
+    const resume = async (pageSize: number, after: string): Promise<void> => {
+      this.cursors = this.cursors.filter((other) => other !== cursor);
+      await this.read({ ...cursor, pageSize }, after);
+    };
     const grown = Math.min(cursor.pageSize * 4, LARGEST_PAGE);
-    if (decision && decision.kind !== "wait") return this.read({ ...cursor, pageSize: grown }, last.key.sk);
+    if (decision && decision.kind !== "wait") return resume(grown, last.key.sk);
 
     const limits = decision?.short.filter((pool) => poolOf(pool).kind === "limit") ?? [];
     const [fullSet] = limits.flatMap((pool) => setBehind(pool) ?? []).sort();
@@ -68,33 +144,46 @@ export class QueueReader {
     // Each full limit has a holder, so there are no more of these steps than runs that hold slots.
     if (fullSet !== undefined) {
       const set = last.value.order.split(".", fullSet.split(".").length).join(".");
-      return this.read({ ...cursor, pageSize: GLANCE }, past(slice.prefix + set));
+      return resume(GLANCE, past(slice.prefix + set));
     }
     const pastCohort = past(slice.prefix + cohortOf(last.value));
-    if (!decision || (isNews && !isLane)) return this.read({ ...cursor, pageSize: GLANCE }, pastCohort);
-    if (!isLane) return this.readLanes();
-    return this.read({ ...cursor, pageSize: FIRST_PAGE, tried: cursor.tried + 1 }, pastCohort);
+    if (!decision || (isNews && !lane)) return resume(GLANCE, pastCohort);
+    if (!lane) return this.readLanes();
+    // A budget says nothing about the runs behind, so this is no search for a gap, and has no depth to stop at.
+    if (decision.waiter.barredBy !== undefined) return resume(last.value.isSweepMember ? GLANCE : grown, pastCohort);
+    this.triedIn(lane).pages++;
+    return resume(FIRST_PAGE, pastCohort);
   }
 
-  private async page({ pk, prefix }: Slice, limit: number, after?: string): Promise<Stored<QueueEntry> | undefined> {
+  private async page(
+    { pk, prefix }: Slice,
+    limit: number,
+    after?: string,
+  ): Promise<{ items: QueueEntry[]; last?: Stored<QueueEntry> }> {
     const { items, next } = await queueEntries.page(this.ports, pk, { prefix, after, limit });
     for (const { value } of items) this.entries.set(ticketText(value), value);
-    return next ? items.at(-1) : undefined;
+    return { items: items.map(({ value }) => value), last: next ? items.at(-1) : undefined };
   }
 
-  private async read(cursor: Omit<Cursor, "last">, after?: string): Promise<void> {
-    const last = await this.page(cursor.slice, cursor.pageSize, after);
+  private async read(cursor: Omit<Cursor, "last">, after?: string): Promise<{ items: QueueEntry[]; hasMore: boolean }> {
+    const { items, last } = await this.page(cursor.slice, cursor.pageSize, after);
     if (last) this.cursors.push({ ...cursor, last });
+    return { items, hasMore: last !== undefined };
   }
 
+  /** Takes over from the one cursor, which has gone through the queue in order. */
   private async readLanes(): Promise<void> {
+    this.readUpTo = this.cursors.pop()?.last.value.order ?? "";
+    this.roster = await Roster.read(this.ports, this.group);
     const all = lanesOf(this.group);
-    for (let last = await this.page(all, FIRST_PAGE); last; ) {
+    for (let after = PAST_USERS; ; ) {
+      const { last } = await this.page(all, FIRST_PAGE, after);
+      if (!last) return;
       const lane = laneOf(last.value);
       const blocked = await this.firstExhausted(lane);
       const slice = lanesOf(this.group, lane.slice(0, blocked + 1));
-      if (blocked === lane.length - 1) this.cursors.push({ slice, isLane: true, last, pageSize: FIRST_PAGE, tried: 0 });
-      last = await this.page(all, FIRST_PAGE, past(slice.prefix));
+      if (blocked === lane.length - 1) this.cursors.push({ slice, lane: lane.join("/"), last, pageSize: FIRST_PAGE });
+      after = past(slice.prefix);
     }
   }
 

@@ -1,18 +1,21 @@
 import { CARDS } from "../../contract/protocol.ts";
-import { cohortOf, past, queueKeys, queueOf } from "../../ports/keys.ts";
+import { cohortOf, lanesOf, PAST_USERS, past, queueKeys, queueOf, userLanesOf } from "../../ports/keys.ts";
 import type { Ports } from "../../ports/ports.ts";
 import { Table, type TablePorts } from "../../ports/table.ts";
+import { turnOf } from "../../rules/scheduling/fair-share.ts";
 import { type PoolId, poolId } from "../../rules/scheduling/ledger.ts";
-import { type QueueEntry, sweepOrderOf } from "../../rules/scheduling/queue-entry.ts";
+import { priorityIn, type QueueEntry, sweepOrderOf, withPriority } from "../../rules/scheduling/queue-entry.ts";
+import { enrol } from "./roster.ts";
 
 /** Each entry is stored twice: in its group's order, and in its lane. */
 export const queueEntries = new Table<QueueEntry>("slotsTable");
 
-export function enqueue(ports: TablePorts, entries: QueueEntry[]): Promise<void> {
-  return queueEntries.putMany(
+export async function enqueue(ports: TablePorts, entries: QueueEntry[]): Promise<void> {
+  await queueEntries.putMany(
     ports,
     entries.flatMap((value) => queueKeys(value).map((key) => ({ key, value }))),
   );
+  await enrol(ports, entries);
 }
 
 export function dequeue(ports: TablePorts, entries: QueueEntry[]): Promise<void> {
@@ -38,6 +41,27 @@ export async function placeInQueue(
     else after = sweepOrderOf(last) === sweepOrderOf(entry) ? past(prefix + cohortOf(last)) : undefined;
   } while (after && earlier.length < most);
   return { ahead: Math.min(earlier.length, most), first: earlier.sort()[0] };
+}
+
+/** How many runs of its turn and priority go before this one, among the first `most` that the turn has in its group. */
+export async function aheadInOwnLanes(
+  ports: TablePorts,
+  entry: QueueEntry,
+  most: number,
+): Promise<{ ahead: number; isPartial: boolean }> {
+  const turn = turnOf(entry);
+  const { pk, prefix } = turn ? userLanesOf(entry.group, turn) : lanesOf(entry.group);
+  const start = withPriority("#", priorityIn(entry.order));
+  let [ahead, read] = [0, 0];
+  for await (const { value } of queueEntries.each(ports, pk, {
+    prefix,
+    after: turn ? undefined : PAST_USERS,
+    limit: 250,
+  })) {
+    if (read++ === most) return { ahead, isPartial: true };
+    if (!value.isPlaceholder && value.order > start && value.order < entry.order) ahead++;
+  }
+  return { ahead, isPartial: false };
 }
 
 /** The pools in which an entry competes. The group stands for its caps, which dispatching adds. */

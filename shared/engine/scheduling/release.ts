@@ -4,7 +4,8 @@ import type { Ports } from "../../ports/ports.ts";
 import type { TablePorts } from "../../ports/table.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import type { Claim, Run } from "../../rules/runs/run.ts";
-import { capsOf } from "../../rules/scheduling/holders.ts";
+import { turnOf } from "../../rules/scheduling/fair-share.ts";
+import { capsOf, capsOver } from "../../rules/scheduling/holders.ts";
 import {
   type Holder,
   holderIds,
@@ -22,16 +23,18 @@ import { advance, type Edit } from "../runs/commit.ts";
 import { readRuns } from "../runs/store.ts";
 import { ledgers, readLedger, updateHolders } from "./ledger.ts";
 
+type OwnedClaim = Claim & Pick<Run, "user" | "isNamed">;
+
 /** The pools that a claim may have taken from, apart from its group. */
-function sharedPools(ports: Ports, group: Ledger | undefined, { limits }: Claim, holder?: Holder): PoolId[] {
-  const named = Object.keys(limits).map((name) => poolId("limit", name));
+function sharedPools(ports: Ports, group: Ledger | undefined, claim: OwnedClaim, holder?: Holder): PoolId[] {
+  const named = Object.keys(claim.limits).map((name) => poolId("limit", name));
   // Without its holder, nothing tells whether a grant that was half made had got as far as the GPUs.
-  const unsure = holder ? [] : [...capsOf(group), ...(ports.machine?.cards().length ? [CARDS] : [])];
+  const unsure = holder ? [] : [...capsOver(group, turnOf(claim)), ...(ports.machine?.cards().length ? [CARDS] : [])];
   return [...new Set([...named, ...(holder?.pools ?? []), ...(holder?.gpus ? capsOf(group) : []), ...unsure])];
 }
 
 /** Frees all that a ticket which is over may hold, and adds the pools that may now have room to `freed`. */
-export async function release(ports: Ports, id: string, claim: Claim, freed: Set<PoolId>): Promise<void> {
+export async function release(ports: Ports, id: string, claim: OwnedClaim, freed: Set<PoolId>): Promise<void> {
   const isOver = (holder: Holder): boolean => isSameTicket(holder, { id, ticket: claim.ticket });
   const without = (holders: Holder[]): Holder[] => holders.filter((holder) => !isOver(holder));
   const group = await readLedger(ports, "group", claim.group);

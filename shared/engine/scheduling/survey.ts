@@ -1,28 +1,25 @@
 import pMap from "p-map";
 import { CARDS } from "../../contract/protocol.ts";
 import { SECOND } from "../../contract/units.ts";
+import { type Balance, barOf } from "../../rules/money/budget.ts";
+import { named } from "../../rules/money/policy.ts";
+import { userCapOf } from "../../rules/money/shares.ts";
 import { setsAround } from "../../rules/runs/id.ts";
 import type { CardState } from "../../rules/scheduling/card.ts";
+import { scoreOf, turnOf, withOccupants } from "../../rules/scheduling/fair-share.ts";
 import { capsOf, occupantsOf, waiterOf } from "../../rules/scheduling/holders.ts";
-import {
-  isSameTicket,
-  type Pool,
-  type PoolId,
-  poolId,
-  poolOf,
-  ticketText,
-  usedOf,
-} from "../../rules/scheduling/ledger.ts";
-import { type QueueEntry, sweepOrderOf } from "../../rules/scheduling/queue-entry.ts";
+import { type Pool, type PoolId, poolId, poolOf, ticketText, usedOf } from "../../rules/scheduling/ledger.ts";
+import { gpusOf, type LaneNeeds, type QueueEntry, sweepOrderOf } from "../../rules/scheduling/queue-entry.ts";
 import { poolsOf } from "../../rules/scheduling/room.ts";
 import { schedule } from "../../rules/scheduling/schedule.ts";
 import type { Decisions, Snapshot, Waiter } from "../../rules/scheduling/snapshot.ts";
 import type { Inherited } from "../../rules/spec/launch.ts";
 import type { Context } from "../context.ts";
 import { inheritedFrom, readSettings } from "../groups/store.ts";
+import { NO_ACCOUNTS, readAccounts } from "../money/accounts.ts";
 import { PARALLEL_WRITES } from "../paging.ts";
 import { type OpenLedger, readPools } from "./ledger.ts";
-import { QueueReader } from "./queue-reader.ts";
+import { QueueReader, type Unread, type UserRanking } from "./queue-reader.ts";
 
 /** One round starts, or makes room for, about this many at most. */
 const LARGEST_BATCH = 250;
@@ -32,10 +29,13 @@ export class Survey {
   readonly pools = new Map<PoolId, OpenLedger>();
   /** By ticket. */
   readonly entries = new Map<string, QueueEntry>();
+  /** Read when they are first needed, which is after the first ledgers. */
+  accounts = NO_ACCOUNTS;
   private readonly asked = new Set<PoolId>();
   private readonly readers = new Map<string, QueueReader>();
   private readonly waiters = new Map<QueueEntry, Waiter>();
   private readonly inherited = new Map<string, Inherited>();
+  private standIns: Waiter[] = [];
   private readonly cards: CardState[];
 
   constructor(
@@ -52,7 +52,11 @@ export class Survey {
     if (fresh.length === 0) return;
     for (const id of fresh) this.asked.add(id);
     const found = [...(await readPools(this.context, fresh)).values()];
-    for (const pool of found) this.pools.set(pool.id, pool);
+    if (found.some(({ kind }) => kind === "user")) await this.readAccounts();
+    for (const pool of found) {
+      const capacity = pool.kind === "user" ? named(this.accounts.policy.users, pool.name)?.maxGpus : pool.capacity;
+      if (capacity !== undefined) this.pools.set(pool.id, { ...pool, capacity });
+    }
     await this.open(found.flatMap((pool) => [...pool.groups.map((name) => poolId("group", name)), ...capsOf(pool)]));
   }
 
@@ -65,28 +69,41 @@ export class Survey {
 
   /** Whether the search stopped short of this run and of its sweep, once `decide` has been through. */
   isBeyondSearch(entry: QueueEntry): boolean {
-    const { entries, cursors = [] } = this.readers.get(entry.group) ?? {};
-    return (
-      cursors.length > 0 && ![...(entries?.values() ?? [])].some((read) => sweepOrderOf(read) === sweepOrderOf(entry))
-    );
+    const { entries, hasUnread = false } = this.readers.get(entry.group) ?? {};
+    return hasUnread && ![...(entries?.values() ?? [])].some((read) => sweepOrderOf(read) === sweepOrderOf(entry));
+  }
+
+  /** The runs that have been read, and stand-ins for those of named users that have not. */
+  queued(): (LaneNeeds & Pick<QueueEntry, "order" | "project">)[] {
+    return [...this.entries.values(), ...[...this.readers.values()].flatMap(({ listed }) => listed)];
+  }
+
+  /** The spent budget that holds these runs back. */
+  barOf(runs: LaneNeeds & Pick<QueueEntry, "project">, hasCards = false): Balance | undefined {
+    return barOf(this.accounts.balances, runs, hasCards || gpusOf(runs) > 0);
   }
 
   /** Reads until what is unread cannot matter, or until there is a full batch to grant. `also` is put among the waiters. */
   async decide(also?: QueueEntry): Promise<Decisions> {
     if (also) this.entries.set(ticketText(also), also);
+    await this.readAccounts();
     for (;;) {
       await this.takeIn();
+      const snapshot = this.snapshot();
+      const ranking = this.rankingIn(snapshot);
       const unread = new Map(
         [...this.readers.values()].flatMap((reader) =>
-          reader.cursors.map((cursor) => [this.unreadWaiter(reader.unreadOf(cursor)), { reader, cursor }] as const),
+          reader.unread(ranking).map((part) => [this.standIn(part), part]),
         ),
       );
-      const snapshot = this.snapshot();
-      const decided = schedule({ ...snapshot, waiters: [...snapshot.waiters, ...unread.keys()] });
+      const known = this.asked.size;
+      this.standIns = [...unread.keys()];
+      await this.open(this.standIns.flatMap(poolsOf));
+      if (this.asked.size > known) continue;
+      const decided = schedule({ ...snapshot, waiters: [...snapshot.waiters, ...this.standIns] });
       const next = decided.unread && unread.get(decided.unread);
       if (!next || decided.decisions.filter(({ kind }) => kind !== "wait").length >= LARGEST_BATCH) return decided;
-      const last = decided.decisions.find(({ waiter }) => isSameTicket(waiter, next.cursor.last.value));
-      await next.reader.readOn(next.cursor, last);
+      await next.readOn(decided.decisions);
     }
   }
 
@@ -94,14 +111,30 @@ export class Survey {
   snapshot(): Snapshot {
     const pools = [...this.pools.values()];
     const usable = this.cards.filter(({ isAvoided, takenBy }) => !isAvoided && takenBy === undefined);
+    const now = this.context.clock.now();
+    const occupants = occupantsOf(pools);
+    const { books, policy, standings } = this.accounts;
     return {
-      now: this.context.clock.now(),
+      now,
       capacities: new Map(pools.map(({ id, paused, capacity }) => [id, paused ? 0 : capacity])),
       caps: new Set(pools.flatMap(({ id, gpusOf }) => (gpusOf?.length ? [id] : []))),
       cards: usable.map(({ index }) => index),
-      occupants: occupantsOf(pools),
+      occupants,
       waiters: [...this.waiters.values()],
+      standings:
+        standings &&
+        withOccupants(standings, occupants, { accruedAt: books.accruedAt, halfLife: policy.halfLife, now }),
     };
+  }
+
+  /** By pool, the groups that have runs queued for it. */
+  askers(): Map<PoolId, Set<string>> {
+    const askers = new Map<PoolId, Set<string>>();
+    for (const waiter of [...this.waiters.values(), ...this.standIns]) {
+      for (const pool of poolsOf(waiter))
+        askers.set(pool, (askers.get(pool) ?? new Set()).add(poolOf(waiter.group).name));
+    }
+    return askers;
   }
 
   /** The group or limit that an entry names and that no longer exists. */
@@ -109,6 +142,20 @@ export class Survey {
     return [poolId("group", group), ...Object.keys(limits).map((name) => poolId("limit", name))].find(
       (id) => !this.pools.has(id),
     );
+  }
+
+  private async readAccounts(): Promise<void> {
+    if (this.accounts === NO_ACCOUNTS) this.accounts = await readAccounts(this.context);
+  }
+
+  private rankingIn({ standings, waiters }: Snapshot): UserRanking {
+    const seen = new Set(waiters.map(({ turn }) => turn));
+    return (listing) => {
+      if (this.barOf(listing)) return undefined;
+      if (!standings) return { score: 0, mayLoseTies: false };
+      // A user's own runs must keep their order.
+      return { score: scoreOf(standings, turnOf(listing)), mayLoseTies: !seen.has(listing.user) };
+    };
   }
 
   private groupNames(): string[] {
@@ -138,22 +185,24 @@ export class Survey {
     const readers = names.map((name) => new QueueReader(this.context, name, (limit) => this.isExhausted(name, limit)));
     for (const reader of readers) this.readers.set(reader.group, reader);
     const open = readers.filter(({ group }) => !this.pools.get(poolId("group", group))?.paused);
-    await pMap(open, (reader) => reader.start(this.context.allowance.background), { concurrency: PARALLEL_WRITES });
+    const how = { thorough: this.context.allowance.background, byTurns: this.accounts.standings !== undefined };
+    await pMap(open, (reader) => reader.start(how), { concurrency: PARALLEL_WRITES });
     if (this.cards.length === 0) return;
     const settings = await readSettings(this.context, names);
     for (const name of names) this.inherited.set(name, inheritedFrom(settings.all, settings.of(name)));
   }
 
   private waiterOf(entry: QueueEntry): Waiter {
-    const caps = this.existingCaps(entry.group);
+    const caps = [...this.existingCaps(entry.group), ...userCapOf(this.accounts.policy, entry)];
     const { settings } = this.context;
     const inherited = this.inherited.get(entry.group);
-    return waiterOf(entry, settings, caps, inherited && { classes: settings.classes, cards: this.cards, inherited });
+    const choice = inherited && { classes: settings.classes, cards: this.cards, inherited };
+    const waiter = waiterOf(entry, settings, caps, choice);
+    return { ...waiter, barredBy: this.barOf(entry, waiter.wishesIn !== undefined)?.name };
   }
 
-  private unreadWaiter(entry: QueueEntry): Waiter {
-    const waiter = this.waiterOf(entry);
-    return { ...waiter, duration: entry.timeout * SECOND, standsFor: "unread" };
+  private standIn({ least, score }: Unread): Waiter {
+    return { ...this.waiterOf(least), duration: least.timeout * SECOND, score, standsFor: "unread" };
   }
 
   private existingCaps(group: string): PoolId[] {

@@ -1,6 +1,7 @@
 import { SECOND } from "../../contract/units.ts";
 import { type Attempt, openAttempt, type Run } from "../../rules/runs/run.ts";
-import { capsOf, refreshed } from "../../rules/scheduling/holders.ts";
+import { turnOf } from "../../rules/scheduling/fair-share.ts";
+import { capsOver, refreshed } from "../../rules/scheduling/holders.ts";
 import {
   type Holder,
   isSameTicket,
@@ -47,12 +48,12 @@ export async function syncHolders(
     else if (run && attempt) started.set(key, { run, attempt });
   }
 
-  const capsOver = ({ group, gpus }: Attempt): PoolId[] =>
-    gpus > 0 ? capsOf(pools.get(poolId("group", group))).filter((cap) => pools.has(cap)) : [];
+  const capsOn = (run: Run, { group, gpus }: Attempt): PoolId[] =>
+    gpus > 0 ? capsOver(pools.get(poolId("group", group)), turnOf(run)).filter((cap) => pools.has(cap)) : [];
   const synced = (pool: OpenLedger, holders: Holder[]): Holder[] => {
     const listed = new Set(holders.map(ticketText));
     const uncounted = [...started].filter(
-      ([key, { attempt }]) => !listed.has(key) && capsOver(attempt).includes(pool.id),
+      ([key, { run, attempt }]) => !listed.has(key) && capsOn(run, attempt).includes(pool.id),
     );
     const added = uncounted.map(([key, { run, attempt }]): Holder => {
       const seated = pools.get(poolId("group", attempt.group))?.holders.find((holder) => ticketText(holder) === key);
@@ -77,7 +78,7 @@ export async function syncHolders(
           ...new Set([
             ...(holder.pools ?? []),
             ...Object.keys(attempt.limits).map((name) => poolId("limit", name)),
-            ...capsOver(attempt),
+            ...capsOn(run, attempt),
           ]),
         ];
         return { ...fresh, gpus: attempt.gpus || undefined, pools: all.length > 0 ? all : undefined };

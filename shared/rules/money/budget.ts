@@ -1,6 +1,7 @@
 import type { Budget, Period } from "../../contract/schema/money.ts";
 import { DAY } from "../../contract/units.ts";
 import { hashOf } from "../hash.ts";
+import { isSameUser } from "../people/access.ts";
 import type { Amount, Payer } from "./charge.ts";
 
 /** The UTC day, week or month around an instant. */
@@ -18,7 +19,7 @@ export function periodAround(per: Period, instant: number): { start: number; end
 
 export function covers({ user, project, group }: Budget, payer: Payer): boolean {
   return (
-    (user === undefined || user === payer.user) &&
+    (user === undefined || isSameUser(user, payer.user)) &&
     (project === undefined || project === payer.project) &&
     (group === undefined || group === payer.group)
   );

@@ -12,7 +12,11 @@ export function adviceFor(
   snapshot: Snapshot,
   { waiter, short, behind }: Decision & { kind: "wait" },
   pools: Map<PoolId, Pool>,
-  { first, isBeyondSearch }: { first?: string; isBeyondSearch: boolean },
+  {
+    first,
+    isBeyondSearch,
+    maxPriority = HIGHEST_PRIORITY,
+  }: { first?: string; isBeyondSearch: boolean; maxPriority?: number },
 ): string | undefined {
   const outcomeWith = (change: Partial<Waiter>, capacities = snapshot.capacities): Decision["kind"] | undefined => {
     const waiters = snapshot.waiters.map((other) => (isSameTicket(other, waiter) ? { ...other, ...change } : other));
@@ -25,8 +29,11 @@ export function adviceFor(
   // Runs that are ahead of it, and have not all been read, could take the room first.
   if (pool && pool.kind !== CARDS && !setBehind(pool.id) && first === undefined) {
     const size = usedOf(pool) + (waiter.units[pool.id] ?? 0);
-    const command =
-      pool.kind === "group" ? `group set ${pool.name} --parallel ${size}` : `limit set ${pool.name} ${size}`;
+    const command = {
+      group: `group set ${pool.name} --parallel ${size}`,
+      limit: `limit set ${pool.name} ${size}`,
+      user: `user set ${pool.name} --max-gpus ${size}`,
+    }[pool.kind];
     const isAllowed = pool.kind !== "group" || size <= bounds.holders;
     if (isAllowed && outcomeWith({}, new Map(snapshot.capacities).set(pool.id, size)) === "start")
       return `\`slotwise ${command}\` starts it now`;
@@ -47,12 +54,16 @@ export function adviceFor(
   }
 
   const own = poolsOf(waiter);
-  const rivals = snapshot.waiters.filter(
-    (other) => other.order < waiter.order && poolsOf(other).some((each) => own.includes(each)),
-  );
+  const inLine = schedule(snapshot).decisions.map((decision) => decision.waiter);
+  const rivals = inLine
+    .slice(
+      0,
+      inLine.findIndex((other) => isSameTicket(other, waiter)),
+    )
+    .filter((other) => other.barredBy === undefined && poolsOf(other).some((each) => own.includes(each)));
   const orders = [...rivals.map(({ order }) => order), ...(first === undefined ? [] : [first])];
   const priority = Math.max(...orders.map(priorityIn)) + 1;
-  if (orders.length === 0 || priority > HIGHEST_PRIORITY) return undefined;
+  if (orders.length === 0 || priority > maxPriority) return undefined;
   const outcome = outcomeWith({ order: withPriority(waiter.order, priority) });
   return `${edit(`--priority ${priority}`)} ${outcome === "start" ? "starts it now" : "puts it first"}`;
 }

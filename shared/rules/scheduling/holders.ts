@@ -3,6 +3,7 @@ import { CARDS } from "../../contract/protocol.ts";
 import type { Settings } from "../../contract/settings.ts";
 import { SECOND } from "../../contract/units.ts";
 import { type Attempt, type Run, specOf, startOf } from "../runs/run.ts";
+import { turnOf } from "./fair-share.ts";
 import { type Holder, type Ledger, type Pool, type PoolId, poolId, ticketText } from "./ledger.ts";
 import { gpusOf, type QueueEntry, slotsOf } from "./queue-entry.ts";
 import { cardsOf } from "./room.ts";
@@ -21,6 +22,11 @@ export function graceOf(
 
 export function capsOf(group: Ledger | undefined): PoolId[] {
   return group?.caps?.map((name) => poolId("limit", name)) ?? [];
+}
+
+/** The pools that may count the GPUs of a turn's run in a group. */
+export function capsOver(group: Ledger | undefined, turn: string | undefined): PoolId[] {
+  return [...capsOf(group), ...(turn ? [poolId("user", turn)] : [])];
 }
 
 export function waiterOf(entry: QueueEntry, settings: Settings, caps: PoolId[], choice?: CardChoice): Waiter {
@@ -42,6 +48,8 @@ export function waiterOf(entry: QueueEntry, settings: Settings, caps: PoolId[], 
     duration,
     grace,
     preemptible,
+    turn: turnOf(entry) || undefined,
+    gpus,
     standsFor,
     ...(choice && cardWishes(entry, choice)),
   };
@@ -50,13 +58,14 @@ export function waiterOf(entry: QueueEntry, settings: Settings, caps: PoolId[], 
 export function occupantsOf(pools: Iterable<Pool>): Occupant[] {
   const byTicket = new Map<string, Occupant>();
   for (const pool of pools) {
-    for (const { id, ticket, slots, weight, cards, grantedAt = 0, endsBy = 0, yields, passed } of pool.holders) {
+    for (const holder of pool.holders) {
+      const { id, ticket, slots, weight, cards, turn, gpus, grantedAt = 0, endsBy = 0, yields, passed } = holder;
       const key = ticketText({ id, ticket });
       const occupant = byTicket.get(key) ?? { id, ticket, units: {}, slots: [], grantedAt, endsBy, yields, passed };
       byTicket.set(key, occupant);
       if (pool.kind === CARDS) occupant.cards = cards;
       else occupant.units[pool.id] = weight;
-      if (pool.kind === "group") Object.assign(occupant, { group: pool.id, slots });
+      if (pool.kind === "group") Object.assign(occupant, { group: pool.id, slots, turn, gpus });
       occupant.endsBy = Math.max(occupant.endsBy, endsBy);
       if (yields?.leavesBy !== undefined) occupant.yields = yields;
     }
@@ -65,13 +74,13 @@ export function occupantsOf(pools: Iterable<Pool>): Occupant[] {
 }
 
 /** The occupant's entry in one of its pools' ledgers. */
-export function holderOf(occupant: Occupant, pool: PoolId, gpus: number): Holder {
-  const { id, ticket, units, group, slots, cards, grantedAt, endsBy, yields, passed } = occupant;
+export function holderOf(occupant: Occupant, pool: PoolId): Holder {
+  const { id, ticket, units, group, turn, gpus, slots, cards, grantedAt, endsBy, yields, passed } = occupant;
   const holder = { id, ticket, slots: [], weight: units[pool] ?? 0, grantedAt, endsBy, yields, passed };
   if (pool === CARDS) return { ...holder, weight: cardsOf([occupant]).length, cards };
   if (pool !== group) return holder;
   const pools = [...Object.keys(units).filter((other) => other !== group), ...(cards ? [CARDS] : [])];
-  return { ...holder, slots, gpus: gpus || undefined, pools: pools.length > 0 ? pools : undefined };
+  return { ...holder, slots, turn, gpus: gpus || undefined, pools: pools.length > 0 ? pools : undefined };
 }
 
 /** A job starts a moment after its grant, which is not worth a write. */
@@ -103,7 +112,7 @@ export function halfHeld(pools: Map<PoolId, Pool>): Holder[] {
   return [...pools.values()].flatMap((pool) =>
     pool.holders.filter((holder) => {
       if (pool.kind !== "group") return !seated.has(ticketText(holder));
-      const expected = [...(holder.pools ?? []), ...(holder.gpus ? capsOf(pool) : [])];
+      const expected = [...(holder.pools ?? []), ...(holder.gpus ? capsOver(pool, holder.turn) : [])];
       return expected.some((other) => listed.get(other)?.has(ticketText(holder)) === false);
     }),
   );

@@ -23,7 +23,8 @@ export interface Holder {
   weight: number;
   /** In the ledger of the cards, those of each job. */
   cards?: number[][];
-  /** In a group's ledger: its GPUs, and the other pools that it holds. */
+  /** In a group's ledger: its owner if a named one, its GPUs, and the other pools that it holds. */
+  turn?: string;
   gpus?: number;
   pools?: PoolId[];
   grantedAt?: number;
@@ -48,9 +49,9 @@ export interface Ledger {
   caps?: string[];
 }
 
-export type LedgerKind = "group" | "limit" | typeof CARDS;
+export type LedgerKind = "group" | "limit" | "user" | typeof CARDS;
 
-/** `group#NAME`, `limit#NAME` or `CARDS`. */
+/** `group#NAME`, `limit#NAME`, `user#NAME` for a user's `maxGpus`, or `CARDS`. */
 export type PoolId = string;
 
 export function poolId(kind: LedgerKind, name: string): PoolId {

@@ -2,6 +2,7 @@ import type { Spec } from "../../contract/schema/spec.ts";
 import { hashOf } from "../hash.ts";
 import { claimOf } from "../runs/attempt.ts";
 import { rootOf } from "../runs/id.ts";
+import { userOf } from "../runs/owner.ts";
 import { type Claim, type Run, specOf } from "../runs/run.ts";
 import { sortable } from "../sortable.ts";
 import { workersOf } from "../spec/effective.ts";
@@ -22,6 +23,9 @@ export interface QueueEntry extends Claim {
   id: string;
   /** Sorts by priority, then age, across groups too. */
   order: string;
+  user?: string;
+  isNamed?: boolean;
+  project?: string;
   jobs: JobNeeds[];
   /** Seconds. */
   timeout: number;
@@ -56,19 +60,39 @@ export function queueEntryOf(run: Run): QueueEntry {
     return { slots, gpus, gpuMemory, gpuType, nodes, devices: devices && fill(devices, values) };
   });
   const isSweepMember = run.index !== undefined || undefined;
-  return { ...claimOf(run), id: run.id, order: orderOf(run), jobs, timeout, grace, preemptible, isSweepMember };
+  const owner = { user: userOf(run), isNamed: run.isNamed || undefined, project: run.given.project };
+  return {
+    ...claimOf(run),
+    id: run.id,
+    order: orderOf(run),
+    ...owner,
+    jobs,
+    timeout,
+    grace,
+    preemptible,
+    isSweepMember,
+  };
 }
 
 export function slotsOf({ jobs }: QueueEntry): number {
   return jobs.reduce((sum, job) => sum + job.slots, 0);
 }
 
-export function gpusOf({ jobs }: QueueEntry): number {
+export function gpusOf({ jobs }: Pick<QueueEntry, "jobs">): number {
   return jobs.reduce((sum, job) => sum + job.gpus * (job.nodes ?? 1), 0);
 }
 
+/** What all runs in one lane have in common. A named user has lanes of their own. */
+export type LaneNeeds = Pick<QueueEntry, "group" | "limits" | "jobs" | "preemptible" | "user" | "isNamed">;
+
+export function laneNeedsOf(entry: QueueEntry): LaneNeeds {
+  const { group, jobs, preemptible, user, isNamed } = entry;
+  const limits = Object.fromEntries(namedLimits(entry).map((name) => [name, entry.limits[name] ?? 0]));
+  return { group, limits, jobs, preemptible, ...(isNamed && { user, isNamed }) };
+}
+
 /** The limits that it names, without those that stand for `maxConcurrent`. */
-export function namedLimits({ limits }: QueueEntry): string[] {
+function namedLimits({ limits }: LaneNeeds): string[] {
   return Object.keys(limits)
     .filter((name) => !setBehind(poolId("limit", name)))
     .sort();
@@ -78,7 +102,7 @@ export function namedLimits({ limits }: QueueEntry): string[] {
  * A lane holds the runs that need the same, so whatever stops its head stops all of it. It is a path, so that all lanes
  * that need a GPU, or one limit, lie together. `maxConcurrent` makes no lane, since a set's runs lie together anyway.
  */
-export function laneOf(entry: QueueEntry): string[] {
+export function laneOf(entry: LaneNeeds): string[] {
   const names = namedLimits(entry);
   const weights = names.map((name) => entry.limits[name]);
   return [

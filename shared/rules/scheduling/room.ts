@@ -94,7 +94,7 @@ export function shortOf(snapshot: Snapshot, occupants: Occupant[], waiter: Waite
 }
 
 export function occupantOf(waiter: Waiter, seat: Seat, from: number): Occupant {
-  const { id, ticket, units, group, order, grace, duration, preemptible } = waiter;
+  const { id, ticket, units, group, turn, gpus, order, grace, duration, preemptible } = waiter;
   const yields = preemptible ? { order, grace } : undefined;
-  return { id, ticket, units, group, ...seat, grantedAt: from, endsBy: from + duration, yields };
+  return { id, ticket, units, group, turn, gpus, ...seat, grantedAt: from, endsBy: from + duration, yields };
 }

@@ -1,12 +1,14 @@
 import { CARDS } from "../../contract/protocol.ts";
+import { countGrant, inTurn } from "./fair-share.ts";
 import { isSameTicket, type PoolId } from "./ledger.ts";
+import { priorityIn } from "./queue-entry.ts";
 import { inTheWay, isKept, reserve } from "./reservation.ts";
 import { cardsOf, findSeat, holds, occupantOf, poolsOf, shortOf, wishesOf } from "./room.ts";
-import type { Decision, Decisions, Occupant, Reservation, Seat, Snapshot, Waiter } from "./snapshot.ts";
+import type { Decision, Decisions, Occupant, Reservation, Seat, Snapshot, Standings, Waiter } from "./snapshot.ts";
 import { chooseVictims, yieldsTo } from "./victims.ts";
 
 /**
- * What starts, what is stopped and what waits. Runs are taken by priority and then age, across groups.
+ * What starts, what is stopped and what waits. Runs are taken by priority, fair share and then age, across groups.
  *
  * - A run starts if it fits and delays no reservation: it ends first, uses what is not needed, or is preemptible.
  * - Otherwise it stops preemptible runs, if that lets it start. The room that they leave is kept for it.
@@ -15,7 +17,7 @@ import { chooseVictims, yieldsTo } from "./victims.ts";
 export function schedule(snapshot: Snapshot): Decisions {
   const pass = new Pass(snapshot);
   const decisions: Decision[] = [];
-  for (const waiter of snapshot.waiters.toSorted((a, b) => (a.order < b.order ? -1 : 1))) {
+  for (const waiter of inTurn(snapshot.waiters, pass.standings)) {
     const decision = pass.decide(waiter);
     if (waiter.standsFor !== "unread") decisions.push(pass.take(decision));
     else if (decision.kind !== "wait" || decision.reservation) return { decisions, unread: waiter };
@@ -24,6 +26,8 @@ export function schedule(snapshot: Snapshot): Decisions {
 }
 
 class Pass {
+  /** With the starts so far counted. */
+  readonly standings?: Standings;
   /** Who holds what once the starts so far are made. */
   private present: Occupant[];
   /** The same once the victims so far have made way for their waiters. */
@@ -41,6 +45,7 @@ class Pass {
   constructor(private readonly snapshot: Snapshot) {
     this.present = snapshot.occupants;
     this.coming = snapshot.occupants;
+    this.standings = snapshot.standings && { ...snapshot.standings, used: new Map(snapshot.standings.used) };
   }
 
   decide(waiter: Waiter): Decision {
@@ -48,6 +53,7 @@ class Pass {
     const own = this.present.find((occupant) => isSameTicket(occupant, waiter));
     // Another dispatcher has decided, and has only the run left to tell.
     if (own && pools.every((pool) => holds(own, pool))) return { kind: "start", waiter, occupant: own };
+    if (waiter.barredBy !== undefined) return { kind: "wait", waiter, short: [] };
     const short = shortOf(this.snapshot, this.present, waiter);
     const sweep = pools.map((pool) => this.closed.get(pool)).find(Boolean);
     if (sweep) return { kind: "wait", waiter, short, behind: sweep };
@@ -72,6 +78,15 @@ class Pass {
       for (const pool of poolsOf(waiter)) this.closed.set(pool, waiter);
       return { kind: "wait", waiter, short: [] };
     }
+    if (
+      this.standings &&
+      decision.kind !== "wait" &&
+      !this.snapshot.occupants.some((each) => each.group && isSameTicket(each, waiter))
+    )
+      countGrant(this.standings, {
+        ...waiter,
+        cards: (decision.kind === "start" ? decision.occupant : decision.seat).cards,
+      });
     if (decision.kind === "start") {
       this.present = replace(this.present, decision.occupant);
       this.coming = replace(this.coming, decision.occupant);
@@ -79,7 +94,7 @@ class Pass {
       this.coming = replace(this.coming, occupantOf(waiter, decision.seat, decision.startsBy), decision.victims);
       this.victims.push(...decision.victims);
       this.promises.push(waiter);
-    } else {
+    } else if (waiter.barredBy === undefined) {
       for (const pool of poolsOf(waiter)) this.wanted.add(pool);
       if (decision.reservation) this.reservations.push(decision.reservation);
       for (const pool of decision.short) if (decision.reservation?.pools.includes(pool)) this.led.add(pool);
@@ -149,6 +164,16 @@ class Pass {
     );
   }
 
+  /** Under fair share, another user's run that is behind now may go first later. */
+  private mayBeOvertaken(waiter: Waiter): boolean {
+    const pools = poolsOf(waiter);
+    const isRival = (other: Waiter): boolean =>
+      (other.turn !== waiter.turn || other.score !== undefined) &&
+      priorityIn(other.order) === priorityIn(waiter.order) &&
+      poolsOf(other).some((pool) => pools.includes(pool));
+    return this.standings !== undefined && this.snapshot.waiters.some(isRival);
+  }
+
   private wait(waiter: Waiter, shortNow: PoolId[]): Decision {
     const { snapshot, coming } = this;
     const pools = poolsOf(waiter);
@@ -168,7 +193,8 @@ class Pass {
     const busy = cardsOf(coming);
     const spare = new Set(snapshot.cards.filter((card) => !busy.includes(card)));
     const seat = reservation.pools.includes(CARDS) ? findSeat(snapshot, staying, waiter, { spare }) : undefined;
-    const isCertain = reservation.isFirm && !pools.some((pool) => this.wanted.has(pool));
+    const isCertain =
+      reservation.isFirm && !pools.some((pool) => this.wanted.has(pool)) && !this.mayBeOvertaken(waiter);
     const running = coming.filter(({ endsBy }) => endsBy > at);
     const toStop =
       shortOf(snapshot, running, waiter).length > 0 ? running.filter((occupant) => yieldsTo(occupant, waiter)) : [];

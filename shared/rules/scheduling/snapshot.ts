@@ -19,6 +19,13 @@ export interface Waiter extends Ticket {
   duration: number;
   grace: number;
   preemptible?: boolean;
+  /** Its owner, unless it is in the common turn. */
+  turn?: string;
+  gpus?: number;
+  /** The budget that is spent. Such a run neither starts nor has room kept for it. */
+  barredBy?: string;
+  /** Where it stands for several users: the best of their scores. */
+  score?: number;
   /**
    * It is no run. `unread` stands for a part of the queue that has not been read, with the least that a run there can
    * need. `uncreated` stands for the members that a sweep has yet to create.
@@ -30,6 +37,8 @@ export interface Waiter extends Ticket {
 export interface Occupant extends Ticket {
   units: Record<PoolId, number>;
   group?: PoolId;
+  turn?: string;
+  gpus?: number;
   slots: number[];
   /** By job. */
   cards?: number[][];
@@ -37,6 +46,15 @@ export interface Occupant extends Ticket {
   endsBy: number;
   yields?: Yielding;
   passed?: string[];
+}
+
+/** What fair share goes by. A turn that is not listed has used nothing, and has a share of 1. */
+export interface Standings {
+  /** Recent GPU seconds. */
+  used: Map<string, number>;
+  shares: Map<string, number>;
+  /** How long a job that holds GPUs is expected to go on. Without it, one user would take all that comes free at once. */
+  usualSeconds: number;
 }
 
 export interface Snapshot {
@@ -48,6 +66,8 @@ export interface Snapshot {
   cards: number[];
   occupants: Occupant[];
   waiters: Waiter[];
+  /** Absent without fair share. */
+  standings?: Standings;
 }
 
 export interface Seat {

@@ -3,9 +3,12 @@ import { cardsOf, deficit, wishesOf } from "./room.ts";
 import type { Occupant, Snapshot, Waiter } from "./snapshot.ts";
 
 /** A preemptible run gives way to a higher priority, and to a run whose reservation it went ahead of. */
-export function yieldsTo({ yields, passed }: Occupant, waiter: Waiter): boolean {
-  if (!yields || yields.order <= waiter.order) return false;
-  return priorityIn(yields.order) < priorityIn(waiter.order) || passed?.includes(waiter.id) === true;
+export function yieldsTo({ yields, passed, turn }: Occupant, waiter: Waiter): boolean {
+  if (!yields) return false;
+  const lead = priorityIn(waiter.order) - priorityIn(yields.order);
+  if (lead !== 0) return lead > 0;
+  // Between users, fair share may have put the younger run first.
+  return passed?.includes(waiter.id) === true && (yields.order > waiter.order || turn !== waiter.turn);
 }
 
 function lowestThenYoungest(a: Occupant, b: Occupant): number {

@@ -1,16 +1,18 @@
 import { CARDS } from "../../contract/protocol.ts";
 import { counted, formatInstant } from "../../contract/units.ts";
 import type { Context } from "../../engine/context.ts";
-import { placeInQueue } from "../../engine/scheduling/queue.ts";
+import { readUsers } from "../../engine/people/users.ts";
 import { Survey } from "../../engine/scheduling/survey.ts";
+import { describeBalance } from "../../rules/money/budget.ts";
+import { findUser } from "../../rules/people/principal.ts";
 import type { Run } from "../../rules/runs/run.ts";
 import { adviceFor } from "../../rules/scheduling/advice.ts";
 import { isSameTicket, type Pool, poolId, setBehind, type Ticket, usedOf } from "../../rules/scheduling/ledger.ts";
 import { gpusOf, type QueueEntry, queueEntryOf } from "../../rules/scheduling/queue-entry.ts";
 import { cardsOf, wishesOf } from "../../rules/scheduling/room.ts";
 import type { Snapshot, Waiter } from "../../rules/scheduling/snapshot.ts";
+import { placeInLine } from "./place-in-line.ts";
 
-const MOST_COUNTED = 2_000;
 const MOST_NAMED = 4;
 
 export interface Queued {
@@ -32,10 +34,13 @@ export async function explainQueued(context: Context, run: Run): Promise<Queued>
     };
 
   const decision = (await survey.decide(entry)).decisions.find(({ waiter }) => isSameTicket(waiter, entry));
-  const { ahead, first } = await placeInQueue(context, entry, MOST_COUNTED);
-  const position =
-    ahead === 0 ? "next" : `behind ${ahead === MOST_COUNTED ? "more than " : ""}${counted(ahead, "run")}`;
-  const opening = `is ${position} in the queue of group ${group.name}`;
+  const bar = decision?.kind === "start" ? undefined : survey.barOf(entry, decision?.waiter.wishesIn !== undefined);
+  if (bar) {
+    const until = `until ${formatInstant(bar.resetsAt)}, or until \`slotwise budget set\` raises it`;
+    return { why: `waits because the budget ${bar.name} is spent, with ${describeBalance(bar)}; that holds ${until}` };
+  }
+  const { position, fairShare, first } = await placeInLine(context, survey, entry);
+  const opening = `is ${position}`;
   const isBeyondSearch = survey.isBeyondSearch(entry);
   if (!decision || decision.kind === "start") {
     return {
@@ -53,8 +58,10 @@ export async function explainQueued(context: Context, run: Run): Promise<Queued>
     obstacleIn(context, survey.pools.get(pool), snapshot, decision.waiter, entry),
   );
   if (decision.behind) obstacles.push(keptFor(decision.behind));
-  const advice = adviceFor(snapshot, decision, survey.pools, { first, isBeyondSearch });
-  return { why: `${opening}, and ${obstacles.join(", and ")}${promise}${advice ? `; ${advice}` : ""}`, startsBy };
+  const { maxPriority } = findUser(await readUsers(context), entry.user) ?? {};
+  const advice = adviceFor(snapshot, decision, survey.pools, { first, isBeyondSearch, maxPriority });
+  const clauses = [`${opening}, and ${obstacles.join(", and ")}${promise}`, fairShare, advice];
+  return { why: clauses.filter(Boolean).join("; "), startsBy };
 }
 
 function runsNamed(tickets: Ticket[]): string {
@@ -90,9 +97,8 @@ function obstacleIn(
     if (needed > capacity) return `needs ${counted(needed, "slot")}, but group ${name} now has ${capacity}`;
     return `${needed > 1 ? `needs ${needed} slots, where ` : ""}${held} ${counted(capacity, "slot")}`;
   }
-  const what = snapshot.caps.has(pool.id)
-    ? `${counted(needed, "GPU")} of the cap ${name}`
-    : `${needed} of limit ${name}`;
+  const cap = pool.kind === "user" ? `the max-gpus of ${name}` : snapshot.caps.has(pool.id) && `the cap ${name}`;
+  const what = cap ? `${counted(needed, "GPU")} of ${cap}` : `${needed} of limit ${name}`;
   const share =
     holders.length > 0
       ? `${usedOf(pool)} of ${capacity} is held by ${runsNamed(holders)}`
