@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { extract } from "tar";
 import { expect, it } from "vitest";
+import { foreground } from "../../shared/usecases/wiring.ts";
 import { cliText } from "../support/cli.ts";
 import { temporaryFolder, useLocal } from "../support/local.ts";
 import { logsOf, slotsFree, statusesOf } from "../support/runs.ts";
@@ -40,6 +41,21 @@ it("says that format 1 did not record what an attempt ran, and records the next"
   expect(await h.call("getEnvironment", { query: { run: "1" } })).toMatchObject({ attempt: 1, recorded: false });
   await h.client.runs.rerun("1", { force: true });
   expect((await h.ended("1")).attempts).toMatchObject([{ spec: null, git: null }, { spec: { shell: "true" } }]);
+});
+
+it("charges the runs of format 1 even if they are cleaned before anything else is done", async () => {
+  const withoutSeeding = (services) => {
+    const { store } = foreground(services);
+    const seeded = { format: 2, revision: "r", data: '{"isDone":true}' };
+    const get = async (table, key) => (key.sk === "usage-seed" ? { key, ...seeded } : store.get(table, key));
+    return { ...services, store: Object.assign(Object.create(store), { get }) };
+  };
+  const h = await openStoredHome({ wrap: withoutSeeding });
+  const report = () => h.call("getUsageReport", { query: { since: "2020-01-01", by: ["project"] } });
+  const projects = async () => (await report()).rows.map(({ project }) => project);
+  expect(await projects()).not.toContain("vision");
+  await h.client.runs.clean({ ids: ["3"] });
+  expect(await projects()).toContain("vision");
 });
 
 it("fires a timer of format 1 when its time has come", async () => {

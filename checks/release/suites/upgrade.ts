@@ -1,7 +1,9 @@
 import { spawnSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
+import { userInfo } from "node:os";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
+import type { RunView } from "../../../client/index.ts";
 import { serve } from "../processes.ts";
 import { clientOf, type Setting } from "../setting.ts";
 
@@ -47,5 +49,33 @@ export function upgradeSuite({ released, today, scratch }: Setting): void {
         .poll(() => client.runs.get(id), PATIENTLY)
         .toMatchObject({ status: "succeeded", attempts: [{ number: 1 }] });
     }
+  });
+
+  it("seeds usage from the runs that it still has, and keeps that when they are cleaned", async () => {
+    const home = join(scratch, "seed-home");
+    const kill = await serve(released, home);
+    onTestFinished(async () => void (await kill()));
+    const old = clientOf(released, home);
+    const spec = { shell: "sleep 0.1; exit 1", gpus: 1, project: "old" };
+    await old.runs.submit({ ...spec, retries: 1, retryDelay: 0 });
+    await old.runs.submit({ ...spec, count: 2 });
+    let hours = 0;
+    for (const id of ["1", "2.0", "2.1"]) {
+      await expect.poll(() => old.runs.get(id), PATIENTLY).toMatchObject({ status: "failed" });
+      const { attempts } = (await old.runs.get(id)) as RunView;
+      for (const { startedAt, endedAt } of attempts.flatMap(({ jobs }) => jobs))
+        hours += (Date.parse(endedAt ?? "") - Date.parse(startedAt ?? "")) / 3_600_000;
+    }
+    await kill();
+
+    const stop = await serve(today, home);
+    onTestFinished(async () => void (await stop()));
+    const client = clientOf(today, home);
+    const report = () => client.call("getUsageReport", { query: { since: "2020-01-01", by: ["user", "project"] } });
+    const rows = [{ user: userInfo().username, project: "old", gpuHours: expect.closeTo(hours, 9) }];
+    await expect.poll(report, PATIENTLY).toMatchObject({ rows });
+    await client.runs.clean();
+    expect(await client.runs.list({})).toEqual([]);
+    expect(await report()).toMatchObject({ rows });
   });
 }

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { listOf, matching, name, oneOf } from "../schema/fields.ts";
+import { matching, name, someOf } from "../schema/fields.ts";
 import { budgetSchema, DIMENSIONS, day, PERIODS, policyEditSchema } from "../schema/money.ts";
 import type { Route } from "./route.ts";
 
@@ -69,7 +69,7 @@ export const moneyRoutes = {
         month: matching(/^\d{4}-(0[1-9]|1[0-2])$/, "a month such as 2027-01").describe("The default is this month."),
         since: day.describe("The first day, in UTC."),
         until: day.describe("The last day. The default is today."),
-        by: listOf(oneOf(DIMENSIONS), DIMENSIONS.length).describe("The default is `user`."),
+        by: someOf(DIMENSIONS).describe("The default is `user`."),
       })
       .partial(),
     response: usageReport,

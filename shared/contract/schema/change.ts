@@ -1,17 +1,12 @@
 import * as z from "zod";
 import { bounds } from "../bounds.ts";
-import { duration, listOf, name, oneOf, runId, text, toggle } from "./fields.ts";
+import { duration, listOf, name, oneOf, runId, someOf, text, toggle } from "./fields.ts";
 import { specSchema } from "./spec.ts";
 import { STATUSES } from "./status.ts";
 import { ownerFilters } from "./user.ts";
 
-const statusWords = [...STATUSES, "live", "ended"] as const;
-
-/** Statuses as a list or joined by commas. `live` and `ended` each stand for all of their kind. */
-export const statusFilter = z.preprocess(
-  (value: string | string[]) => (typeof value === "string" ? value.split(",") : value),
-  z.array(oneOf(statusWords)).max(statusWords.length),
-);
+/** `live` and `ended` each stand for all of their kind. */
+export const statusFilter = someOf([...STATUSES, "live", "ended"]);
 
 /** Runs that match everything given. The id of a sweep or pipeline stands for all of its runs. */
 export const selectionSchema = z

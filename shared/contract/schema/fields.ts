@@ -81,6 +81,14 @@ export function listOf<T extends z.ZodType>(item: T, most: number) {
   return z.preprocess((value: z.input<T> | z.input<T>[]) => (Array.isArray(value) ? value : [value]), list);
 }
 
+/** Some of these words, as a list or joined by commas. */
+export function someOf<const T extends string>(words: readonly T[]) {
+  return z.preprocess(
+    (value: string | string[]) => (typeof value === "string" ? value.split(",") : value),
+    z.array(oneOf(words)).max(words.length),
+  );
+}
+
 /** The name of a group, limit or schedule. */
 export const nameKey = z
   .string()

@@ -1,0 +1,92 @@
+import { expect, it } from "vitest";
+import { createClient } from "../../../../client/index.ts";
+import { rosterOf } from "../../../../shared/ports/keys.ts";
+import { foreground } from "../../../../shared/usecases/wiring.ts";
+import { cliText } from "../../../support/cli.ts";
+import { useLocal } from "../../../support/local.ts";
+import { FOUR_CARDS, holding, setGroup, startOrder } from "../../../support/runs.ts";
+
+const BRIEF = { command: ["true"], gpus: 1 };
+
+/** The harness, as a new user. */
+async function userOf(h, name, settings = {}) {
+  const { token } = await h.call("addUser", { body: { name, ...settings } });
+  const { call } = createClient({ home: h.home, token, env: {} });
+  return { ...h, submit: async (body) => (await call("submitRun", { body })).id };
+}
+
+const whyOf = async (h, id) => (await h.client.runs.why(id)).why;
+const running = async (h, id) => (await h.run(id)).counts.running ?? 0;
+
+it.each([
+  ["on", true, ["urgent", "light", "flood"]],
+  ["off", false, ["urgent", "flood", "light"]],
+])("with fair share %s, orders a light user's run behind a flood, across groups", async (_, fairShare, expected) => {
+  const h = await useLocal({ gpus: "0:24GB" });
+  await Promise.all([setGroup(h, "other", { parallel: 1 }), h.call("setPolicy", { body: { fairShare } })]);
+  const [ann, bob] = [await userOf(h, "ann"), await userOf(h, "bob")];
+  const first = await holding(ann, { gpus: 1 });
+  const sweep = await ann.submit({ ...BRIEF, count: 20 });
+  const ids = {
+    flood: `${sweep}.0`,
+    light: await bob.submit({ ...BRIEF, group: "other" }),
+    urgent: await ann.submit({ ...BRIEF, priority: 1 }),
+  };
+  first.open();
+  expect(await startOrder(h, Object.values(ids))).toEqual(expected.map((name) => ids[name]));
+});
+
+it("finds a light user behind a flood of 200, says why, and strikes them off the roster afterwards", async () => {
+  const h = await useLocal({ gpus: "0:24GB" });
+  const [ann, bob] = [await userOf(h, "ann", { share: 2 }), await userOf(h, "bob")];
+  const first = await holding(ann, { gpus: 1 });
+  const sweep = await ann.submit({ command: h.gate().command, gpus: 1, count: 200 });
+  const light = await bob.submit(BRIEF);
+  await h.local.idle();
+  expect(await whyOf(h, light)).toMatch(/is next in the queue .*; by fair share it is the turn of bob, with 0s of/);
+  expect(await whyOf(h, `${sweep}.3`)).toMatch(/behind 3 earlier runs of ann .* puts bob first.* for a share of 2/);
+  expect((await h.client.runs.why(light)).startsBy).toBe(null);
+
+  first.open();
+  expect((await h.ended(light)).status).toBe("succeeded");
+  await h.untilStatus(`${sweep}.0`, "running");
+  await h.client.runs.cancel(sweep);
+  await h.ended(sweep);
+  await h.local.reconcile();
+  const { pk, prefix } = rosterOf("default");
+  expect((await foreground(h.services).store.range("slotsTable", pk, { prefix })).items).toEqual([]);
+});
+
+it("deals out room that comes free at once by shares, and all of it to one who is alone", async () => {
+  const h = await useLocal();
+  const [ann, bob] = [await userOf(h, "ann", { share: 2 }), await userOf(h, "bob")];
+  await setGroup(h, "default", { parallel: 6, paused: true });
+  const spec = { command: h.gate().command, count: 20 };
+  const sweeps = [await bob.submit(spec), await ann.submit(spec)];
+  await h.client.groups.resume("default");
+  await h.until(async () => (await running(h, sweeps[0])) + (await running(h, sweeps[1])) === 6);
+  expect([await running(h, sweeps[0]), await running(h, sweeps[1])]).toEqual([2, 4]);
+  await h.client.runs.cancel(sweeps[1]);
+  await h.until(async () => (await running(h, sweeps[0])) === 6);
+});
+
+it("holds a user to max-gpus across groups, counts what already runs, and lets others pass", async () => {
+  const h = await useLocal({ gpus: FOUR_CARDS });
+  await setGroup(h, "other", { parallel: 4 });
+  const [ann, bob] = [await userOf(h, "ann"), await userOf(h, "bob")];
+  const first = await holding(ann, { gpus: 2, group: "other" });
+  await h.call("setUser", { params: { name: "ann" }, body: { maxGpus: 2 } });
+  const capped = await ann.submit({ command: h.gate().command, gpus: 1 });
+  const rest = await ann.submit({ ...BRIEF, count: 20 });
+  for (const id of [await bob.submit(BRIEF), await ann.submit({ command: ["true"] })])
+    expect((await h.ended(id)).status).toBe("succeeded");
+  await h.local.idle();
+
+  const why = await whyOf(h, capped);
+  expect(why).toContain(`needs 1 GPU of the max-gpus of ann, but 2 of 2 is held by run ${first.id}`);
+  await cliText(/`slotwise (.+)` starts it now/.exec(why)[1].split(" "), { home: h.home });
+  await h.untilStatus(capped, "running");
+  expect((await h.run(rest)).counts).toEqual({ queued: 20 });
+  first.open();
+  expect((await h.ended(rest)).status).toBe("succeeded");
+});
