@@ -1,5 +1,6 @@
 import type { RouteName } from "../../shared/contract/api/routes.ts";
-import { type Deed, detailOf } from "../../shared/rules/people/deed.ts";
+import type { ApplyReport } from "../../shared/contract/api/schedule-views.ts";
+import { type Deed, deedOfApply, detailOf } from "../../shared/rules/people/deed.ts";
 import { isMap } from "../../shared/rules/spec/merge.ts";
 import type { ApiRequest } from "./request.ts";
 
@@ -9,6 +10,7 @@ function fieldsOf(value: unknown): Record<string, unknown> {
 
 /** What the audit trail keeps of a request that has succeeded. It follows from the route, so a new one needs nothing. */
 export function deedOf(route: RouteName, { params, body }: ApiRequest, answer: unknown): Deed {
+  if (route === "apply") return deedOfApply(answer as ApplyReport);
   const { action, ...given } = fieldsOf(body);
   const { id, name, changed, othersLeft } = fieldsOf(answer);
   // The `set` of an edit of variables holds their values.

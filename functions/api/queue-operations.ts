@@ -5,6 +5,7 @@ import { editEnvironment } from "../../shared/usecases/env/edit.ts";
 import { listEnvironment } from "../../shared/usecases/env/list.ts";
 import { listGroups, pauseGroup, removeGroup, setGroup, showGroup } from "../../shared/usecases/group.ts";
 import { listLimits, removeLimit, setLimit } from "../../shared/usecases/limit.ts";
+import { unknownUserWarnings } from "../../shared/usecases/people/users.ts";
 import { listGpus } from "../../shared/usecases/query/gpus.ts";
 import { scheduleWarnings } from "../../shared/usecases/schedule/users.ts";
 import type { Operations } from "./operation.ts";
@@ -12,7 +13,10 @@ import type { Operations } from "./operation.ts";
 export const queueOperations: Operations<typeof queueRoutes> = {
   listGroups: async (context) => ({ groups: await listGroups(context) }),
   getGroup: (context, { params }) => showGroup(context, params.name),
-  setGroup: (context, { params, body }) => setGroup(context, params.name, body),
+  async setGroup(context, { params, body }) {
+    const warnings = await unknownUserWarnings(context, body.users ?? []);
+    return { ...(await setGroup(context, params.name, body)), ...(warnings.length > 0 && { warnings }) };
+  },
   pauseGroup: (context, { params }) => pauseGroup(context, params.name, true),
   resumeGroup: (context, { params }) => pauseGroup(context, params.name, false),
   removeGroup: (context, { params }) => remove(context, "group", params.name),
@@ -21,7 +25,7 @@ export const queueOperations: Operations<typeof queueRoutes> = {
   removeLimit: (context, { params }) => remove(context, "limit", params.name),
   listGpus: (context) => listGpus(context),
   getEnvironment: (context, { query }) => listEnvironment(context, query),
-  editEnvironment: (context, { body }) => editEnvironment(context, body),
+  editEnvironment: (context, { principal, body }) => editEnvironment(context, principal, body),
   getInfo: async ({ settings: { deployment, hostProcesses, classes, outputs, mounts = {} } }) => ({
     deployment,
     hostProcesses,

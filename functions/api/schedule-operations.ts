@@ -5,8 +5,9 @@ import type { Context } from "../../shared/engine/context.ts";
 import { causeBehind } from "../../shared/engine/firings/depth.ts";
 import { findFiring, viewOfFiring } from "../../shared/engine/firings/firing.ts";
 import { pauseSchedule, resumeSchedule } from "../../shared/engine/schedules/pause.ts";
-import { findSchedule } from "../../shared/engine/schedules/schedule.ts";
+import { findOwnSchedule, findSchedule, readSchedule } from "../../shared/engine/schedules/schedule.ts";
 import { listTasks, showTask } from "../../shared/engine/tasks/find.ts";
+import { requireOwner } from "../../shared/rules/people/access.ts";
 import { applyDeclarations } from "../../shared/usecases/apply/apply.ts";
 import { showBackfill, startBackfill } from "../../shared/usecases/schedule/backfill.ts";
 import {
@@ -35,45 +36,55 @@ async function withCause<T extends { cause?: string }>(
 }
 
 export const scheduleOperations: Operations<typeof taskRoutes & typeof scheduleRoutes> = {
-  addTask: async (context, request) => addTask(context, await withCause(context, request), request.key),
+  addTask: async (context, request) =>
+    addTask(context, request.principal, await withCause(context, request), request.key),
   listTasks: (context, { query }) => listTasks(context, query),
   getTask: (context, { params }) => showTask(context, params.id),
-  editTask: async (context, request) => editTask(context, request.params.id, await withCause(context, request)),
+  editTask: async (context, request) =>
+    editTask(context, request.principal, request.params.id, await withCause(context, request)),
 
   listSchedules: (context, { query }) => listSchedules(context, query),
   getSchedule: (context, { params }) => showSchedule(context, params.name),
-  async setSchedule(context, { params: { name }, body }) {
-    await checkSchedule(context, name, body);
+  async setSchedule(context, { principal, params: { name }, body }) {
+    // Even with the same definition, which a shared `apply` file may repeat.
+    const existing = await readSchedule(context, name);
+    if (existing) requireOwner(principal, `schedule ${name}`, existing.author ?? {});
+    await checkSchedule(context, principal, name, body);
     await checkPatternIsDeployed(context, name, body);
-    const outcome = await saveSchedule(context, name, body);
+    const outcome = await saveSchedule(context, principal, name, body);
     return { ...(await current(context, name)), outcome };
   },
-  async removeSchedule(context, { params: { name } }) {
-    await removeSchedule(context, name);
+  async removeSchedule(context, { principal, params: { name } }) {
+    await removeSchedule(context, principal, name);
     return { removed: name };
   },
-  async pauseSchedule(context, { params: { name }, principal: { caller } }) {
+  async pauseSchedule(context, { params: { name }, principal }) {
     // Otherwise a pause that found nothing could answer with a schedule that was created just after it.
-    await findSchedule(context, name);
+    await findOwnSchedule(context, principal, name);
+    const { caller } = principal;
     await pauseSchedule(context, name, caller ? `asked for by ${caller}` : "asked for");
     return current(context, name);
   },
-  async resumeSchedule(context, { params: { name } }) {
+  async resumeSchedule(context, { principal, params: { name } }) {
+    await findOwnSchedule(context, principal, name);
     await resumeSchedule(context, name);
     return current(context, name);
   },
 
-  fireSchedule: (context, { params, body, key }) => fireByHand(context, params.name, body.at, key),
+  fireSchedule: (context, { principal, params, body, key }) =>
+    fireByHand(context, principal, params.name, body.at, key),
   listFirings: (context, { params, query }) => listFirings(context, params.name, query),
   getFiring: async (context, { params }) => viewOfFiring((await findFiring(context, params.id)).value),
-  backfillSchedule: (context, { params, body, key }) => startBackfill(context, params.name, body, key),
+  backfillSchedule: (context, { principal, params, body, key }) =>
+    startBackfill(context, principal, params.name, body, key),
   getBackfill: (context, { params }) => showBackfill(context, params.id),
-  postEvent: async (context, request) => postEvent(context, await withCause(context, request), request.key),
+  postEvent: async (context, request) =>
+    postEvent(context, request.principal, await withCause(context, request), request.key),
 
-  async apply(context, { query, body }) {
+  async apply(context, { principal, query, body }) {
     for (const [name, definition] of Object.entries(body.schedules ?? {})) {
       await checkPatternIsDeployed(context, name, definition);
     }
-    return applyDeclarations(query.dryRun ? assumingUploads(context) : context, body, query);
+    return applyDeclarations(query.dryRun ? assumingUploads(context) : context, principal, body, query);
   },
 };

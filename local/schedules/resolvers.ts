@@ -30,7 +30,12 @@ const LOAD_SECONDS = 30;
 export async function loadResolvers(path: string, { timeoutSeconds, log, home }: ResolverOptions): Promise<Resolvers> {
   const file = resolve(path);
   if (!statSync(file, { throwIfNoEntry: false })?.isFile()) throw new Refusal(`--resolvers ${path}: no such file`);
-  const env = { ...process.env, SLOTWISE_URL: undefined, ...(home && { SLOTWISE_HOME: home }) };
+  const env = {
+    ...process.env,
+    SLOTWISE_URL: undefined,
+    SLOTWISE_TOKEN: undefined,
+    ...(home && { SLOTWISE_HOME: home }),
+  };
   const all = new Set<ResolverProcess>();
   const idle: ResolverProcess[] = [];
   const calls = new Map<string, number>();

@@ -9,11 +9,14 @@ import type { Context } from "../engine/context.ts";
 import { sendToken } from "../engine/driver/wake.ts";
 import { pollJobs } from "../engine/jobs/poll.ts";
 import { submitJobs } from "../engine/jobs/submit.ts";
+import { audit } from "../engine/people/audit.ts";
+import { actAsConsole } from "../engine/people/users.ts";
 import { advance, commit } from "../engine/runs/commit.ts";
 import { endOfSecond } from "../engine/runs/due.ts";
 import { isRun, readEntry } from "../engine/runs/store.ts";
 import { submitRun } from "../engine/runs/submit.ts";
 import { applyPoll } from "../rules/jobs/observe.ts";
+import { detailOf } from "../rules/people/deed.ts";
 import { alarmDirective, directiveFor, finished, isWakeDue, refused, superseded } from "../rules/runs/directive.ts";
 import type { Entry } from "../rules/runs/entry.ts";
 import type { Wait } from "../rules/runs/entry-base.ts";
@@ -73,7 +76,9 @@ async function admitExecution(context: Context, execution: string, input: unknow
       if (!firing.runId) return finished({ ...firing });
       id = firing.runId;
     } else {
-      id = (await submitRun(context, parse(specSchema, input), { driver: execution })).id;
+      const [principal, spec] = [await actAsConsole(context), parse(specSchema, input)];
+      id = (await submitRun(context, principal, spec, { driver: execution })).id;
+      await audit(context, principal, { action: "submit", target: id, detail: detailOf({ execution, ...spec }) });
     }
     return directiveTo(context, execution, id, (await readEntry(context, id))?.value);
   } catch (error) {

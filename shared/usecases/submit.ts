@@ -4,6 +4,7 @@ import type { ComputeClass } from "../contract/settings.ts";
 import type { Context } from "../engine/context.ts";
 import type { Upcoming } from "../engine/groups/admission-context.ts";
 import { type Admitted, admit } from "../engine/runs/admit.ts";
+import type { Principal } from "../rules/people/principal.ts";
 import { groupOf } from "../rules/sets/plan.ts";
 import { effectiveSpec, workersOf } from "../rules/spec/effective.ts";
 import { place } from "../rules/spec/placement.ts";
@@ -15,8 +16,13 @@ export function assumingUploads(context: Context): Context {
 }
 
 /** Makes every check that a submit makes, and stores nothing. */
-export async function previewRun(context: Context, request: Spec, upcoming?: Upcoming): Promise<Preview> {
-  const admitted = await admit(context, request, upcoming);
+export async function previewRun(
+  context: Context,
+  principal: Principal,
+  request: Spec,
+  upcoming?: Upcoming,
+): Promise<Preview> {
+  const admitted = await admit(context, principal, request, { upcoming });
   const { spec, defaults, runs, warnings } = admitted;
   const { classes, hostProcesses } = context.settings;
   return {

@@ -34,7 +34,9 @@ export const queueRoutes = {
     permission: "admin",
     params,
     body: groupEditSchema,
-    response: views.groupView,
+    response: views.groupView.extend({
+      warnings: z.array(z.string()).optional().describe("Of listed users who do not exist."),
+    }),
   },
   pauseGroup: {
     method: "POST",

@@ -1,7 +1,8 @@
 import { Refusal } from "../../contract/errors.ts";
 import { isEnded, isFailure, isSuccess } from "../../contract/schema/status.ts";
+import type { Principal } from "../../rules/people/principal.ts";
 import { requeue } from "../../rules/runs/attempt.ts";
-import { stop } from "../../rules/runs/decide.ts";
+import { cancel } from "../../rules/runs/decide.ts";
 import type { Rerun } from "../../rules/runs/entry-base.ts";
 import { rootOf } from "../../rules/runs/id.ts";
 import { openAttempt, type Run } from "../../rules/runs/run.ts";
@@ -14,6 +15,7 @@ import { revive } from "../runs/review.ts";
 import { readBarrier } from "../runs/store.ts";
 import type { Change } from "./change.ts";
 import { dropVariables, editorFor, editTimeout } from "./edit.ts";
+import { rerunGuard } from "./rights.ts";
 
 /**
  * Applies a change to one run, and may be given the same run again. It answers with the reason if it leaves the run
@@ -21,12 +23,12 @@ import { dropVariables, editorFor, editTimeout } from "./edit.ts";
  */
 export type Act = (run: Run, now: number) => Promise<string | null | undefined>;
 
-export function actFor(context: Context, { action, number, selection }: Change): Act {
+export function actFor(context: Context, principal: Principal, { action, number, selection }: Change): Act {
   switch (action.kind) {
     case "cancel":
       return async (run, now) => {
         if (isEnded(run.status)) return `it has already ended as ${run.status}`;
-        stop(run, "cancelled", "it was cancelled", now);
+        cancel(run, principal.user ?? principal.caller, "it was cancelled", now);
         return undefined;
       };
     case "hold":
@@ -49,19 +51,22 @@ export function actFor(context: Context, { action, number, selection }: Change):
           : `it is ${run.status}, and only a run that is starting or running can be requeued`;
     case "rerun": {
       // An empty edit makes a submit's checks, and its group or a limit may have gone since.
-      const check = editorFor(context, {});
+      const check = editorFor(context, principal, {});
+      const guard = rerunGuard(context, principal, action.force);
       const findBlocker = blockerSearch(context);
       // A run whose parent never succeeded starts only when somebody means that very run.
       const dropsCleaned = action.force || selection.ids !== undefined;
       const request = { number, force: action.force, fresh: action.fresh };
       return async (run, now) => {
         const isCandidate = isFailure(run.status) || (action.force && isSuccess(run.status));
-        const refusal = isCandidate ? await refusalOf(check(structuredClone(run), now)) : undefined;
+        const refusal = isCandidate
+          ? await refusalOf(guard(run).then(() => check(structuredClone(run), now)))
+          : undefined;
         return refusal ?? rerun(context, run, request, now, { findBlocker, dropsCleaned });
       };
     }
     case "edit": {
-      const edit = editorFor(context, action);
+      const edit = editorFor(context, principal, action);
       return async (run, now) => {
         if (openAttempt(run)) return editTimeout(run, action);
         return refusalOf(edit(run, now));

@@ -4,6 +4,7 @@ import type { ChangeRequest, RunEdit, Selection } from "../../contract/schema/ch
 import { DEFAULT_GROUP } from "../../contract/schema/group.ts";
 import { changeKey } from "../../ports/keys.ts";
 import { drawNumber } from "../../ports/table.ts";
+import { authorOf, type Principal } from "../../rules/people/principal.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import { setsAround } from "../../rules/runs/id.ts";
 import { openAttempt } from "../../rules/runs/run.ts";
@@ -23,11 +24,13 @@ import { runsOf } from "../runs/traverse.ts";
 import { readPlan } from "../sets/plans.ts";
 import { type Action, type Change, changes, viewOfChange } from "./change.ts";
 import { checkEditedFields, editorFor } from "./edit.ts";
+import { requireRights } from "./rights.ts";
 import { workOff } from "./work.ts";
 
 /** Checks and stores a change, does as much of it as a request may, and leaves the rest to the reconciler. */
 export async function applyChange(
   context: Context,
+  principal: Principal,
   { ids, ...filters }: Selection,
   action: Action,
   once?: { key: string; request: ChangeRequest },
@@ -39,7 +42,8 @@ export async function applyChange(
   const named = isRepeat
     ? (await readEntries(context, selection.ids ?? [])).map(({ value }) => value)
     : await findEntries(context, selection.ids ?? []);
-  if (action.kind === "edit") for (const entry of named) await prepareEdit(context, entry, action);
+  if (!isRepeat) await requireRights(context, principal, action, named);
+  if (action.kind === "edit") for (const entry of named) await prepareEdit(context, principal, entry, action);
 
   const number = await (once ? claimChangeKey(context, once.key, once.request) : drawNumber(context, "changes"));
   const work = { kind: "change", id: String(number) } as const;
@@ -48,6 +52,8 @@ export async function applyChange(
     createdAt: context.clock.now(),
     selection,
     action,
+    author: authorOf(principal),
+    caller: principal.caller,
     key: once?.key,
     done: false,
     changed: 0,
@@ -71,9 +77,9 @@ export async function applyChange(
 }
 
 /** Tries the edit on every run that it would reach, so that a bad one changes nothing. Then tells the sets. */
-async function prepareEdit(context: Context, entry: Entry, edit: RunEdit): Promise<void> {
+async function prepareEdit(context: Context, principal: Principal, entry: Entry, edit: RunEdit): Promise<void> {
   checkEditedFields(edit);
-  const editor = editorFor(context, edit);
+  const editor = editorFor(context, principal, edit);
   for await (const { run } of runsOf(context, entry)) {
     if (openAttempt(run)) continue;
     await editor(structuredClone(run), context.clock.now()).catch((error: unknown) =>

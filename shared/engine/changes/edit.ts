@@ -5,6 +5,10 @@ import { type Spec, specSchema } from "../../contract/schema/spec.ts";
 import { isEnded } from "../../contract/schema/status.ts";
 import { formatDuration, SECOND } from "../../contract/units.ts";
 import { checkUploads } from "../../ports/archives.ts";
+import type { Allotment } from "../../rules/money/policy.ts";
+import { requireGroupUser } from "../../rules/people/access.ts";
+import { checkGpuCap, checkPriority } from "../../rules/people/limits.ts";
+import type { Principal } from "../../rules/people/principal.ts";
 import { openAttempt, type Run } from "../../rules/runs/run.ts";
 import { groupOf } from "../../rules/sets/plan.ts";
 import { type AdmissionContext, checkRunSpec } from "../../rules/spec/check.ts";
@@ -12,6 +16,7 @@ import { effectiveSpec } from "../../rules/spec/effective.ts";
 import { isMap, mergeSpecs } from "../../rules/spec/merge.ts";
 import type { Context } from "../context.ts";
 import { readAdmissionContexts } from "../groups/admission-context.ts";
+import { allotmentOf } from "../people/users.ts";
 import { checkBytes } from "../runs/admit.ts";
 import type { SpecEdit } from "./change.ts";
 
@@ -52,7 +57,11 @@ export function editedSpec(given: Spec, { set, unset = [], overridden = [] }: Sp
 export type Editor = (run: Run, now: number) => Promise<void>;
 
 /** Edits runs that hold no slot, with the same checks as a submit. The runs of one page share their look-ups. */
-export function editorFor(context: Context, { set = {}, unset = [], overridden }: SpecEdit): Editor {
+export function editorFor(
+  context: Context,
+  principal: Principal,
+  { set = {}, unset = [], overridden }: SpecEdit,
+): Editor {
   const lookUps = new Map<string, Promise<AdmissionContext>>();
   const admissionOf = (spec: Spec): Promise<AdmissionContext> => {
     const key = JSON.stringify([groupOf(spec), Object.keys(spec.limits ?? {})]);
@@ -61,6 +70,7 @@ export function editorFor(context: Context, { set = {}, unset = [], overridden }
     return found;
   };
 
+  const allotments = new Map<string | undefined, Promise<Allotment | undefined>>();
   let uploadChecked: Promise<void> | undefined;
 
   return async (run, now) => {
@@ -72,7 +82,14 @@ export function editorFor(context: Context, { set = {}, unset = [], overridden }
     const admission = await admissionOf(given);
     const defaults = groupOf(given) === groupOf(run.given) ? run.defaults : admission.defaults;
     checkBytes("the run's spec", given, bounds.runSpecBytes);
+    requireGroupUser(principal, groupOf(given), admission.users);
     checkRunSpec(context.settings, given, { ...admission, defaults });
+    // An admin may have given it more than its owner could.
+    if ((given.priority ?? 0) > (run.given.priority ?? 0)) checkPriority(principal, given);
+    if (run.isNamed) {
+      if (!allotments.has(run.user)) allotments.set(run.user, allotmentOf(context, run));
+      checkGpuCap(run.user, await allotments.get(run.user), given, defaults);
+    }
 
     // The commit was that of the folder at submit, and says nothing of another.
     if (foldersOf(given) !== foldersOf(run.given)) run.git = undefined;

@@ -10,6 +10,7 @@ import {
   type Found,
   isLiveOnly,
   isStored,
+  matchesUser,
   mayBeInGroup,
   runsOf,
   type StoredOrPlanned,
@@ -26,7 +27,11 @@ export async function* targetsOf(context: Context, change: Change): AsyncGenerat
   for await (const { at, entry } of selected(context, change)) {
     const value = entryOf(entry);
     const resumed = at === cursor?.at ? cursor : undefined;
-    if (value.createdAt > change.createdAt || !mayBeInGroup(value, selection.group)) {
+    if (
+      value.createdAt > change.createdAt ||
+      !mayBeInGroup(value, selection.group) ||
+      !matchesUser(value, selection.user)
+    ) {
       yield { cursor: { at }, nothing: true };
     } else if (isStored(entry) && !resumed?.path && (action.kind === "clean" || isCancelledWhole(change, value))) {
       yield { cursor: { at, barred: resumed?.barred }, whole: entry };
@@ -37,8 +42,9 @@ export async function* targetsOf(context: Context, change: Change): AsyncGenerat
   }
 }
 
-function isCancelledWhole({ action, selection: { group, status } }: Change, entry: Entry): boolean {
-  if (action.kind !== "cancel" || entry.kind === "run") return false;
+function isCancelledWhole({ action, selection: { group, status, project } }: Change, entry: Entry): boolean {
+  // A step, or a run that was edited, may have a project of its own.
+  if (action.kind !== "cancel" || entry.kind === "run" || project !== undefined) return false;
   const coversLive = !status || status.includes("live") || LIVE_STATUSES.every((each) => status.includes(each));
   return coversLive && (group === undefined || entry.groups.length === 1);
 }

@@ -2,7 +2,8 @@ import { isNamed } from "../../contract/errors.ts";
 import { isEnded } from "../../contract/schema/status.ts";
 import { MINUTE } from "../../contract/units.ts";
 import { drawNumber } from "../../ports/table.ts";
-import { MOST_FAILED_DRIVERS, stop } from "../../rules/runs/decide.ts";
+import { CONSOLE } from "../../rules/people/principal.ts";
+import { cancel, MOST_FAILED_DRIVERS, stop } from "../../rules/runs/decide.ts";
 import { jobsToSubmit, openAttempt, type Run } from "../../rules/runs/run.ts";
 import { isMap } from "../../rules/spec/merge.ts";
 import type { Context } from "../context.ts";
@@ -31,7 +32,8 @@ export async function onExecutionEvent(context: Context, { name, status, input }
   const stored = id === undefined ? undefined : await readEntry(context, id);
   if (stored?.value.driver?.name !== name || isEnded(stored.value.status)) return;
   if (!isSet(stored)) return driverEnded(context, stored.value.id, name, status);
-  const cancelled = status === "ABORTED" && (await cancelSet(context, stored, await drawNumber(context, "changes")));
+  const cancelled =
+    status === "ABORTED" && (await cancelSet(context, stored, await drawNumber(context, "changes"), CONSOLE));
   if (cancelled) await expandOrContinueLater(context, cancelled);
 }
 
@@ -40,7 +42,7 @@ async function driverEnded(context: Context, id: string, name: string, status: s
   await advance(context, id, (run, { now }) => {
     if (run.driver?.name !== name || isEnded(run.status)) return;
     run.driver = undefined;
-    if (status === "ABORTED") stop(run, "cancelled", "its execution was stopped", now);
+    if (status === "ABORTED") cancel(run, CONSOLE, "its execution was stopped", now);
     else if (++run.spent.failedDrivers >= MOST_FAILED_DRIVERS) {
       stop(run, "failed", `${MOST_FAILED_DRIVERS} of its executions failed, the last being ${name}`, now);
     }

@@ -4,6 +4,7 @@ import type { Overlap, ResolverAnswer, TriggerEvent } from "../../contract/schem
 import type { Spec } from "../../contract/schema/spec.ts";
 import { firingKey } from "../../ports/keys.ts";
 import { type Stored, Table, type TablePorts } from "../../ports/table.ts";
+import type { Author } from "../../rules/people/principal.ts";
 import type { OverlapState } from "../../rules/schedules/overlap.ts";
 import { formatTime } from "../../rules/schedules/zones.ts";
 import { withGeneration } from "../format-1.ts";
@@ -16,7 +17,7 @@ export type Progress =
   /** Only the writer of this stage calls the user's resolver. */
   | { stage: "resolving"; resolver: string; deadline: number }
   | { stage: "answered"; answer: ResolverAnswer }
-  | { stage: "resolved"; taskId: string; runId: string; spec: Spec }
+  | { stage: "resolved"; taskId: string; runId: string; spec: Spec; author?: Author }
   | { stage: "started"; taskId: string; runId: string }
   /** `revivable` says that no resolver was asked, so that a backfill may still carry it out. */
   | { stage: "skipped"; reason: string; revivable?: boolean }

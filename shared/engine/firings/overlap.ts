@@ -3,6 +3,7 @@ import { isEnded, type Status } from "../../contract/schema/status.ts";
 import { firingKey, overlapKey } from "../../ports/keys.ts";
 import type { Stored } from "../../ports/table.ts";
 import { hashOf } from "../../rules/hash.ts";
+import { SYSTEM } from "../../rules/people/principal.ts";
 import { judge, NO_OVERLAP, nextInLine, type OverlapState, without } from "../../rules/schedules/overlap.ts";
 import { formatTime } from "../../rules/schedules/zones.ts";
 import { applyChange } from "../changes/apply.ts";
@@ -88,6 +89,11 @@ export async function cancelReplaced(context: Context, state: OverlapState): Pro
     const run = await liveRunOf(context, firing);
     if (!run || run.status === "stopping") continue;
     context.log.info(`firing ${successor.id} cancels run ${run.id}`, { firing: successor.id, runId: run.id });
-    await applyChange(context, { ids: [run.id] }, { kind: "cancel" });
+    await applyChange(
+      context,
+      { ...SYSTEM, caller: `schedule ${firing.schedule}` },
+      { ids: [run.id] },
+      { kind: "cancel" },
+    );
   }
 }

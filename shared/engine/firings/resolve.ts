@@ -6,6 +6,7 @@ import {
   scheduleBounds,
 } from "../../contract/schema/schedule.ts";
 import { fillFromEvent } from "../../rules/schedules/event-fields.ts";
+import type { Schedule } from "../../rules/schedules/schedule.ts";
 import { mergeSpecs } from "../../rules/spec/merge.ts";
 import type { Context } from "../context.ts";
 import { drawRunId } from "../runs/store.ts";
@@ -29,7 +30,7 @@ export async function chooseTask(context: Context, definition: ScheduleDefinitio
 /** Fixes the task, the spec and the run's id, so that whoever goes on from here makes the same run. */
 export async function resolve(
   context: Context,
-  definition: ScheduleDefinition,
+  { definition, author }: Schedule,
   firing: Firing,
   { task, ...answer }: ResolverAnswer,
 ): Promise<Progress> {
@@ -40,5 +41,5 @@ export async function resolve(
   if (Buffer.byteLength(JSON.stringify(spec)) > MOST_SPEC_BYTES) {
     throw new Refusal(`the overrides and parameters come to more than ${MOST_SPEC_BYTES} bytes`);
   }
-  return { stage: "resolved", taskId, runId: await drawRunId(context), spec };
+  return { stage: "resolved", taskId, runId: await drawRunId(context), spec, author };
 }

@@ -2,10 +2,12 @@ import { Refusal } from "../../contract/errors.ts";
 import { scheduleBounds } from "../../contract/schema/schedule.ts";
 import { formatDuration, SECOND } from "../../contract/units.ts";
 import type { Stored } from "../../ports/table.ts";
+import { may, standingOf } from "../../rules/people/access.ts";
 import { isWithin } from "../../rules/schedules/rule.ts";
 import { DEFAULT_CATCH_UP_SECONDS, type Schedule } from "../../rules/schedules/schedule.ts";
 import { formatTime } from "../../rules/schedules/zones.ts";
 import type { Context } from "../context.ts";
+import { actAs } from "../people/users.ts";
 import { statusOf } from "../runs/store.ts";
 import { submitRun } from "../runs/submit.ts";
 import { readSchedule } from "../schedules/schedule.ts";
@@ -31,14 +33,16 @@ export async function nextStep(context: Context, stored: Stored<Firing>, driver?
   if (!schedule) return { progress: { stage: "skipped", reason: "the schedule was removed" } };
   const { definition } = schedule;
   try {
-    if (progress.stage === "answered") return { progress: await resolve(context, definition, firing, progress.answer) };
+    if (progress.stage === "answered") return { progress: await resolve(context, schedule, firing, progress.answer) };
     const obstacle = obstacleTo(firing, schedule, context.clock.now());
     if (obstacle) return { progress: obstacle };
+    // Before it can replace a run, or call a resolver.
+    await checkAuthor(context, schedule);
     if (progress.stage !== "admitted") {
       return await takeTurn(context, stored, firing.backfill?.overlap ?? definition.overlap ?? "allow");
     }
     if (definition.resolver === undefined) {
-      return { progress: await resolve(context, definition, firing, await chooseTask(context, definition)) };
+      return { progress: await resolve(context, schedule, firing, await chooseTask(context, definition)) };
     }
     functionOf(context.settings, definition.resolver);
     return { progress: { stage: "resolving", resolver: definition.resolver, deadline: deadlineOfCall(context) } };
@@ -47,6 +51,14 @@ export async function nextStep(context: Context, stored: Stored<Firing>, driver?
     const whose = progress.stage === "answered" ? `the resolver ${definition.resolver} answered, but: ` : "";
     return { progress: { stage: "failed", reason: whose + error.message } };
   }
+}
+
+async function checkAuthor(context: Context, { name, author }: Schedule): Promise<void> {
+  const principal = await actAs(context, author);
+  if (may(principal, "member")) return;
+  throw new Refusal(
+    `schedule ${name} acts as its owner, and ${standingOf(principal)}. An admin takes it over by saving it again.`,
+  );
 }
 
 /** Why a firing must not go ahead, apart from overlap. */
@@ -79,12 +91,17 @@ function overdue({ resolver, deadline }: Progress & { stage: "resolving" }, now:
 async function start(
   context: Context,
   { id, schedule, scheduledTime, depth }: Firing,
-  { taskId, runId, spec }: Progress & { stage: "resolved" },
+  { taskId, runId, spec, author }: Progress & { stage: "resolved" },
   driver: string | undefined,
 ): Promise<Progress> {
   const origin = { schedule, firing: id, scheduledTime: formatTime(scheduledTime), depth };
   try {
-    await submitRun(context, spec, { id: runId, origin, driver, submittedBy: `schedule ${schedule}` });
+    await submitRun(context, await actAs(context, author), spec, {
+      id: runId,
+      origin,
+      driver,
+      submittedBy: `schedule ${schedule}`,
+    });
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     // Another worker may have made the run while the spec was still acceptable.

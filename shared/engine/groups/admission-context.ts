@@ -56,6 +56,7 @@ export async function readAdmissionContexts(
       slots: groupCapacity(edit?.parallel ?? groupLedgers.get(group)?.size ?? 1),
       defaults: own.defaults,
       inherited: inheritedFrom(settings.all, own),
+      users: own.users,
       limits: sizes,
       caps: new Map([...sizes].filter(([name]) => covers.get(name)?.includes(group))),
     };

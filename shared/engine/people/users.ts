@@ -1,8 +1,10 @@
 import { Refusal } from "../../contract/errors.ts";
 import { USERS } from "../../ports/keys.ts";
 import { Table, type TablePorts } from "../../ports/table.ts";
+import { type Allotment, named } from "../../rules/money/policy.ts";
 import {
   type Author,
+  CONSOLE,
   type Credentials,
   identify,
   type Principal,
@@ -10,6 +12,7 @@ import {
   SYSTEM,
   type User,
 } from "../../rules/people/principal.ts";
+import { readPolicy } from "../money/policy.ts";
 
 /** All in one item, so that a request reads once, and one write can keep names apart and an admin in place. */
 const directory = new Table<User[]>();
@@ -44,5 +47,14 @@ export function unknownToken(): Refusal {
 
 /** An author's rights as they are now. What has no author is Slotwise's own. */
 export async function actAs(ports: TablePorts, author: Author | undefined): Promise<Principal> {
-  return author?.user === undefined ? SYSTEM : principalFor(await readUsers(ports), author);
+  return author ? principalFor(await readUsers(ports), author) : SYSTEM;
+}
+
+/** An admin, unless a user of that name has been added. */
+export async function actAsConsole(ports: TablePorts): Promise<Principal> {
+  return { ...(await actAs(ports, { user: CONSOLE })), caller: CONSOLE };
+}
+
+export async function allotmentOf(ports: TablePorts, { user, isNamed }: Author): Promise<Allotment | undefined> {
+  return isNamed ? named((await readPolicy(ports)).users, user) : undefined;
 }

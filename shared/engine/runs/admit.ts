@@ -3,6 +3,9 @@ import { quote, Refusal } from "../../contract/errors.ts";
 import type { GroupDefaults } from "../../contract/schema/group.ts";
 import type { Spec } from "../../contract/schema/spec.ts";
 import { checkUploads } from "../../ports/archives.ts";
+import { isSameUser, requireGroupUser, requireRole } from "../../rules/people/access.ts";
+import { checkGpuCap, checkPriority } from "../../rules/people/limits.ts";
+import type { Principal } from "../../rules/people/principal.ts";
 import { groupOf } from "../../rules/sets/plan.ts";
 import { checkRunSpec, within } from "../../rules/spec/check.ts";
 import { habitWarnings } from "../../rules/spec/habits.ts";
@@ -12,7 +15,9 @@ import { orderSteps, stepSpec } from "../../rules/spec/steps.ts";
 import { isSeeded, isSweep, largestMember, sweepSize } from "../../rules/spec/sweep.ts";
 import type { Context } from "../context.ts";
 import { readAdmissionContexts, type Upcoming } from "../groups/admission-context.ts";
+import { actAs, allotmentOf } from "../people/users.ts";
 import { findTask } from "../tasks/find.ts";
+import type { Task } from "../tasks/task.ts";
 import { findEntries } from "./find.ts";
 
 /** A spec that has passed every check, with its task laid under it. */
@@ -28,9 +33,11 @@ export interface Admitted {
 /** Checks a whole submission before anything of it is stored. */
 export async function admit(
   context: Context,
+  principal: Principal,
   { task: taskName, ...request }: Spec,
-  upcoming?: Upcoming,
+  { upcoming, isScheduled }: { upcoming?: Upcoming; isScheduled?: boolean } = {},
 ): Promise<Admitted> {
+  requireRole(principal, "member", "submitting");
   const task = taskName === undefined ? undefined : await findTask(context, taskName);
   const fromTask =
     task &&
@@ -66,14 +73,22 @@ export async function admit(
     parts.map((each) => each.spec),
     upcoming,
   );
+  const allotment = await allotmentOf(context, principal);
   const defaults = new Map<string, GroupDefaults>();
   for (const each of parts) {
     const { after, ...largest } = isSweep(each.spec) ? largestMember(each.spec) : each.spec;
     within(each.part, () => {
       checkBytes("one run's spec", largest, bounds.runSpecBytes);
-      checkRunSpec(context.settings, largest, admissionOf(largest));
+      const admission = admissionOf(largest);
+      requireGroupUser(principal, groupOf(largest), admission.users);
+      checkRunSpec(context.settings, largest, admission);
+      checkPriority(principal, largest);
+      checkGpuCap(principal.user, allotment, largest, admission.defaults);
     });
     defaults.set(groupOf(largest), admissionOf(largest).defaults);
+  }
+  if (task && isScheduled) {
+    for (const { spec: part } of parts) await checkTaskAuthor(context, task, groupOf(part), admissionOf(part).users);
   }
   await checkAfter(context, spec.after ?? []);
   await checkUploads(context, [spec, ...Object.values(spec.steps ?? {})]);
@@ -84,6 +99,13 @@ export async function admit(
 export function checkBytes(what: string, spec: Spec, most: number): void {
   const bytes = Buffer.byteLength(JSON.stringify(spec));
   if (bytes > most) throw new Refusal(`${what} takes ${bytes} bytes, over the size limit of ${most}`, "too-large");
+}
+
+/** A schedule may pick anybody's task, by a tag for one, and must not carry it into a group that is closed to them. */
+async function checkTaskAuthor(context: Context, { id, author }: Task, group: string, users?: string[]): Promise<void> {
+  if (!users || users.some((user) => isSameUser(user, author?.user))) return;
+  const principal = await actAs(context, author);
+  within(`task ${id}`, () => requireGroupUser(principal, group, users));
 }
 
 async function checkAfter(context: Context, parents: string[]): Promise<void> {

@@ -3,20 +3,47 @@ import type { Spec } from "../../contract/schema/spec.ts";
 import { idempotencyKey } from "../../ports/keys.ts";
 import { drawNumber, Table, type TablePorts } from "../../ports/table.ts";
 import { hashOf } from "../../rules/hash.ts";
-import { drawRunId } from "./store.ts";
+import { isSameUser } from "../../rules/people/access.ts";
+import type { Principal } from "../../rules/people/principal.ts";
+import { userOf } from "../../rules/runs/owner.ts";
+import { drawRunId, readEntry } from "./store.ts";
 
 /** Ties an idempotency key, or a console execution, to the one id that it may create. */
 interface KeyRecord {
   id: string;
   specHash: string;
+  /** Format 1 stored none. */
+  user?: string;
   /** Its run has been cleaned, and must not come back. */
   spent?: boolean;
 }
 
 const keys = new Table<KeyRecord>();
 
-export function userKey(key: string): string {
-  return hashOf(["user", key]);
+/**
+ * Keeps each user's keys apart. Callers who have not been added share theirs, as in format 1, because the name of a
+ * role's session may differ from one try to the next.
+ */
+export function ownKey({ user, isNamed }: Principal, key: string): string {
+  return isNamed ? `${user?.toLowerCase()}/${key}` : key;
+}
+
+/** The stored key of a submission. One that its user sent before they were added still counts. */
+export async function submissionKey(ports: TablePorts, principal: Principal, key: string, spec: Spec): Promise<string> {
+  const shared = hashOf(["user", key]);
+  if (!principal.isNamed) return shared;
+  const earlier = await readKey(ports, shared);
+  return earlier && (await wasSentBy(ports, principal, earlier, spec))
+    ? shared
+    : hashOf(["named", ownKey(principal, key)]);
+}
+
+async function wasSentBy(ports: TablePorts, principal: Principal, record: KeyRecord, spec: Spec): Promise<boolean> {
+  const entry = (await readEntry(ports, record.id))?.value;
+  const sender = record.user ?? (entry && userOf(entry));
+  // Nothing tells whose a cleaned run of format 1 was.
+  if (sender === undefined) return record.specHash === specHashOf(spec);
+  return isSameUser(sender, principal.user) || entry?.submittedBy === principal.caller;
 }
 
 export function executionKey(execution: string): string {
@@ -38,8 +65,13 @@ export async function readKey(ports: TablePorts, key: string, spec?: Spec): Prom
   return record && spec ? checked(record, spec) : record;
 }
 
-export async function claimKey(ports: TablePorts, key: string, spec: Spec, id?: string): Promise<string> {
-  const record = { id: id ?? (await drawRunId(ports)), specHash: specHashOf(spec) };
+export async function claimKey(
+  ports: TablePorts,
+  key: string,
+  spec: Spec,
+  { id, user }: { id?: string; user?: string },
+): Promise<string> {
+  const record = { id: id ?? (await drawRunId(ports)), specHash: specHashOf(spec), user };
   return checked((await keys.putIfAbsent(ports, idempotencyKey(key), record)).value, spec).id;
 }
 

@@ -1,6 +1,7 @@
 import { messageOf } from "../../contract/errors.ts";
 import type { GitState } from "../../contract/schema/git.ts";
 import type { Spec } from "../../contract/schema/spec.ts";
+import type { Principal } from "../../rules/people/principal.ts";
 import type { Origin } from "../../rules/runs/entry-base.ts";
 import { barrierOf } from "../../rules/sets/barrier.ts";
 import { type Plan, plannedEntry } from "../../rules/sets/plan.ts";
@@ -10,7 +11,7 @@ import { expandOrContinueLater } from "../sets/expand.ts";
 import { storePlan } from "../sets/plans.ts";
 import { admit } from "./admit.ts";
 import { createEntries } from "./create.ts";
-import { claimKey, executionKey, readKey, userKey } from "./idempotency.ts";
+import { claimKey, executionKey, readKey, submissionKey } from "./idempotency.ts";
 import { drawRunId, isSet, readEntry } from "./store.ts";
 
 export interface SubmitOptions {
@@ -27,18 +28,27 @@ export interface SubmitOptions {
 /** Creates a run, a sweep or a pipeline, once. When this returns, the submission will be carried to an end. */
 export async function submitRun(
   context: Context,
+  principal: Principal,
   request: Spec,
   { submittedBy, origin, git, driver, ...given }: SubmitOptions = {},
 ): Promise<{ id: string; warnings: string[] }> {
-  const key = driver === undefined ? given.key && userKey(given.key) : executionKey(driver);
+  const key =
+    driver === undefined
+      ? given.key && (await submissionKey(context, principal, given.key, request))
+      : executionKey(driver);
   // A repeat is answered before any check, because the group or the task may have changed since.
   const earlier = key ? await readKey(context, key, request) : undefined;
   const knownId = earlier?.id ?? given.id;
   if (knownId && (earlier?.spent || (await readEntry(context, knownId)))) return { id: knownId, warnings: [] };
 
-  const { spec, taskId, steps, defaults, warnings } = await admit(context, request);
-  const id = key ? await claimKey(context, key, request, knownId) : (knownId ?? (await drawRunId(context)));
-  const source = { createdAt: context.clock.now(), taskId, submittedBy, origin, git };
+  const { spec, taskId, steps, defaults, warnings } = await admit(context, principal, request, {
+    isScheduled: !!origin,
+  });
+  const { user, isNamed } = principal;
+  const id = key
+    ? await claimKey(context, key, request, { id: knownId, user })
+    : (knownId ?? (await drawRunId(context)));
+  const source = { createdAt: context.clock.now(), taskId, submittedBy, user, isNamed, origin, git };
   let plan: Plan = { id, spec, source, defaults, steps, seedBase: Math.floor(context.random() * 2 ** 30) };
   if (plannedEntry(plan, []).kind !== "run") {
     await mark(context, { kind: "run", id });

@@ -2,7 +2,9 @@ import type { Selection } from "../../contract/schema/change.ts";
 import { isEnded, type Status } from "../../contract/schema/status.ts";
 import { MARKER_PARTITIONS, past, SUBMISSIONS } from "../../ports/keys.ts";
 import type { Stored, TablePorts } from "../../ports/table.ts";
-import type { Entry } from "../../rules/runs/entry.ts";
+import { isSameUser } from "../../rules/people/access.ts";
+import { type Entry, projectOf } from "../../rules/runs/entry.ts";
+import { userOf } from "../../rules/runs/owner.ts";
 import type { Run } from "../../rules/runs/run.ts";
 import { groupOf, memberId, type Plan, plannedEntry } from "../../rules/sets/plan.ts";
 import type { RunSet } from "../../rules/sets/set.ts";
@@ -33,6 +35,14 @@ export function mayMatchStatus(tallied: Status, filter: StatusFilter): boolean {
 
 export function mayBeInGroup(entry: Entry, group: string | undefined): boolean {
   return group === undefined || (entry.kind === "run" ? groupOf(entry.given) === group : entry.groups.includes(group));
+}
+
+export function matchesUser(entry: Entry, user: string | undefined): boolean {
+  return user === undefined || isSameUser(userOf(entry), user);
+}
+
+export function matchesProject(entry: Entry, project: string | undefined): boolean {
+  return project === undefined || projectOf(entry) === project;
 }
 
 export interface SubmissionRange {

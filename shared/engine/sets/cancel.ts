@@ -9,11 +9,13 @@ export async function cancelSet(
   context: Context,
   set: string | Stored<RunSet>,
   change: number,
+  canceller?: string,
 ): Promise<Stored<RunSet> | undefined> {
   const cancelled = await commitSet(context, set, (draft) => {
     if (isEnded(draft.status) || Math.max(draft.cancelledBy ?? 0, draft.rerun?.number ?? 0) >= change) return;
     draft.cancels++;
     draft.cancelledBy = change;
+    draft.canceller = canceller;
     beginResync(draft);
   });
   return cancelled?.stored;

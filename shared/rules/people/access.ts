@@ -49,3 +49,11 @@ export function requireGroupUser(who: Who, group: string, users: string[] | unde
   const listed = users.slice(0, 12).join(", ") + (users.length > 12 ? ", …" : "");
   requireRole(who, "admin", `group ${quote(group)} is restricted to ${listed}. Using it otherwise`);
 }
+
+/** Turns `mine` into the `user` that it stands for. */
+export function withMine<T extends { mine?: boolean; user?: string }>(who: Who, filters: T): T {
+  if (!filters.mine) return filters;
+  if (!who.user) throw new Refusal("mine: the caller has no name");
+  if (!isSameUser(who.user, filters.user ?? who.user)) throw new Refusal("give either `mine` or `user`, not both");
+  return { ...filters, mine: undefined, user: who.user };
+}

@@ -1,10 +1,11 @@
 import type { AuditEntry } from "../../contract/api/people-routes.ts";
+import type { ApplyReport } from "../../contract/api/schedule-views.ts";
 import { isMap } from "../spec/merge.ts";
 
 /** What was done, as the audit trail keeps it. */
 export type Deed = Pick<AuditEntry, "action" | "target" | "detail">;
 
-/** With the rest of an entry, this stays within the 1 KB of one write unit. */
+/** Keeps nearly every entry within the 1 KB of one write unit. */
 const MOST_DETAIL_CHARACTERS = 400;
 
 /** Users choose what is in these, so only the keys are kept. */
@@ -13,7 +14,7 @@ const FREE_FORM = ["env", "slotEnv", "secrets", "params", "sweep", "metadata", "
 /** The text fields whose values are kept. Any other may hold a secret, and so may one that is added later. */
 const PLAIN_TEXT = [
   ...["name", "group", "project", "task", "tags", "addTags", "removeTags", "image", "gpuType", "gpusOf", "after"],
-  ...["ids", "status", "run", "party", "unset", "inherit", "names", "type", "outcome"],
+  ...["ids", "status", "run", "party", "unset", "inherit", "names", "type", "execution", "created", "updated"],
   ...["user", "users", "role", "iam", "per", "then"],
   ...["cron", "every", "at", "from", "to", "overlap", "resolver", "latestProject", "latestTag"],
 ];
@@ -26,6 +27,15 @@ export function detailOf(fields: unknown): string {
     if (detail.length > MOST_DETAIL_CHARACTERS) return `${detail.slice(0, MOST_DETAIL_CHARACTERS - 1)}…`;
   }
   return detail;
+}
+
+/** What changed says more than a file that is mostly as it was. */
+export function deedOfApply({ changes }: ApplyReport): Deed {
+  const [created, updated] = ["created", "updated"].map((wanted) => {
+    const names = changes.filter(({ outcome }) => outcome === wanted).map(({ kind, name }) => `${kind}:${name}`);
+    return names.length > 0 ? names : undefined;
+  });
+  return { action: "apply", target: null, detail: detailOf({ created, updated }) };
 }
 
 function* wordsOf(value: unknown, path: string[], isFreeForm: boolean): Generator<string> {

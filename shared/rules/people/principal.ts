@@ -36,12 +36,15 @@ export interface Principal extends Author {
 /** Slotwise itself: retention, and what a deployment declares. */
 export const SYSTEM: Principal = { role: "admin", isBuiltIn: true };
 
+/** Whoever starts or stops an execution by hand. Step Functions does not tell an execution who that was. */
+export const CONSOLE = "console";
+
 export function findUser(users: User[], name: string | undefined): User | undefined {
   return users.find((user) => isSameUser(user.name, name));
 }
 
-export function authorOf({ user, isNamed, isBuiltIn }: Principal): Author {
-  return { user, isNamed, isBuiltIn };
+export function authorOf({ user, isNamed, isBuiltIn }: Principal): Author | undefined {
+  return user === undefined ? undefined : { user, isNamed, isBuiltIn };
 }
 
 /** An author who was never added acted as an admin, and stays one until a user of that name is. */

@@ -49,6 +49,12 @@ export function stop(run: Run, status: EndStatus, reason: string, now: number): 
   else if (!isEnded(run.status)) end(run, status, reason, now);
 }
 
+export function cancel(run: Run, canceller: string | undefined, reason: string, now: number): void {
+  // The first to ask is the one who stopped it.
+  if (!isEnded(run.status)) run.canceller ??= canceller;
+  stop(run, "cancelled", reason, now);
+}
+
 function end(run: Run, status: EndStatus, reason: string | undefined, now: number): void {
   Object.assign(run, {
     status,

@@ -74,6 +74,8 @@ export interface Run extends EntryBase {
   spent: Spent;
   /** What to do once the current attempt's jobs have stopped, whatever their outcome. */
   afterStop?: "restart" | { status: EndStatus; reason: string };
+  /** Who cancelled it, until it is rerun. */
+  canceller?: string;
   /** It was ended by its set and not for its own sake, so a rerun nearby revives it. */
   endedBy?: "cancel" | "fail-fast";
   /** With `fail-fast`, the time of the failure that ended it. */

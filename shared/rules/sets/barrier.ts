@@ -1,5 +1,5 @@
 import { isEnded } from "../../contract/schema/status.ts";
-import { stop } from "../runs/decide.ts";
+import { cancel, stop } from "../runs/decide.ts";
 import type { Entry } from "../runs/entry.ts";
 import type { Rerun } from "../runs/entry-base.ts";
 import { setsAround } from "../runs/id.ts";
@@ -11,6 +11,7 @@ export interface Barrier {
   cancels: number;
   /** The latest change that cancelled one of them, or 0. */
   cancelledBy: number;
+  canceller?: string;
   failure?: RunSet["failure"];
   resumed?: RunSet["resumed"];
   /** A resync is carrying this to the runs. */
@@ -22,9 +23,11 @@ export interface Barrier {
 export function barrierOf(id: string, known: { value: Entry }[]): Barrier {
   const around = setsAround(id);
   const sets = known.flatMap(({ value }) => (value.kind !== "run" && around.includes(value.id) ? [value] : []));
+  const cancelledBy = Math.max(0, ...sets.map((set) => set.cancelledBy ?? 0));
   return {
     cancels: sets.reduce((sum, set) => sum + set.cancels, 0),
-    cancelledBy: Math.max(0, ...sets.map((set) => set.cancelledBy ?? 0)),
+    cancelledBy,
+    canceller: sets.find((set) => set.canceller && (set.cancelledBy ?? 0) === cancelledBy)?.canceller,
     failure: sets.find((set) => set.failure)?.failure,
     resumed: sets.find((set) => set.resumed)?.resumed,
     resyncing: sets.some((set) => set.cursor !== undefined),
@@ -41,6 +44,7 @@ export function liftBars(run: Run, barrier: Barrier, rerun: Rerun, now: number):
   const { number, force, fresh } = rerun;
   if (number > (run.rerun?.number ?? 0)) run.rerun = { number, force, ...(fresh && { fresh }) };
   run.endedBy = undefined;
+  run.canceller = undefined;
   run.blockedAt = undefined;
   run.revivedAt = now;
   if (barrier.cancelledBy <= (run.rerun?.number ?? 0)) run.cancelsSeen = barrier.cancels;
@@ -58,7 +62,7 @@ export function applyBarrier(run: Run, barrier: Barrier, now: number): void {
   if (!isBarred(run, barrier)) return;
   if (isCancelled(run, barrier)) {
     run.endedBy = "cancel";
-    stop(run, "cancelled", "it was cancelled", now);
+    cancel(run, barrier.canceller, "it was cancelled", now);
   } else if (!openAttempt(run)) {
     run.endedBy = "fail-fast";
     run.blockedAt = barrier.failure?.at;

@@ -33,6 +33,8 @@ export interface RunSet extends EntryBase {
   cancels: number;
   /** The change that cancelled it, until it is rerun. */
   cancelledBy?: number;
+  /** Who asked for the latest cancel. */
+  canceller?: string;
   /** The step whose failure blocks new starts. */
   failure?: { step: string; at: number };
   resumed?: Rerun & { at: number };

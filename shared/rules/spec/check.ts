@@ -23,6 +23,8 @@ export interface AdmissionContext {
   limits: Map<string, number>;
   /** The sizes of the GPU caps that cover the group. */
   caps: Map<string, number>;
+  /** Those whom the group is restricted to, if it is. */
+  users?: string[];
 }
 
 /** Refuses one run's spec if it could never start. */

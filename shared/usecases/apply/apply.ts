@@ -3,11 +3,13 @@ import type { ApplyReport } from "../../contract/api/schedule-views.ts";
 import { Refusal } from "../../contract/errors.ts";
 import { type Declarations, MOST_DECLARATIONS } from "../../contract/schema/apply.ts";
 import type { Context } from "../../engine/context.ts";
+import type { Principal } from "../../rules/people/principal.ts";
 import { type Planned, planGroups, planLimits, planSchedules, planTasks } from "./plan.ts";
 
 /** Creates or updates what is declared, and removes nothing. Everything is checked before the first write. */
 export async function applyDeclarations(
   context: Context,
+  principal: Principal,
   declarations: Declarations,
   { dryRun = false }: { dryRun?: boolean } = {},
 ): Promise<ApplyReport> {
@@ -19,16 +21,16 @@ export async function applyDeclarations(
       "too-large",
     );
   }
-  const ofLimits = await planLimits(context, limits, Object.keys(groups));
+  const ofLimits = await planLimits(context, principal, limits, Object.keys(groups));
   // A cap names its groups, so it comes after them.
   const isCap = ({ change }: Planned): boolean => limits[change.name]?.gpusOf !== undefined;
   const queues = [
     ...ofLimits.filter((each) => !isCap(each)),
-    ...(await planGroups(context, groups)),
+    ...(await planGroups(context, principal, groups)),
     ...ofLimits.filter(isCap),
   ];
-  const { planned, specs } = await planTasks(context, tasks, { groups, limits });
-  const timed = await planSchedules(context, schedules, { groups, limits, tasks: specs });
+  const { planned, specs } = await planTasks(context, principal, tasks, { groups, limits });
+  const timed = await planSchedules(context, principal, schedules, { groups, limits, tasks: specs });
 
   const carryOut = async ({ change, write }: Planned): Promise<Planned["change"]> =>
     dryRun || !write ? change : { ...change, ...(await write()) };

@@ -8,11 +8,14 @@ import type { Spec } from "../../contract/schema/spec.ts";
 import type { Context } from "../../engine/context.ts";
 import type { Upcoming } from "../../engine/groups/admission-context.ts";
 import { findTask, latestTask } from "../../engine/tasks/find.ts";
+import { may, requireRole } from "../../rules/people/access.ts";
+import type { Principal } from "../../rules/people/principal.ts";
 import { isMap } from "../../rules/spec/merge.ts";
 import { checkGroupEdit, listGroups, setGroup } from "../group.ts";
 import { checkLimitEdit, listLimits, setLimit } from "../limit.ts";
 import { checkSchedule, saveSchedule } from "../schedule/define.ts";
 import { checkRunnable } from "../task/check.ts";
+import { requireName } from "../task/names.ts";
 import { contentOf, type Draft, draftOf, saveTask } from "../task/save.ts";
 
 type Declared<K extends keyof Declarations> = NonNullable<Declarations[K]>;
@@ -42,32 +45,46 @@ async function planEach<T>(
   return planned;
 }
 
-export async function planLimits(context: Context, limits: Declared<"limits">, groups: string[]): Promise<Planned[]> {
+export async function planLimits(
+  context: Context,
+  principal: Principal,
+  limits: Declared<"limits">,
+  groups: string[],
+): Promise<Planned[]> {
   const existing = await listLimits(context);
   return planEach("limit", limits, async (name, edit) => {
     await checkLimitEdit(context, edit, groups);
     const limit = existing.find((other) => other.name === name);
     if (limit?.size === edit.size && String(edit.gpusOf ?? limit.gpusOf) === String(limit.gpusOf))
       return { outcome: "unchanged" };
+    requireRole(principal, "admin", "changing a limit");
     return { outcome: limit ? "updated" : "created", write: () => setLimit(context, name, edit).then(() => ({})) };
   });
 }
 
-export async function planGroups(context: Context, groups: Declared<"groups">): Promise<Planned[]> {
+export async function planGroups(
+  context: Context,
+  principal: Principal,
+  groups: Declared<"groups">,
+): Promise<Planned[]> {
   const existing = await listGroups(context);
   return planEach("group", groups, async (name, edit) => {
     await checkGroupEdit(context, name, edit);
     const group = existing.find((other) => other.name === name);
     const write: Planned["write"] = () => setGroup(context, name, edit).then(() => ({}));
-    if (!group || !leavesAlone(edit, group)) return { outcome: group ? "updated" : "created", write };
+    if (!group || !leavesAlone(edit, group)) {
+      requireRole(principal, "admin", "changing a group");
+      return { outcome: group ? "updated" : "created", write };
+    }
     // The default group's size follows the machine until somebody sets it.
-    return { outcome: "unchanged", write: name === DEFAULT_GROUP ? write : undefined };
+    return { outcome: "unchanged", write: name === DEFAULT_GROUP && may(principal, "admin") ? write : undefined };
   });
 }
 
-function leavesAlone({ parallel, ...edit }: GroupEdit, group: GroupView): boolean {
+function leavesAlone({ parallel, users, ...edit }: GroupEdit, group: GroupView): boolean {
   const sameSize = parallel === undefined || (parallel || bounds.holders) === (group.parallel || bounds.holders);
-  return sameSize && alreadyHolds(group, edit);
+  const sameUsers = users === undefined || String([...new Set(users)]) === String(group.users ?? []);
+  return sameSize && sameUsers && alreadyHolds(group, edit);
 }
 
 /** In an edit, null stands for "not set". */
@@ -79,6 +96,7 @@ function alreadyHolds(current: unknown, wanted: unknown): boolean {
 
 export async function planTasks(
   context: Context,
+  principal: Principal,
   tasks: Declared<"tasks">,
   upcoming: Upcoming,
 ): Promise<{ planned: Planned[]; specs: Map<string, Spec> }> {
@@ -93,10 +111,11 @@ export async function planTasks(
     drafts.set(name, draft);
     const latest = await latestTask(context, { name });
     if (latest?.content === contentOf(draft)) return { outcome: "unchanged", id: latest.id };
-    await checkRunnable(context, draft.spec, upcoming);
+    await requireName(context, principal, name);
+    await checkRunnable(context, principal, draft.spec, upcoming);
     return {
       outcome: latest ? "updated" : "created",
-      write: () => saveTask(context, draft).then(({ id }) => ({ id })),
+      write: () => saveTask(context, principal, draft).then(({ id }) => ({ id })),
     };
   });
   return { planned, specs: new Map([...drafts].map(([name, { spec }]) => [name, spec])) };
@@ -104,12 +123,13 @@ export async function planTasks(
 
 export function planSchedules(
   context: Context,
+  principal: Principal,
   schedules: Declared<"schedules">,
-  upcoming: Parameters<typeof checkSchedule>[3],
+  upcoming: Parameters<typeof checkSchedule>[4],
 ): Promise<Planned[]> {
   return planEach("schedule", schedules, async (name, definition) => {
-    const outcome = await checkSchedule(context, name, definition, upcoming);
+    const outcome = await checkSchedule(context, principal, name, definition, upcoming);
     if (outcome === "unchanged") return { outcome };
-    return { outcome, write: () => saveSchedule(context, name, definition).then(() => ({})) };
+    return { outcome, write: () => saveSchedule(context, principal, name, definition).then(() => ({})) };
   });
 }

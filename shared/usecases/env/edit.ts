@@ -24,6 +24,8 @@ import { surveyLiveRuns } from "../../engine/runs/survey.ts";
 import { runsOf } from "../../engine/runs/traverse.ts";
 import { readLedgers } from "../../engine/scheduling/ledger.ts";
 import { ALL_RUNS } from "../../ports/keys.ts";
+import { requireRole } from "../../rules/people/access.ts";
+import type { Principal } from "../../rules/people/principal.ts";
 import { groupOf } from "../../rules/sets/plan.ts";
 import { checkInheritedDevices } from "../../rules/spec/devices.ts";
 import { own, ownValues, reachOf, slotEffects } from "../../rules/spec/reach.ts";
@@ -36,14 +38,19 @@ function nulls(names: string[] = []): Variables {
   return Object.fromEntries(names.map((name) => [name, null]));
 }
 
-export async function editEnvironment(context: Context, edit: EnvironmentEdit): Promise<EnvironmentReport> {
+export async function editEnvironment(
+  context: Context,
+  principal: Principal,
+  edit: EnvironmentEdit,
+): Promise<EnvironmentReport> {
   checkScope(edit);
+  if (edit.run === undefined) requireRole(principal, "admin", "changing the variables of a group or of all runs");
   const env = { ...nulls(edit.inherit), ...nulls(edit.unset), ...edit.set };
   if (Object.keys(env).length === 0) throw new Refusal("give variables to `set` or `unset`");
   try {
     const report = await (edit.run === undefined
-      ? editInherited(context, edit, env)
-      : editRuns(context, edit.run, edit, Object.keys(env)));
+      ? editInherited(context, principal, edit, env)
+      : editRuns(context, principal, edit.run, edit, Object.keys(env)));
     const { bySlot, hidden, same, undo } = report;
     // The report of a plain edit stays as released programs know it.
     return {
@@ -70,6 +77,7 @@ function undoOf({ run, party, group, slot, all }: EnvironmentEdit, names: string
 /** Edits the variables of a run, of all runs in a set, or of one party of theirs. */
 async function editRuns(
   context: Context,
+  principal: Principal,
   id: string,
   edit: EnvironmentEdit,
   names: string[],
@@ -101,14 +109,19 @@ async function editRuns(
     if (before === after && !isKept) counts.same++;
   }
 
-  const change = await applyChange(context, { ids: [id] }, action);
+  const change = await applyChange(context, principal, { ids: [id] }, action);
   const [undo] = undos.size === 1 ? undos.values() : [];
   const { unreached, ...rest } = counts;
   return { reached: Math.max(0, change.changed - unreached), ...rest, running: change.unchanged, change, undo };
 }
 
 /** Edits the variables of all runs, a group or a slot. */
-async function editInherited(context: Context, edit: EnvironmentEdit, env: Variables): Promise<EnvironmentReport> {
+async function editInherited(
+  context: Context,
+  principal: Principal,
+  edit: EnvironmentEdit,
+  env: Variables,
+): Promise<EnvironmentReport> {
   const { group, slot, override = false } = edit;
   const names = Object.keys(env);
   const groups = group === undefined ? await groupNames(context) : [(await requireGroup(context, group)).name];
@@ -147,5 +160,5 @@ async function editInherited(context: Context, edit: EnvironmentEdit, env: Varia
   });
   const report: EnvironmentReport = { ...counts, ...(!(checkedAll && countedAll) && { partial: true }) };
   if (!override) return { ...report, undo: undoOf(edit, names, was) };
-  return { ...report, change: await applyChange(context, { group }, { kind: "inherit", names }) };
+  return { ...report, change: await applyChange(context, principal, { group }, { kind: "inherit", names }) };
 }

@@ -1,11 +1,11 @@
 import type { IdentityView, UserView } from "../../contract/api/people-routes.ts";
 import { bounds } from "../../contract/bounds.ts";
-import { quote, Refusal, unknownName } from "../../contract/errors.ts";
+import { quote, Refusal, suggestion, unknownName } from "../../contract/errors.ts";
 import type { NewUser, UserEdit } from "../../contract/schema/user.ts";
 import { formatInstant } from "../../contract/units.ts";
 import type { Context } from "../../engine/context.ts";
 import { readPolicy } from "../../engine/money/policy.ts";
-import { readUsers, updateUsers } from "../../engine/people/users.ts";
+import { allotmentOf, readUsers, updateUsers } from "../../engine/people/users.ts";
 import { allot } from "../../engine/scheduling/allot.ts";
 import { hashToken, newToken } from "../../ports/tokens.ts";
 import { type Allotment, named } from "../../rules/money/policy.ts";
@@ -29,10 +29,6 @@ function warned<T>(view: T, warnings: string[]): Warned<T> {
   return { ...view, ...(warnings.length > 0 && { warnings }) };
 }
 
-async function allotmentOf(context: Context, name: string | undefined): Promise<Allotment | undefined> {
-  return named((await readPolicy(context)).users, name);
-}
-
 export async function whoami(context: Context, principal: Principal): Promise<IdentityView> {
   const { user, caller, role = "viewer", isNamed = false } = principal;
   return {
@@ -41,7 +37,7 @@ export async function whoami(context: Context, principal: Principal): Promise<Id
     isNamed,
     hasUsers: isNamed || (await readUsers(context)).length > 0,
     role,
-    ...rightsOf(principal, isNamed ? await allotmentOf(context, user) : undefined),
+    ...rightsOf(principal, await allotmentOf(context, principal)),
   };
 }
 
@@ -82,7 +78,7 @@ export async function setUser(
 ): Promise<Warned<UserView>> {
   if (Object.keys(edit).length === 0) throw new Refusal("there is nothing to change: give a role, a share or a limit");
   const user = await replaceUser(context, principal, name, (old) => edited(old, edit));
-  const allotment = editedAllotment((await allotmentOf(context, user.name)) ?? {}, edit);
+  const allotment = editedAllotment((await allotmentOf(context, { user: user.name, isNamed: true })) ?? {}, edit);
   await allot(context, user.name, allotment);
   const stopped = edit.role === "viewer" ? (await leftBehindBy(context, user.name)).schedules : [];
   return warned(viewOf(user, allotment), [...iamWarnings(context, edit), ...stopped]);
@@ -96,7 +92,7 @@ export async function rotateToken(
   if (!context.settings.hostProcesses) throw new Refusal("on AWS a user signs in through IAM, and has no token");
   const token = newToken("user");
   const user = await replaceUser(context, principal, name, (old) => ({ ...old, tokenHash: hashToken(token) }));
-  return { ...viewOf(user, await allotmentOf(context, user.name)), token };
+  return { ...viewOf(user, await allotmentOf(context, { user: user.name, isNamed: true })), token };
 }
 
 export async function removeUser(
@@ -121,7 +117,16 @@ export async function removeUser(
   return warned({ removed }, [...open, ...schedules, ...groups]);
 }
 
-export function requireUser(users: User[], name: string): User {
+/** A group may be declared before its users are added, so these are no refusal. */
+export async function unknownUserWarnings(context: Context, names: string[]): Promise<string[]> {
+  const users = names.length > 0 ? await readUsers(context) : [];
+  const known = users.map(({ name }) => name);
+  return names
+    .filter((name) => !findUser(users, name))
+    .map((name) => `there is no user ${quote(name)} yet.${suggestion(name, known)}`);
+}
+
+function requireUser(users: User[], name: string): User {
   const user = findUser(users, name);
   if (user) return user;
   const known = users.map((each) => each.name);

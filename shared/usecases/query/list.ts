@@ -8,7 +8,9 @@ import { findEntry } from "../../engine/runs/find.ts";
 import { isSet, readEntries } from "../../engine/runs/store.ts";
 import {
   isLiveOnly,
+  matchesProject,
   matchesStatus,
+  matchesUser,
   mayBeInGroup,
   mayMatchStatus,
   type RunRange,
@@ -27,6 +29,8 @@ import { runView, setView } from "./views.ts";
 export interface ListRequest {
   id?: string;
   group?: string;
+  user?: string;
+  project?: string;
   status?: StatusFilter;
   fold?: boolean;
   order?: "submitted" | "ended";
@@ -71,9 +75,9 @@ export async function listRuns(context: Context, request: ListRequest): Promise<
 async function viewIfMatching(
   context: Context,
   entry: Entry,
-  { group, status }: ListRequest,
+  { group, user, project, status }: ListRequest,
 ): Promise<EntryView | undefined> {
-  if (!mayBeInGroup(entry, group)) return undefined;
+  if (!mayBeInGroup(entry, group) || !matchesUser(entry, user) || !matchesProject(entry, project)) return undefined;
   if (entry.kind === "run") return matchesStatus(entry.status, status) ? runView(context, entry) : undefined;
   const view = await setView(context, entry);
   if (setMatches(view, status)) return view;
@@ -96,13 +100,14 @@ function setMatches({ status, counts }: SetView, filter: StatusFilter): boolean 
 }
 
 async function* candidates(context: Context, request: ListRequest): AsyncGenerator<Candidate> {
-  const { group, status, fold, cursor } = request;
+  const { group, user, status, fold, cursor } = request;
   if (cursor !== undefined && !/^[1-9]\d{0,11}-\d{1,15}(-\d{1,5}){0,2}$/.test(cursor)) {
     throw new Refusal("cursor: this is not a cursor of this list");
   }
   const [from, endedAt, ...path] = cursor?.split("-") ?? [];
   for await (const root of rootsOf(context, request, from ? { id: from, endedAt: Number(endedAt) } : undefined)) {
-    if (root.kind === "run" || !mayBeInGroup(root, group)) yield { entry: root, root, cost: 1 };
+    if (root.kind === "run" || !mayBeInGroup(root, group) || !matchesUser(root, user))
+      yield { entry: root, root, cost: 1 };
     else if (fold) yield { entry: root, root, cost: tallyCost(root) };
     else yield* runsIn(context, root, { status, from: rootOf(root.id) === from ? path.map(Number) : undefined });
   }

@@ -4,12 +4,15 @@ import { isEnded, isFailure, isSuccess } from "../../contract/schema/status.ts";
 import { formatDuration, formatInstant, SECOND } from "../../contract/units.ts";
 import type { Context } from "../../engine/context.ts";
 import { pollJobs } from "../../engine/jobs/poll.ts";
+import { readUsers } from "../../engine/people/users.ts";
 import { blockerSearch, blockerText, cleanedParents } from "../../engine/runs/blockers.ts";
 import { findEntry } from "../../engine/runs/find.ts";
 import { readEntries } from "../../engine/runs/store.ts";
 import { runsOf } from "../../engine/runs/traverse.ts";
 import { type Observation, observationOf, outcomeOf } from "../../rules/jobs/job.ts";
+import { isSameUser } from "../../rules/people/access.ts";
 import { failedJobOf } from "../../rules/runs/attempt.ts";
+import { userOf } from "../../rules/runs/owner.ts";
 import { type Attempt, openAttempt, type Run, specOf, startOf } from "../../rules/runs/run.ts";
 import { graceOf } from "../../rules/scheduling/holders.ts";
 import type { RunSet } from "../../rules/sets/set.ts";
@@ -68,7 +71,8 @@ async function explainActive(context: Context, run: Run, attempt: Attempt): Prom
   const { cards } = cardsView(attempt);
   const slots = `slot ${attempt.slots.join(", ")} of group ${attempt.group}${cards.length > 0 ? ` and GPU ${cards.join(", ")}` : ""}`;
   if (attempt.verdict) {
-    return `is stopping (${run.reason ?? "the other parties have finished"}), and keeps ${slots} until its jobs have ended; a job gets ${formatDuration(graceOf(context.settings, run.given.grace) / SECOND)} after SIGTERM`;
+    const by = await byWhom(context, run);
+    return `is stopping (${by ? `it was cancelled${by}` : (run.reason ?? "the other parties have finished")}), and keeps ${slots} until its jobs have ended; a job gets ${formatDuration(graceOf(context.settings, run.given.grace) / SECOND)} after SIGTERM`;
   }
   const waiting = attempt.jobs.find((job) => job.copies[0]?.startedAt === undefined && !outcomeOf(job));
   if (!waiting) {
@@ -92,7 +96,7 @@ async function explainEnded(context: Context, run: Run, subject: string): Promis
   if (run.status === "cancelled") {
     const blocker = run.endedBy === "fail-fast" && subject === run.id && (await blockerSearch(context)(run));
     const advice = blocker ? `\`slotwise rerun ${blocker.id}\` revives it` : `${rerun} runs it again`;
-    return `was cancelled${run.endedBy === "fail-fast" ? `: ${run.reason}` : ""}; ${advice}`;
+    return `was cancelled${run.endedBy === "fail-fast" ? `: ${run.reason}` : await byWhom(context, run)}; ${advice}`;
   }
   const attempt = run.attempts.at(-1);
   const verdict = attempt?.endedAt === run.endedAt ? attempt?.verdict : undefined;
@@ -109,6 +113,13 @@ async function explainEnded(context: Context, run: Run, subject: string): Promis
   const line = failed && (await lastLine(context, observationOf(failed.job, failed.rank)));
   const logs = failed ? `see ${logsCommand(run, attempt)}, ` : "";
   return `failed: ${run.reason}${line ? `, after printing ${JSON.stringify(line)}` : ""}; ${logs}fix it with \`edit\` or \`env set\`, then ${rerun}`;
+}
+
+/** Somebody who works alone need not be told. */
+async function byWhom(context: Context, run: Run): Promise<string> {
+  if (run.canceller === undefined) return "";
+  const isAlone = isSameUser(run.canceller, userOf(run)) && (await readUsers(context)).length === 0;
+  return isAlone ? "" : ` by ${run.canceller}`;
 }
 
 async function explainBlocked(context: Context, run: Run, rerun: string): Promise<string> {

@@ -3,11 +3,13 @@ import { applyChange } from "../../engine/changes/apply.ts";
 import { changes } from "../../engine/changes/change.ts";
 import type { Context } from "../../engine/context.ts";
 import { expireFirings } from "../../engine/firings/expire.ts";
+import { expireAudit } from "../../engine/people/audit.ts";
 import { expireEnds } from "../../engine/runs/ends.ts";
 import { forgetKey } from "../../engine/runs/idempotency.ts";
 import { entries } from "../../engine/runs/store.ts";
 import { CHANGES, reconcilerKey, SUBMISSIONS } from "../../ports/keys.ts";
 import { Table } from "../../ports/table.ts";
+import { SYSTEM } from "../../rules/people/principal.ts";
 
 const lastExpiry = new Table<{ at: number }>();
 
@@ -27,11 +29,12 @@ export async function expire(context: Context): Promise<void> {
     if (value.key) await forgetKey(context, value.key);
     await changes.delete(context, key);
   }
+  await expireAudit(context);
   if (retention === 0) return;
   const endedBefore = now - retention;
   const [oldest] = (await entries.page(context, SUBMISSIONS, { limit: 1 })).items;
   if (oldest && oldest.value.createdAt <= endedBefore)
-    await applyChange(context, {}, { kind: "clean", endedBefore, expire: true });
+    await applyChange(context, SYSTEM, {}, { kind: "clean", endedBefore, expire: true });
   await expireEnds(context, endedBefore);
   await expireFirings(context, endedBefore);
 }

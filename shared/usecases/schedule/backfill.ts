@@ -10,10 +10,12 @@ import { type Backfill, backfills, isOver } from "../../engine/firings/backfills
 import { storeFiring } from "../../engine/firings/deliver.ts";
 import { overlapStates, statusOfFiring } from "../../engine/firings/firing.ts";
 import { mark, unmark } from "../../engine/markers.ts";
-import { findSchedule, readSchedule } from "../../engine/schedules/schedule.ts";
+import { ownKey } from "../../engine/runs/idempotency.ts";
+import { findOwnSchedule, readSchedule } from "../../engine/schedules/schedule.ts";
 import { backfillKey, overlapKey } from "../../ports/keys.ts";
 import { randomToken } from "../../ports/random.ts";
 import { hashOf } from "../../rules/hash.ts";
+import type { Principal } from "../../rules/people/principal.ts";
 import { nextTime, nextTimes } from "../../rules/schedules/rule.ts";
 import { readTime } from "../../rules/schedules/zones.ts";
 
@@ -26,11 +28,12 @@ function viewOf({ id, schedule, total, delivered, counts, status }: Backfill): B
 
 export async function startBackfill(
   context: Context,
+  principal: Principal,
   name: string,
   request: BackfillRequest,
   key?: string,
 ): Promise<BackfillView> {
-  const { rule, definition } = await findSchedule(context, name);
+  const { rule, definition } = await findOwnSchedule(context, principal, name);
   if (rule.kind === "event") throw new Refusal(`schedule ${name} fires on events, so it has no times to backfill`);
   const now = context.clock.now();
   const from = readTime("from", request.from, rule.zone);
@@ -45,7 +48,7 @@ export async function startBackfill(
   }
   // Under the schedule's own `skip` or `cancel-other`, all but one of the times would be lost.
   const overlap = request.overlap ?? ((definition.overlap ?? "allow") === "allow" ? "allow" : "buffer-all");
-  const id = hashOf([name, request, key ?? randomToken(context)], 16);
+  const id = hashOf([name, request, ownKey(principal, key ?? randomToken(context))], 16);
   const work: Work = { kind: "backfill", id };
   const progress = { total, delivered: 0, counts: {}, cursor: from - 1, status: "running" } as const;
   await mark(context, work);

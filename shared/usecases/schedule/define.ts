@@ -6,12 +6,15 @@ import { formatDuration } from "../../contract/units.ts";
 import type { Context } from "../../engine/context.ts";
 import { functionOf } from "../../engine/firings/user-resolver.ts";
 import type { Upcoming } from "../../engine/groups/admission-context.ts";
+import { readUsers } from "../../engine/people/users.ts";
 import { forgetFailures } from "../../engine/schedules/pause.ts";
-import { findSchedule, readSchedule } from "../../engine/schedules/schedule.ts";
+import { findOwnSchedule, readSchedule } from "../../engine/schedules/schedule.ts";
 import { checkTrigger } from "../../engine/schedules/triggers.ts";
 import { writeSchedule } from "../../engine/schedules/write.ts";
 import { findTask, latestTask } from "../../engine/tasks/find.ts";
 import { hashOf } from "../../rules/hash.ts";
+import { isSameUser, may, requireOwner } from "../../rules/people/access.ts";
+import { authorOf, type Principal, principalFor, SYSTEM, type User } from "../../rules/people/principal.ts";
 import { usesEvent } from "../../rules/schedules/event-fields.ts";
 import { checkCanFire, type Rule, readRule } from "../../rules/schedules/rule.ts";
 import type { Schedule } from "../../rules/schedules/schedule.ts";
@@ -39,6 +42,7 @@ function ruleFor(definition: ScheduleDefinition, existing: Schedule | undefined,
 /** Refuses a definition that cannot work, and otherwise says what saving it would do. */
 export async function checkSchedule(
   context: Context,
+  principal: Principal,
   name: string,
   definition: ScheduleDefinition,
   upcoming?: Upcoming & { tasks: Map<string, Spec> },
@@ -59,6 +63,7 @@ export async function checkSchedule(
     );
   }
   const existing = await readSchedule(context, name);
+  const { outcome, actor } = savingOf(await readUsers(context), principal, definition, existing);
   ruleFor(definition, existing, context.clock.now());
   if (on) checkTrigger(on);
   if (resolver !== undefined) functionOf(context.settings, resolver);
@@ -69,8 +74,8 @@ export async function checkSchedule(
   }
   const base = (task !== undefined && upcoming?.tasks.get(task)) || (await likelySpec(context, definition));
   // With a fixed task, nothing is left that could give a missing parameter.
-  await (task === undefined ? checkRunnable : previewRun)(context, mergeSpecs(base, overrides), upcoming);
-  return outcomeOf(definition, existing);
+  await (task === undefined ? checkRunnable : previewRun)(context, actor, mergeSpecs(base, overrides), upcoming);
+  return outcome;
 }
 
 /** The spec that the overrides would lie over now, or a stand-in where only a firing can tell. */
@@ -81,29 +86,51 @@ async function likelySpec(context: Context, definition: ScheduleDefinition): Pro
   return steps || parties ? {} : { command: ["true"] };
 }
 
-function outcomeOf({ now: _, ...definition }: ScheduleDefinition, existing: Schedule | undefined): Outcome {
-  if (!existing) return "created";
-  return hashOf(definition) === hashOf(existing.definition) ? "unchanged" : "updated";
+/**
+ * What saving would do, and as whom the schedule would then act. An admin's edit leaves it with its owner, unless they
+ * may no longer submit: then the same definition takes it over.
+ */
+function savingOf(
+  users: User[],
+  saver: Principal,
+  { now: _, ...definition }: ScheduleDefinition,
+  existing: Schedule | undefined,
+): { outcome: Outcome; actor: Principal } {
+  if (!existing) return { outcome: "created", actor: saver };
+  const owner = existing.author ? principalFor(users, existing.author) : SYSTEM;
+  const canAct = may(owner, "member");
+  if (canAct && hashOf(definition) === hashOf(existing.definition)) return { outcome: "unchanged", actor: owner };
+  requireOwner(saver, `schedule ${existing.name}`, owner);
+  const isKept = canAct && owner.user !== undefined && saver.user !== undefined && !isSameUser(owner.user, saver.user);
+  return { outcome: "updated", actor: isKept ? owner : saver };
 }
 
 /** Saves a definition that has passed `checkSchedule`. A paused schedule stays paused. */
-export async function saveSchedule(context: Context, name: string, given: ScheduleDefinition): Promise<Outcome> {
+export async function saveSchedule(
+  context: Context,
+  principal: Principal,
+  name: string,
+  given: ScheduleDefinition,
+): Promise<Outcome> {
   const { now: firesNow, ...definition } = given;
   let outcome: Outcome = "unchanged";
+  const users = await readUsers(context);
   await writeSchedule(context, name, (existing) => {
-    outcome = outcomeOf(given, existing);
+    const saving = savingOf(users, principal, given, existing);
+    const author = authorOf(saving.actor);
+    outcome = saving.outcome;
     if (outcome === "unchanged") return existing;
     const now = context.clock.now();
     const rule = ruleFor(definition, existing, now);
-    if (!existing) return { name, definition, rule, createdAt: now, armedAt: now, firesNow };
+    if (!existing) return { name, author, definition, rule, createdAt: now, armedAt: now, firesNow };
     const armedAt = hashOf(rule) === hashOf(existing.rule) ? existing.armedAt : now;
-    return { ...existing, definition, rule, armedAt, firesNow: undefined };
+    return { ...existing, author, definition, rule, armedAt, firesNow: undefined };
   });
   return outcome;
 }
 
-export async function removeSchedule(context: Context, name: string): Promise<void> {
-  await findSchedule(context, name);
+export async function removeSchedule(context: Context, principal: Principal, name: string): Promise<void> {
+  await findOwnSchedule(context, principal, name);
   await writeSchedule(context, name, () => undefined);
   await forgetFailures(context, name);
 }

@@ -5,19 +5,29 @@ import type { Context } from "../../engine/context.ts";
 import { advanceFiring, awaitFiring } from "../../engine/firings/advance.ts";
 import { type Delivery, storeFiring } from "../../engine/firings/deliver.ts";
 import { firings, viewOfFiring } from "../../engine/firings/firing.ts";
-import { findSchedule, readSchedule } from "../../engine/schedules/schedule.ts";
+import { ownKey } from "../../engine/runs/idempotency.ts";
+import { findOwnSchedule, readSchedule } from "../../engine/schedules/schedule.ts";
 import { firingKey } from "../../ports/keys.ts";
 import { randomToken } from "../../ports/random.ts";
+import type { Principal } from "../../rules/people/principal.ts";
 import { fingerprintOf } from "../../rules/schedules/rule.ts";
 import { readTime } from "../../rules/schedules/zones.ts";
 
 /** Well inside the API's 30 seconds. */
 const LONGEST_WAIT = 20 * SECOND;
 
-export async function fireByHand(context: Context, name: string, at?: string, key?: string): Promise<FiringView> {
-  const { rule } = await findSchedule(context, name);
+export async function fireByHand(
+  context: Context,
+  principal: Principal,
+  name: string,
+  at?: string,
+  key?: string,
+): Promise<FiringView> {
+  const { rule } = await findOwnSchedule(context, principal, name);
   const occasion =
-    at === undefined ? { identity: `request ${key ?? randomToken(context)}` } : { time: readTime("at", at, rule.zone) };
+    at === undefined
+      ? { identity: `request ${ownKey(principal, key ?? randomToken(context))}` }
+      : { time: readTime("at", at, rule.zone) };
   const stored = await storeFiring(context, { schedule: name, source: "manual", ...occasion });
   return viewOfFiring(await awaitFiring(context, await advanceFiring(context, stored), LONGEST_WAIT));
 }
