@@ -13,6 +13,7 @@ import {
   toggle,
 } from "../shared/contract/schema/fields.ts";
 import { parse } from "../shared/contract/schema/parse.ts";
+import { IAM_PATTERN } from "../shared/contract/schema/user.ts";
 import { parseDuration } from "../shared/contract/units.ts";
 import { mountClash } from "../shared/rules/spec/folders.ts";
 import type { JobAccessProps, SlotwiseProps } from "./props.ts";
@@ -165,6 +166,10 @@ const configSchema = z.strictObject({
     const seconds = parseDuration(text) ?? 0;
     return seconds >= 1 && seconds <= LONGEST_RESOLVER_SECONDS ? Math.ceil(seconds) : undefined;
   }).default(60),
+  admins: listOf(
+    reference(IAM_PATTERN, "the ARN of an IAM user, role or session, in which * stands for any text"),
+    20,
+  ).default([]),
   notifyEmail: listOf(reference(/^[^\s@]+@[^\s@]+\.[^\s@]+$/, "an email address"), 20).default([]),
   retentionDays: integer(0, 3653).default(90),
   retainData: toggle.default(true),

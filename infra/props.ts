@@ -197,6 +197,11 @@ export interface SlotwiseProps extends DeclarationsInput, JobAccessProps {
    * @default "60s"
    */
   readonly resolverTimeout?: string | number;
+  /**
+   * The ARNs of IAM users, roles or sessions that are admins whatever the list of users says. `*` stands for any text.
+   * It is also the way back in when no admin can sign in.
+   */
+  readonly admins?: string | string[];
   /** Addresses that get the notifications. Each must confirm its subscription. */
   readonly notifyEmail?: string | string[];
   /**

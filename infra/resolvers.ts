@@ -10,6 +10,16 @@ function isInStackOf(scope: Construct, resolver: IFunction | string): resolver i
   return resolver instanceof LambdaFunction && Stack.of(resolver) === Stack.of(scope);
 }
 
+/** The ARNs with which this stack's resolvers call the API. Lambda names a role's session after its function. */
+export function resolverCallers(scope: Construct, resolvers: Resolvers): string[] {
+  const { partition, account } = Stack.of(scope);
+  return Object.values(resolvers).flatMap((resolver) =>
+    isInStackOf(scope, resolver) && resolver.role
+      ? `arn:${partition}:sts::${account}:assumed-role/${resolver.role.roleName}/${resolver.functionName}`
+      : [],
+  );
+}
+
 /** Lets users' resolvers call the API, to find, copy and archive tasks. */
 export function connectResolvers(scope: Construct, resolvers: Resolvers, api: Api): void {
   for (const [name, resolver] of Object.entries(resolvers)) {
@@ -19,7 +29,7 @@ export function connectResolvers(scope: Construct, resolvers: Resolvers, api: Ap
       Grant.addToPrincipal({ grantee: resolver, actions: ["execute-api:Invoke"], resourceArns: [api.routesArn("*")] });
     } else if (typeof resolver !== "string") {
       Annotations.of(scope).addInfo(
-        `The resolver ${name} is not a function of this stack. To call the API, it needs SLOTWISE_URL and the user policy.`,
+        `The resolver ${name} is not a function of this stack. To call the API, it needs SLOTWISE_URL and the user policy, and to be one of \`admins\` once users are named.`,
       );
     }
   }

@@ -8,7 +8,7 @@ import type { Names } from "./names.ts";
 import type { Network } from "./network.ts";
 import type { Storage } from "./storage.ts";
 
-interface Parts extends Pick<Settings, "outputs" | "mounts"> {
+interface Parts extends Pick<Settings, "outputs" | "mounts" | "admins"> {
   config: Config;
   names: Names;
   storage: Storage;
@@ -35,6 +35,7 @@ export function settingsOf(parts: Parts): Settings {
     topicArn: names.arn("sns", names.topic),
     ...roles.shared.identity,
     groupIdentities: Object.fromEntries(Object.entries(roles.groups).map(([group, own]) => [group, own.identity])),
+    admins: parts.admins,
     jobTags: config.costTags,
     jobLogGroup: storage.jobLogs.logGroupName,
     bucket: storage.bucket.bucketName,

@@ -29,7 +29,7 @@ import { Network } from "./network.ts";
 import { OutputFiles } from "./output-files.ts";
 import type { JobAccessProps, SlotwiseProps } from "./props.ts";
 import { gpuClassesOf } from "./regions.ts";
-import { connectResolvers } from "./resolvers.ts";
+import { connectResolvers, resolverCallers } from "./resolvers.ts";
 import { runWorkflow } from "./run-workflow.ts";
 import { settingsOf } from "./settings.ts";
 import { logRetention, Storage } from "./storage.ts";
@@ -62,8 +62,10 @@ export class Slotwise extends Construct {
   readonly topic: ITopic;
   /** Firings that could not be delivered or handled. */
   readonly deadLetterQueue: IQueue;
-  /** For teammates who submit and manage runs. */
+  /** For teammates who submit and manage runs, also in the Step Functions console, where no role of theirs applies. */
   readonly userPolicy: IManagedPolicy;
+  /** The same without the console, so that their role as a user decides what they may do. */
+  readonly memberPolicy: IManagedPolicy;
   /** For teammates who only look. */
   readonly readOnlyPolicy: IManagedPolicy;
   /** They notify `topic`. There are none without `monitoring`. */
@@ -103,7 +105,8 @@ export class Slotwise extends Construct {
     };
 
     const roles = { shared, groups };
-    const settings = settingsOf({ config, names, storage, network, compute, messaging, roles, ...folders });
+    const admins = [...config.admins, ...resolverCallers(this, props.resolvers ?? {})];
+    const settings = settingsOf({ admins, config, names, storage, network, compute, messaging, roles, ...folders });
     const hooks = new Hooks(this, "Hooks", { names, retention }, storage);
     for (const use of keyUse(this, key, "dynamodb")) hooks.role.addToPrincipalPolicy(use);
     const environment = {
@@ -158,6 +161,7 @@ export class Slotwise extends Construct {
     this.topic = messaging.topic;
     this.deadLetterQueue = messaging.deadLetters;
     this.userPolicy = policies.user;
+    this.memberPolicy = policies.member;
     this.readOnlyPolicy = policies.readOnly;
 
     if (config.monitoring) {

@@ -27,6 +27,7 @@ export class SlotwiseStack extends Stack {
     output("BucketName", slotwise.bucket.bucketName, "Holds outputs, uploads and saved logs");
     output("TopicArn", slotwise.topic.topicArn, "Gets the notifications");
     output("UserPolicyArn", slotwise.userPolicy.managedPolicyArn, "For teammates who submit and manage runs");
+    output("MemberPolicyArn", slotwise.memberPolicy.managedPolicyArn, "For named users: the API, without the console");
     output("ReadOnlyPolicyArn", slotwise.readOnlyPolicy.managedPolicyArn, "For teammates who only look");
     if (slotwise.dashboardName) output("DashboardName", slotwise.dashboardName, "In the CloudWatch console");
   }

@@ -9,6 +9,7 @@ import type { Names } from "./names.ts";
 /** Policies to attach to teammates' roles. */
 export class TeamPolicies extends Construct {
   readonly user: ManagedPolicy;
+  readonly member: ManagedPolicy;
   readonly readOnly: ManagedPolicy;
 
   constructor(scope: Construct, id: string, names: Names, api: Api, bucket: IBucket) {
@@ -23,6 +24,11 @@ export class TeamPolicies extends Construct {
     this.readOnly = new ManagedPolicy(this, "ReadOnly", {
       description: "See Slotwise's runs, schedules, logs and outputs",
       statements: [statement(["execute-api:Invoke"], api.routesArn("GET")), ...reading()],
+    });
+    // An execution that is started or stopped by hand passes by the API, and so by its roles.
+    this.member = new ManagedPolicy(this, "Member", {
+      description: "Use Slotwise through its API, with the role of a named user",
+      statements: [statement(["execute-api:Invoke"], api.routesArn("*")), ...reading()],
     });
     this.user = new ManagedPolicy(this, "User", {
       description: "Submit and manage Slotwise's runs, groups, tasks and schedules",

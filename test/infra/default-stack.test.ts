@@ -39,6 +39,7 @@ describe("a deployment with no settings", () => {
         "JobRoleArn",
         "TopicArn",
         "UserPolicyArn",
+        "MemberPolicyArn",
         "ReadOnlyPolicyArn",
       ]),
     );
@@ -127,9 +128,9 @@ describe("a deployment with no settings", () => {
     expect(new Set(served.map((route) => route.RouteKey.replace(/\{\w+\}/g, "{}"))).size).toBe(served.length);
   });
 
-  it("lets a reader only read", () => {
+  it("lets a reader only read, and a member only use the API", () => {
     const policy = (id) => aws.all("IAM::ManagedPolicy").find((each) => each.id === id).PolicyDocument.Statement;
-    const [user, reader] = ["UserPolicyArn", "ReadOnlyPolicyArn"].map((name) =>
+    const [user, member, reader] = ["UserPolicyArn", "MemberPolicyArn", "ReadOnlyPolicyArn"].map((name) =>
       policy(aws.template.Outputs[name].Value.Ref),
     );
     for (const { method, path } of Object.values(routes)) {
@@ -138,10 +139,16 @@ describe("a deployment with no settings", () => {
         `${aws.all("ApiGatewayV2::Api")[0].id}/$default/${method}${path.replace(/\{\w+\}/, "GET")}`,
       );
       expect(allows(user, "execute-api:Invoke", route)).toBe(true);
+      expect(allows(member, "execute-api:Invoke", route)).toBe(true);
       expect(allows(reader, "execute-api:Invoke", route)).toBe(method === "GET");
     }
     expect(allows(user, "states:StartExecution", aws.settings.stateMachineArn)).toBe(true);
-    expect(allows(reader, "states:StartExecution", aws.settings.stateMachineArn)).toBe(false);
+    const execution = `${aws.settings.stateMachineArn.replace("stateMachine", "execution")}:run-1`;
+    expect(allows(user, "states:StopExecution", execution)).toBe(true);
+    for (const other of [member, reader]) {
+      expect(allows(other, "states:StartExecution", aws.settings.stateMachineArn)).toBe(false);
+      expect(allows(other, "states:StopExecution", execution)).toBe(false);
+    }
   });
 
   it("lets only run-step start jobs, and nobody stop another's", () => {

@@ -24,6 +24,7 @@ describe("a deployment with every setting", () => {
       buckets: [data, "team-models"],
       secrets: ["secretsmanager:wandb", "ssm:/ml/*", arn("secretsmanager", "secret:hub-a1B2c3:token::")],
       resolvers: { newest, elsewhere: arn("lambda", "function:elsewhere") },
+      admins: "arn:aws:iam::123456789012:role/Rescue",
       resolverTimeout: "2m",
       notifyEmail: "ml@example.com",
       retentionDays: 10,
@@ -58,6 +59,10 @@ describe("a deployment with every setting", () => {
     expect(newest.Environment.Variables).toEqual({ SLOTWISE_URL: `${api.id}.ApiEndpoint` });
     const route = arn("execute-api", `${api.id}/$default/POST/v1/tasks`);
     expect(allows(aws.statements(newest.Role), "execute-api:Invoke", route)).toBe(true);
+    expect(aws.settings.admins).toEqual([
+      "arn:aws:iam::123456789012:role/Rescue",
+      `arn:aws:sts::123456789012:assumed-role/${newest.Role.replace(".Arn", "")}/${newest.id}`,
+    ]);
     const elsewhere = arn("lambda", "function:elsewhere");
     expect(aws.settings.resolvers).toEqual({ newest: `${newest.id}.Arn`, elsewhere });
     for (const caller of ["resolver", "run-step"].map(aws.lambda)) {
@@ -169,6 +174,7 @@ describe("settings", () => {
     [{ vpcId: "vpc-1" }, "cannot be looked up without an account"],
     [{ buckets: ["s3://data"] }, "buckets.0: expected the name of a bucket"],
     [{ secrets: ["hunter2"] }, "secrets.0: expected an ARN"],
+    [{ admins: "ada" }, "admins.0: expected the ARN of an IAM user"],
     [{ resolvers: { pick: "pick" } }, "resolvers.pick: expected a Lambda function or its ARN"],
     [{ gpuClasses: { b900: {} } }, "gpuClasses.b900: set instanceFamilies, or use a built-in class: t4, l4"],
     [{ gpuClasses: { next: { instanceFamilies: ["g9"] } } }, "set gpuMemory, hourlyPrice and hosts"],

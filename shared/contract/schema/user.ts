@@ -9,8 +9,10 @@ export const userName = matching(
   "a user name of 1 to 64 letters, digits and _ . @ + = - that starts with a letter, a digit or _",
 );
 
-export const iamPattern = matching(
-  /^arn:[!-~]{1,252}$/,
+export const IAM_PATTERN = /^arn:[!-~]{1,252}$/;
+
+const iamPattern = matching(
+  IAM_PATTERN,
   "the ARN of an IAM user, role or session, of up to 256 characters, in which * stands for any text",
 );
 

@@ -15,7 +15,6 @@ import { revive } from "../runs/review.ts";
 import { readBarrier } from "../runs/store.ts";
 import type { Change } from "./change.ts";
 import { dropVariables, editorFor, editTimeout } from "./edit.ts";
-import { rerunGuard } from "./rights.ts";
 
 /**
  * Applies a change to one run, and may be given the same run again. It answers with the reason if it leaves the run
@@ -52,16 +51,13 @@ export function actFor(context: Context, principal: Principal, { action, number,
     case "rerun": {
       // An empty edit makes a submit's checks, and its group or a limit may have gone since.
       const check = editorFor(context, principal, {});
-      const guard = rerunGuard(context, principal, action.force);
       const findBlocker = blockerSearch(context);
       // A run whose parent never succeeded starts only when somebody means that very run.
       const dropsCleaned = action.force || selection.ids !== undefined;
       const request = { number, force: action.force, fresh: action.fresh };
       return async (run, now) => {
         const isCandidate = isFailure(run.status) || (action.force && isSuccess(run.status));
-        const refusal = isCandidate
-          ? await refusalOf(guard(run).then(() => check(structuredClone(run), now)))
-          : undefined;
+        const refusal = isCandidate ? await refusalOf(check(structuredClone(run), now)) : undefined;
         return refusal ?? rerun(context, run, request, now, { findBlocker, dropsCleaned });
       };
     }
@@ -84,7 +80,7 @@ export function actFor(context: Context, principal: Principal, { action, number,
   }
 }
 
-function refusalOf(work: Promise<void>): Promise<string | undefined> {
+export function refusalOf(work: Promise<void>): Promise<string | undefined> {
   return work.then(
     () => undefined,
     (error: unknown) => (error instanceof Refusal ? error.message : Promise.reject(error)),

@@ -19,10 +19,10 @@ import { type Found, matchesProject, matchesStatus, mayBeInGroup } from "../runs
 import { cancelSet } from "../sets/cancel.ts";
 import { expandOrContinueLater, expandSet } from "../sets/expand.ts";
 import { readStatuses } from "../sets/tally.ts";
-import { actFor } from "./actions.ts";
+import { actFor, refusalOf } from "./actions.ts";
 import { type Change, type Cursor, changes, deedOfChange } from "./change.ts";
 import { removeSubmission } from "./clean.ts";
-import { isFor, mayChange } from "./rights.ts";
+import { isFor, mayChange, rerunGuard } from "./rights.ts";
 import { targetsOf } from "./targets.ts";
 
 const MOST_NOTES = 20;
@@ -101,6 +101,7 @@ export async function workOff(context: Context, start: Stored<Change>): Promise<
 async function changeRuns(context: Context, { progress, principal, reached }: Working, page: Found[]): Promise<void> {
   const { selection, action } = progress;
   const act = actFor(context, principal, progress);
+  const guard = action.kind === "rerun" ? rerunGuard(context, principal, action.force) : undefined;
   const isSelected = (run: Entry): boolean =>
     matchesStatus(run.status, selection.status) &&
     mayBeInGroup(run, selection.group) &&
@@ -115,7 +116,10 @@ async function changeRuns(context: Context, { progress, principal, reached }: Wo
   };
 
   const changeRun = async ({ run, stored }: Found): Promise<void> => {
-    if (!mayChange(principal, run)) return leaveToOthers(progress, Number(isSelected(run) && isFor(action, run)));
+    const isMeant = isSelected(run) && isFor(action, run);
+    if (!mayChange(principal, run)) return leaveToOthers(progress, Number(isMeant));
+    const refusal = guard && (await refusalOf(guard(run)));
+    if (refusal) return isMeant ? leaveAlone(progress, run.id, refusal) : undefined;
     if (!stored) {
       const barrier = await readBarrier(context, run.id);
       // A member that is missing has yet to be created, or has just been cleaned.

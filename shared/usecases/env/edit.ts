@@ -82,12 +82,12 @@ async function editRuns(
   edit: EnvironmentEdit,
   names: string[],
 ): Promise<EnvironmentReport> {
-  const { party, override, inherit = [] } = edit;
+  const { party, override, inherit } = edit;
   const env = { ...nulls(edit.unset), ...edit.set };
   const action = {
     kind: "edit" as const,
     set: party === undefined ? { env } : { parties: { [party]: { env } } },
-    unset: inherit.map((name) => `${party === undefined ? "" : `parties.${party}.`}env.${name}`),
+    unset: inherit?.map((name) => `${party === undefined ? "" : `parties.${party}.`}env.${name}`),
     overridden: override && party === undefined ? names : undefined,
   };
   const sets = ({ env, secrets }: Spec): boolean =>

@@ -1,5 +1,6 @@
 import { expect, it } from "vitest";
 import { scheduleOperations } from "../../../../functions/api/schedule-operations.ts";
+import { SYSTEM } from "../../../../shared/rules/people/principal.ts";
 import { applyDeclarations } from "../../../../shared/usecases/apply/apply.ts";
 import { saveSchedule } from "../../../../shared/usecases/schedule/define.ts";
 import { foreground } from "../../../../shared/usecases/wiring.ts";
@@ -82,7 +83,7 @@ it("stops a trigger that feeds itself through its runs at a depth of 8, and says
 it("follows a chain through a Lambda resolver by its role's session", async () => {
   const { h, world, schedules, events, untilFirings } = await useSchedules();
   const caller = "arn:aws:sts::123456789012:assumed-role/PickRole/pick";
-  const request = { body: { type: "ping" }, caller, key: undefined };
+  const request = { body: { type: "ping" }, principal: { ...SYSTEM, caller }, key: undefined };
   world.pick = () => scheduleOperations.postEvent(foreground(h.services), request).then(() => null);
   await schedules.set("s", { on: "ping", resolver: "pick" });
   await events.post({ type: "ping" });
@@ -94,7 +95,7 @@ it("makes one firing of an EventBridge event, for a pattern that the construct d
   const { h, world } = await useSchedules();
   world.pick = () => null;
   const schedules = { s: { on: { pattern: { source: ["aws.s3"] } }, resolver: "pick" } };
-  await applyDeclarations(foreground(h.services), { schedules });
+  await applyDeclarations(foreground(h.services), SYSTEM, { schedules });
   const event = { id: "17793124", source: "aws.s3", "detail-type": "Object Created", detail: { object: { key: "a" } } };
   await Promise.all([1, 2, 3].map(() => h.handlers.resolver({ schedule: "s", event })));
   expect(world.calls).toMatchObject([{ event }]);
@@ -132,7 +133,7 @@ it("matches a sweep by the labels that an edit has left it", async () => {
 it("listens by the time that a save is answered, also when that repeats a save that died half-way", async () => {
   const { h, world, tasks, events } = await useSchedules();
   await tasks.add("job", { command: ["true"] });
-  const save = () => saveSchedule(foreground(h.services), "s", { on: { event: "data.ready" }, task: "job" });
+  const save = () => saveSchedule(foreground(h.services), SYSTEM, "s", { on: { event: "data.ready" }, task: "job" });
   world.fails = (operation, input) => operation === "invoke" || input.Item?.pk.S === "triggers";
   await expect(save()).rejects.toThrow("putItem is down");
   world.fails = () => false;

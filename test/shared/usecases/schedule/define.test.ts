@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { scheduleOperations } from "../../../../functions/api/schedule-operations.ts";
+import { SYSTEM } from "../../../../shared/rules/people/principal.ts";
 import { foreground } from "../../../../shared/usecases/wiring.ts";
 import { first, intercepting } from "../../../support/faults.ts";
 import { RARELY, useSchedules } from "../../../support/schedules.ts";
@@ -142,6 +143,6 @@ it("refuses a pause that came just before its schedule was created, and does not
     return nothing;
   });
   const context = foreground(intercepting({ "dynamo.getItem": getItem })(h.services));
-  const pause = scheduleOperations.pauseSchedule(context, { params: { name: "s" } } as any);
+  const pause = scheduleOperations.pauseSchedule(context, { principal: SYSTEM, params: { name: "s" } } as any);
   await expect(pause).rejects.toThrow("unknown schedule");
 });
