@@ -211,7 +211,7 @@ export const MUTANTS: Record<string, Mutant> = {
     edits: [
       {
         file: "shared/rules/scheduling/victims.ts",
-        from: "if (!yields || yields.order <= waiter.order) return false;",
+        from: "if (!yields) return false;",
         to: "if (!yields || waiter.id) return yields !== undefined;",
       },
     ],
