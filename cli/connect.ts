@@ -1,5 +1,6 @@
 import { hostname } from "node:os";
 import { type Client, type ClientOptions, createClient } from "../client/index.ts";
+import { tokenVariableAtHome } from "../client/token.ts";
 import { parseAddress } from "../client/transport.ts";
 import { Refusal } from "../shared/contract/errors.ts";
 import { chosenScheduler } from "./contexts/choice.ts";
@@ -17,8 +18,9 @@ export function connect(): Client {
     if (!told) note("Working through the runs. The change goes on even if you stop waiting for it.");
     told = true;
   };
-  const options = context ? optionsOf(context) : { url, env: invocation().env };
-  const client = createClient({ ...options, home: homeFolder(), onChangeProgress });
+  const [{ env }, home] = [invocation(), homeFolder()];
+  const options = context ? optionsOf(context) : { url, env, token: url ? undefined : tokenVariableAtHome(home, env) };
+  const client = createClient({ ...options, home, onChangeProgress });
   if (client.transport.hasToken) invocation().tokenSource = context?.tokenFile ?? "SLOTWISE_TOKEN";
   else if (context && parseAddress(context.url).protocol === "http:" && !client.transport.leadsHome?.()) {
     throw new Refusal(`the context ${context.name} has no token. Add it again, with --token-file.`);

@@ -5,6 +5,7 @@ import { currentFolder } from "./process-text.ts";
 export interface Output {
   write(text: string): unknown;
   once?(event: "drain", listener: () => void): unknown;
+  fd?: number;
   isTTY?: boolean;
   columns?: number;
   rows?: number;

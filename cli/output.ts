@@ -1,4 +1,5 @@
 import picocolors from "picocolors";
+import { TOKEN } from "../shared/contract/token.ts";
 import { invocation, type Output } from "./invocation.ts";
 import { safeLines } from "./text.ts";
 
@@ -7,6 +8,9 @@ export { safe, safeLines } from "./text.ts";
 export type Colours = ReturnType<typeof picocolors.createColors>;
 export type Colour = "green" | "red" | "yellow" | "cyan" | "dim" | "bold";
 
+/** Messages cut long values short. */
+const TOKEN_OR_ITS_START = new RegExp(TOKEN.source.replace(/\{\d+\}$/, "+"), "g");
+
 export const CLEAR_LINE = "\r\x1b[K";
 
 /** A line of the result, on stdout. Users' text must have been through `safe` or `table`. */
@@ -14,9 +18,9 @@ export function print(text: string): void {
   invocation().stdout.write(`${text}\n`);
 }
 
-/** A line that is not the result, on stderr. */
+/** A line that is not the result, on stderr. No token gets through. */
 export function note(text: string): void {
-  invocation().stderr.write(`${text}\n`);
+  invocation().stderr.write(`${text.replace(TOKEN_OR_ITS_START, "(a token)")}\n`);
 }
 
 export function warn(text: string): void {

@@ -1,5 +1,7 @@
 import { Command } from "commander";
 import manifest from "../package.json" with { type: "json" };
+import { Refusal } from "../shared/contract/errors.ts";
+import { TOKEN } from "../shared/contract/token.ts";
 import { EXIT, reportError } from "./exit.ts";
 import { examples } from "./help.ts";
 import { type Invocation, invoke, type Surroundings } from "./invocation.ts";
@@ -11,11 +13,15 @@ const SECTIONS = {
   "Changing runs:": ["hold", "release", "cancel", "requeue", "rerun", "edit", "clean"],
   "Queues:": ["group", "limit", "gpus", "env"],
   "Schedules:": ["task", "schedule", "apply"],
+  "People and money:": ["whoami", "user", "audit", "usage", "budget", "policy"],
   "Upkeep:": ["context", "doctor", "backup", "restore", "completion"],
   "The local scheduler:": ["serve", "stop"],
 };
 
 const LOCAL_ONLY = SECTIONS["The local scheduler:"];
+
+const TOKEN_AS_ARGUMENT =
+  "an argument holds a token, which others can read there. It goes in SLOTWISE_TOKEN, or in a file that --token-file names.";
 
 interface Verb {
   register(program: Command): void;
@@ -27,8 +33,9 @@ export function runCli(args: string[], surroundings: Surroundings): Promise<numb
   const invocation: Invocation = { ...surroundings, args, json: false, ended: end.signal, exitStatus: EXIT.done };
   return invoke(invocation, async () => {
     try {
+      if (args.some((arg) => TOKEN.test(arg))) throw new Refusal(TOKEN_AS_ARGUMENT);
       const program = await createProgram(invocation);
-      await program.parseAsync(args, { from: "user" });
+      await program.parseAsync(withInnermostHelp(program, args), { from: "user" });
       return invocation.exitStatus;
     } catch (error) {
       return reportError(error);
@@ -36,6 +43,13 @@ export function runCli(args: string[], surroundings: Surroundings): Promise<numb
       end.abort();
     }
   });
+}
+
+/** Commander's `help` takes one word, so `help user add` becomes `user help add`. */
+function withInnermostHelp(program: Command, args: string[]): string[] {
+  const [first, verb = "", inner = ""] = args;
+  const children = program.commands.find((command) => command.name() === verb)?.commands ?? [];
+  return first === "help" && children.some((child) => child.name() === inner) ? [verb, "help", inner] : args;
 }
 
 export async function createProgram(invocation: Invocation): Promise<Command> {

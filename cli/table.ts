@@ -10,6 +10,7 @@ export interface Column<Row> {
   colour?: (row: Row) => Colour | undefined;
   /** May be cut short, down to this width, so that the table fits the terminal. */
   shrinkTo?: number;
+  isRightAligned?: boolean;
 }
 
 const GAP = "  ";
@@ -31,7 +32,9 @@ export function table<Row>(rows: Row[], columns: Column<Row>[], room = lineWidth
       .map((column) => {
         const [whole, colour] = text(column);
         const cell = truncate(whole, column.width);
-        return (colour && cell ? paint[colour](cell) : cell) + " ".repeat(column.width - widthOf(cell));
+        const painted = colour && cell ? paint[colour](cell) : cell;
+        const padding = " ".repeat(column.width - widthOf(cell));
+        return column.isRightAligned ? padding + painted : painted + padding;
       })
       .join(GAP)
       .trimEnd();

@@ -1,6 +1,7 @@
+import { Option } from "commander";
 import type * as z from "zod";
 import { Refusal } from "../shared/contract/errors.ts";
-import { variableKey } from "../shared/contract/schema/fields.ts";
+import { oneOf, variableKey } from "../shared/contract/schema/fields.ts";
 import { invocation } from "./invocation.ts";
 import { isGarbled } from "./process-text.ts";
 import { commandLine } from "./text.ts";
@@ -22,6 +23,25 @@ export function checked<T extends z.ZodType>(label: string, schema: T, value: un
 /** A parser for a flag or argument, whose refusal names it. */
 export function parser<T extends z.ZodType>(flag: string, schema: T): (value: string) => z.output<T> {
   return (value) => checked(asTyped(flag, value), schema, value);
+}
+
+/** A flag whose words help and completion list, and which takes them in any letter case. */
+export function choiceOption(flags: string, description: string, words: readonly string[]): Option {
+  const option = new Option(flags, description).choices(words);
+  return option.argParser(parser(option.long ?? "", oneOf(words)));
+}
+
+/** The parser of a repeatable flag that takes `a,b`. Empty text is the empty list. */
+export function listParser<T>(flag: string, schema: z.ZodType<T>): (text: string, earlier?: T) => T {
+  return (text, earlier) => {
+    const items = text.trim() === "" ? [] : text.split(",").map((item) => item.trim());
+    return checked(asTyped(flag, text), schema, [...new Set([earlier ?? [], items].flat())]);
+  };
+}
+
+/** The options that are fields of a request, without the flags that every command has. */
+export function fieldsIn<T extends object>(options: T, fields: object): T {
+  return Object.fromEntries(Object.entries(options).filter(([name]) => name in fields)) as T;
 }
 
 /** The two sides of `NAME=VALUE`. */

@@ -1,6 +1,8 @@
 import { createCall } from "./call.ts";
 import { type ChangeOptions, changeFinisher } from "./changes.ts";
+import { moneyMethods } from "./money.ts";
 import { outputMethods } from "./outputs.ts";
+import { peopleMethods } from "./people.ts";
 import { type NewPoller, Poller } from "./polling.ts";
 import { queueMethods } from "./queues.ts";
 import { runMethods } from "./runs.ts";
@@ -8,7 +10,9 @@ import { scheduleMethods } from "./schedules.ts";
 import { createTransport, type TransportOptions } from "./transport.ts";
 import { uploadMethods } from "./uploads.ts";
 
+export type { BudgetView, PolicyView, UsageReport, UsageRow } from "../shared/contract/api/money-routes.ts";
 export type { OutputEntry } from "../shared/contract/api/output-routes.ts";
+export type { AuditEntry, IdentityView, UserView } from "../shared/contract/api/people-routes.ts";
 export type {
   AttemptView,
   ChangeView,
@@ -27,6 +31,7 @@ export type { Call } from "./call.ts";
 export type { Download, DownloadOptions, DownloadProgress } from "./download/copy.ts";
 export { type ErrorKind, SlotwiseError } from "./errors.ts";
 export type { LogChunk, LogOptions } from "./logs.ts";
+export type { AuditFilter } from "./people.ts";
 export type * from "./resolver.ts";
 export type { RunFilter, RunSelection, WaitOptions } from "./runs.ts";
 export type { RawRequest, RawResponse, Transport } from "./transport.ts";
@@ -47,6 +52,8 @@ export function createClient(options: ClientOptions = {}) {
     runs: runMethods(call, newPoller, finish),
     outputs: outputMethods(call),
     ...queueMethods(call, finish),
+    ...peopleMethods(call),
+    ...moneyMethods(call),
     ...scheduleMethods(call),
     ...uploadMethods(call, transport, options),
   };

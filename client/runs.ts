@@ -13,7 +13,8 @@ import type { NewPoller, PollOptions } from "./polling.ts";
 export type RunFilter = Omit<Input<"listRuns">["query"], "cursor">;
 
 /** One id, or the runs that match everything given. */
-export type RunSelection = string | Pick<Input<"changeRuns">["body"], "ids" | "group" | "status">;
+export type RunSelection =
+  string | Pick<Input<"changeRuns">["body"], "ids" | "group" | "status" | "user" | "mine" | "project">;
 
 export interface WaitOptions extends PollOptions {
   /** Called with each answer, the last one too. */

@@ -3,7 +3,7 @@ import { messageOf, quote } from "../shared/contract/errors.ts";
 import { SlotwiseError } from "./errors.ts";
 import { defaultHome, readServerFile, type Variables } from "./home.ts";
 import type { Headers, Signer } from "./sign.ts";
-import { tidyToken, tokenVariableFor } from "./token.ts";
+import { tidyToken, tokenVariableAtHome, tokenVariableFor } from "./token.ts";
 
 export interface TransportOptions {
   /** A deployment's `ApiUrl`. Default: `SLOTWISE_URL`, or else the local scheduler. */
@@ -51,7 +51,7 @@ export function createTransport(options: TransportOptions = {}): Transport {
   const home = options.home ?? defaultHome(env);
   const address = options.url ?? (options.home ? undefined : env.SLOTWISE_URL);
   if (!address) {
-    const token = tidyToken(options.token);
+    const token = tidyToken(options.token ?? (options.home ? undefined : tokenVariableAtHome(home, env)));
     return { local: true, hasToken: token !== undefined, send: (request) => sendLocally(home, request, token) };
   }
 

@@ -7,12 +7,13 @@ import { fieldNamed } from "../files/field-names.ts";
 import { collect, examples } from "../help.ts";
 import { report, warn } from "../output.ts";
 import { addSpecFlags, namingFlags, specFromFlags } from "../spec/flags.ts";
-import { asTyped, checked, parser, readVariable } from "../values.ts";
+import { asTyped, checked, listParser, parser, readVariable } from "../values.ts";
 import { groupTable } from "../views/queues.ts";
 
 interface SetOptions {
   parallel?: number;
   slotEnv?: string[];
+  users?: string[];
   unset?: string[];
 }
 
@@ -33,8 +34,19 @@ export function register(program: Command): void {
       parser("--parallel", groupEditSchema.shape.parallel),
     )
     .option("--slot-env <slot:name=value>", "A variable for one slot (repeatable)", collect)
+    .option(
+      "--users <names>",
+      "Only these users and admins may use it; '' opens it to all",
+      listParser("--users", groupEditSchema.shape.users),
+    )
     .option("--unset <default>", "Remove a default, such as timeout (repeatable)", collect)
-    .addHelpText("after", examples("group set io --parallel 2 --slot-env 0:DISK=/mnt/a --slot-env 1:DISK=/mnt/b"));
+    .addHelpText(
+      "after",
+      examples(
+        "group set io --parallel 2 --slot-env 0:DISK=/mnt/a --slot-env 1:DISK=/mnt/b",
+        "group set vision --users ada,bob",
+      ),
+    );
   const only = ["--env", "--env-file", "--timeout", "--retries", "--image", "--gpus", "--gpu-type"];
   addSpecFlags(set, { only }).action(setGroup);
 
@@ -63,6 +75,7 @@ async function setGroup(name: string, options: SetOptions, command: Command): Pr
     ...Object.fromEntries((options.unset ?? []).map((typed) => [defaultNamed(typed), null])),
     ...(await specFromFlags(command, [])),
     parallel: options.parallel,
+    users: options.users,
     slotEnv: options.slotEnv && readSlotVariables(options.slotEnv),
   };
   const group = await namingFlags(command, connect().groups.set(name, edit));

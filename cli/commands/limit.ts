@@ -4,16 +4,10 @@ import { limitEditSchema, limitSize } from "../../shared/contract/schema/group.t
 import { connect } from "../connect.ts";
 import { examples } from "../help.ts";
 import { report, warn } from "../output.ts";
-import { asTyped, checked, parser } from "../values.ts";
+import { listParser, parser } from "../values.ts";
 import { limitTable } from "../views/queues.ts";
 
 const readName = parser("limit", nameSchema);
-
-/** Empty text is the empty list, which makes a plain limit. */
-function readGroups(text: string, earlier: string[] = []): string[] | undefined {
-  const names = text === "" ? [] : text.split(",").map((name) => name.trim());
-  return checked(asTyped("--gpus-of", text), limitEditSchema.shape.gpusOf, [...earlier, ...names]);
-}
 
 export function register(program: Command): void {
   const limit = program
@@ -35,7 +29,7 @@ export function register(program: Command): void {
     .option(
       "--gpus-of <groups>",
       "Runs of these groups take a unit per GPU without asking; '' makes it a plain limit",
-      readGroups,
+      listParser("--gpus-of", limitEditSchema.shape.gpusOf),
     )
     .addHelpText("after", examples("limit set database 8", "limit set lab 16 --gpus-of train,eval"))
     .action(async (name: string, size: number, { gpusOf }: { gpusOf?: string[] }) => {

@@ -12,7 +12,13 @@ import { invocation } from "../invocation.ts";
 import { note, printJson, report, safe, wantsJson, warn } from "../output.ts";
 import { withCaller } from "../spec/caller.ts";
 import { commandWords } from "../spec/command-words.ts";
-import { addConcurrencyFlags, type ConcurrencyOptions, concurrencyLimit, withLimit } from "../spec/concurrency.ts";
+import {
+  addConcurrencyFlags,
+  type ConcurrencyOptions,
+  concurrencyLimit,
+  sizeLimit,
+  withLimit,
+} from "../spec/concurrency.ts";
 import { addSpecFlags, namesWork, namingFlags, specFromFlags } from "../spec/flags.ts";
 import { Folders } from "../spec/folders.ts";
 import { gitStateOf } from "../spec/git.ts";
@@ -80,7 +86,7 @@ async function submit(client: Client, spec: Spec, options: Options, git?: GitSta
   if (limit?.size !== undefined) {
     // A spec that will be refused must not resize the limit.
     await client.runs.preview(spec);
-    await client.limits.set(limit.name, limit.size);
+    await sizeLimit(client, limit.name, limit.size);
   }
   return client.runs.submit(limit ? withLimit(spec, limit.name) : spec, { key: options.key, git });
 }

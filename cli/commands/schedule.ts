@@ -14,6 +14,7 @@ import { connect } from "../connect.ts";
 import { markFailed } from "../exit.ts";
 import { examples } from "../help.ts";
 import { note, report, safe, wantsJson } from "../output.ts";
+import { ownersMatter } from "../owners.ts";
 import { parser } from "../values.ts";
 import { firingSentence, scheduleDetails, scheduleTable } from "../views/schedule.ts";
 import { registerAdd } from "./schedule-add.ts";
@@ -34,8 +35,10 @@ export function register(program: Command): void {
     .command("list")
     .description("List schedules and their next times")
     .action(async () => {
-      const schedules = await connect().schedules.list();
-      report({ schedules }, () => scheduleTable(schedules));
+      const client = connect();
+      const schedules = await client.schedules.list();
+      const hasOwners = !wantsJson() && (await ownersMatter(client, schedules));
+      report({ schedules }, () => scheduleTable(schedules, hasOwners));
       if (schedules.length === 0 && !wantsJson()) note("No schedules.");
     });
   named("show", "Show a schedule, its next times and its firings")

@@ -6,8 +6,9 @@ import { connect } from "../connect.ts";
 import { examples } from "../help.ts";
 import { invocation } from "../invocation.ts";
 import { colours, isTerminal, print, safeLines, wantsJson } from "../output.ts";
+import { ownersMatter } from "../owners.ts";
 import { type Reach, search } from "../search.ts";
-import { addFilters, type Filters, readId } from "../selection.ts";
+import { addFilters, type Filters, filtersIn, isFiltered, readId } from "../selection.ts";
 import { entryTable, oldestFirst } from "../views/entries.ts";
 import { slotTable } from "../views/queues.ts";
 
@@ -37,10 +38,10 @@ export function register(program: Command): void {
   addFilters(command)
     .option("--all", "List every run, with sweeps unfolded")
     .option("--watch", "Keep the list up to date")
-    .addHelpText("after", examples("status --group a100 --watch", "status 42 --status failed"))
-    .action(async (id: string | undefined, { group, status, all, watch }: Query & { watch?: boolean }) => {
+    .addHelpText("after", examples("status --group a100 --watch", "status 42 --status failed", "status --mine"))
+    .action(async (id: string | undefined, { all, watch, ...options }: Query & { watch?: boolean }) => {
       const client = connect();
-      const query = { id, group, status, all };
+      const query = { ...filtersIn(options), id, all };
       const render = () => (wantsJson() ? renderJson(client, query, watch ? 0 : 2) : renderTables(client, query));
       if (watch) await keepPrinting(render, client.transport);
       else print(await render());
@@ -48,16 +49,16 @@ export function register(program: Command): void {
 }
 
 async function list(client: Client, { all, ...filter }: Query, reach: Reach): Promise<Listing> {
-  if (!all && !filter.id && !filter.status) return overview(client, filter.group, reach);
+  if (!all && !filter.id && !filter.status) return overview(client, filter, reach);
   // One submission is bounded by itself.
   const found = await search(client, filter, all ? EVERYTHING : { ...reach, ...(filter.id && { pages: Infinity }) });
   if (found.gaveUp) return { entries: found.entries, omitted: NOT_SEARCHED, gaveUp: true };
   return { entries: found.entries, omitted: found.hasMore ? "More runs match" : undefined };
 }
 
-async function overview(client: Client, group: string | undefined, reach: Reach): Promise<Listing> {
+async function overview(client: Client, filters: Filters, reach: Reach): Promise<Listing> {
   const folded = (filter: RunFilter, rows = reach.rows) =>
-    search(client, { ...filter, group, fold: true }, { ...reach, rows });
+    search(client, { ...filters, ...filter, fold: true }, { ...reach, rows });
   // Live runs first: one that ends between the two questions is then seen twice, instead of never.
   const live = await folded({ status: "live" });
   // The list starts at the newest, so a long queue would hide what is running.
@@ -75,8 +76,9 @@ async function overview(client: Client, group: string | undefined, reach: Reach)
 
 async function renderJson(client: Client, query: Query, indent: number): Promise<string> {
   const runs: EntryView[][] = [];
+  const { group, project } = query;
   for (const entry of oldestFirst((await list(client, query, EVERYTHING)).entries)) {
-    runs.push(entry.kind === "run" ? [entry] : await client.runs.list({ id: entry.id, group: query.group }));
+    runs.push(entry.kind === "run" ? [entry] : await client.runs.list({ id: entry.id, group, project }));
   }
   return safeLines(JSON.stringify({ runs: runs.flat() }, null, indent));
 }
@@ -87,7 +89,7 @@ async function renderTables(client: Client, query: Query): Promise<string> {
     client.groups.list(),
     client.limits.list(),
   ]);
-  const filtered = query.id || query.group || query.status;
+  const filtered = query.id || isFiltered(query);
   const noMatch = gaveUp ? "None of the newest runs match." : "No runs match.";
   const none = filtered ? noMatch : "No runs yet. Queue one with `slotwise run -- COMMAND`.";
   const hint = omitted ? `\n${colours().dim(`${omitted}; --all lists them.`)}` : "";
@@ -95,7 +97,8 @@ async function renderTables(client: Client, query: Query): Promise<string> {
     groups.filter(({ name }) => !query.id && name === (query.group ?? name)),
     limits,
   );
-  return `${slots}\n\n${entryTable(oldestFirst(entries)) || none}${hint}`.trimStart();
+  const hasOwners = !query.mine && !query.user && (await ownersMatter(client, entries));
+  return `${slots}\n\n${entryTable(oldestFirst(entries), hasOwners ? [] : ["user"]) || none}${hint}`.trimStart();
 }
 
 /** Redraws a terminal; to a pipe, prints again only what has changed. It outlasts a restart of the scheduler. */

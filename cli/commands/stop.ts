@@ -2,9 +2,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
 import { SlotwiseError } from "../../client/errors.ts";
 import { readServerFile } from "../../client/home.ts";
+import { tokenVariableAtHome } from "../../client/token.ts";
 import { createTransport } from "../../client/transport.ts";
 import { STOP_PATH } from "../../local/stop-path.ts";
+import { Refusal } from "../../shared/contract/errors.ts";
 import { counted, SECOND } from "../../shared/contract/units.ts";
+import { invocation } from "../invocation.ts";
 import { homeToServe } from "../local-only.ts";
 import { report, safe } from "../output.ts";
 
@@ -17,7 +20,13 @@ export function register(program: Command): void {
     .action(async () => {
       const home = homeToServe("stop");
       const server = readServerFile(home);
-      const { status, body } = await createTransport({ home }).send({ method: "POST", path: STOP_PATH });
+      const token = tokenVariableAtHome(home, invocation().env);
+      const { status, body } = await createTransport({ home, token }).send({ method: "POST", path: STOP_PATH });
+      if (token && (status === 401 || status === 403)) {
+        throw new Refusal(
+          "stopping the scheduler needs the role admin, and the token in SLOTWISE_TOKEN is not an admin's",
+        );
+      }
       if (status !== 202 && status !== 503) {
         throw new SlotwiseError(`no scheduler is running in ${home}: another program has its port.`, "unreachable");
       }

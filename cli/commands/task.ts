@@ -6,6 +6,7 @@ import { connect, jobHostOf } from "../connect.ts";
 import { collect, examples } from "../help.ts";
 import { invocation } from "../invocation.ts";
 import { note, report, safeLines, wantsJson } from "../output.ts";
+import { ownersMatter } from "../owners.ts";
 import { withCaller } from "../spec/caller.ts";
 import { addSpecFlags, namesWork, namingFlags, specFromFlags } from "../spec/flags.ts";
 import { Folders } from "../spec/folders.ts";
@@ -43,8 +44,10 @@ export function register(program: Command): void {
     .option("--tag <tag>", "Only those with this tag (repeatable)", collect)
     .option("--all", "Archived ones too")
     .action(async ({ name, project, tag, all }: { name?: string; project?: string; tag?: string[]; all?: boolean }) => {
-      const tasks = await connect().tasks.list({ name, project, tags: tag, archived: all });
-      report({ tasks }, () => taskTable(tasks));
+      const client = connect();
+      const tasks = await client.tasks.list({ name, project, tags: tag, archived: all });
+      const hasOwners = !wantsJson() && (await ownersMatter(client, tasks));
+      report({ tasks }, () => taskTable(tasks, hasOwners));
       if (tasks.length === 0 && !wantsJson()) note("No tasks.");
     });
   withTask("show", "Show a task and its spec").action(async (id: string) => showTask(await connect().tasks.get(id)));
@@ -100,17 +103,18 @@ async function showTask(task: TaskView): Promise<void> {
     ["name", task.name],
     ["project", task.project],
     ["tags", task.tags.join(", ")],
-    ["saved", task.createdAt],
+    ["saved", task.user ? `${task.createdAt} by ${task.user}` : task.createdAt],
     ["saved in", from?.cwd],
     ["state", task.archived ? "archived" : null, "yellow"],
   ]);
   report(task, () => `${head}\n\n${safeLines(yaml.stringify(spec)).trimEnd()}`);
 }
 
-function taskTable(tasks: TaskSummary[]): string {
+function taskTable(tasks: TaskSummary[], hasOwners = false): string {
   return table(tasks, [
     { title: "id", cell: ({ id }) => id },
     { title: "name", cell: ({ name }) => name, shrinkTo: 12 },
+    { title: "user", cell: ({ user }) => (hasOwners ? user : undefined), shrinkTo: 8 },
     { title: "project", cell: ({ project }) => project, shrinkTo: 12 },
     { title: "tags", cell: ({ tags }) => tags.join(", "), shrinkTo: 12 },
     { title: "saved", cell: ({ createdAt }) => `${createdAt.slice(0, 19)}Z` },

@@ -7,7 +7,7 @@ import { connect } from "../connect.ts";
 import { REQUESTS_AT_ONCE, waitForAll } from "../follow.ts";
 import { examples } from "../help.ts";
 import { note, report, wantsJson } from "../output.ts";
-import { addSelection, type Filters, readSelection } from "../selection.ts";
+import { addSelection, type Filters, isFiltered, readSelection } from "../selection.ts";
 import { entryTable, oldestFirst } from "../views/entries.ts";
 
 export function register(program: Command): void {
@@ -17,22 +17,26 @@ export function register(program: Command): void {
     .action(async (ids: string[], filters: Filters) => {
       const client = connect();
       const runs = await waitForAll(client, await select(client, readSelection("wait for", ids, filters)));
-      report({ runs }, () => entryTable(runs) || "No runs match.");
+      report({ runs }, () => entryTable(runs, ["user"]) || "No runs match.");
       const failed = runs.find(({ status }) => isFailure(status));
       if (failed && !wantsJson()) note(`To see what went wrong: slotwise why ${failed.id}`);
     });
 }
 
 /** What matches now. A sweep stays folded where all of it matches, so that one question follows all its runs. */
-async function select(client: Client, { ids, group, status }: Selection): Promise<EntryView[]> {
+async function select(client: Client, { ids, ...filters }: Selection): Promise<EntryView[]> {
+  const { group, status, project } = filters;
   const each = async <T>(items: T[], find: (item: T) => Promise<EntryView | EntryView[]>) =>
     (await pMap(items, find, { concurrency: REQUESTS_AT_ONCE })).flat();
   const entries = ids
     ? await each(ids, (id) => client.runs.get(id, { fold: true }))
-    : oldestFirst(await client.runs.list({ group, status, fold: true }));
-  if (!group && !status) return entries;
+    : oldestFirst(await client.runs.list({ ...filters, fold: true }));
+  if (ids ? !isFiltered(filters) : !group && !status && !project) return entries;
   return each(entries, async (entry) => {
-    const whole = entry.kind === "run" ? !ids : entry.kind === "sweep" && !status && entry.group === group;
-    return whole ? entry : client.runs.list({ id: entry.id, group, status });
+    // A sweep's runs share its owner and project, which only the scheduler's own search has checked.
+    const isChecked = !ids || !isFiltered({ ...filters, group: undefined });
+    const isWholeSweep = entry.kind === "sweep" && isChecked && !status && entry.group === (group ?? entry.group);
+    const whole = entry.kind === "run" ? !ids : isWholeSweep;
+    return whole ? entry : client.runs.list({ ...filters, id: entry.id });
   });
 }

@@ -69,3 +69,12 @@ export function contextNamed({ contexts }: Contexts, name: string): Context | un
   if (found || name === LOCAL) return found;
   throw unknownName("context", name, [LOCAL, ...contexts.map((context) => context.name)]);
 }
+
+/** Those of all contexts. A damaged file has none, and is reported by the commands that depend on it. */
+export function tokenFiles(): string[] {
+  try {
+    return readContexts().contexts.flatMap(({ tokenFile }) => tokenFile ?? []);
+  } catch {
+    return [];
+  }
+}

@@ -4,6 +4,7 @@ import type { Client } from "../../client/index.ts";
 import type { Finding, HealthView } from "../../shared/contract/api/health-routes.ts";
 import { messageOf } from "../../shared/contract/errors.ts";
 import { ok, problem, type Result, unknown } from "../../shared/rules/finding.ts";
+import { explanationOf } from "../exit.ts";
 import { invocation } from "../invocation.ts";
 
 const LOCAL_CHECKS = ["jobs", "groups", "firings"];
@@ -72,7 +73,7 @@ function newToken(): string {
 
 /** The client's later lines give advice, which a finding has its own place for. */
 function firstLine(error: unknown): string {
-  return messageOf(error).split("\n", 1).join();
+  return explanationOf(error).split("\n", 1).join();
 }
 
 function statusOf(error: unknown): number | undefined {

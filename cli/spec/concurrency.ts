@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import { type Command, Option } from "commander";
+import { type Client, SlotwiseError } from "../../client/index.ts";
 import { Refusal } from "../../shared/contract/errors.ts";
 import { integer, name } from "../../shared/contract/schema/fields.ts";
 import type { Spec } from "../../shared/contract/schema/spec.ts";
@@ -31,6 +32,17 @@ export function concurrencyLimit(spec: Spec, options: ConcurrencyOptions): { nam
     .slice(0, 64);
   if (program === "") throw new Refusal("--concurrency-limit: name the limit with --concurrency-group");
   return { name: program, size };
+}
+
+/** Only an admin sizes a limit, but anybody may repeat the size that it has. */
+export async function sizeLimit(client: Client, limit: string, size: number): Promise<void> {
+  try {
+    await client.limits.set(limit, size);
+  } catch (error) {
+    if (!(error instanceof SlotwiseError) || error.status !== 403) throw error;
+    if ((await client.limits.list()).some((known) => known.name === limit && known.size === size)) return;
+    throw new Refusal(`--concurrency-limit sets the limit ${limit} to ${size}: ${error.message}`);
+  }
 }
 
 export function withLimit(spec: Spec, limit: string): Spec {

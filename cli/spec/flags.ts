@@ -116,6 +116,6 @@ export async function namingFlags<T>(command: Command, request: Promise<T>): Pro
       const flags = typed.filter((flag) => flag.field === field);
       return flags.length === 1 && flags[0] ? `${labelOf(flags[0])}: ` : prefix;
     });
-    throw new Refusal(message);
+    throw new SlotwiseError(message, error.kind, { status: error.status });
   }
 }

@@ -1,7 +1,6 @@
 import type { Client, UploadProgress } from "../../client/index.ts";
 import { counted, formatBytes } from "../../shared/contract/units.ts";
-import { chosenScheduler } from "../contexts/choice.ts";
-import { readContexts } from "../contexts/store.ts";
+import { tokenFiles } from "../contexts/store.ts";
 import { invocation } from "../invocation.ts";
 import { CLEAR_LINE, isTerminal, note, safe } from "../output.ts";
 
@@ -12,7 +11,7 @@ export async function uploadShowingProgress(
   { dryRun }: { dryRun?: boolean },
 ): Promise<string> {
   const { stderr } = invocation();
-  const except = chosenScheduler().context ? readContexts().contexts.flatMap(({ tokenFile }) => tokenFile ?? []) : [];
+  const except = tokenFiles();
   if (!isTerminal(stderr)) return (await client.upload(folder, { dryRun, except })).sha256;
 
   let shown = "";

@@ -19,12 +19,9 @@ export async function forward(transport: Transport, request: IncomingMessage, pa
 function replyOf({ status, headers, body }: RawResponse, { hasToken }: Transport): Reply {
   if (status < 300) return { status, type: "application/json", body };
   // To the page, 401 means that its own token is wrong.
-  if (status === 401) {
-    const cause = hasToken
-      ? "It has been replaced or removed: start `slotwise ui` with a new one."
-      : "It may be restarting.";
-    return problem(502, `The scheduler refused the token of \`slotwise ui\`. ${cause}`);
-  }
+  const refused = "The scheduler refused the token of `slotwise ui`.";
+  if (status === 401 && !hasToken) return problem(502, `${refused} It may be restarting.`);
+  if (status === 401) return problem(403, `${refused} It has been replaced or removed: start it again with a new one.`);
   if (headers["content-type"]?.startsWith(PROBLEM_TYPE)) return { status, type: PROBLEM_TYPE, body };
   // AWS can quote the signed request in a refusal, session token and all, so its words stay here.
   const detail =

@@ -9,12 +9,14 @@ function someOf(ids: string[]): string {
 }
 
 /** `done` is the verb's past tense, such as "Cancelled". */
-export function describeChange(done: string, { changed, unchanged, notes }: ChangeView): string {
-  if (changed + unchanged === 0) return "No runs match.";
+export function describeChange(done: string, { changed, unchanged, notes, othersLeft = 0 }: ChangeView): string {
+  if (changed + unchanged + othersLeft === 0) return "No runs match.";
   const ending = notes.length === 0 ? "." : notes.length < unchanged ? ", such as:" : ":";
   const left = unchanged > 0 ? ` Left ${counted(unchanged, "run")} alone${ending}` : "";
   const idsByReason = new Map<string, string[]>();
   for (const { id, reason } of notes) idsByReason.set(reason, [...(idsByReason.get(reason) ?? []), id]);
   const lines = [...idsByReason].map(([reason, ids]) => `  ${someOf(ids)}: ${safe(reason)}`);
-  return [`${done} ${counted(changed, "run")}.${left}`, ...lines].join("\n");
+  const others =
+    othersLeft > 0 ? [`Left ${counted(othersLeft, "run")} of others alone: that needs the role admin.`] : [];
+  return [`${done} ${counted(changed, "run")}.${left}`, ...lines, ...others].join("\n");
 }

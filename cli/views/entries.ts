@@ -77,6 +77,7 @@ export const entryColumns = {
   id: { title: "id", cell: ({ id }) => id },
   status: { title: "status", cell: ({ status }) => status, colour: ({ status }) => statusColour(status) },
   name: { title: "name", cell: ({ name }) => name, shrinkTo: 10 },
+  user: { title: "user", cell: ({ user }) => user, shrinkTo: 8 },
   group: { title: "group", cell: ({ group }) => group, shrinkTo: 8 },
   slot: { title: "slot", cell: (entry) => held(entry, "slots"), shrinkTo: 5 },
   gpu: { title: "gpu", cell: (entry) => held(entry, "cards"), shrinkTo: 5 },

@@ -37,6 +37,7 @@ export function groupTable(groups: GroupView[]): string {
   return table(groups, [
     ...SLOT_COLUMNS,
     { title: "slot:run", cell: holders, shrinkTo: 10 },
+    { title: "users", cell: ({ users }) => users?.join(), shrinkTo: 10 },
     { title: "defaults", cell: defaults, shrinkTo: 10 },
     { title: "variables", cell: variableNames, shrinkTo: 10 },
   ]);

@@ -13,9 +13,10 @@ const COLOURS: Record<FiringView["status"], Colour> = {
   failed: "red",
 };
 
-export function scheduleTable(schedules: ScheduleView[]): string {
+export function scheduleTable(schedules: ScheduleView[], hasOwners = false): string {
   return table(schedules, [
     { title: "name", cell: ({ name }) => name },
+    { title: "user", cell: ({ user }) => (hasOwners ? user : undefined), shrinkTo: 8 },
     { title: "when", cell: ({ description }) => description, shrinkTo: 16 },
     { title: "task", cell: ({ definition }) => describeSource(definition), shrinkTo: 12 },
     { title: "overlap", cell: ({ definition }) => definition.overlap },
@@ -32,6 +33,7 @@ export function scheduleDetails(schedule: ScheduleDetail): string {
   const overrides = JSON.stringify(overridesOf(definition));
   const head = details([
     ["name", schedule.name],
+    ["user", schedule.user],
     ["paused", schedule.pauseReason, "yellow"],
     ["when", schedule.description],
     ["cron", definition.cron],

@@ -20,7 +20,7 @@ export function describeSet(set: SetDetail, shown: EntryView[]): string {
 function sweepTable({ id, total }: SetDetail, shown: EntryView[]): string {
   const rest = total - shown.length;
   const more = rest > 0 ? `\n… and ${rest.toLocaleString("en-US")} more: slotwise status ${id} --all` : "";
-  return entryTable(shown, ["name", "group"]) + more;
+  return entryTable(shown, ["name", "user", "group"]) + more;
 }
 
 function stepTable(pipeline: string, steps: EntryView[]): string {

@@ -34,9 +34,16 @@ describe("completion", () => {
     ["run --gpus = 1 --gpu-m", ["--gpu-memory"]],
     ["run --name ", []],
     ["run -- python --g", []],
+    ["--context status budget set b --per ", ["day", "week", "month"]],
+    ["user add ada --role a", ["admin"]],
+    ["context use ", ["local"]],
     ["nonsense ", []],
   ])("completes `slotwise %s`", async (line, words) => {
     expect(await offered(line)).toEqual(words);
+  });
+
+  it("leads to the help of an inner command", async () => {
+    expect(await cliText(["help", "user", "add"], place)).toContain("--max-gpus");
   });
 
   it("names the shells that it knows", async () => {
