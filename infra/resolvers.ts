@@ -29,7 +29,7 @@ export function connectResolvers(scope: Construct, resolvers: Resolvers, api: Ap
       Grant.addToPrincipal({ grantee: resolver, actions: ["execute-api:Invoke"], resourceArns: [api.routesArn("*")] });
     } else if (typeof resolver !== "string") {
       Annotations.of(scope).addInfo(
-        `The resolver ${name} is not a function of this stack. To call the API, it needs SLOTWISE_URL and the user policy, and to be one of \`admins\` once users are named.`,
+        `The resolver ${name} is not a function of this stack. To call the API, it needs SLOTWISE_URL and the member policy, and to be added as a user once there are any.`,
       );
     }
   }
