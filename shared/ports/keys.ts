@@ -275,6 +275,10 @@ export function firstSeenKey(schedule: string, identityHash: string): Key {
 
 export const USERS: Key = { pk: "users", sk: "users" };
 
+export function formerUserKey(name: string): Key {
+  return { pk: USERS.pk, sk: `former#${name.toLowerCase()}` };
+}
+
 export const AUDIT = "audit";
 
 export function auditKey(at: number, ...parts: string[]): Key {

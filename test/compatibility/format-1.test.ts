@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { extract } from "tar";
 import { expect, it } from "vitest";
+import { createClient } from "../../client/index.ts";
 import { foreground } from "../../shared/usecases/wiring.ts";
 import { cliText } from "../support/cli.ts";
 import { temporaryFolder, useLocal } from "../support/local.ts";
@@ -32,6 +33,14 @@ it("keeps the settings, tasks, schedules, ended runs and logs of format 1", asyn
   expect(await h.client.runs.submit(first, { key: "first" })).toEqual({ id: "1" });
   await h.client.events.post({ type: "ping" });
   expect(await h.until(async () => (await h.client.schedules.get("ping")).firings[0]?.runId)).toBe("9");
+
+  const submitAs = async (name: string) => {
+    const { token } = await h.call("addUser", { body: { name } });
+    const client = createClient({ url: h.local.url, env: { SLOTWISE_TOKEN: token } });
+    return (await client.runs.submit(first, { key: "first" })).id;
+  };
+  expect(await submitAs((await h.run("1")).user)).toBe("1");
+  expect(await submitAs("newcomer")).not.toBe("1");
 });
 
 it("says that format 1 did not record what an attempt ran, and records the next", async () => {

@@ -1,5 +1,5 @@
 import { Refusal } from "../../contract/errors.ts";
-import { USERS } from "../../ports/keys.ts";
+import { formerUserKey, USERS } from "../../ports/keys.ts";
 import { Table, type TablePorts } from "../../ports/table.ts";
 import { type Allotment, named } from "../../rules/money/policy.ts";
 import {
@@ -17,12 +17,17 @@ import { readPolicy } from "../money/policy.ts";
 /** All in one item, so that a request reads once, and one write can keep names apart and an admin in place. */
 const directory = new Table<User[]>();
 
+const formerUsers = new Table<true>();
+
 export async function readUsers(ports: TablePorts): Promise<User[]> {
   return (await directory.get(ports, USERS))?.value ?? [];
 }
 
 /** `change` may refuse, and then nothing is written. */
-export async function updateUsers(ports: TablePorts, change: (users: User[]) => User[]): Promise<void> {
+export async function updateUsers(
+  ports: TablePorts,
+  change: (users: User[]) => User[] | Promise<User[]>,
+): Promise<void> {
   await directory.update(ports, USERS, (users = []) => change(users));
 }
 
@@ -47,12 +52,23 @@ export function unknownToken(): Refusal {
 
 /** An author's rights as they are now. What has no author is Slotwise's own. */
 export async function actAs(ports: TablePorts, author: Author | undefined): Promise<Principal> {
-  return author ? principalFor(await readUsers(ports), author) : SYSTEM;
+  if (!author) return SYSTEM;
+  const users = await readUsers(ports);
+  const principal = principalFor(users, author);
+  if (principal.isNamed || principal.isBuiltIn || users.length === 0) return principal;
+  // What they saved before they were added must not get an admin's rights back when they are removed.
+  const wasRemoved = await formerUsers.get(ports, formerUserKey(author.user ?? ""));
+  return wasRemoved ? principalFor(users, { ...author, isNamed: true }) : principal;
+}
+
+/** Comes before the removal, and means nothing while the user exists. */
+export function noteRemoval(ports: TablePorts, name: string): Promise<void> {
+  return formerUsers.put(ports, formerUserKey(name), true);
 }
 
 /** An admin, unless a user of that name has been added. */
 export async function actAsConsole(ports: TablePorts): Promise<Principal> {
-  return { ...(await actAs(ports, { user: CONSOLE })), caller: CONSOLE };
+  return { ...principalFor(await readUsers(ports), { user: CONSOLE }), caller: CONSOLE };
 }
 
 export async function allotmentOf(ports: TablePorts, { user, isNamed }: Author): Promise<Allotment | undefined> {

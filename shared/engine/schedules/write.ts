@@ -23,7 +23,7 @@ export type Version = Omit<Schedule, "change">;
 export async function writeSchedule(
   context: Context,
   name: string,
-  change: (schedule: Schedule | undefined) => Version | undefined,
+  change: (schedule: Schedule | undefined) => Version | undefined | Promise<Version | undefined>,
 ): Promise<boolean> {
   const work: Work = { kind: "schedule", id: name };
   const generation = 1 + Math.floor(context.random() * 2 ** 48);
@@ -31,7 +31,7 @@ export async function writeSchedule(
   for (let tries = 0; tries < MOST_TRIES; tries++) {
     await backOff(context, tries);
     const read = await schedules.get(context, key);
-    const version = change(read?.value);
+    const version = await change(read?.value);
     if (version === read?.value) {
       if (tries > 0) await unmark(context, work, generation);
       if (read) await finishListening(context, read.value);

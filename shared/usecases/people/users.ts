@@ -5,7 +5,7 @@ import type { NewUser, UserEdit } from "../../contract/schema/user.ts";
 import { formatInstant } from "../../contract/units.ts";
 import type { Context } from "../../engine/context.ts";
 import { readPolicy } from "../../engine/money/policy.ts";
-import { allotmentOf, readUsers, updateUsers } from "../../engine/people/users.ts";
+import { allotmentOf, noteRemoval, readUsers, updateUsers } from "../../engine/people/users.ts";
 import { allot } from "../../engine/scheduling/allot.ts";
 import { hashToken, newToken } from "../../ports/tokens.ts";
 import { type Allotment, named } from "../../rules/money/policy.ts";
@@ -104,11 +104,13 @@ export async function removeUser(
   const allotted = Object.keys((await readPolicy(context)).users).find((user) => isSameUser(user, name));
   let removed = allotted ?? name;
   let isLast = false;
-  await updateUsers(context, (users) => {
+  await updateUsers(context, async (users) => {
     if (allotted === undefined) removed = requireUser(users, name).name;
     const others = users.filter((user) => !isSameUser(user.name, name));
     isLast = others.length === 0;
-    return checked(context, principal, others);
+    checked(context, principal, others);
+    await noteRemoval(context, name);
+    return others;
   });
   await allot(context, removed, undefined);
   const { schedules, groups } = await leftBehindBy(context, removed);

@@ -6,7 +6,7 @@ import { formatDuration } from "../../contract/units.ts";
 import type { Context } from "../../engine/context.ts";
 import { functionOf } from "../../engine/firings/user-resolver.ts";
 import type { Upcoming } from "../../engine/groups/admission-context.ts";
-import { readUsers } from "../../engine/people/users.ts";
+import { actAs } from "../../engine/people/users.ts";
 import { forgetFailures } from "../../engine/schedules/pause.ts";
 import { findOwnSchedule, readSchedule } from "../../engine/schedules/schedule.ts";
 import { checkTrigger } from "../../engine/schedules/triggers.ts";
@@ -14,7 +14,7 @@ import { writeSchedule } from "../../engine/schedules/write.ts";
 import { findTask, latestTask } from "../../engine/tasks/find.ts";
 import { hashOf } from "../../rules/hash.ts";
 import { isSameUser, may, requireOwner } from "../../rules/people/access.ts";
-import { authorOf, type Principal, principalFor, SYSTEM, type User } from "../../rules/people/principal.ts";
+import { authorOf, type Principal } from "../../rules/people/principal.ts";
 import { usesEvent } from "../../rules/schedules/event-fields.ts";
 import { checkCanFire, type Rule, readRule } from "../../rules/schedules/rule.ts";
 import type { Schedule } from "../../rules/schedules/schedule.ts";
@@ -63,7 +63,7 @@ export async function checkSchedule(
     );
   }
   const existing = await readSchedule(context, name);
-  const { outcome, actor } = savingOf(await readUsers(context), principal, definition, existing);
+  const { outcome, actor } = savingOf(await actAs(context, existing?.author), principal, definition, existing);
   ruleFor(definition, existing, context.clock.now());
   if (on) checkTrigger(on);
   if (resolver !== undefined) functionOf(context.settings, resolver);
@@ -91,13 +91,12 @@ async function likelySpec(context: Context, definition: ScheduleDefinition): Pro
  * may no longer submit: then the same definition takes it over.
  */
 function savingOf(
-  users: User[],
+  owner: Principal,
   saver: Principal,
   { now: _, ...definition }: ScheduleDefinition,
   existing: Schedule | undefined,
 ): { outcome: Outcome; actor: Principal } {
   if (!existing) return { outcome: "created", actor: saver };
-  const owner = existing.author ? principalFor(users, existing.author) : SYSTEM;
   const canAct = may(owner, "member");
   if (canAct && hashOf(definition) === hashOf(existing.definition)) return { outcome: "unchanged", actor: owner };
   requireOwner(saver, `schedule ${existing.name}`, owner);
@@ -114,9 +113,8 @@ export async function saveSchedule(
 ): Promise<Outcome> {
   const { now: firesNow, ...definition } = given;
   let outcome: Outcome = "unchanged";
-  const users = await readUsers(context);
-  await writeSchedule(context, name, (existing) => {
-    const saving = savingOf(users, principal, given, existing);
+  await writeSchedule(context, name, async (existing) => {
+    const saving = savingOf(await actAs(context, existing?.author), principal, given, existing);
     const author = authorOf(saving.actor);
     outcome = saving.outcome;
     if (outcome === "unchanged") return existing;

@@ -13,6 +13,7 @@ import { foreground } from "../../../../shared/usecases/wiring.ts";
 import { intercepting } from "../../../support/faults.ts";
 import { useLocal } from "../../../support/local.ts";
 import { logsOf } from "../../../support/runs.ts";
+import { RARELY } from "../../../support/schedules.ts";
 import { HELD, LOGIN, outcomeOf, useTeam } from "./team.ts";
 
 /** Stated apart from the routes, so that a new one that changes anything has to be placed here too. */
@@ -212,6 +213,20 @@ describe("on AWS", () => {
     expect((await as(ADA, "GET", "/runs")).code).toBe(403);
     expect((await as(rescue, "DELETE", "/users/bob")).warnings).toEqual([expect.stringContaining("admin again")]);
     expect((await as(ADA, "GET", "/whoami")).role).toBe("admin");
+  });
+
+  it("holds a schedule from before there were users to the rights that its author has since", async () => {
+    const { as, add } = await useAws();
+    await as(sso("bob"), "POST", "/apply", { tasks: { t: HELD }, schedules: { s: { ...RARELY, task: "t" } } });
+    const fire = async () => (await as(ADA, "POST", "/schedules/s/fire")).reason ?? "started";
+    await add({ name: "ada@lab.org", role: "admin" });
+    expect(await fire()).toBe("started");
+    await add({ name: "bob", role: "viewer" });
+    expect(await fire()).toContain("bob is a viewer");
+    await as(ADA, "DELETE", "/users/bob");
+    expect(await fire()).toContain("bob is no longer a user");
+    await as(ADA, "PUT", "/schedules/s", { ...RARELY, task: "t" });
+    expect(await fire()).toBe("started");
   });
 
   it("matches a key that was sent before its sender was named", async () => {
