@@ -14,9 +14,11 @@ export interface Span {
 }
 
 /** `delay` is an edit of the delay, and `edit` any other. */
-export type RunWish = Pick<ChangeRequest, "ids" | "group" | "status" | "force"> & {
+export type RunWish = Pick<ChangeRequest, "ids" | "group" | "status" | "force" | "user" | "project"> & {
   action: ChangeRequest["action"] | "edit" | "delay";
   seconds?: number;
+  /** Who asked, unless it was an admin. It selects only their own. */
+  onlyOf?: string;
 };
 
 export interface RunRequest extends RunWish, Span {
@@ -99,10 +101,12 @@ function isWaiting({ kind, status }: Entry): boolean {
   return kind === "run" && !isEnded(status) && !isActive(status);
 }
 
-function selects({ ids, group, status }: RunWish, entry: Entry): boolean {
+function selects({ ids, group, status, user, project, onlyOf }: RunWish, entry: Entry): boolean {
   const groups = entry.kind === "run" ? [entry.given.group ?? "default"] : entry.groups;
   return (
     (ids?.some((id) => isWithin(entry.id, id)) ?? true) &&
+    [user, onlyOf].every((owner) => owner === undefined || owner === entry.user) &&
+    (project === undefined || entry.kind !== "run" || entry.given.project === project) &&
     (group === undefined || groups.includes(group)) &&
     (status?.some((word) => word === entry.status || word === (isEnded(entry.status) ? "ended" : "live")) ?? true)
   );

@@ -51,6 +51,10 @@ export class SimulatedBatch {
       command: containers[0]?.command ?? [],
       env: Object.fromEntries((containers[0]?.environment ?? []).map(({ name, value }) => [name, value])),
       nodes: definition.nodeProperties ? containers.length : 0,
+      queue: request.jobQueue ?? "",
+      gpus: containers
+        .flatMap(({ resourceRequirements = [] }) => resourceRequirements)
+        .reduce((sum, { type, value }) => sum + (type === "GPU" ? Number(value) : 0), 0),
       createdAt: clock.now(),
       wasHidden,
       visibleAt: clock.now() + lag,

@@ -1,6 +1,6 @@
 import type { Clock } from "../../shared/ports/services.ts";
 
-export const START = Date.UTC(2030, 0, 1);
+const START = Date.UTC(2030, 0, 1);
 
 interface Timer {
   at: number;
@@ -9,9 +9,13 @@ interface Timer {
 
 /** Time that jumps from timer to timer. Only one acts at a time, so nothing depends on the machine's speed. */
 export class VirtualClock implements Clock {
-  private time = START;
+  private time: number;
   /** The next one last. */
   private readonly timers: Timer[] = [];
+
+  constructor(readonly start = START) {
+    this.time = start;
+  }
 
   now = (): number => this.time;
 

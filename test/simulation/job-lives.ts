@@ -109,7 +109,7 @@ export class JobLives {
     job.endedAt = clock.now();
     if (job.childDiedAt === undefined) job.exitCode = ending.container?.exitCode;
     const finish = (id: string, news: News): void => {
-      if (id === job.id) this.live.delete(job);
+      if (id === job.id && this.live.delete(job)) job.stoppedAt = clock.now();
       if (latest(job, id)?.stoppedAt === undefined) this.record(job, id, { ...news, stoppedAt: clock.now() });
     };
     const whole = job.nodes > 0 ? { ...ending, container: undefined } : ending;

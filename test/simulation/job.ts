@@ -11,10 +11,15 @@ export interface SimulatedJob {
   env: Record<string, string>;
   /** 0 unless it is a multi-node job. */
   nodes: number;
+  queue: string;
+  /** On all of its nodes. */
+  gpus: number;
   createdAt: number;
   startedAt?: number;
   /** When its work was over. A multi-node job stays live until its children have been stopped. */
   endedAt?: number;
+  /** When the last of it was gone. */
+  stoppedAt?: number;
   exitCode?: number;
   lostItsHost?: boolean;
   /** A child node died while the main node was running. */

@@ -43,8 +43,13 @@ const SENT_ONCE = new Set(["submitJob", "invoke"]);
 const EXPECTED_ERROR = /injected|too many writers|is throttling/;
 const ROUTINE_WARNING = /lost a host|^firing \S+ failed|is paused after/;
 
+const ONLY_READS = /^(get|batchGet|query|describe|list)/;
+
 interface Invocation {
   label: string;
+  beganAt: number;
+  /** Its calls that may have changed something. */
+  changes: string[];
   isOver: boolean;
   kill(why: string): void;
 }
@@ -54,6 +59,8 @@ export class Lambdas {
   backends: Backends = {};
   /** Invocations, requests and events that are still under way. */
   pending = 0;
+  /** When the invocation began whose call is being carried out. All that it knows, it has read since. */
+  callerBeganAt = 0;
   private invocations = 0;
 
   constructor(
@@ -62,7 +69,7 @@ export class Lambdas {
   ) {}
 
   /** Once it has crashed or timed out, an invocation makes no further call and sees no further reply. */
-  invoke<Result>(name: FunctionName, event: unknown): Promise<Result> {
+  invoke<Result>(name: FunctionName, event: unknown, changes: string[] = []): Promise<Result> {
     const { world } = this;
     const { create, timeout } = FUNCTIONS[name];
     const json = JSON.stringify(event);
@@ -76,7 +83,8 @@ export class Lambdas {
         settle(value);
       };
       const kill = (why: string): void => end(reject, serviceError("Lambda.Unknown", `injected ${why}`));
-      const invocation: Invocation = { label: `${name}#${++this.invocations}`, isOver: false, kill };
+      const label = `${name}#${++this.invocations}`;
+      const invocation: Invocation = { label, beganAt: world.clock.now(), changes, isOver: false, kill };
       const deadline = world.clock.after(timeout, () => kill("timeout"));
       this.pending++;
       world.trace(() => `${invocation.label} begins: ${json}`);
@@ -92,12 +100,13 @@ export class Lambdas {
   }
 
   /** An asynchronous invocation, which may be dropped, repeated and delayed, and so overtaken. */
-  deliver(name: FunctionName, event: unknown, onHandled?: () => void): void {
+  deliver(name: FunctionName, event: unknown, onHandled?: (beganAt: number) => void): void {
     const { world } = this;
     const attempt = (delay: number, retries: number): void =>
       this.later(delay, () => {
         const retry = () => retries < FUNCTIONS[name].retries && attempt((retries + 1) * MINUTE, retries + 1);
-        this.invoke(name, event).then(onHandled, retry);
+        const beganAt = world.clock.now();
+        this.invoke(name, event).then(() => onHandled?.(beganAt), retry);
       });
     if (world.strikes("dropped event")) return;
     do attempt(world.strikes("late event") ? world.chance.spread(200, 4 * MINUTE) : world.chance.between(5, 60), 0);
@@ -146,6 +155,7 @@ export class Lambdas {
     return new Promise((resolve, reject) => {
       if (invocation.isOver) return;
       world.count("calls");
+      if (!ONLY_READS.test(name)) invocation.changes.push(name);
       const weight = SENT_ONCE.has(name) ? 6 : 1;
       const note = (what: string): void => world.trace(() => `${invocation.label} ${name} ${what} ${describe(input)}`);
       const fail = (error: unknown): unknown => invocation.isOver || reject(error);
@@ -154,6 +164,7 @@ export class Lambdas {
       const apply = (isAnswered: boolean): (() => void) => {
         try {
           note(isAnswered ? "·" : "· (reply lost)");
+          this.callerBeganAt = invocation.beganAt;
           const reply = operation(input, isAnswered);
           if (!(reply instanceof Promise)) return () => answer(reply);
           reply.catch(() => {});

@@ -2,13 +2,15 @@ import type { Trigger } from "../../shared/contract/schema/schedule.ts";
 import type { Firing } from "../../shared/engine/firings/firing.ts";
 import type { Task } from "../../shared/engine/tasks/task.ts";
 import type { Attributes } from "../../shared/ports/dynamo-store.ts";
-import { ALL_TASKS, SCHEDULES, SUBMISSIONS, TRIGGERS } from "../../shared/ports/keys.ts";
+import { ALL_TASKS, POLICY, SCHEDULES, SUBMISSIONS, TRIGGERS } from "../../shared/ports/keys.ts";
+import type { Clock } from "../../shared/ports/services.ts";
 import { logicalPartition } from "../../shared/ports/sharded-store.ts";
 import type { Entry } from "../../shared/rules/runs/entry.ts";
 import { rootOf } from "../../shared/rules/runs/id.ts";
 import type { Run } from "../../shared/rules/runs/run.ts";
 import type { Schedule } from "../../shared/rules/schedules/schedule.ts";
 import type { Ledger } from "../../shared/rules/scheduling/ledger.ts";
+import { Policies } from "./policies.ts";
 
 export interface Watcher {
   entryWritten(before: Entry | undefined, after: Entry | undefined): void;
@@ -25,14 +27,18 @@ export class Records {
   readonly firings = new Map<string, Firing>();
   readonly schedules = new Map<string, Schedule>();
   readonly triggers = new Map<string, Trigger>();
-  /** The keys of markers, marks, queue and due entries, and the items that stand for cleaned submissions. */
+  readonly policies = new Policies();
+  /** The keys of markers, marks, queue and due entries, unbilled charges, and the items that stand for cleaned submissions. */
   readonly unfinished = new Set<string>();
   /** Members that a stalled writer stored again after a clean. */
   readonly strays = new Set<string>();
   private readonly tasks = new Map<string, Task>();
   private readonly ids = new Map<string, string>();
 
-  constructor(private readonly watcher: Watcher) {}
+  constructor(
+    private readonly clock: Clock,
+    private readonly watcher: Watcher,
+  ) {}
 
   write(pk: string, sk: string, item: Attributes | undefined): void {
     const key = `${pk}/${sk}`;
@@ -48,11 +54,13 @@ export class Records {
     } else if (pk === ALL_TASKS) {
       const after = value<Task>();
       if (after) this.watcher.taskWritten(replace(this.tasks, sk, after), after);
+    } else if (pk === POLICY.pk) {
+      this.policies.add(this.clock.now(), value() ?? this.policies.current);
     } else if (pk === SCHEDULES) {
       replace(this.schedules, sk, value());
     } else if (pk === TRIGGERS) {
       replace(this.triggers, sk, value());
-    } else if (/^(live#|waiting#|unfinished$|due$)/.test(pk)) {
+    } else if (/^(live#|waiting#|unfinished$|due$|unbilled$)/.test(pk)) {
       if (item) this.unfinished.add(key);
       else this.unfinished.delete(key);
     }

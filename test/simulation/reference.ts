@@ -2,7 +2,7 @@ import type { Occupant, Reservation, Snapshot, Waiter } from "../../shared/rules
 
 // The scheduling rules again, written to be read and not to be quick: it tries every choice of cards and every instant.
 
-type Running = Pick<Occupant, "units" | "cards" | "endsBy" | "yields" | "passed">;
+type Running = Pick<Occupant, "units" | "cards" | "endsBy" | "yields" | "passed" | "turn">;
 
 const CARDS = "cards";
 
@@ -10,9 +10,23 @@ export function needsOf(waiter: Waiter): string[] {
   return [...Object.keys(waiter.units), ...(waiter.wishesIn ? [CARDS] : [])];
 }
 
-export function givesWay({ yields, passed }: Running, waiter: Waiter): boolean {
-  if (!yields || yields.order <= waiter.order) return false;
-  return passed?.includes(waiter.id) || Number.parseInt(yields.order, 10) > Number.parseInt(waiter.order, 10);
+export function givesWay({ yields, passed, turn }: Running, waiter: Waiter): boolean {
+  if (!yields || levelOf(yields) < levelOf(waiter)) return false;
+  if (levelOf(yields) > levelOf(waiter)) return true;
+  return passed?.includes(waiter.id) === true && (yields.order > waiter.order || turn !== waiter.turn);
+}
+
+/** Its priority, with the highest as the lowest number. */
+export function levelOf({ order }: { order: string }): number {
+  return Number.parseInt(order, 10);
+}
+
+/** The place of each turn under fair share. Turns that have the same, or none, go by age. */
+export type Places = Map<string | undefined, number>;
+
+export function inOrder(waiters: Waiter[], places: Places = new Map()): Waiter[] {
+  const placeOf = ({ turn }: Waiter): number => places.get(turn) ?? 0;
+  return waiters.toSorted((a, b) => levelOf(a) - levelOf(b) || placeOf(a) - placeOf(b) || (a.order < b.order ? -1 : 1));
 }
 
 function* cardChoices([wish, ...wishes]: number[][], free: number[]): Generator<number[]> {
@@ -60,34 +74,35 @@ function poolsToKeep(snapshot: Snapshot, running: Running[], waiter: Waiter, sho
 }
 
 /** With nobody stopped: the cards of each run that starts, and the time of each reservation, in order. */
-export function referenceSchedule(snapshot: Snapshot): { id: string; cards?: number[]; reservedAt?: number }[] {
+export function referenceSchedule(
+  snapshot: Snapshot,
+  places?: Places,
+): { id: string; cards?: number[]; reservedAt?: number }[] {
   const running: Running[] = [...snapshot.occupants];
   const reservations: Reservation[] = [];
   const led = new Set<string>();
-  return snapshot.waiters
-    .toSorted((a, b) => (a.order < b.order ? -1 : 1))
-    .map((waiter) => {
-      const { id, units, order, grace } = waiter;
-      const short = lacking(snapshot, running, waiter);
-      if (short.length > 0) {
-        const pools = poolsToKeep(snapshot, running, waiter, short);
-        const leads = short.filter((pool) => pools.includes(pool) && !led.has(pool));
-        if (leads.length === 0) return { id };
-        const at = earliest(snapshot, running, waiter, pools);
-        reservations.push({ waiter, at, pools });
-        for (const pool of leads) led.add(pool);
-        return { id, reservedAt: at };
-      }
-      const asRun = (cards: number[]): Running => ({ units, cards: [cards], endsBy: snapshot.now + waiter.duration });
-      const choices = choicesFor(snapshot, running, waiter);
-      const crossed = reservations.filter(({ pools }) => needsOf(waiter).some((pool) => pools.includes(pool)));
-      const harmless = choices.find((cards) =>
-        crossed.every((each) => fitsAt(snapshot, [...running, asRun(cards)], each)),
-      );
-      const cards = harmless ?? (waiter.preemptible ? choices[0] : undefined);
-      if (!cards) return { id };
-      const yields = waiter.preemptible ? { order, grace } : undefined;
-      running.push({ ...asRun(cards), yields, passed: crossed.map((each) => each.waiter.id) });
-      return { id, cards: cards.toSorted() };
-    });
+  return inOrder(snapshot.waiters, places).map((waiter) => {
+    const { id, units, order, grace, turn } = waiter;
+    const short = lacking(snapshot, running, waiter);
+    if (short.length > 0) {
+      const pools = poolsToKeep(snapshot, running, waiter, short);
+      const leads = short.filter((pool) => pools.includes(pool) && !led.has(pool));
+      if (leads.length === 0) return { id };
+      const at = earliest(snapshot, running, waiter, pools);
+      reservations.push({ waiter, at, pools });
+      for (const pool of leads) led.add(pool);
+      return { id, reservedAt: at };
+    }
+    const asRun = (cards: number[]): Running => ({ units, cards: [cards], endsBy: snapshot.now + waiter.duration });
+    const choices = choicesFor(snapshot, running, waiter);
+    const crossed = reservations.filter(({ pools }) => needsOf(waiter).some((pool) => pools.includes(pool)));
+    const harmless = choices.find((cards) =>
+      crossed.every((each) => fitsAt(snapshot, [...running, asRun(cards)], each)),
+    );
+    const cards = harmless ?? (waiter.preemptible ? choices[0] : undefined);
+    if (!cards) return { id };
+    const yields = waiter.preemptible ? { order, grace } : undefined;
+    running.push({ ...asRun(cards), yields, turn, passed: crossed.map((each) => each.waiter.id) });
+    return { id, cards: cards.toSorted() };
+  });
 }

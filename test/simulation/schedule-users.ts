@@ -3,7 +3,6 @@ import type { TaskEdit } from "../../shared/contract/schema/task.ts";
 import { MINUTE } from "../../shared/contract/units.ts";
 import type { Api } from "./api.ts";
 import type { Asked } from "./asked.ts";
-import { START } from "./clock.ts";
 import type { Lambdas } from "./lambdas.ts";
 import { type Specs, WATCHED } from "./specs.ts";
 import type { World } from "./world.ts";
@@ -43,7 +42,7 @@ export class ScheduleUsers {
       ...this.timingOf(schedule),
       ...chance.pick<ScheduleInput>([{ resolver: "choose" }, { resolver: "choose" }, { task: "work" }]),
       overlap: chance.pick(OVERLAPS),
-      env: { VERSION: String(++this.versions) },
+      env: { VERSION: String(++this.versions), ...(this.api.caller && { OWNER: this.api.caller }) },
     };
     const request = this.asked.aboutSchedule({ schedule, action: "define", definition });
     return this.api.follow(request, this.api[how]("PUT", `/schedules/${schedule}`, definition));
@@ -78,7 +77,7 @@ export class ScheduleUsers {
     const { chance } = this.world;
     if (this.asked.definitionsOf("often").at(-1)?.definition.on)
       return api.request("POST", "/events", { type: "data.ready", id: `e${chance.between(0, 5)}` });
-    const timeOf = (minutesAgo: number) => new Date(START - minutesAgo * MINUTE).toISOString();
+    const timeOf = (minutesAgo: number) => new Date(this.world.clock.start - minutesAgo * MINUTE).toISOString();
     const time = timeOf(chance.between(0, 5));
     if (chance.happens(0.15)) return api.request("POST", "/schedules/often/fire", { at: time });
     if (chance.happens(0.05)) return api.request("POST", "/schedules/often/backfill", { from: time, to: timeOf(0) });

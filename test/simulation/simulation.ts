@@ -1,9 +1,12 @@
 import type { InvokeCommandInput } from "@aws-sdk/client-lambda";
+import type { PublishInput } from "@aws-sdk/client-sns";
 import { localSettings } from "../../local/settings.ts";
 import { isEnded } from "../../shared/contract/schema/status.ts";
 import type { Settings } from "../../shared/contract/settings.ts";
 import { HOUR, MINUTE, SECOND } from "../../shared/contract/units.ts";
 import type { Entry } from "../../shared/rules/runs/entry.ts";
+import type { Ledger } from "../../shared/rules/scheduling/ledger.ts";
+import { Api, type Exchange } from "./api.ts";
 import { Asked } from "./asked.ts";
 import { SimulatedBatch } from "./batch.ts";
 import { FAMILIES } from "./checks/all.ts";
@@ -12,7 +15,9 @@ import { SimulatedExecutions } from "./executions.ts";
 import { Lambdas } from "./lambdas.ts";
 import { Records } from "./records.ts";
 import { SimulatedScheduler } from "./scheduler.ts";
+import { Spending } from "./spending.ts";
 import { MemoryTables } from "./tables.ts";
+import { arnOf, CPU_USD_PER_HOUR, OPERATOR } from "./team.ts";
 import { Users } from "./users.ts";
 import { BEAT, FOUR_CARDS, World } from "./world.ts";
 
@@ -22,8 +27,14 @@ const machine = {
   disk: 1_000_000,
   gpus: FOUR_CARDS.map((memory, index) => ({ index, memory })),
 };
+const local = localSettings({ home: "/simulation", machine, resolverNames: ["choose"] });
 const settings: Settings = {
-  ...localSettings({ home: "/simulation", machine, resolverNames: ["choose"] }),
+  ...local,
+  classes: local.classes.map((each) => ({
+    ...each,
+    hourlyPrice: each.gpuMemory ? 0 : CPU_USD_PER_HOUR / machine.cpus,
+  })),
+  admins: [arnOf(OPERATOR)],
   outputRoot: "s3://files/output",
   hostProcesses: false,
   submitWindowSeconds: undefined,
@@ -61,6 +72,7 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
 class Simulation {
   private readonly records: Records;
   private readonly asked: Asked;
+  private readonly spending: Spending;
   private readonly lambdas: Lambdas;
   private readonly executions: SimulatedExecutions;
   private readonly scheduler: SimulatedScheduler;
@@ -68,16 +80,20 @@ class Simulation {
   private readonly checks: Check[];
 
   constructor(private readonly world: World) {
-    const records = new Records({
+    const records = new Records(world.clock, {
       entryWritten: (before, after) => this.entryWritten(before, after),
-      ledgerWritten: (...write) => this.tell((check) => check.ledgerWritten?.(...write)),
+      ledgerWritten: (...write) => this.ledgerWritten(...write),
       firingWritten: (...write) => this.tell((check) => check.firingWritten?.(...write)),
       taskWritten: (...write) => this.tell((check) => check.taskWritten?.(...write)),
     });
     const asked = new Asked(world, records);
+    const spending = new Spending(world, records);
     const outputs = world.hasOutputFolders ? settings.outputs : undefined;
     const lambdas = new Lambdas(world, { ...settings, outputs, retentionSeconds: world.retention / SECOND });
-    const batch = new SimulatedBatch(world, lambdas, (job) => this.tell((check) => check.jobSubmitted?.(job)));
+    const batch = new SimulatedBatch(world, lambdas, (job) => {
+      spending.jobSubmitted(job);
+      this.tell((check) => check.jobSubmitted?.(job));
+    });
     const executions = new SimulatedExecutions(
       world,
       lambdas,
@@ -94,14 +110,19 @@ class Simulation {
       () => world.strikes("partial batch"),
     );
     const lambda = { invoke: (request: InvokeCommandInput) => this.invoke(request) };
-    lambdas.backends = { dynamo, batch, sfn: executions, lambda, scheduler, logs: batch, sns: { publish: () => ({}) } };
+    const sns = { publish: (request: PublishInput) => this.publish(request) };
+    lambdas.backends = { dynamo, batch, sfn: executions, lambda, scheduler, logs: batch, sns };
+    const api = new Api(world, lambdas, (exchange) => this.answered(exchange), world.team && OPERATOR);
     this.records = records;
     this.asked = asked;
+    this.spending = spending;
     this.lambdas = lambdas;
     this.executions = executions;
     this.scheduler = scheduler;
-    this.users = new Users(world, lambdas, executions, records, asked);
-    this.checks = FAMILIES.map((family) => family({ world, settings, records, asked, batch, executions, scheduler }));
+    this.users = new Users(world, api, lambdas, executions, records, asked);
+    const writerBeganAt = () => lambdas.callerBeganAt;
+    const scene = { world, settings, records, asked, spending, batch, executions, scheduler, writerBeganAt };
+    this.checks = FAMILIES.map((family) => family(scene));
   }
 
   async run(): Promise<void> {
@@ -115,12 +136,13 @@ class Simulation {
     for (let beat = chance.between(8, 30); beat > -10; beat--) {
       await clock.sleep(world.onBeat(BEAT / 2));
       if (clock.now() % MINUTE < BEAT) this.scheduler.ring(clock.now());
-      if (beat % beatsPerTick === 0 && !world.lacksReconciler) this.lambdas.deliver("reconciler", {});
+      if (beat % beatsPerTick === 0 && !world.lacksReconciler) this.tick();
       clock.after(chance.spread(1, 500), () => this.executions.disturb());
       while (beat > 0 && chance.happens(busyness)) this.lambdas.later(chance.spread(1, 300), () => users.act());
     }
     world.endFaults();
     await this.settle();
+    await users.readUsage();
     this.tell((check) => check.settled?.());
   }
 
@@ -135,6 +157,7 @@ class Simulation {
 
   private entryWritten(before: Entry | undefined, after: Entry | undefined): void {
     if (after) this.asked.widen(after);
+    if (after?.kind === "run") this.spending.runWritten(after);
     this.tell((check) => check.entryWritten?.(before, after));
     if (after?.kind !== "run") return;
     const earlier = before?.kind === "run" ? before : undefined;
@@ -142,6 +165,35 @@ class Simulation {
       this.tell((check) => check.granted?.(after));
     this.tell((check) => check.runWritten?.(earlier, after));
     this.asked.narrow(after);
+  }
+
+  private ledgerWritten(name: string, before: Ledger | undefined, after: Ledger | undefined): void {
+    const grants = this.spending.ledgerWritten(name, before, after, this.lambdas.callerBeganAt);
+    this.tell((check) => check.ledgerWritten?.(name, before, after));
+    for (const grant of grants) this.tell((check) => check.slotsGranted?.(grant));
+  }
+
+  private answered(exchange: Exchange): void {
+    const { method, path, body, sentAt, status } = exchange;
+    if (method === "PUT" && path.startsWith("/budgets/") && status === 200)
+      this.spending.accruals.push({
+        beganAt: sentAt,
+        endedAt: this.world.clock.now(),
+        sets: body.usd ?? body.gpuHours,
+      });
+    this.tell((check) => check.answered?.(exchange));
+  }
+
+  private publish({ Message = "" }: PublishInput): object {
+    this.tell((check) => check.notified?.(JSON.parse(JSON.parse(Message).default)));
+    return {};
+  }
+
+  private tick(): void {
+    this.lambdas.deliver("reconciler", {}, (beganAt) => {
+      this.spending.accruals.push({ beganAt, endedAt: this.world.clock.now() });
+      this.tell((check) => check.passEnded?.(beganAt));
+    });
   }
 
   private watchTheClock(): void {
@@ -155,11 +207,14 @@ class Simulation {
   private async settle(): Promise<void> {
     const { world, lambdas } = this;
     const deadline = world.clock.now() + SETTLES_WITHIN;
+    // Budgets stay for a while, so that passes find them spent and periods turn.
+    const liftsAt = world.team ? world.chance.between(2, 4) : 0;
     for (let minute = 0; ; minute++) {
       // Twice, since a stalled request may undo the first.
       if (minute === 0 || minute === 2) await this.users.openUp();
+      if (minute === liftsAt) await this.users.lift();
       this.users.releaseHeld();
-      if (this.needsTick()) lambdas.deliver("reconciler", {});
+      if (this.needsTick()) this.tick();
       await world.clock.sleep(world.onBeat(MINUTE - SECOND));
 
       this.tell((check) => check.everyCalmMinute?.());

@@ -2,6 +2,7 @@ import type { RunEdit } from "../../shared/contract/schema/change.ts";
 import type { Spec, Step } from "../../shared/contract/schema/spec.ts";
 import type { Chance } from "./chance.ts";
 import { SKIP_EXIT_CODE } from "./job.ts";
+import { PROJECTS } from "./team.ts";
 import { LARGE_CARD, type Size, type World } from "./world.ts";
 
 export const GROUPS = ["default", "big"];
@@ -22,9 +23,11 @@ export class Specs {
   private readonly gpus: number;
   private readonly timed: number;
   private readonly preemptible: number;
+  private readonly hasProjects: boolean;
   private edits = 0;
 
-  constructor({ chance, size, hasGpus }: World) {
+  constructor({ chance, size, hasGpus, team }: World) {
+    this.hasProjects = team !== undefined;
     this.chance = chance;
     this.size = size;
     this.gpus = hasGpus ? 0.85 : 0;
@@ -55,6 +58,20 @@ export class Specs {
     return { ...run, count, maxConcurrent, env: { ...run.env, SWEEP_CAP: String(maxConcurrent) } };
   }
 
+  /** What the runs of a crowd have in common, so that their order is the turns' alone. */
+  ofCrowd(): Step {
+    const { chance } = this;
+    const gpus = this.gpus > 0 ? chance.pick([1, 1, 2]) : 0;
+    return { command: ["work"], group: "big", gpus, ...(chance.happens(this.timed) && { timeout: 60 }) };
+  }
+
+  /** Nothing where there are no projects. */
+  project(): Step {
+    if (!this.hasProjects) return {};
+    const project = this.chance.pick(PROJECTS);
+    return { project, env: { PROJECT: project } };
+  }
+
   edit(): RunEdit {
     const { chance } = this;
     const version = `v${++this.edits}`;
@@ -62,6 +79,7 @@ export class Specs {
       { set: { priority: chance.between(-1, 3), command: ["work", version], env: { VERSION: `${version}-{{slot}}` } } },
       { set: { group: chance.pick(GROUPS) } },
       { set: this.limits() },
+      ...(this.hasProjects ? [{ set: this.project() }] : []),
       { set: { timeout: chance.pick([8, 40]) } },
       { unset: ["limits", ...LIMITS.map((limit) => `env.WEIGHT_${limit}`)] },
       { set: { delay: chance.pick([0, 8]) } },
@@ -76,6 +94,7 @@ export class Specs {
     const parts = chance.some<Step>([
       [this.gpus ? 0.7 : 0.4, { group: "big" }],
       [1, { ...shape, ...(chance.happens(this.gpus) && this.cards(shape)) }],
+      [0.6, this.project()],
       [this.preemptible, { preemptible: true }],
       [this.gpus / 2, { env: { SECONDS: String(chance.pick([10, 25, 50])) } }],
       [0.04, { stallTimeout: 60, env: { OUTPUT: chance.pick(["steady", "none"]) } }],

@@ -1,19 +1,24 @@
 import type { ChangeRequest, Selection } from "../../shared/contract/schema/change.ts";
 import type { LimitEdit } from "../../shared/contract/schema/group.ts";
-import type { SpecInput } from "../../shared/contract/schema/spec.ts";
+import type { Spec } from "../../shared/contract/schema/spec.ts";
+import { DAY } from "../../shared/contract/units.ts";
 import { rootOf } from "../../shared/rules/runs/id.ts";
-import { Api } from "./api.ts";
+import { Administrator } from "./administrator.ts";
+import type { Api } from "./api.ts";
 import type { Asked } from "./asked.ts";
 import type { SimulatedExecutions } from "./executions.ts";
 import type { Lambdas } from "./lambdas.ts";
 import type { Records } from "./records.ts";
 import { ScheduleUsers } from "./schedule-users.ts";
 import { CAP, GROUPS, LIMITS, Specs } from "./specs.ts";
+import { ADMIN, isAdmin, MEMBERS, OPERATOR, PROJECTS, STRANGER, VIEWER } from "./team.ts";
 import type { World } from "./world.ts";
+
+const SUBMITTERS = [OPERATOR, ADMIN, ...MEMBERS];
 
 /** People: everybody who asks something of the scheduler, through its API or the console. */
 export class Users {
-  private readonly api: Api;
+  private readonly administrator?: Administrator;
   private readonly specs: Specs;
   private readonly schedules: ScheduleUsers;
   private readonly habits: (() => unknown)[];
@@ -22,15 +27,23 @@ export class Users {
 
   constructor(
     private readonly world: World,
+    /** As an admin. */
+    private readonly api: Api,
     lambdas: Lambdas,
     private readonly executions: SimulatedExecutions,
     private readonly records: Records,
     private readonly asked: Asked,
   ) {
-    const { chance } = world;
-    this.api = new Api(world, lambdas);
+    const { chance, team } = world;
+    this.administrator = team && new Administrator(world, team, api);
     this.specs = new Specs(world);
-    this.schedules = new ScheduleUsers(world, this.api, lambdas, asked, this.specs);
+    this.schedules = new ScheduleUsers(
+      world,
+      api.as(team && chance.pick([OPERATOR, ADMIN])),
+      lambdas,
+      asked,
+      this.specs,
+    );
     const habits = [
       () => this.change("cancel"),
       () => this.change(chance.pick(["hold", "hold", "release"])),
@@ -41,8 +54,13 @@ export class Users {
       () => world.hasGpus && this.api.request("PUT", `/limits/${CAP}`, this.cap()),
       () => this.edit(),
       () => this.resize(),
-      () => this.api.request("POST", `/groups/${chance.pick(GROUPS)}/${chance.pick(["pause", "resume", "resume"])}`),
+      () =>
+        this.mostly(api.caller).request(
+          "POST",
+          `/groups/${chance.pick(GROUPS)}/${chance.pick(["pause", "resume", "resume"])}`,
+        ),
       () => this.startFromConsole(),
+      () => this.mostly(api.caller).request("GET", this.report()),
     ];
     // Gaps and preemption come of runs that arrive while others are running.
     const submits = Array<() => unknown>(world.hasGpus ? 5 : 1).fill(() => this.submit());
@@ -57,8 +75,10 @@ export class Users {
     for (const name of LIMITS) await api.insist("PUT", `/limits/${name}`, { size: chance.between(2, size.slots - 1) });
     if (this.world.hasGpus && (this.world.cards.length === 0 || chance.happens(0.3)))
       await api.insist("PUT", `/limits/${CAP}`, this.cap());
+    await this.administrator?.setUp();
     await this.schedules.setUp();
-    this.habits.push(...this.schedules.habits);
+    this.habits.push(...this.schedules.habits, ...(this.administrator?.habits ?? []));
+    if (size.crowd) this.queueCrowd(size.crowd);
     if (size.longSweep) void this.submit({ ...this.specs.sweep(chance.between(...size.longSweep)), group: "big" });
     for (let first = chance.between(1, this.world.hasGpus ? 2 : size.submissions - 2); first > 0; first--)
       void this.submit();
@@ -76,27 +96,59 @@ export class Users {
     if (this.records.ledgers.has(`limit#${CAP}`)) await this.api.insist("PUT", `/limits/${CAP}`, { size: 4 });
   }
 
-  releaseHeld(): void {
-    const ids = this.records.runs().flatMap((run) => (run.held ? [run.id] : []));
-    if (ids.length > 0) void this.send({ action: "release", ids });
+  /** Removes budgets and users' caps. */
+  async lift(): Promise<void> {
+    await this.administrator?.openUp();
   }
 
-  private async submit(spec?: SpecInput): Promise<void> {
-    if (this.submissions >= this.world.size.submissions) return;
+  async readUsage(): Promise<void> {
+    const { rows } = await this.api.insist("GET", this.report(), {});
+    if (!rows) this.world.fail("the usage report was refused");
+  }
+
+  releaseHeld(): void {
+    const ids = this.records.runs().flatMap((run) => (run.held ? [run.id] : []));
+    if (ids.length > 0) void this.send(this.api, { action: "release", ids });
+  }
+
+  private async submit(spec?: Spec): Promise<void> {
+    const { chance, size } = this.world;
+    if (this.submissions >= size.submissions) return;
+    const api = this.mostly(chance.pick(SUBMITTERS));
     const key = `submission-${++this.submissions}`;
-    const body = { ...(spec ?? this.specs.submission([...this.records.entries.keys()])), name: key };
+    await this.submitAs(api, key, spec ?? this.specs.submission([...this.records.entries.keys()]));
+  }
+
+  private async submitAs(api: Api, key: string, spec: Spec): Promise<void> {
     const send = async () => {
-      const { id } = await this.api.insist("POST", "/runs", body, key);
+      const { id } = await api.insist("POST", "/runs", { ...ownedBy(api.caller, spec), name: key }, key);
       if (id) this.asked.accepted.add(id);
     };
     await Promise.all([send(), this.world.chance.happens(0.1) && send()]);
+  }
+
+  /** Most people queue a sweep, and some their runs one by one. */
+  private queueCrowd(runs: [number, number]): void {
+    const { chance, clock } = this.world;
+    const shared = this.specs.ofCrowd();
+    const absent = chance.pick(SUBMITTERS);
+    for (const person of SUBMITTERS.filter((each) => each !== absent)) {
+      const api = this.api.as(person);
+      const count = chance.between(...runs);
+      const spec = () => ({ ...shared, ...this.specs.project(), priority: chance.happens(0.1) ? 1 : 0 });
+      const specs = chance.happens(0.3) ? Array.from({ length: count }, spec) : [{ ...spec(), count }];
+      clock.after(chance.spread(1, 10_000), async () => {
+        for (const [index, each] of specs.entries()) await this.submitAs(api, `crowd-${person}-${index}`, each);
+      });
+    }
   }
 
   private startFromConsole(): void {
     if (this.submissions >= this.world.size.submissions) return;
     const name = `console-${++this.submissions}`;
     const [schedule] = this.world.chance.happens(0.4) ? this.schedules.names : [];
-    const input = schedule ? { schedule } : { ...this.specs.submission([...this.records.entries.keys()]), name };
+    const spec = () => ownedBy("console", this.specs.submission([...this.records.entries.keys()]));
+    const input = schedule ? { schedule } : { ...spec(), name };
     this.executions.startExecution({ name, input: JSON.stringify(input) });
   }
 
@@ -118,18 +170,19 @@ export class Users {
     const id = action === "hold" ? this.waitingTarget() : this.target();
     if (id === undefined) return;
     const status = chance.pick(["queued", "failed", "ended"] as const);
-    const broad = chance.pick<Selection>([{ group: chance.pick(GROUPS) }, { status: [status] }]);
-    void this.send({
+    const byOwner = this.world.team ? [{ user: chance.pick(SUBMITTERS) }, { project: chance.pick(PROJECTS) }] : [];
+    const broad = chance.pick<Selection>([{ group: chance.pick(GROUPS) }, { status: [status] }, ...byOwner]);
+    void this.send(this.mostly(this.records.entries.get(id)?.user), {
       action,
       force,
       ...(action === "rerun" && this.world.hasOutputFolders && { fresh: chance.happens(0.7) }),
-      ...(chance.happens(0.15) ? broad : { ids: [action === "clean" ? rootOf(id) : id] }),
+      ...(chance.happens(this.world.team ? 0.3 : 0.15) ? broad : { ids: [action === "clean" ? rootOf(id) : id] }),
     });
   }
 
-  private async send(change: ChangeRequest): Promise<void> {
-    const request = this.asked.aboutRuns(change);
-    const answer = await this.api.follow(request, this.api.request("POST", "/changes", change));
+  private async send(api: Api, change: ChangeRequest): Promise<void> {
+    const request = this.asked.aboutRuns({ ...change, onlyOf: this.limitOf(api) });
+    const answer = await api.follow(request, api.request("POST", "/changes", change));
     if (answer?.id) request.number = Number(answer.id.slice("c-".length));
   }
 
@@ -138,8 +191,29 @@ export class Users {
     if (id === undefined) return;
     const edit = this.specs.edit();
     const seconds = edit.unset?.includes("delay") ? 0 : edit.set?.delay;
-    const request = this.asked.aboutRuns({ action: seconds === undefined ? "edit" : "delay", ids: [id], seconds });
-    void this.api.follow(request, this.api.request("PATCH", `/runs/${id}`, edit));
+    const api = this.mostly(this.records.entries.get(id)?.user);
+    const action = seconds === undefined ? "edit" : "delay";
+    const request = this.asked.aboutRuns({ action, ids: [id], seconds, onlyOf: this.limitOf(api) });
+    void api.follow(request, api.request("PATCH", `/runs/${id}`, edit));
+  }
+
+  /** In a team, somebody else may ask instead, with or without the right. */
+  private mostly(person: string | undefined): Api {
+    const { chance, team } = this.world;
+    if (!team) return this.api;
+    const isTheirs = person !== undefined && SUBMITTERS.includes(person) && chance.happens(0.7);
+    return this.api.as(isTheirs ? person : chance.pick([...SUBMITTERS, ...(team.hasUsers ? [VIEWER, STRANGER] : [])]));
+  }
+
+  private limitOf({ caller }: Api): string | undefined {
+    return isAdmin(this.world.team, caller) ? undefined : caller;
+  }
+
+  private report(): string {
+    const [since, until] = [0, 2].map((days) =>
+      new Date(this.world.clock.start + days * DAY).toISOString().slice(0, 10),
+    );
+    return `/usage/report?since=${since}&until=${until}&by=user,project,group,day`;
   }
 
   private cap(): LimitEdit {
@@ -158,4 +232,9 @@ export class Users {
         })
       : this.api.request("PUT", `/limits/${chance.pick(LIMITS)}`, { size: chance.between(0, size.slots) });
   }
+}
+
+/** A job's variables say whose it really is. */
+function ownedBy(person: string | undefined, spec: Spec): Spec {
+  return person === undefined ? spec : { ...spec, env: { ...spec.env, OWNER: person } };
 }

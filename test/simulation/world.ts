@@ -1,6 +1,7 @@
 import { MINUTE, SECOND } from "../../shared/contract/units.ts";
 import { Chance } from "./chance.ts";
-import { START, VirtualClock } from "./clock.ts";
+import { VirtualClock } from "./clock.ts";
+import { drawTeam, isTeamSeed, type Team } from "./team.ts";
 
 /** Each fault's highest probability, per call, event, job or moment. */
 const FAULTS = {
@@ -41,11 +42,15 @@ export interface Size {
   submissions: number;
   /** The least and most runs of one sweep that is longer than a page. */
   longSweep?: [number, number];
+  /** The least and most runs that each of several people queues, so that no page of the queue holds them all. */
+  crowd?: [number, number];
 }
 
 /** Small worlds find most races, and a large one costs as much as ten of them. Order shows best in a crowd. */
-function drawSize(chance: Chance, isFaultFree: boolean): Size {
-  if (chance.happens(0.05)) return { slots: chance.pick([4, 16, 32]), submissions: 5, longSweep: [51, 130] };
+function drawSize(chance: Chance, isFaultFree: boolean, team: Team | undefined): Size {
+  if (team && chance.happens(isFaultFree ? 0.5 : 0.1)) return { slots: 4, submissions: 3, crowd: [5, 20] };
+  if (chance.happens(team ? 0.02 : 0.05))
+    return { slots: chance.pick([4, 16, 32]), submissions: 5, longSweep: [51, 130] };
   return chance.happens(isFaultFree ? 0.6 : 0.15)
     ? { slots: chance.pick([8, 12]), submissions: 10 }
     : { slots: 4, submissions: 5 };
@@ -53,7 +58,8 @@ function drawSize(chance: Chance, isFaultFree: boolean): Size {
 
 /** What all parts of one seed's simulation share. */
 export class World {
-  readonly clock = new VirtualClock();
+  readonly clock: VirtualClock;
+  readonly team?: Team;
   readonly chance: Chance;
   readonly isFaultFree: boolean;
   /** Without faults, events alone have to carry every run to its end. */
@@ -82,8 +88,10 @@ export class World {
     this.chance = new Chance(seed);
     this.isFaultFree = seed % CALM_EVERY === 0;
     this.lacksReconciler = seed % (2 * CALM_EVERY) === 0;
-    this.size = drawSize(this.chance, this.isFaultFree);
-    this.hasGpus = this.chance.happens(this.isFaultFree ? 0.85 : 0.5);
+    this.team = isTeamSeed(seed) ? drawTeam(this.chance) : undefined;
+    this.clock = new VirtualClock(this.team?.startsAt);
+    this.size = drawSize(this.chance, this.isFaultFree, this.team);
+    this.hasGpus = this.chance.happens(this.isFaultFree || this.team ? 0.85 : 0.5);
     this.cards = this.hasGpus && this.chance.happens(0.75) ? FOUR_CARDS : [];
     this.retention = this.chance.happens(0.12) ? this.chance.pick([20 * SECOND, MINUTE, 20 * MINUTE]) : 0;
     // Each seed has its own mix, since some faults hide what others would show.
@@ -114,7 +122,7 @@ export class World {
   }
 
   trace(line: () => string): void {
-    this.print?.(`${((this.clock.now() - START) / SECOND).toFixed(3).padStart(9)} ${line()}`);
+    this.print?.(`${((this.clock.now() - this.clock.start) / SECOND).toFixed(3).padStart(9)} ${line()}`);
   }
 
   fail(violation: string): void {

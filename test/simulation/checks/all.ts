@@ -1,10 +1,14 @@
+import { announcements } from "./announcements.ts";
 import { attemptRecords } from "./attempt-records.ts";
+import { budgets } from "./budgets.ts";
 import { cancels } from "./cancels.ts";
 import { cards } from "./cards.ts";
+import { charges } from "./charges.ts";
 import type { Check, Scene } from "./check.ts";
 import { deadlines } from "./deadlines.ts";
 import { delays } from "./delays.ts";
 import { dependencies } from "./dependencies.ts";
+import { fairShare } from "./fair-share.ts";
 import { holds } from "./holds.ts";
 import { jobs } from "./jobs.ts";
 import { nodes } from "./nodes.ts";
@@ -14,10 +18,12 @@ import { outcomes } from "./outcomes.ts";
 import { outputFolders } from "./output-folders.ts";
 import { reruns } from "./reruns.ts";
 import { retention } from "./retention.ts";
+import { rights } from "./rights.ts";
 import { schedules } from "./schedules.ts";
 import { scheduling } from "./scheduling.ts";
 import { slots } from "./slots.ts";
 import { triggers } from "./triggers.ts";
+import { userCaps } from "./user-caps.ts";
 import { waiting } from "./waiting.ts";
 
 /** Of two families that object to one write, the earlier is reported. */
@@ -34,6 +40,7 @@ export const FAMILIES: ((scene: Scene) => Check)[] = [
   delays,
   deadlines,
   waiting,
+  fairShare,
   scheduling,
   nodes,
   outcomes,
@@ -42,4 +49,9 @@ export const FAMILIES: ((scene: Scene) => Check)[] = [
   retention,
   schedules,
   triggers,
+  rights,
+  userCaps,
+  charges,
+  budgets,
+  announcements,
 ];

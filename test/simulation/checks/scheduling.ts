@@ -1,11 +1,15 @@
+import type { Budget } from "../../../shared/contract/schema/money.ts";
 import { isActive } from "../../../shared/contract/schema/status.ts";
 import { type Run, specOf } from "../../../shared/rules/runs/run.ts";
 import type { Holder, Ledger } from "../../../shared/rules/scheduling/ledger.ts";
 import { schedule } from "../../../shared/rules/scheduling/schedule.ts";
 import type { Snapshot, Waiter } from "../../../shared/rules/scheduling/snapshot.ts";
-import { earliest, givesWay, lacking, referenceSchedule } from "../reference.ts";
+import { earliest, givesWay, lacking, type Places, referenceSchedule } from "../reference.ts";
+import { turnOf } from "../team.ts";
+import { appliesToRun, spentBudgets } from "./balances.ts";
 import type { Check, Scene } from "./check.ts";
-import { firstInLine, orderOf, standingOf } from "./standing.ts";
+import { takesTurns } from "./line.ts";
+import { areRivals, firstInLine, orderOf, rankings, standingOf, surelyFirst } from "./standing.ts";
 
 /** Without faults, whatever a write sets off has been done by then. */
 const QUIET_AFTER = 1_500;
@@ -22,15 +26,27 @@ export function scheduling(scene: Scene): Check {
   if (!world.isFaultFree) return {};
   let [writtenAt, checkedAt, freedAt] = [0, 0, 0];
   /** What lets a waiter down without breaking a promise. With an `order`, only the waiters after that. */
-  const upsets: { at: number; order?: string }[] = [];
+  const upsets: { at: number; order?: string; turn?: string }[] = [];
+  let barred = "";
   const promises = new Map<string, Hope & { at: number }>();
   const preemptors = new Map<string, Hope>();
   /** The highest that each run has had, since an edit can lower it just after a dispatcher has read it. */
   const priorities = new Map<string, number>();
   const stands = ({ waiter, since }: Hope): boolean => {
     const run = records.run(waiter.id);
-    const isUpset = upsets.some(({ at, order = "" }) => at >= since && order < waiter.order);
+    const byTurns = takesTurns(records.policies.current);
+    const isUpset =
+      policyChangedAt() >= since ||
+      upsets.some(
+        ({ at, order = "", turn }) =>
+          at >= since && (order < waiter.order || (byTurns && areRivals({ order, turn }, waiter))),
+      );
     return run?.status === "queued" && run.ticket === waiter.ticket && !isUpset;
+  };
+  const policyChangedAt = (): number => records.policies.history.at(-1)?.since ?? 0;
+  const without = (standing: Snapshot, spent: Budget[]): Snapshot => {
+    const isBarred = (run: Run | undefined): boolean => spent.some((budget) => run && appliesToRun(budget, run));
+    return { ...standing, waiters: standing.waiters.filter(({ id }) => !isBarred(records.run(id))) };
   };
 
   const checkCaps = ({ caps, occupants }: Snapshot): void => {
@@ -42,19 +58,30 @@ export function scheduling(scene: Scene): Check {
     }
   };
 
-  const checkNothingIdles = (standing: Snapshot): void => {
-    world.count("queues checked");
-    const startsAt = (now: number) => referenceSchedule({ ...standing, now }).filter(({ cards }) => cards);
+  const findIdle = (standing: Snapshot, places: Places): string | undefined => {
+    const startsAt = (now: number) => referenceSchedule({ ...standing, now }, places).filter(({ cards }) => cards);
     // A holder that outlasts its expected end counts as gone, so a gap can seem to open by the clock alone.
     const overruns = standing.occupants.map(({ endsBy }) => endsBy).filter((at) => at <= standing.now);
     const before = overruns.length > 0 ? Math.max(...overruns) - 1 : standing.now;
     const [idle] = startsAt(before).length > 0 ? startsAt(standing.now) : [];
-    if (idle) world.fail(`idle: run ${idle.id} could start without delaying a reservation`);
-    for (const waiter of firstInLine(standing)) {
+    if (idle) return `run ${idle.id} could start without delaying a reservation`;
+    const preemptor = firstInLine(standing, places).find((waiter) => {
       const staying = standing.occupants.filter((occupant) => !givesWay(occupant, waiter));
-      if (lacking(standing, staying, waiter).length === 0)
-        world.fail(`idle: run ${waiter.id} could start by preempting`);
-    }
+      return lacking(standing, staying, waiter).length === 0;
+    });
+    return preemptor && `run ${preemptor.id} could start by preempting`;
+  };
+
+  /** Some order of the turns, and some choice of the budgets that may seem spent, must account for the room that is free. */
+  const checkNothingIdles = (standing: Snapshot, perhapsSpent: Budget[]): void => {
+    world.count(standing.standings ? "queues checked under fair share" : "queues checked");
+    const choices = perhapsSpent.reduce<Budget[][]>(
+      (some, one) => some.flatMap((each) => [each, [...each, one]]),
+      [[]],
+    );
+    const worlds = choices.map((spent) => without(standing, spent));
+    const isAccountedFor = worlds.some((each) => rankings(each).some((places) => !findIdle(each, places)));
+    if (!isAccountedFor) world.fail(`idle: ${findIdle(standing, new Map())}`);
     for (const hope of preemptors.values())
       if (stands(hope)) world.fail(`in vain: run ${hope.waiter.id} preempted others, and has not started`);
     preemptors.clear();
@@ -80,7 +107,7 @@ export function scheduling(scene: Scene): Check {
     world.count("preemptions");
     const standing = standingOf(scene);
     const occupant = standing.occupants.find(({ id }) => id === victim.id);
-    const waiter = firstInLine(standing).find(({ id }) => id === by);
+    const waiter = surelyFirst(standing, by);
     if (!victim.given.preemptible) world.fail(`preempted: run ${victim.id} is not preemptible`);
     const isOutranked = (priorities.get(by) ?? Infinity) > specOf(victim).priority;
     if (occupant && !isOutranked && !occupant.passed?.includes(by))
@@ -102,14 +129,15 @@ export function scheduling(scene: Scene): Check {
     granted({ id }) {
       const standing = standingOf(scene);
       // A cap that has only just been set may have been too late for this grant.
-      if (upsets.some(({ at, order }) => order === undefined && at > standing.now - QUIET_AFTER)) return;
+      const lately = standing.now - QUIET_AFTER;
+      if (policyChangedAt() > lately || upsets.some(({ at, order }) => order === undefined && at > lately)) return;
       checkCaps({ ...standing, occupants: standing.occupants.filter((occupant) => occupant.id === id) });
     },
 
     runWritten(before, run) {
       const now = world.clock.now();
       if (run.status === "queued" && (before?.status !== "queued" || before.ticket !== run.ticket))
-        upsets.push({ at: now, order: orderOf(run) });
+        upsets.push({ at: now, order: orderOf(run), turn: turnOf(world.team, run.user) });
       priorities.set(run.id, Math.max(priorities.get(run.id) ?? -Infinity, specOf(run).priority));
       if (before && isActive(before.status) && !isActive(run.status)) freedAt = now;
       const [was, is] = [before, run].map((each) => each?.attempts.at(-1)?.requeue?.by);
@@ -125,7 +153,12 @@ export function scheduling(scene: Scene): Check {
         upsets.push({ at: writtenAt });
     },
 
+    passEnded() {
+      if (world.team) writtenAt = world.clock.now();
+    },
+
     everySecond() {
+      writtenAt = Math.max(writtenAt, policyChangedAt());
       if (checkedAt >= writtenAt || world.clock.now() < writtenAt + QUIET_AFTER) return;
       checkedAt = world.clock.now();
       const standing = standingOf(scene);
@@ -133,9 +166,14 @@ export function scheduling(scene: Scene): Check {
       const isPreempting = standing.occupants.some(
         ({ id }) => records.run(id)?.attempts.at(-1)?.verdict && records.run(id)?.given.preemptible,
       );
-      if (isPreempting || standing.waiters.length === 0) return;
-      checkNothingIdles(standing);
-      checkNoSlip(standing);
+      const { surely, perhaps } = spentBudgets(scene);
+      const free = without(standing, surely);
+      const isUnsure = without(free, perhaps).waiters.length < free.waiters.length;
+      if (isUnsure || barred !== JSON.stringify([surely, perhaps])) upsets.push({ at: checkedAt });
+      barred = JSON.stringify([surely, perhaps]);
+      if (isPreempting || free.waiters.length === 0) return;
+      checkNothingIdles(free, isUnsure ? perhaps : []);
+      checkNoSlip(free);
     },
   };
 }

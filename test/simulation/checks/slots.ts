@@ -55,7 +55,8 @@ export function slots({ world, records, batch }: Scene): Check {
       const isGrant = (holder: Holder): boolean =>
         !before?.holders.some((other) => isSameTicket(holder, other)) &&
         !(after?.gpusOf && records.run(holder.id)?.attempts.some(({ ticket }) => ticket === holder.ticket));
-      if (!after?.holders.some(isGrant) || name === "cards") return;
+      // The cards and users' caps have no size here, and families of their own.
+      if (!after?.holders.some(isGrant) || !/^(group|limit)#/.test(name)) return;
       const used = after.holders.reduce((sum, { weight }) => sum + weight, 0);
       if (used > (after.size ?? 0)) world.fail(`one owner: a grant took ${name} to ${used}, past ${after.size}`);
       if (after.paused) world.fail(`${name} granted a slot while it was paused`);

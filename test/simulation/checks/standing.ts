@@ -2,8 +2,10 @@ import { isActive } from "../../../shared/contract/schema/status.ts";
 import { SECOND } from "../../../shared/contract/units.ts";
 import type { Run } from "../../../shared/rules/runs/run.ts";
 import type { Occupant, Snapshot, Waiter } from "../../../shared/rules/scheduling/snapshot.ts";
-import { needsOf } from "../reference.ts";
+import { inOrder, levelOf, needsOf, type Places } from "../reference.ts";
+import { turnOf } from "../team.ts";
 import type { Scene } from "./check.ts";
+import { gpusOf, takesTurns, workersOf } from "./line.ts";
 
 /** Batch's. */
 const GRACE = 30 * SECOND;
@@ -17,24 +19,21 @@ export function orderOf({ id, path, given }: Run): string {
 /** Who holds and who waits, worked out from the runs. Only when a holder ends, and whom it passed, is from the ledgers. */
 export function standingOf({ world, records }: Scene): Snapshot {
   const ledgers = [...records.ledgers];
+  const policy = records.policies.current;
+  const userCaps = new Map<string, number>(
+    Object.entries(policy.users).flatMap(([user, { maxGpus }]) =>
+      maxGpus === undefined ? [] : [[`user#${user}`, maxGpus]],
+    ),
+  );
   const waiterOf = (run: Run): Waiter => {
-    const {
-      group = "default",
-      limits = {},
-      parties,
-      slots = 1,
-      gpus = 0,
-      nodes = 1,
-      gpuMemory = 0,
-      timeout = 7 * 86_400,
-      preemptible,
-    } = run.given;
-    const jobs = parties ? Object.values(parties).reduce((sum, { replicas = 1 }) => sum + replicas, 0) : 1;
-    const wanted = jobs * nodes * gpus;
-    const units = { [`group#${group}`]: jobs * slots };
+    const { group = "default", limits = {}, slots = 1, gpuMemory = 0, timeout = 7 * 86_400, preemptible } = run.given;
+    const wanted = gpusOf(run);
+    const turn = turnOf(world.team, run.user);
+    const units = { [`group#${group}`]: workersOf(run) * slots };
+    if (wanted > 0 && userCaps.has(`user#${turn}`)) units[`user#${turn}`] = wanted;
     for (const [name, weight] of Object.entries(limits)) units[`limit#${name}`] = weight;
     for (const name of run.setLimits) units[`limit#${name}`] = 1;
-    for (const [cap, { gpusOf }] of ledgers) if (wanted > 0 && gpusOf?.includes(group)) units[cap] = wanted;
+    for (const [cap, ledger] of ledgers) if (wanted > 0 && ledger.gpusOf?.includes(group)) units[cap] = wanted;
     const fitting = [...world.cards.keys()].filter((card) => (world.cards[card] ?? 0) >= gpuMemory);
     const wishesIn = wanted > 0 && fitting.length > 0 ? () => [Array<number[]>(wanted).fill(fitting)] : undefined;
     const { id, ticket } = run;
@@ -48,10 +47,11 @@ export function standingOf({ world, records }: Scene): Snapshot {
       duration: timeout * SECOND + GRACE,
       grace: GRACE,
       preemptible,
+      turn,
     };
   };
   const occupantOf = (run: Run): Occupant => {
-    const { units, group, order, preemptible } = waiterOf(run);
+    const { units, group, order, preemptible, turn } = waiterOf(run);
     // A cap that no longer covers its group goes on counting it.
     for (const [cap, { gpusOf, holders }] of ledgers) {
       for (const { id, weight } of gpusOf ? holders : []) if (id === run.id) units[cap] = weight;
@@ -71,22 +71,56 @@ export function standingOf({ world, records }: Scene): Snapshot {
       grantedAt,
       endsBy,
       passed,
+      turn,
       yields: preemptible ? { order, grace: GRACE } : undefined,
     };
   };
   const runs = records.runs();
   return {
     now: world.clock.now(),
-    capacities: new Map(ledgers.map(([name, { size = 0, paused }]) => [name, paused ? 0 : size])),
-    caps: new Set(ledgers.flatMap(([name, { gpusOf }]) => (gpusOf ? [name] : []))),
+    capacities: new Map([
+      ...ledgers.map(([name, { size = 0, paused }]) => [name, paused ? 0 : size] as const),
+      ...userCaps,
+    ]),
+    caps: new Set([...ledgers.flatMap(([name, { gpusOf }]) => (gpusOf ? [name] : [])), ...userCaps.keys()]),
     cards: [...world.cards.keys()],
     occupants: runs.filter(({ status }) => isActive(status)).map(occupantOf),
     waiters: runs.filter(({ status }) => status === "queued").map(waiterOf),
+    // No promise depends on the scores.
+    standings: takesTurns(policy) ? { used: new Map(), shares: new Map(), usualSeconds: 1 } : undefined,
   };
 }
 
+function competes(a: Waiter, b: Waiter): boolean {
+  return needsOf(a).some((pool) => needsOf(b).includes(pool));
+}
+
 /** The waiters that no earlier one competes with. */
-export function firstInLine({ waiters }: Snapshot): Waiter[] {
-  const competes = (a: Waiter, b: Waiter): boolean => needsOf(a).some((pool) => needsOf(b).includes(pool));
-  return waiters.filter((waiter) => !waiters.some((other) => other.order < waiter.order && competes(waiter, other)));
+export function firstInLine({ waiters }: Snapshot, places?: Places): Waiter[] {
+  return inOrder(waiters, places).filter(
+    (waiter, at, all) => !all.slice(0, at).some((other) => competes(waiter, other)),
+  );
+}
+
+/** Whether fair share may put the one before the other, whichever is older. */
+export function areRivals(a: Pick<Waiter, "order" | "turn">, b: Waiter): boolean {
+  return a.turn !== b.turn && levelOf(a) === levelOf(b);
+}
+
+/** The waiter of this id, if it is first in line whatever the scores are. */
+export function surelyFirst(standing: Snapshot, id: string): Waiter | undefined {
+  const waiter = firstInLine(standing).find((each) => each.id === id);
+  const isRival = (other: Waiter): boolean => !!waiter && areRivals(other, waiter) && competes(waiter, other);
+  return standing.standings && standing.waiters.some(isRival) ? undefined : waiter;
+}
+
+/** Every way to rank the turns that wait, ties included. */
+export function rankings({ standings, waiters }: Snapshot): Places[] {
+  const turns = standings ? [...new Set(waiters.map(({ turn }) => turn))] : [];
+  const { length } = turns;
+  return Array.from({ length: length ** length }, (_, code) =>
+    turns.map((_, at) => Math.floor(code / length ** at) % length),
+  )
+    .filter((places) => places.every((place) => place === 0 || places.includes(place - 1)))
+    .map((places) => new Map(turns.map((turn, at) => [turn, places[at] ?? 0])));
 }

@@ -1,28 +1,7 @@
-import { SECOND } from "../../../shared/contract/units.ts";
-import type { Run } from "../../../shared/rules/runs/run.ts";
-import { isSameTicket } from "../../../shared/rules/scheduling/ledger.ts";
+import { type Run, specOf } from "../../../shared/rules/runs/run.ts";
+import { turnOf } from "../team.ts";
 import type { Check, Scene } from "./check.ts";
-
-/** Without faults, no request takes longer, so a run that has been queued for this long is known to every dispatcher. */
-const QUEUED_FOR_SURE = 3 * SECOND;
-
-/** Of runs that are alike in all this, no later one can fit a gap that an earlier one does not. */
-function laneOf({ given, setLimits }: Run): string {
-  const workers = Object.values(given.parties ?? {}).reduce((sum, party) => sum + (party.replicas ?? 1), 0);
-  const limits = Object.entries(given.limits ?? {}).sort();
-  return JSON.stringify([
-    given.group ?? "default",
-    limits,
-    setLimits,
-    workers,
-    given.slots ?? 1,
-    given.gpus,
-    given.gpuMemory,
-    given.nodes,
-    given.timeout,
-    given.preemptible,
-  ]);
-}
+import { Line, QUEUED_FOR_SURE, takesTurns } from "./line.ts";
 
 function comesBefore(a: Run, b: Run): boolean {
   const rank = (run: Run) => [-(run.given.priority ?? 0), Number.parseInt(run.id, 10), ...run.path];
@@ -31,24 +10,20 @@ function comesBefore(a: Run, b: Run): boolean {
 }
 
 /** Waiting is free, and in order. Both are promised only without faults. */
-export function waiting({ world, records, asked }: Scene): Check {
+export function waiting(scene: Scene): Check {
+  const { world, records, asked } = scene;
   if (!world.isFaultFree) return {};
-  const queuedSince = new Map<string, number>();
+  const line = new Line(scene);
   const steps = new Map<string, number>();
+  /** `fairShare` checks the order of such runs. */
+  const goByTurns = (a: Run, b: Run): boolean =>
+    turnOf(world.team, a.user) !== turnOf(world.team, b.user) &&
+    specOf(a).priority === specOf(b).priority &&
+    records.policies.from(world.clock.now() - QUEUED_FOR_SURE).some(takesTurns);
   return {
-    runWritten(before, run) {
-      if (before?.ticket !== run.ticket) queuedSince.set(run.id, world.clock.now());
-    },
+    runWritten: (before, run) => line.runWritten(before, run),
     granted(run) {
-      const known = world.clock.now() - QUEUED_FOR_SURE;
-      const lane = laneOf(run);
-      for (const other of records.runs()) {
-        if (other.status !== "queued" || (queuedSince.get(other.id) ?? known) >= known) continue;
-        // The runs of one batch are told in any order.
-        const isGranted = records.ledgers
-          .get(`group#${other.given.group ?? "default"}`)
-          ?.holders.some((holder) => isSameTicket(holder, other));
-        if (isGranted || laneOf(other) !== lane) continue;
+      for (const other of line.passedBy(run).filter((each) => !goByTurns(each, run))) {
         world.count("orderings");
         if (comesBefore(other, run)) world.fail(`order: run ${run.id} started before run ${other.id}`);
       }
