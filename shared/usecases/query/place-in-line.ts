@@ -67,10 +67,10 @@ function nameOf(turn: string): string {
 function explainTurn(standings: Standings, turn: string, [best, ...more]: string[], halfLife: number): string {
   const useOf = (who: string): string => {
     const share = standings.shares.get(who) ?? 1;
-    return `${formatDuration(standings.used.get(who) ?? 0)}${share === 1 ? "" : ` for a share of ${share}`}`;
+    return `${formatDuration(standings.used.get(who) ?? 0)} for ${nameOf(who)}${share === 1 ? "" : ` (share ${share})`}`;
   };
-  const measure = `recent GPU time (it halves every ${formatDuration(halfLife)})`;
-  if (best === undefined) return `by fair share it is the turn of ${nameOf(turn)}, with ${useOf(turn)} of ${measure}`;
-  const rest = more.length > 0 ? `, as well as ${counted(more.length, "other user")}` : "";
-  return `fair share puts ${nameOf(best)} first, with ${useOf(best)} of ${measure} against ${useOf(turn)} of ${nameOf(turn)}${rest}`;
+  const measure = `recent GPU time, with a half-life of ${formatDuration(halfLife)}, is`;
+  if (best === undefined) return `by fair share it is the turn of ${nameOf(turn)}: ${measure} ${useOf(turn)}`;
+  const others = more.length > 0 ? ` and ${counted(more.length, "other user")}` : "";
+  return `fair share puts ${nameOf(best)}${others} first: ${measure} ${useOf(best)} and ${useOf(turn)}`;
 }

@@ -43,8 +43,12 @@ it("finds a light user behind a flood of 200, says why, and strikes them off the
   const sweep = await ann.submit({ command: h.gate().command, gpus: 1, count: 200 });
   const light = await bob.submit(BRIEF);
   await h.local.idle();
-  expect(await whyOf(h, light)).toMatch(/is next in the queue .*; by fair share it is the turn of bob, with 0s of/);
-  expect(await whyOf(h, `${sweep}.3`)).toMatch(/behind 3 earlier runs of ann .* puts bob first.* for a share of 2/);
+  expect(await whyOf(h, light)).toMatch(
+    /is next in the queue .*; by fair share it is the turn of bob: .* is 0s for bob/,
+  );
+  expect(await whyOf(h, `${sweep}.3`)).toMatch(
+    /behind 3 earlier runs of ann .* puts bob first: .* for ann \(share 2\)/,
+  );
   expect((await h.client.runs.why(light)).startsBy).toBe(null);
 
   first.open();
