@@ -7,3 +7,8 @@ export async function ownersMatter(client: Client, listed: Owned[]): Promise<boo
   if (owners.size !== 1) return owners.size > 1;
   return (await client.whoami()).hasUsers;
 }
+
+/** For text: a run, task or schedule without its owner, where that tells nothing. */
+export async function withOwnerIfItMatters<T extends Owned>(client: Client, owned: T): Promise<T> {
+  return (await ownersMatter(client, [owned])) ? owned : { ...owned, user: null };
+}

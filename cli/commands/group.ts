@@ -1,7 +1,9 @@
 import type { Command } from "commander";
-import { quote, Refusal } from "../../shared/contract/errors.ts";
+import type { Client } from "../../client/index.ts";
+import { quote, Refusal, suggestion } from "../../shared/contract/errors.ts";
 import { integer, name as nameSchema } from "../../shared/contract/schema/fields.ts";
 import { type GroupEdit, groupDefaultsSchema, groupEditSchema } from "../../shared/contract/schema/group.ts";
+import { isSameUser } from "../../shared/rules/people/access.ts";
 import { connect } from "../connect.ts";
 import { fieldNamed } from "../files/field-names.ts";
 import { collect, examples } from "../help.ts";
@@ -78,8 +80,18 @@ async function setGroup(name: string, options: SetOptions, command: Command): Pr
     users: options.users,
     slotEnv: options.slotEnv && readSlotVariables(options.slotEnv),
   };
-  const group = await namingFlags(command, connect().groups.set(name, edit));
+  const client = connect();
+  const group = await namingFlags(command, client.groups.set(name, edit));
   report(group, () => groupTable([group]));
+  if (options.users?.length) await warnOfStrangers(client, options.users);
+}
+
+/** A name may come before its user, but is more often a slip that locks somebody out. */
+async function warnOfStrangers(client: Client, names: string[]): Promise<void> {
+  const known = (await client.users.list()).map(({ name }) => name);
+  for (const name of names.filter((name) => !known.some((user) => isSameUser(user, name)))) {
+    warn(`there is no user ${quote(name)} yet.${suggestion(name, known)}`);
+  }
 }
 
 function defaultNamed(typed: string): string {

@@ -14,7 +14,7 @@ import { connect } from "../connect.ts";
 import { markFailed } from "../exit.ts";
 import { examples } from "../help.ts";
 import { note, report, safe, wantsJson } from "../output.ts";
-import { ownersMatter } from "../owners.ts";
+import { ownersMatter, withOwnerIfItMatters } from "../owners.ts";
 import { parser } from "../values.ts";
 import { firingSentence, scheduleDetails, scheduleTable } from "../views/schedule.ts";
 import { registerAdd } from "./schedule-add.ts";
@@ -80,14 +80,16 @@ export function register(program: Command): void {
 const FIRINGS_SHOWN = 20;
 
 async function show(name: string, { all }: { all?: boolean }): Promise<void> {
-  const { schedules } = connect();
+  const client = connect();
+  const { schedules } = client;
   const detail = await schedules.get(name);
   if (all) {
     Object.assign(detail, { firings: [], cursor: null });
     for await (const firing of schedules.firings(name)) detail.firings.push(firing);
   }
   const shown = all ? detail.firings : detail.firings.slice(0, FIRINGS_SHOWN);
-  report(detail, () => scheduleDetails({ ...detail, firings: shown }));
+  const described = wantsJson() ? detail : await withOwnerIfItMatters(client, detail);
+  report(detail, () => scheduleDetails({ ...described, firings: shown }));
   if (shown.length < detail.firings.length && !wantsJson()) note("--all shows the earlier firings too.");
 }
 

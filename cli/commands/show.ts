@@ -4,6 +4,7 @@ import { attemptNumber } from "../../shared/contract/schema/fields.ts";
 import { connect } from "../connect.ts";
 import { examples } from "../help.ts";
 import { print, printJson, wantsJson } from "../output.ts";
+import { withOwnerIfItMatters } from "../owners.ts";
 import { readId } from "../selection.ts";
 import { parser } from "../values.ts";
 import { describeRun } from "../views/run.ts";
@@ -22,7 +23,10 @@ export function register(program: Command): void {
     .action(async (id: string, { attempt }: { attempt?: number }) => {
       const client = connect();
       if (wantsJson()) return printJson(await client.runs.get(id, { attempt }));
-      const found = await client.call("getRun", { params: { id }, query: { attempt } });
+      const found = await withOwnerIfItMatters(
+        client,
+        await client.call("getRun", { params: { id }, query: { attempt } }),
+      );
       print(found.kind === "run" ? describeRun(found, attempt) : describeSet(found, await runsToShow(client, found)));
     });
 }

@@ -1,12 +1,12 @@
 import type { Command } from "commander";
-import type { TaskSummary, TaskView } from "../../shared/contract/api/task-routes.ts";
+import type { TaskSummary } from "../../shared/contract/api/task-routes.ts";
 import { Refusal } from "../../shared/contract/errors.ts";
 import { taskName } from "../../shared/contract/schema/task.ts";
 import { connect, jobHostOf } from "../connect.ts";
 import { collect, examples } from "../help.ts";
 import { invocation } from "../invocation.ts";
 import { note, report, safeLines, wantsJson } from "../output.ts";
-import { ownersMatter } from "../owners.ts";
+import { ownersMatter, withOwnerIfItMatters } from "../owners.ts";
 import { withCaller } from "../spec/caller.ts";
 import { addSpecFlags, namesWork, namingFlags, specFromFlags } from "../spec/flags.ts";
 import { Folders } from "../spec/folders.ts";
@@ -50,7 +50,7 @@ export function register(program: Command): void {
       report({ tasks }, () => taskTable(tasks, hasOwners));
       if (tasks.length === 0 && !wantsJson()) note("No tasks.");
     });
-  withTask("show", "Show a task and its spec").action(async (id: string) => showTask(await connect().tasks.get(id)));
+  withTask("show", "Show a task and its spec").action(showTask);
   withTask("tag", "Add tags to a task")
     .argument("<tag...>")
     .action(async (id: string, tags: string[]) => showSummary(await connect().tasks.tag(id, tags)));
@@ -95,7 +95,10 @@ function showSummary(task: TaskSummary): void {
   report(task, () => taskTable([task]));
 }
 
-async function showTask(task: TaskView): Promise<void> {
+async function showTask(id: string): Promise<void> {
+  const client = connect();
+  const found = await client.tasks.get(id);
+  const task = wantsJson() ? found : await withOwnerIfItMatters(client, found);
   const { default: yaml } = await import("yaml");
   const { caller: from, ...spec } = task.spec;
   const head = details([
@@ -103,7 +106,8 @@ async function showTask(task: TaskView): Promise<void> {
     ["name", task.name],
     ["project", task.project],
     ["tags", task.tags.join(", ")],
-    ["saved", task.user ? `${task.createdAt} by ${task.user}` : task.createdAt],
+    ["user", task.user],
+    ["saved", task.createdAt],
     ["saved in", from?.cwd],
     ["state", task.archived ? "archived" : null, "yellow"],
   ]);

@@ -17,6 +17,6 @@ export function describeChange(done: string, { changed, unchanged, notes, others
   for (const { id, reason } of notes) idsByReason.set(reason, [...(idsByReason.get(reason) ?? []), id]);
   const lines = [...idsByReason].map(([reason, ids]) => `  ${someOf(ids)}: ${safe(reason)}`);
   const others =
-    othersLeft > 0 ? [`Left ${counted(othersLeft, "run")} of others alone: that needs the role admin.`] : [];
+    othersLeft > 0 ? [`Left ${counted(othersLeft, "run")} of others alone: changing them needs the role admin.`] : [];
   return [`${done} ${counted(changed, "run")}.${left}`, ...lines, ...others].join("\n");
 }

@@ -30,7 +30,7 @@ export function commonDetails(entry: EntryView, git = entry.git): Details {
     ["name", entry.name],
     ["status", entry.status, statusColour(entry.status)],
     ["reason", entry.reason],
-    ["user", entry.user === entry.submittedBy ? undefined : entry.user],
+    ["user", entry.user],
     ["group", entry.group],
     ["task", entry.taskId],
     ["schedule", entry.schedule && `${entry.schedule}, for ${localTime(entry.scheduledTime)}`],

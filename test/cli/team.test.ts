@@ -30,9 +30,11 @@ describe("users", () => {
   it("bring the column of owners, which one person alone does not see", async () => {
     await admin.text("run --hold -- true");
     await admin.text("task add first -- true");
-    for (const line of ["status", "task list"]) expect(await admin.text(line)).not.toContain("USER");
+    await admin.text("schedule add first --every 30d --task first");
+    const lines = ["status", "show 1", "task list", "task show first", "schedule list", "schedule show first"];
+    for (const line of lines) expect(await admin.text(line)).not.toMatch(/ USER\b|^user /m);
     await newUser("first");
-    for (const line of ["status", "task list"]) expect(await admin.text(line)).toContain("USER");
+    for (const line of lines) expect(await admin.text(line)).toMatch(/ USER\b|^user /m);
     await admin.text("cancel --mine");
   });
 
@@ -86,7 +88,7 @@ describe("users", () => {
     for (const flags of ["--user Bob", "--project vision", "--project vision --status held"]) {
       expect(await listed(flags)).toEqual([`${sweep}.0 bob`, `${sweep}.1 bob`]);
     }
-    expect(await admin.text(`show ${sweep}`)).toMatch(/ by bob$/m);
+    expect(await admin.text(`show ${sweep}`)).toMatch(/^user +bob$/m);
 
     expect(await admin.attempt(`cancel ${sweep}`, eve)).toMatchObject(refusal("needs the role admin"));
     expect(await admin.text("cancel --status held", eve)).toMatch(/^Cancelled 1 run.\nLeft 2 runs of others alone/);
@@ -103,6 +105,9 @@ describe("users", () => {
 
   it("can be kept out of a group, and repeat a limit's size without changing it", async () => {
     const [insider, outsider] = [await newUser("in"), await newUser("out")];
+    expect((await admin.attempt("group set team --users IN,outt")).stderr).toBe(
+      'warning: there is no user "outt" yet. Did you mean "out"?\n',
+    );
     expect(await admin.text("group set team --users in")).toMatch(/USERS\nteam .* in$/);
     expect(await admin.attempt("run --group team -- true", outsider)).toMatchObject(refusal("restricted to in"));
     await admin.text("limit set true 2");
