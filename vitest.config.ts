@@ -5,8 +5,9 @@ const ISOLATED = [
   // These replace modules.
   "test/aws-path/stack.test.ts",
   "test/shared/rules/spec/overrides.test.ts",
-  // It replaces the process's timers and `Math.random`, and takes long.
+  // These replace the process's timers and `Math.random`, and take long.
   "test/simulation/simulation.test.ts",
+  "test/bench/shares.test.ts",
 ];
 
 export default defineConfig({

@@ -6,6 +6,7 @@ import { measureLogs } from "./logs.ts";
 import { inScratch } from "./measure.ts";
 import { measureMillion } from "./million.ts";
 import { measureContention, measurePipelines } from "./scaling.ts";
+import { measureShares } from "./shares.ts";
 import { comparePeers, measureLongQueues } from "./speed.ts";
 import { measureTrace } from "./trace/replay.ts";
 
@@ -18,6 +19,7 @@ const parts: Record<string, { measure(args: string[]): Promise<void>; takes?: st
   contention: { measure: measureContention },
   pipelines: { measure: measurePipelines },
   lanes: { measure: measureLanes, takes: "[SWEEPS...]" },
+  shares: { measure: measureShares, takes: "[USERS...]" },
   trace: { measure: measureTrace, takes: "[FILE.csv]" },
   million: { measure: measureMillion, takes: "[RUNS...]" },
 };

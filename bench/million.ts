@@ -63,9 +63,9 @@ async function measure(deployment: VirtualDeployment): Promise<Map<string, numbe
 /** From the job's end until the next job has its slot. */
 async function repairTime(deployment: VirtualDeployment): Promise<number | string> {
   const { batch, clock } = deployment;
-  const [jobs, endedAt] = [batch.submittedAt.length, clock.now()];
+  const [jobs, endedAt] = [batch.started.length, clock.now()];
   batch.endOldest({ dropEvent: true });
   await tickUntilJobs(deployment, jobs + 1, 30 * SECOND);
-  const startedAt = batch.submittedAt[jobs];
+  const startedAt = batch.started[jobs]?.at;
   return startedAt === undefined ? "over an hour" : (startedAt - endedAt) / SECOND;
 }

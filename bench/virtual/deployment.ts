@@ -13,6 +13,7 @@ import { SECOND } from "../../shared/contract/units.ts";
 import type { DynamoService, Services } from "../../shared/ports/services.ts";
 import { Chance } from "../../test/simulation/chance.ts";
 import { VirtualClock } from "../../test/simulation/clock.ts";
+import { arnOf } from "../../test/simulation/team.ts";
 import { type Counts, counting, emptyCounts } from "../counting.ts";
 import { PatientBatch } from "./batch.ts";
 import { LargeTables } from "./tables.ts";
@@ -21,8 +22,12 @@ import { LargeTables } from "./tables.ts";
 const TABLE_LATENCY = 5;
 const EVENT_LATENCY = 20;
 
+const ADMIN = "admin";
+
+const gpus = Array.from({ length: 8 }, (_, index) => ({ index, memory: 81_920 }));
 const settings: Settings = {
-  ...localSettings({ home: "/bench", machine: { cpus: 8, memory: 65_536, disk: 1_000_000, gpus: [] } }),
+  ...localSettings({ home: "/bench", machine: { cpus: 8, memory: 262_144, disk: 1_000_000, gpus } }),
+  admins: [arnOf(ADMIN)],
   outputRoot: "s3://files/output",
   hostProcesses: false,
   submitWindowSeconds: undefined,
@@ -101,9 +106,10 @@ export class VirtualDeployment {
   }
 
   /** Within `run`: a request that must succeed. */
-  async request<Answer>(method: string, path: string, body?: object): Promise<Answer> {
+  async request<Answer>(method: string, path: string, body?: object, user = ADMIN): Promise<Answer> {
     const bytes = Buffer.from(body ? JSON.stringify(body) : "");
-    const reply = await this.answer(gatewayEvent({ method, url: `/v1${path}`, headers: {}, body: bytes }));
+    const request = { method, url: `/v1${path}`, headers: {}, body: bytes };
+    const reply = await this.answer(gatewayEvent(request, { arn: arnOf(user) }));
     if (reply.statusCode !== 200) throw new Error(`${method} ${path} failed: ${reply.body}`);
     return JSON.parse(reply.body ?? "");
   }

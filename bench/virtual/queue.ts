@@ -39,24 +39,24 @@ export function tickUntilJobs(deployment: VirtualDeployment, jobs: number, first
   const { batch, clock } = deployment;
   return deployment.run(async () => {
     const first = clock.now() + firstTickIn;
-    for (let tick = 0; tick < MOST_TICKS && batch.submittedAt.length < jobs; tick++) {
+    for (let tick = 0; tick < MOST_TICKS && batch.started.length < jobs; tick++) {
       await clock.sleep(Math.max(0, first + tick * MINUTE - clock.now()));
       await deployment.tick();
       await deployment.settle();
     }
-    return batch.submittedAt.length >= jobs;
+    return batch.started.length >= jobs;
   });
 }
 
 /** The mean cost of everything from one job's end until the next job runs in its slot. */
 export async function perGrant(deployment: VirtualDeployment) {
   const { batch } = deployment;
-  const [jobs, cpuBefore] = [batch.submittedAt.length, process.cpuUsage()];
+  const [jobs, cpuBefore] = [batch.started.length, process.cpuUsage()];
   const { tableCalls, readUnits } = await deployment.count(async () => {
     for (let grant = 0; grant < GRANTS; grant++) await deployment.run(() => batch.endOldest());
   });
   const { user, system } = process.cpuUsage(cpuBefore);
-  const granted = batch.submittedAt.length - jobs;
+  const granted = batch.started.length - jobs;
   if (granted !== GRANTS) throw new Error(`${GRANTS} jobs ended, but ${granted} took their slots`);
   return {
     calls: tableCalls / GRANTS,
