@@ -81,7 +81,7 @@ function announce(context: Context, balance: Balance, percent: number): Promise<
   const effect = budget.then === "stop" ? "its jobs are stopped, and its runs wait" : "its runs wait";
   const lines = [
     `The budget ${name} ${state}: ${describeBalance(balance)}.`,
-    `${percent === 100 ? "Now" : "Once it is spent,"} ${effect} until ${formatInstant(resetsAt)}, or until it is raised.`,
+    `${isSpent(balance) ? "Now" : "Once it is spent,"} ${effect} until ${formatInstant(resetsAt)}, or until it is raised.`,
     "",
     "For more: slotwise budget list",
   ];
