@@ -48,6 +48,13 @@ export const bounds = {
   auditDays: 400,
   budgets: 250,
   gpuPrices: 100,
+  peers: 50,
+  tasksPerPeer: 100,
+  jobsPerPull: 100,
+  longestLeaseSeconds: 600,
+  stintsPerHostedRun: 100,
+  /** Each may keep a lease at its peers while it waits. */
+  federatedRunsPerSubmission: 200,
   /** In one report, which has to fit the 6 MB that a Lambda may return. */
   usageRows: 10_000,
   /** Of an output file, in one answer. As base64 it has to fit the 6 MB that a Lambda may return. */

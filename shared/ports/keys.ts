@@ -310,3 +310,11 @@ export const DAILY_SUMS = "usage";
 export function dailySumKey(day: string, dimensions: string): Key {
   return { pk: DAILY_SUMS, sk: `${day}#${hashOf(dimensions, 24)}` };
 }
+
+export const PEERS = "peers";
+
+export function peerKey(name: string): Key {
+  return { pk: PEERS, sk: name };
+}
+
+export const OWN_ID: Key = { pk: "layout", sk: "id" };

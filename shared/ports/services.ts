@@ -8,6 +8,8 @@ import type * as Quotas from "@aws-sdk/client-service-quotas";
 import type * as Sfn from "@aws-sdk/client-sfn";
 import type * as Sns from "@aws-sdk/client-sns";
 import type * as Sqs from "@aws-sdk/client-sqs";
+import type { UploadTicket } from "../contract/api/upload-routes.ts";
+import type { PeerAddress } from "../contract/schema/peer.ts";
 import type { Settings } from "../contract/settings.ts";
 import type { Log, Metric } from "../contract/telemetry.ts";
 import type { CardReading, CardState } from "../rules/scheduling/card.ts";
@@ -118,6 +120,17 @@ export interface StorageService {
   hasTimer(name: string): boolean;
 }
 
+/** The way to other schedulers. It finds their credentials, and sends those to no address but the peer's. */
+export interface PeerService {
+  /** One try, bounded in time and size. It follows no redirect, and rejects with the cause if no answer comes. */
+  send(
+    peer: PeerAddress,
+    request: { method: string; path: string; body?: string },
+  ): Promise<{ status: number; body: string }>;
+  /** Streams one of this scheduler's archives to where the peer's ticket says. */
+  sendArchive(peer: PeerAddress, sha256: string, put: NonNullable<UploadTicket["put"]>): Promise<void>;
+}
+
 export interface Clock {
   /** Milliseconds since 1970. */
   now(): number;
@@ -136,6 +149,7 @@ export interface Services {
   logs: LogsService;
   sns: SnsService;
   s3: S3Service;
+  peers: PeerService;
   /** A single machine has none. */
   account?: AccountService;
   /** AWS has none, because Batch finds the hosts. */

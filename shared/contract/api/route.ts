@@ -10,7 +10,7 @@ export interface Route {
   path: `/v1/${string}`;
   summary: string;
   /** The least role that may call it. A member changes only their own runs, tasks and schedules. */
-  permission: Role;
+  permission: Role | "peer";
   /** Leaves it out of the audit trail, as a GET is. */
   changesNothing?: boolean;
   params?: z.ZodObject;

@@ -26,6 +26,9 @@ const outcome = {
 export const jobView = z.object({
   ...outcome,
   jobId: z.string().nullable(),
+  at: z.string().nullable().describe("The peer that runs it."),
+  remoteId: z.string().nullable().describe("The id of its run there."),
+  silentSince: instant.nullable().describe("Since when that peer has not answered."),
   party: z.string().nullable(),
   rank: z.number(),
   slots: z.array(z.number()),
@@ -208,6 +211,8 @@ export const groupView = groupDefaultsSchema.extend({
   holders: z.array(holderView),
   env: variables,
   slotEnv: z.record(z.string(), variables),
+  overflow: z.array(z.string()).optional().describe("The peers that its waiting runs move to."),
+  overflowAfter: z.number().optional(),
   users: z.array(z.string()).optional().describe("If it is restricted: who may use it, besides admins."),
 });
 

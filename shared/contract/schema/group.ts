@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { bounds } from "../bounds.ts";
-import { integer, listOf, name, text, toggle, variableKey } from "./fields.ts";
+import { duration, integer, listOf, name, text, toggle, variableKey } from "./fields.ts";
 import { specSchema } from "./spec.ts";
 import { userName } from "./user.ts";
 
@@ -22,6 +22,10 @@ export const groupEditSchema = z
     users: listOf(userName, bounds.users)
       .nullable()
       .describe("Only these users and admins may use it. null or an empty list opens it to all."),
+    overflow: listOf(name, bounds.peers)
+      .nullable()
+      .describe("Peers that waiting runs move to, the first with room. null or an empty list ends that."),
+    overflowAfter: duration().nullable().describe("How long a run waits before it moves. The default is a minute."),
     env: environmentEdit,
     slotEnv: z.record(z.string().regex(/^(0|[1-9]\d{0,2})$/, "expected a slot id from 0 to 999"), environmentEdit),
     timeout: timeout.nullable(),

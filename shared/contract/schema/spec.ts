@@ -73,6 +73,9 @@ export const partySchema = z
     ...jobFields,
     replicas: integer(1, bounds.workers),
     optional: toggle.describe("Ignored, and stopped, once the other parties have succeeded."),
+    at: name.describe("The peer that runs it. Such a party has only `task`, `params` and `optional`."),
+    task: label.describe("With `at`: a task that the peer has approved."),
+    params: paramsSchema.describe("With `at`: values for the parameters that the task declares."),
   })
   .partial();
 
@@ -80,6 +83,7 @@ const runFields = {
   ...jobFields,
   name: label,
   group: name,
+  at: name.describe("The peer that runs all of it."),
   project: label,
   tags: listOf(label, bounds.tags),
   upload: matching(ARCHIVE_NAME, "the SHA-256 of an uploaded archive").describe("An uploaded folder to run in."),

@@ -66,7 +66,7 @@ function edited<T extends object>(map: T, edit: { [K in keyof T]?: T[K] | null }
 
 export function editedSettings(
   settings: GroupSettings,
-  { parallel, paused, env, slotEnv = {}, users = settings.users, ...defaults }: GroupEdit,
+  { parallel, paused, overflow, overflowAfter, env, slotEnv = {}, users = settings.users, ...defaults }: GroupEdit,
 ): GroupSettings {
   const slots = Object.entries(slotEnv).map(([slot, edit]) => {
     const variables = edited(settings.slotEnv[slot] ?? {}, edit);

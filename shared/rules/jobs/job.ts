@@ -1,3 +1,4 @@
+import type { Endpoint } from "../../contract/schema/peer.ts";
 import type { EndStatus } from "../../contract/schema/status.ts";
 import { MINUTE } from "../../contract/units.ts";
 
@@ -37,6 +38,28 @@ export interface Rate {
   usdPerHour: number;
 }
 
+/** The time that one job ran for, at one rate. */
+export interface Stint extends Rate {
+  from: number;
+  to: number;
+}
+
+/** What is known of a job that a peer runs. */
+export interface Remote {
+  peer: string;
+  /** Of its run there. */
+  id?: string;
+  /** `ready` may be started, and `started` has been, as the peer has confirmed. */
+  state?: "queued" | "ready" | "started";
+  /** When its lease was last renewed. */
+  renewedAt?: number;
+  endpoint?: Endpoint;
+  silent?: { since: number; reason: string };
+  usage?: Stint[];
+  /** The name of the last job of its run and party that was started there. */
+  continues?: string;
+}
+
 /** One job that an attempt needs. */
 export interface Job {
   name: string;
@@ -44,6 +67,7 @@ export interface Job {
   rank: number;
   optional?: boolean;
   slots: number[];
+  remote?: Remote;
   /** On one machine, the indexes of its GPUs. */
   cards?: number[];
   /** When it last became ready to submit. */

@@ -1,8 +1,9 @@
 import { SECOND } from "../../contract/units.ts";
 import { hashOf } from "../hash.ts";
+import type { Stint } from "../jobs/job.ts";
 import { fadedSeconds, fading, turnOf } from "../scheduling/fair-share.ts";
 import { type Balance, covers, inUnitOf, periodAround, scopeOf, thresholdsOf } from "./budget.ts";
-import { amountOf, type Charge, type DailySum, dayOf, NOTHING, plus, type Stint, within } from "./charge.ts";
+import { amountOf, type Charge, type DailySum, dayOf, NOTHING, plus, within } from "./charge.ts";
 import { named, type Policy } from "./policy.ts";
 
 /** `open` is what the attempts that are not billed yet had used by `accruedAt`. */

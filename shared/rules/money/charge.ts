@@ -1,6 +1,6 @@
 import { Refusal } from "../../contract/errors.ts";
 import { DAY, formatInstant, HOUR } from "../../contract/units.ts";
-import type { Job, Rate } from "../jobs/job.ts";
+import type { Job, Rate, Stint } from "../jobs/job.ts";
 import { launchOf } from "../jobs/request.ts";
 import { userOf } from "../runs/owner.ts";
 import type { Attempt, Run } from "../runs/run.ts";
@@ -13,12 +13,6 @@ export interface Payer {
   user?: string;
   project?: string;
   group: string;
-}
-
-/** The time that one job ran for, at one rate. */
-export interface Stint extends Rate {
-  from: number;
-  to: number;
 }
 
 /** What one attempt has used. */

@@ -1,6 +1,7 @@
 import type { Next } from "../../contract/protocol.ts";
 import type { GitState } from "../../contract/schema/git.ts";
 import type { Status } from "../../contract/schema/status.ts";
+import type { Hosted } from "../peers/hosted.ts";
 
 // What runs, sweeps and pipelines all store. Instants are milliseconds since 1970.
 
@@ -22,6 +23,7 @@ export interface Source {
   /** The owner had been added as a user, and so has a turn of their own in fair share. All others share one. */
   isNamed?: boolean;
   origin?: Origin;
+  hosted?: Hosted;
   git?: GitState;
 }
 

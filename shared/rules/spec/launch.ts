@@ -1,6 +1,7 @@
 import type { Layer } from "../../contract/api/views.ts";
 import { HOST_VARIABLES } from "../../contract/protocol.ts";
 import type { Environment } from "../../contract/schema/fields.ts";
+import type { Endpoint } from "../../contract/schema/peer.ts";
 import type { Settings } from "../../contract/settings.ts";
 import type { Worker } from "./effective.ts";
 import { mountVariables, outputDirOf, outputPath } from "./folders.ts";
@@ -13,6 +14,8 @@ export interface Inherited {
   all: Environment;
   group: Environment;
   slots: Record<string, Environment>;
+  /** Where each party listens. */
+  parties?: Record<string, Endpoint>;
 }
 
 /** Everything that decides what one job is started with. */

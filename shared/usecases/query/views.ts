@@ -41,6 +41,9 @@ function jobView(job: Job, attempt: Attempt): JobView {
   const whileLive = attempt.verdict ? "stopping" : copy?.startedAt === undefined ? "starting" : "running";
   return {
     jobId: copy?.id ?? null,
+    at: job.remote?.peer ?? null,
+    remoteId: job.remote?.id ?? null,
+    silentSince: instantView(attempt.endedAt === undefined && !outcome ? job.remote?.silent?.since : undefined),
     party: job.party ?? null,
     rank: job.rank,
     slots: job.slots,
