@@ -13,6 +13,7 @@ import { newToken } from "../shared/ports/tokens.ts";
 import { foreground } from "../shared/usecases/wiring.ts";
 import { afterSync } from "./after-sync.ts";
 import { authorizeStop } from "./authorize-stop.ts";
+import { canListen } from "./batch/ports.ts";
 import { Runner } from "./batch/runner.ts";
 import type { Machine } from "./capacity.ts";
 import { CardWatcher } from "./cards/watcher.ts";
@@ -201,6 +202,7 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
           return gpus.map((card) => ({ ...card, isAvoided: avoided.has(card.index), takenBy: taken.get(card.index) }));
         },
         inspect: () => watcher.inspect(),
+        canListen,
       },
       clock,
       random: Math.random,

@@ -13,7 +13,7 @@ export async function freePort(isTaken: (port: number) => boolean): Promise<numb
   throw new Error(`no free port between ${PORTS.join(" and ")}`);
 }
 
-function canListen(port: number): Promise<boolean> {
+export function canListen(port: number): Promise<boolean> {
   return new Promise((resolve) => {
     const probe = createServer().once("error", () => resolve(false));
     probe.listen(port, "127.0.0.1", () => probe.close(() => resolve(true)));

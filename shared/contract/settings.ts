@@ -107,6 +107,8 @@ export interface Settings extends JobIdentity {
   retentionSeconds: number;
   /** Whether jobs are processes on the submitter's machine, which can use its folders, files and devices. */
   hostProcesses: boolean;
+  /** Where jobs are host processes: the address at which other machines reach them. The default is loopback. */
+  advertise?: string;
   /** Why multi-node jobs cannot run here, if they cannot. */
   multiNodeObstacle?: string;
 }

@@ -311,6 +311,10 @@ export function dailySumKey(day: string, dimensions: string): Key {
   return { pk: DAILY_SUMS, sk: `${day}#${hashOf(dimensions, 24)}` };
 }
 
+export function partyPortKey(port: number): Key {
+  return { pk: "party-ports", sk: String(port) };
+}
+
 export const PEERS = "peers";
 
 export function peerKey(name: string): Key {

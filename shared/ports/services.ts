@@ -111,6 +111,8 @@ export interface MachineService {
   cards(): CardState[];
   /** Asks afresh. By index, without the cards that `nvidia-smi` cannot tell of. */
   inspect(): Promise<Map<number, CardReading>>;
+  /** Whether no program listens on this port. */
+  canListen?(port: number): Promise<boolean>;
 }
 
 /** What the health check reads of a single machine's files. */

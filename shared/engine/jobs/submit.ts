@@ -10,9 +10,9 @@ import { ratesOf } from "../../rules/money/rates.ts";
 import { type Attempt, jobsToSubmit, openAttempt, type Run } from "../../rules/runs/run.ts";
 import { wasWritten } from "../../rules/runs/transition.ts";
 import type { Context } from "../context.ts";
-import { readInherited } from "../groups/store.ts";
 import { priceList, readPolicy } from "../money/policy.ts";
 import { commitRun } from "../runs/commit.ts";
+import { inheritedOf } from "./meeting.ts";
 import { prepareOutput } from "./output.ts";
 import { terminateIfStray } from "./terminate.ts";
 
@@ -25,7 +25,7 @@ export async function submitJobs(context: Context, start: Stored<Run>, driver: s
     const attempt = openAttempt(run.value);
     const [job] = attempt && run.value.driver?.name === driver ? jobsToSubmit(attempt) : [];
     if (!attempt || !job) return run.value;
-    const inherited = attempt.inherited ?? (await readInherited(context, attempt.group, attempt.slots));
+    const inherited = attempt.inherited ?? (await inheritedOf(context, run.value, attempt));
     const next = await submitJob(context, run, { ...attempt, inherited }, job, driver);
     if (!next) return run.value;
     run = next;

@@ -5,6 +5,7 @@ import type { Endpoint } from "../../contract/schema/peer.ts";
 import type { Settings } from "../../contract/settings.ts";
 import type { Worker } from "./effective.ts";
 import { mountVariables, outputDirOf, outputPath } from "./folders.ts";
+import { partyVariables } from "./meeting.ts";
 import { fill, paramVariable, type TemplateValues } from "./templates.ts";
 
 /** The variables that a run gets from outside itself. */
@@ -105,6 +106,7 @@ function ownVariables(settings: Settings, launch: Launch): Environment {
     SLOTWISE_SEED: launch.seed,
     [HOST_VARIABLES.logPrefix]: logDir && logPrefix(logDir, launch.runId, launch.worker),
     ...(party !== undefined && { SLOTWISE_PARTY: party, RANK: rank, WORLD_SIZE: replicas }),
+    ...partyVariables(launch.inherited.parties),
     ...Object.fromEntries(Object.entries(spec.params ?? {}).map(([param, value]) => [paramVariable(param), value])),
   };
   return Object.fromEntries(

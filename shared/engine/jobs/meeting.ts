@@ -1,0 +1,87 @@
+import type { Endpoint } from "../../contract/schema/peer.ts";
+import { isEnded } from "../../contract/schema/status.ts";
+import { HOUR } from "../../contract/units.ts";
+import { partyPortKey } from "../../ports/keys.ts";
+import { Table } from "../../ports/table.ts";
+import { type Attempt, openAttempt, type Run } from "../../rules/runs/run.ts";
+import type { Inherited } from "../../rules/spec/launch.ts";
+import { PARTY_PORTS } from "../../rules/spec/meeting.ts";
+import type { Context } from "../context.ts";
+import { readInherited } from "../groups/store.ts";
+import { readRun } from "../runs/store.ts";
+
+/** A port is its attempt's until that ends, or its run's if it names no attempt. Nothing has to give it back. */
+interface PortClaim {
+  at: number;
+  run?: string;
+  attempt?: number;
+}
+type Holder = Omit<PortClaim, "at">;
+
+const claims = new Table<PortClaim>();
+
+/** How long a port is kept for a run that is still to be stored. */
+const UNHELD_CLAIM = HOUR;
+const MOST_TRIES = 200;
+
+/** Where a party that will run here is to listen. It gets `port` if that is free. */
+export async function endpointFor(context: Context, port?: number, holder: Holder = {}): Promise<Endpoint> {
+  const { advertise = "127.0.0.1", hostProcesses } = context.settings;
+  const { first, last } = PARTY_PORTS;
+  for (let tries = 0; tries < MOST_TRIES; tries++) {
+    const isAsked = tries === 0 && port !== undefined && port >= first && port <= last;
+    const tried = isAsked ? port : first + Math.floor(context.random() * (last - first + 1));
+    if (await claim(context, tried, holder)) return { ...(hostProcesses && { address: advertise }), port: tried };
+  }
+  throw new Error(`no port between ${first} and ${last} is free for a party`);
+}
+
+/** Makes a port that `endpointFor` gave this run's, however long it waits, and frees it when the run ends. */
+export async function holdEndpoint(context: Context, { port }: Endpoint, run: string): Promise<void> {
+  await claims.update(context, partyPortKey(port), (held) =>
+    held?.run === undefined ? { at: context.clock.now(), run } : undefined,
+  );
+}
+
+async function claim(context: Context, port: number, holder: Holder): Promise<boolean> {
+  const key = partyPortKey(port);
+  const held = await claims.get(context, key);
+  if (held && (await stands(context, held.value))) return false;
+  if ((await context.machine?.canListen?.(port)) === false) return false;
+  return (await claims.write(context, key, { ...holder, at: context.clock.now() }, held)) !== undefined;
+}
+
+async function stands(context: Context, { at, run: id, attempt }: PortClaim): Promise<boolean> {
+  if (id === undefined) return context.clock.now() < at + UNHELD_CLAIM;
+  const run = (await readRun(context, id))?.value;
+  if (!run) return false;
+  return attempt === undefined ? !isEnded(run.status) : openAttempt(run)?.number === attempt;
+}
+
+/** What an attempt's jobs get from outside their spec. Each call draws new ports, so the attempt has to keep it. */
+export async function inheritedOf(context: Context, run: Run, attempt: Attempt): Promise<Inherited> {
+  const inherited = await readInherited(context, attempt.group, attempt.slots);
+  const parties = await meetingOf(context, run, attempt);
+  return parties ? { ...inherited, parties } : inherited;
+}
+
+/** Where each party of an attempt listens. */
+export async function meetingOf(
+  context: Context,
+  run: Run,
+  attempt: Attempt,
+): Promise<Record<string, Endpoint> | undefined> {
+  const hosted = run.hosted?.party;
+  if (hosted) {
+    await holdEndpoint(context, hosted.endpoint, run.id);
+    return { ...hosted.others, [hosted.name]: hosted.endpoint };
+  }
+  const parties: Record<string, Endpoint> = {};
+  for (const { party, rank, remote } of attempt.jobs) {
+    if (party === undefined || rank > 0) continue;
+    const holder = { run: run.id, attempt: attempt.number };
+    const endpoint = remote ? remote.endpoint : await endpointFor(context, undefined, holder);
+    if (endpoint) parties[party] = endpoint;
+  }
+  return Object.keys(parties).length > 0 ? parties : undefined;
+}
