@@ -14,6 +14,7 @@ const SECTIONS = {
   "Queues:": ["group", "limit", "gpus", "env"],
   "Schedules:": ["task", "schedule", "apply"],
   "People and money:": ["whoami", "user", "audit", "usage", "budget", "policy"],
+  "Other schedulers:": ["peer"],
   "Upkeep:": ["context", "doctor", "backup", "restore", "completion"],
   "The local scheduler:": ["serve", "stop"],
 };
@@ -91,7 +92,7 @@ function addCommonFlags(command: Command, verb?: string): void {
   if (lacks("--json")) command.option("--json", "Print the result as JSON");
   if (verb !== "context") {
     command.option("--context <name>", "A scheduler from `slotwise context list` (default: the current one)");
-    if (!LOCAL_ONLY.includes(command.name()))
+    if (!LOCAL_ONLY.includes(command.name()) && lacks("--url"))
       command.option("--url <url>", "A scheduler by its address (default: $SLOTWISE_URL)");
   }
   for (const child of command.commands) addCommonFlags(child, verb ?? child.name());

@@ -4,8 +4,8 @@ import type { Route, RouteInput, RouteResponse } from "../shared/contract/api/ro
 import { type RouteName, type Routes, routes } from "../shared/contract/api/routes.ts";
 import { bounds } from "../shared/contract/bounds.ts";
 import { quote } from "../shared/contract/errors.ts";
+import type { Headers } from "../shared/rules/sigv4.ts";
 import { SlotwiseError } from "./errors.ts";
-import type { Headers } from "./sign.ts";
 import type { RawRequest, RawResponse, Transport } from "./transport.ts";
 
 export type Input<N extends RouteName> = RouteInput<Routes[N]>;

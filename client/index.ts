@@ -2,6 +2,7 @@ import { createCall } from "./call.ts";
 import { type ChangeOptions, changeFinisher } from "./changes.ts";
 import { moneyMethods } from "./money.ts";
 import { outputMethods } from "./outputs.ts";
+import { peerMethods } from "./peers.ts";
 import { peopleMethods } from "./people.ts";
 import { type NewPoller, Poller } from "./polling.ts";
 import { queueMethods } from "./queues.ts";
@@ -12,6 +13,7 @@ import { uploadMethods } from "./uploads.ts";
 
 export type { BudgetView, PolicyView, UsageReport, UsageRow } from "../shared/contract/api/money-routes.ts";
 export type { OutputEntry } from "../shared/contract/api/output-routes.ts";
+export type { PeerCheck, PeerView } from "../shared/contract/api/peer-routes.ts";
 export type { AuditEntry, IdentityView, UserView } from "../shared/contract/api/people-routes.ts";
 export type {
   AttemptView,
@@ -53,6 +55,7 @@ export function createClient(options: ClientOptions = {}) {
     outputs: outputMethods(call),
     ...queueMethods(call, finish),
     ...peopleMethods(call),
+    ...peerMethods(call),
     ...moneyMethods(call),
     ...scheduleMethods(call),
     ...uploadMethods(call, transport, options),

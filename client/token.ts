@@ -1,13 +1,8 @@
-import { TOKEN } from "../shared/contract/token.ts";
+import { isToken, TOKEN } from "../shared/contract/token.ts";
 import { SlotwiseError } from "./errors.ts";
 import { readServerFile, type Variables } from "./home.ts";
 
 const FORMAT_1_TOKEN = /^[\w-]{43}$/;
-
-/** Whether text has the form of a bearer token (RFC 6750). */
-export function isToken(text: string): boolean {
-  return /^[\w.~+/-]+=*$/.test(text);
-}
 
 /** `SLOTWISE_TOKEN`, unless `SLOTWISE_URL` says that it is another scheduler's. */
 export function tokenVariableFor(base: URL, env: Variables): string | undefined {

@@ -1,8 +1,9 @@
 import { type Agent, request as httpRequest, type IncomingHttpHeaders, type IncomingMessage } from "node:http";
+import { isLoopback, isSecure, regionIn, urlUnder } from "../shared/contract/api/address.ts";
 import { messageOf, quote } from "../shared/contract/errors.ts";
+import type { Headers, Signer } from "../shared/rules/sigv4.ts";
 import { SlotwiseError } from "./errors.ts";
 import { defaultHome, readServerFile, type Variables } from "./home.ts";
-import type { Headers, Signer } from "./sign.ts";
 import { tidyToken, tokenVariableAtHome, tokenVariableFor } from "./token.ts";
 
 export interface TransportOptions {
@@ -93,15 +94,11 @@ async function sendLocally(home: string, request: RawRequest, token?: string): P
 
 export function parseAddress(address: string): URL {
   const url = URL.canParse(address.trim()) ? new URL(address.trim()) : undefined;
-  if (url?.protocol === "https:" || (url?.protocol === "http:" && isLoopback(url))) return url;
+  if (url && isSecure(url)) return url;
   const expected = "https://ID.execute-api.REGION.amazonaws.com or http://127.0.0.1:PORT";
   const shown = quote(address.replace(/(?<=\/\/).*@|(?<=[?#]).*/gs, "…"));
   const advice = url?.protocol === "http:" ? ". For another machine, use `slotwise context add --ssh`." : "";
   throw new SlotwiseError(`the scheduler's URL must look like ${expected}, not ${shown}${advice}`, "refused");
-}
-
-function isLoopback(url: URL): boolean {
-  return /^(localhost|127\.\d+\.\d+\.\d+|\[::1\])$/.test(url.hostname);
 }
 
 function isHomeScheduler(base: URL, token: string | undefined, home: string): boolean {
@@ -121,7 +118,7 @@ function tokenFor(base: URL, home: string): string | undefined {
 }
 
 function regionOf(base: URL, env: Variables): string {
-  const region = /\.execute-api\.([a-z\d-]+)\./.exec(base.hostname)?.[1] || env.AWS_REGION || env.AWS_DEFAULT_REGION;
+  const region = regionIn(base) || env.AWS_REGION || env.AWS_DEFAULT_REGION;
   if (region) return region;
   const token = env.SLOTWISE_TOKEN?.trim()
     ? "SLOTWISE_URL to that address, as SLOTWISE_TOKEN goes to no other"
@@ -131,9 +128,8 @@ function regionOf(base: URL, env: Variables): string {
 }
 
 function locate(base: URL, path: string): URL {
-  // Anything else could change the host that the credentials go to.
   if (!path.startsWith("/")) throw new SlotwiseError(`a path starts with "/", unlike ${quote(path)}`, "refused");
-  return new URL(base.origin + base.pathname.replace(/(\/v1)?\/*$/, "") + path);
+  return urlUnder(base, path);
 }
 
 // `node:http` rather than `fetch`, which takes longer to load than a whole local request.

@@ -3,10 +3,10 @@ import { text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../shared/contract/errors.ts";
+import type { Headers } from "../shared/rules/sigv4.ts";
 import type { Call } from "./call.ts";
 import { SlotwiseError } from "./errors.ts";
 import { defaultHome, readServerFile } from "./home.ts";
-import type { Headers } from "./sign.ts";
 import type { Transport, TransportOptions } from "./transport.ts";
 import type { Archive } from "./upload/pack.ts";
 

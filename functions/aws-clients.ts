@@ -1,6 +1,6 @@
+import type { Readable } from "node:stream";
 import {
   BatchClient,
-  type BatchClientConfig,
   DescribeComputeEnvironmentsCommand,
   DescribeJobDefinitionsCommand,
   DescribeJobQueuesCommand,
@@ -22,7 +22,7 @@ import {
   UpdateItemCommand,
 } from "@aws-sdk/client-dynamodb";
 import { InvokeCommand, LambdaClient } from "@aws-sdk/client-lambda";
-import { HeadObjectCommand, PutObjectCommand, S3Client } from "@aws-sdk/client-s3";
+import { GetObjectCommand, HeadObjectCommand, PutObjectCommand, S3Client } from "@aws-sdk/client-s3";
 import {
   CreateScheduleCommand,
   DeleteScheduleCommand,
@@ -39,29 +39,25 @@ import {
 import { PublishCommand, SNSClient } from "@aws-sdk/client-sns";
 import { GetQueueAttributesCommand, SQSClient } from "@aws-sdk/client-sqs";
 import { getSignedUrl } from "@aws-sdk/s3-request-presigner";
-import { CHECKSUM_HEADER } from "../shared/contract/archive.ts";
+import { archiveKey, CHECKSUM_HEADER } from "../shared/contract/archive.ts";
 import type { Settings } from "../shared/contract/settings.ts";
-import { SECOND } from "../shared/contract/units.ts";
 import type { Services } from "../shared/ports/services.ts";
+import { type ClientOptions, timeouts } from "./aws-options.ts";
+import { createPeerService } from "./peer-service.ts";
 
-/** Replaces the defaults of every client, to reach something other than AWS. */
-export type ClientOptions = Pick<BatchClientConfig, "credentials" | "requestHandler"> & { endpoint?: string };
-
-type Clients = Pick<Services, "dynamo" | "batch" | "sfn" | "scheduler" | "lambda" | "logs" | "sns" | "s3" | "account">;
+type Clients = Pick<
+  Services,
+  "dynamo" | "batch" | "sfn" | "scheduler" | "lambda" | "logs" | "sns" | "s3" | "peers" | "account"
+>;
 
 function lazy<T>(make: () => T): () => T {
   let made: T | undefined;
   return () => (made ??= make());
 }
 
-/** The SDK has no timeouts of its own, and only warns about a set one unless it is told to throw. */
-export function timeouts(seconds: number) {
-  return { connectionTimeout: 3 * SECOND, requestTimeout: seconds * SECOND, throwOnRequestTimeout: true };
-}
-
 /** Each service's calls, bound to the SDK. A client is made when it is first used. */
 export function awsClients(
-  settings: Pick<Settings, "aws" | "resolverTimeoutSeconds">,
+  settings: Pick<Settings, "aws" | "resolverTimeoutSeconds"> & { bucket?: string },
   options: ClientOptions = {},
 ): Clients {
   const { region } = settings.aws;
@@ -127,6 +123,17 @@ export function awsClients(
       getServiceQuota: (input) => quotas().send(new GetServiceQuotaCommand(input)),
       getQueueAttributes: (input) => sqs().send(new GetQueueAttributesCommand(input)),
     },
+    peers: createPeerService({
+      readsFiles: false,
+      region,
+      aws: options,
+      async openArchive(sha256) {
+        const { Body, ContentLength = 0 } = await s3().send(
+          new GetObjectCommand({ Bucket: settings.bucket, Key: archiveKey(sha256) }),
+        );
+        return { stream: Body as Readable, bytes: ContentLength };
+      },
+    }),
     sns: { publish: (input) => sns().send(new PublishCommand(input)) },
     s3: {
       putObject: (input) => s3().send(new PutObjectCommand(input)),

@@ -6,7 +6,8 @@ import type { Context as LambdaContext } from "aws-lambda";
 import type { Settings, SettingsPointer } from "../shared/contract/settings.ts";
 import { METRICS_NAMESPACE } from "../shared/contract/telemetry.ts";
 import type { Services } from "../shared/ports/services.ts";
-import { awsClients, type ClientOptions } from "./aws-clients.ts";
+import { awsClients } from "./aws-clients.ts";
+import type { ClientOptions } from "./aws-options.ts";
 import { loadSettings, settingsVariable } from "./stored-settings.ts";
 
 type Handler<Event, Result> = (event: Event, context: LambdaContext) => Promise<Result>;
@@ -53,8 +54,12 @@ export function onLambda<Event, Result>(
   return async (event, context) => {
     logger.addContext(context);
     try {
-      // One read for each cold start, on the connection that the handler goes on to use. A failure is not kept.
-      handler ??= createHandler({ ...services, settings: await loadSettings(services.dynamo, services.settings) });
+      if (!handler) {
+        // One read for each cold start, on the connection that the handler goes on to use. A failure is not kept.
+        const settings = await loadSettings(services.dynamo, services.settings);
+        // Only these settings name the bucket whose archives go to peers.
+        handler = createHandler({ ...services, settings, peers: awsClients(settings).peers });
+      }
       return await handler(event, context);
     } finally {
       if (metrics.hasStoredMetrics()) metrics.publishStoredMetrics();

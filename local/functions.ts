@@ -46,6 +46,8 @@ export interface Functions {
   lambda: LambdaService;
   /** An asynchronous invocation, tried again twice as Lambda does. Never rejects. */
   deliver(name: keyof Handlers, event: unknown): Promise<void>;
+  /** Lets the next step or job event run, while this one waits for something slow. */
+  passTurn(): void;
   /** Resolves once no invocation is in progress. */
   idle(): Promise<void>;
   /** Starts no more invocations. */
@@ -73,7 +75,8 @@ export function createFunctions(options: FunctionsOptions): Functions {
     };
   }
 
-  const inTurn = takeTurns ? createTurns() : <T>(work: () => Promise<T>) => work();
+  const turns = createTurns();
+  const inTurn = takeTurns ? turns.take : <T>(work: () => Promise<T>) => work();
   const [runStep, jobEvents] = [host("run-step", createRunStep), host("job-events", createJobEvents)];
   const handlers: Handlers = {
     api: host("api", createApi),
@@ -125,6 +128,7 @@ export function createFunctions(options: FunctionsOptions): Functions {
     handlers,
     lambda: { invoke },
     deliver,
+    passTurn: turns.pass,
     async idle() {
       do {
         await Promise.allSettled(inProgress);

@@ -11,6 +11,7 @@ import { unknownToken } from "../shared/engine/people/users.ts";
 import { hashToken } from "../shared/ports/tokens.ts";
 import type { Credentials } from "../shared/rules/people/principal.ts";
 import { LOCAL_AWS } from "./aws-event.ts";
+import { type Listen, startListener } from "./listener.ts";
 import {
   announcesTooMuch,
   BODY_TOO_LARGE,
@@ -20,10 +21,13 @@ import {
   listenOnLoopback,
   readBody,
   strangerReason,
+  webPageReason,
 } from "./loopback.ts";
+import { STOP_PATH } from "./stop-path.ts";
 
 export interface GatewayOptions {
   port: number;
+  listen?: Listen;
   /** The one in server.json. */
   token: string;
   /** Whether a user has the token with this hash. */
@@ -37,29 +41,35 @@ export interface GatewayOptions {
 
 export interface Gateway {
   url: string;
+  listenUrl?: string;
   /** Takes no more connections; then, once `drained` settles, cuts those that are left. */
   close(drained: Promise<unknown>): Promise<void>;
 }
 
-/** API Gateway on loopback. The API runs commands, so neither another user nor a web page may reach it. */
-export async function startGateway(options: GatewayOptions): Promise<Gateway> {
-  const { port, token, isUsers, log, handle, presigned } = options;
+/** Where a request came in: on loopback, or at `listen`. */
+type Door = "inside" | "outside";
 
-  async function credentialsOf(headers: IncomingHttpHeaders): Promise<Credentials | undefined> {
-    if (hasToken(headers, token)) return SERVER_CREDENTIALS;
+/** API Gateway on one machine. The API runs commands, so neither another user nor a web page may reach it. */
+export async function startGateway(options: GatewayOptions): Promise<Gateway> {
+  const { port, listen, token, isUsers, log, handle, presigned } = options;
+
+  async function credentialsOf(headers: IncomingHttpHeaders, door: Door): Promise<Credentials | undefined> {
+    if (door === "inside" && hasToken(headers, token)) return SERVER_CREDENTIALS;
     const tokenHash = hashToken(bearerOf(headers));
     return (await isUsers?.(tokenHash)) ? { tokenHash } : undefined;
   }
 
-  async function answer(request: IncomingMessage, response: ServerResponse): Promise<Reply> {
+  async function answer(request: IncomingMessage, response: ServerResponse, door: Door): Promise<Reply> {
     const receiving = presigned?.(request);
     if (receiving && request.headers.expect) response.writeContinue();
     if (receiving) return receiving;
     const { method = "GET", url = "/", headers } = request;
-    const stranger = strangerReason(headers);
+    const stranger = door === "outside" && listen?.tls ? webPageReason(headers) : strangerReason(headers);
     if (stranger) return problem(403, stranger);
-    const credentials = await credentialsOf(headers);
+    const credentials = await credentialsOf(headers, door);
     if (!credentials) return problem(401, unknownToken().message, { "www-authenticate": "Bearer" });
+    if (door === "outside" && url.split("?")[0] === STOP_PATH)
+      return problem(403, "A scheduler is stopped only from its own machine, with `slotwise stop`.");
     if (announcesTooMuch(headers)) return problem(413, BODY_TOO_LARGE);
     if (request.headers.expect) response.writeContinue();
     const body = await readBody(request);
@@ -67,9 +77,9 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     return handle(gatewayEvent({ method, url, headers, body }, credentials));
   }
 
-  async function respond(request: IncomingMessage, response: ServerResponse): Promise<void> {
+  async function respond(door: Door, request: IncomingMessage, response: ServerResponse): Promise<void> {
     try {
-      send(response, await answer(request, response));
+      send(response, await answer(request, response, door));
     } catch (error) {
       if (request.errored) return;
       log.error(
@@ -80,16 +90,22 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     cutOffSoon(request);
   }
 
-  const server = createServer({ keepAliveTimeout: 60_000 }, respond).on("checkContinue", respond);
-  return {
-    url: await listenOnLoopback(server, port),
-    async close(drained) {
-      server.close();
-      await drained;
-      await new Promise(setImmediate);
-      server.closeAllConnections();
-    },
+  const respondInside = respond.bind(undefined, "inside");
+  const inside = createServer({ keepAliveTimeout: 60_000 }, respondInside).on("checkContinue", respondInside);
+  const outside = listen && (await startListener(listen, respond.bind(undefined, "outside"), log));
+  const servers = outside ? [inside, outside.server] : [inside];
+  const close: Gateway["close"] = async (drained) => {
+    for (const server of servers) server.close();
+    await drained;
+    await new Promise(setImmediate);
+    for (const server of servers) server.closeAllConnections();
   };
+  try {
+    return { url: await listenOnLoopback(inside, port), listenUrl: outside?.url, close };
+  } catch (error) {
+    await close(Promise.resolve());
+    throw error;
+  }
 }
 
 export function problem(status: number, detail: string, headers: Record<string, string> = {}): Reply {

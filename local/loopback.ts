@@ -13,8 +13,11 @@ export function strangerReason({ host = "", origin }: IncomingHttpHeaders): stri
   if (!/^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i.test(host)) {
     return `Host ${quote(host)} is refused: use 127.0.0.1 or localhost.`;
   }
-  if (origin === undefined || origin.toLowerCase() === `http://${host.toLowerCase()}`) return undefined;
-  return `Origin ${quote(origin)} is refused: other sites may not call Slotwise.`;
+  return origin?.toLowerCase() === `http://${host.toLowerCase()}` ? undefined : webPageReason({ origin });
+}
+
+export function webPageReason({ origin }: IncomingHttpHeaders): string | undefined {
+  return origin === undefined ? undefined : `Origin ${quote(origin)} is refused: other sites may not call Slotwise.`;
 }
 
 export function bearerOf({ authorization = "" }: IncomingHttpHeaders): string {

@@ -12,6 +12,7 @@ export interface SettingsOptions {
   graceSeconds?: number;
   /** Absolute paths, by name. */
   mounts?: Record<string, string>;
+  advertise?: string;
 }
 
 export const DEFAULT_RESOLVER_TIMEOUT_SECONDS = 30;
@@ -66,5 +67,6 @@ export function localSettings(
     shortestIntervalSeconds: 1,
     retentionSeconds: options.retentionSeconds ?? DEFAULT_RETENTION_SECONDS,
     hostProcesses: true,
+    advertise: options.advertise,
   };
 }

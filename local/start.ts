@@ -24,9 +24,11 @@ import { createFunctions, type FunctionsOptions, type Handlers } from "./functio
 import { problem, startGateway } from "./gateway.ts";
 import { detectGpus, parseGpus } from "./gpus.ts";
 import { openHome, removeServerFile, writeServerFile } from "./home.ts";
+import { checkListen, hostOf, type Listen } from "./listener.ts";
 import { createLogs } from "./log-events.ts";
 import { createNotifications } from "./notifications.ts";
 import { createObjects } from "./objects.ts";
+import { createPeers } from "./peers.ts";
 import { rearm } from "./schedules/rearm.ts";
 import { loadResolvers } from "./schedules/resolvers.ts";
 import { createTimers } from "./schedules/timers.ts";
@@ -41,6 +43,9 @@ export interface LocalOptions {
   log: Log;
   /** 0, the default, picks a free one. */
   port?: number;
+  listen?: Listen;
+  /** The address that parties elsewhere are given for this machine's jobs. By default the host of `listen`. */
+  advertise?: string;
   /** As `--gpus` takes them. By default `nvidia-smi` is asked. */
   gpus?: string;
   /** Leave alone a card on which other programs use at least this many MiB. */
@@ -69,6 +74,8 @@ export interface LocalOptions {
 
 export interface Local {
   url: string;
+  /** Where `listen` is reached. */
+  listenUrl?: string;
   token: string;
   machine: Machine;
   services: Services;
@@ -95,6 +102,7 @@ const MEBIBYTE = 1024 ** 2;
 export async function startLocal(options: LocalOptions): Promise<Local> {
   const { log, clock = systemClock, passEvent = () => true } = options;
   const home = resolve(options.home);
+  if (options.listen) checkListen(options.listen);
   const gpus = options.gpus === undefined ? await detectGpus(log) : parseGpus(options.gpus);
   const token = newToken("server");
 
@@ -123,7 +131,8 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
     const { blocks, bsize } = statfsSync(home);
     const [memory, disk] = [Math.floor(totalmem() / MEBIBYTE), Math.floor((blocks * bsize) / MEBIBYTE)];
     const machine: Machine = { cpus: availableParallelism(), memory, disk, gpus };
-    const settings = localSettings({ ...options, home, machine, resolverNames: resolvers?.names });
+    const advertise = options.advertise ?? hostOf(options.listen);
+    const settings = localSettings({ ...options, home, machine, advertise, resolverNames: resolvers?.names });
     const functions = createFunctions({
       settings,
       clock,
@@ -196,6 +205,7 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
       logs: createLogs((stream) => runner.logStream(stream)),
       sns: { publish: afterSync(commits, notifications.publish) },
       s3: objects,
+      peers: createPeers(settings.uploadFolders.bucket, commits, functions.passTurn),
       machine: {
         cards() {
           const taken = runner.takenCards();
@@ -215,6 +225,7 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
 
     const gateway = await startGateway({
       port: options.port ?? 0,
+      listen: options.listen,
       token,
       log,
       isUsers: async (hash) => (await readUsers(foreground(services))).some(({ tokenHash }) => tokenHash === hash),
@@ -253,7 +264,7 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
       return run(first);
     };
 
-    const url = gateway.url;
+    const { url, listenUrl } = gateway;
     writeServerFile(home, { url, token, pid: process.pid });
     runner.adopt();
     void sweepCopies();
@@ -263,7 +274,21 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
     const { retentionSeconds } = settings;
     if (retentionSeconds > 0)
       void repeat("expiring logs", HOUR, () => runner.expire(Date.now() - retentionSeconds * SECOND));
-    return { url, token, machine, services, handlers, runner, executions, recovered, reconcile, idle, close, closed };
+    return {
+      url,
+      listenUrl,
+      token,
+      machine,
+      services,
+      handlers,
+      runner,
+      executions,
+      recovered,
+      reconcile,
+      idle,
+      close,
+      closed,
+    };
   } catch (error) {
     await close();
     throw error;

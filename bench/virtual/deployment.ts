@@ -152,6 +152,7 @@ export class VirtualDeployment {
       scheduler: absent(),
       logs: absent(),
       s3: absent(),
+      peers: absent(),
     };
   }
 

@@ -14,12 +14,13 @@ import { LOCAL } from "../contexts/store.ts";
 import { examples } from "../help.ts";
 import { homeFolder } from "../home.ts";
 import { invocation } from "../invocation.ts";
+import { type ListenFlags, listenOf, readAdvertise, readListen } from "../listen.ts";
 import { homeToServe } from "../local-only.ts";
 import { addMount } from "../mounts.ts";
 import { colours, note, print, safe } from "../output.ts";
 import { parser } from "../values.ts";
 
-interface Flags {
+interface Flags extends ListenFlags {
   port?: number;
   gpus?: string;
   foreignUse?: number;
@@ -35,6 +36,7 @@ interface Flags {
 interface Ready {
   status: "ready";
   url: string;
+  listenUrl?: string;
   pid: number;
   home: string;
   gpus: number;
@@ -51,6 +53,14 @@ export function register(program: Command): void {
     .command("serve")
     .description("Run the scheduler on this machine")
     .option("--port <port>", "On loopback (default: a free one)", parser("--port", integer(0, 65_535)))
+    .option("--listen <host:port>", "Also serve peers and users there; beyond loopback it needs TLS", readListen)
+    .option("--tls-cert <file>", "The certificate for --listen, and its chain, as PEM")
+    .option("--tls-key <file>", "Its private key, as PEM")
+    .option(
+      "--advertise <host>",
+      "The address that parties are given for jobs here (default: that of --listen)",
+      readAdvertise,
+    )
     .option("--gpus <list>", "INDEX:MEMORY[:TYPE],… or none (default: ask nvidia-smi)")
     .option("--foreign-use <size>", "Avoid a GPU on which other programs use this much, such as 1GB", readForeignUse)
     .option("--mount <name=path>", "A folder that runs can ask for by name (repeatable)", addMount)
@@ -60,7 +70,14 @@ export function register(program: Command): void {
     .option("--notify-command <command>", "A shell command that gets each notification as JSON on stdin")
     .option("--retention <duration>", "Keep ended runs and logs this long; 0 is for ever (default: 90d)", readRetention)
     .option("--detach", "Run in the background, printing to serve.log in the home folder")
-    .addHelpText("after", examples("serve --detach", "serve --gpus 0:24GB,1:24GB --apply slotwise.yaml"))
+    .addHelpText(
+      "after",
+      examples(
+        "serve --detach",
+        "serve --gpus 0:24GB,1:24GB --apply slotwise.yaml",
+        "serve --listen 0.0.0.0:8470 --tls-cert cert.pem --tls-key key.pem",
+      ),
+    )
     .action(async (flags: Flags) => {
       const detached = process.env[DETACHED] !== undefined && process.send !== undefined;
       delete process.env[DETACHED];
@@ -98,6 +115,8 @@ async function serve(home: string, flags: Flags, tell: (ready: Ready) => void): 
     home,
     log,
     port: flags.port,
+    listen: listenOf(flags),
+    advertise: flags.advertise,
     gpus: flags.gpus,
     foreignUse: flags.foreignUse,
     resolvers: flags.resolvers && resolve(cwd, flags.resolvers),
@@ -109,7 +128,8 @@ async function serve(home: string, flags: Flags, tell: (ready: Ready) => void): 
   // Only once: a second signal ends the process at once, which loses nothing.
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, local.close);
   if (flags.apply !== undefined) await apply(local, flags.apply);
-  const ready: Ready = { status: "ready", url: local.url, pid: process.pid, home, gpus: local.machine.gpus.length };
+  const { url, listenUrl } = local;
+  const ready: Ready = { status: "ready", url, listenUrl, pid: process.pid, home, gpus: local.machine.gpus.length };
   announce(ready);
   tell(ready);
   await local.closed;
@@ -133,8 +153,8 @@ async function apply({ url, token, close }: Local, file: string): Promise<void> 
 }
 
 function announce(ready: Ready): void {
-  const { url, pid, home, gpus } = ready;
-  const text = `Slotwise is ready at ${url} (pid ${pid}, ${counted(gpus, "GPU")}, home ${home})`;
+  const { url, listenUrl, pid, home, gpus } = ready;
+  const text = `Slotwise is ready at ${url}${listenUrl ? ` and ${listenUrl}` : ""} (pid ${pid}, ${counted(gpus, "GPU")}, home ${home})`;
   print(safe(invocation().json ? JSON.stringify(ready) : text));
 }
 

@@ -6,7 +6,7 @@ import { HOME_FORMAT } from "../../local/home-format.ts";
 import { makeFolder } from "../../local/make-folder.ts";
 import { messageOf, Refusal, unknownName } from "../../shared/contract/errors.ts";
 import { nameKey } from "../../shared/contract/schema/fields.ts";
-import { decodeText } from "../files/decode-text.ts";
+import { decodeText } from "../../shared/rules/decode-text.ts";
 import { homeFolder } from "../home.ts";
 import { sshHost } from "../ssh/host.ts";
 import { commandLine } from "../text.ts";

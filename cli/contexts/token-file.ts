@@ -1,22 +1,18 @@
 import { chmodSync, readFileSync, statSync } from "node:fs";
-import { isToken } from "../../client/token.ts";
-import { Refusal } from "../../shared/contract/errors.ts";
-import { decodeText } from "../files/decode-text.ts";
-import { readFault } from "../files/read-text.ts";
+import { Refusal, readFault } from "../../shared/contract/errors.ts";
+import { MOST_TOKEN_BYTES, tokenIn } from "../../shared/rules/people/token-file.ts";
 import { commandLine } from "../text.ts";
-
-const MOST_BYTES = 4_096;
 
 /** Refuses a file to which anyone but its owner has rights, as ssh does with a key. */
 export function readTokenFile(file: string): string {
-  const token = tokenIn(file);
+  const token = tokenOf(file);
   if (isPrivate(file)) return token;
   throw new Refusal(`others have rights to the token file ${file}. Run: ${commandLine(["chmod", "600", file])}`);
 }
 
 /** Checks a token file, and takes away others' rights to it. True if they had any. */
 export function adoptTokenFile(file: string): boolean {
-  tokenIn(file);
+  tokenOf(file);
   if (isPrivate(file)) return false;
   try {
     chmodSync(file, 0o600);
@@ -31,18 +27,15 @@ function isPrivate(file: string): boolean {
   return (statSync(file).mode & 0o077) === 0;
 }
 
-function tokenIn(file: string): string {
-  const token = decodeText(file, bytesOf(file)).trim();
-  if (isToken(token)) return token;
-  const fault = token === "" ? "is empty. It should hold" : "should hold nothing but";
-  throw new Refusal(`the token file ${file} ${fault} the token that \`slotwise user add\` printed.`);
+function tokenOf(file: string): string {
+  return tokenIn(`the token file ${file}`, bytesOf(file));
 }
 
 function bytesOf(file: string): Buffer {
   try {
     const stats = statSync(file);
     if (!stats.isFile()) throw new Error("it is not a plain file, and each command has to read it again");
-    if (stats.size > MOST_BYTES) throw new Error(`it is larger than ${MOST_BYTES / 1024} KB`);
+    if (stats.size > MOST_TOKEN_BYTES) throw new Error(`it is larger than ${MOST_TOKEN_BYTES / 1024} KB`);
     return readFileSync(file);
   } catch (error) {
     throw new Refusal(`cannot read the token file ${file}: ${readFault(error)}`);

@@ -1,10 +1,10 @@
 import { createReadStream } from "node:fs";
 import { dirname } from "node:path";
 import { bounds } from "../../shared/contract/bounds.ts";
-import { messageOf, Refusal } from "../../shared/contract/errors.ts";
+import { Refusal, readFault } from "../../shared/contract/errors.ts";
+import { decodeText } from "../../shared/rules/decode-text.ts";
 import { absolutePath } from "../absolute-path.ts";
 import { invocation } from "../invocation.ts";
-import { decodeText } from "./decode-text.ts";
 
 export interface TextFile {
   /** What messages call it. */
@@ -16,12 +16,6 @@ export interface TextFile {
 }
 
 const MOST_BYTES = 2 * bounds.bodyBytes;
-
-const READ_FAULTS: Record<string, string> = {
-  ENOENT: "there is no such file",
-  EISDIR: "it is a folder",
-  EACCES: "permission denied",
-};
 
 /** Reads a file, or stdin for `-`, in UTF-8 or UTF-16. */
 export async function readText(path: string): Promise<TextFile> {
@@ -47,8 +41,4 @@ async function readBytes(name: string, source: AsyncIterable<Uint8Array>): Promi
     throw new Refusal(`cannot read ${name}: ${readFault(error)}`);
   }
   return Buffer.concat(chunks);
-}
-
-export function readFault(error: unknown): string {
-  return READ_FAULTS[(error as NodeJS.ErrnoException).code ?? ""] ?? messageOf(error);
 }

@@ -14,6 +14,7 @@ import { healthOperations } from "./health-operations.ts";
 import { logOperations } from "./log-operations.ts";
 import type { Operations } from "./operation.ts";
 import { outputOperations } from "./output-operations.ts";
+import { peerOperations } from "./peer-operations.ts";
 import { peopleOperations } from "./people-operations.ts";
 import { queueOperations } from "./queue-operations.ts";
 import { type ApiEvent, type ApiRequest, credentialsOf, readRequest } from "./request.ts";
@@ -29,6 +30,7 @@ const operations: Operations<Routes> = {
   ...queueOperations,
   ...scheduleOperations,
   ...peopleOperations,
+  ...peerOperations,
   ...healthOperations,
   ...uploadOperations,
   ...usageOperations,

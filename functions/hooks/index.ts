@@ -1,6 +1,6 @@
 import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import { SFNClient } from "@aws-sdk/client-sfn";
-import { timeouts } from "../aws-clients.ts";
+import { timeouts } from "../aws-options.ts";
 import { createHandler } from "./handler.ts";
 
 // Stopping thousands of executions meets Step Functions' rate limit, which the adaptive mode keeps to.

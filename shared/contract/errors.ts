@@ -39,6 +39,17 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+const READ_FAULTS: Record<string, string> = {
+  ENOENT: "there is no such file",
+  EISDIR: "it is a folder",
+  EACCES: "permission denied",
+};
+
+/** Why a file could not be read. */
+export function readFault(error: unknown): string {
+  return READ_FAULTS[(error as { code?: string }).code ?? ""] ?? messageOf(error);
+}
+
 /** The HTTP status of an SDK error, where the service answered. */
 export function httpStatusOf(error: unknown): number | undefined {
   return (error as { $metadata?: { httpStatusCode?: number } } | undefined)?.$metadata?.httpStatusCode;

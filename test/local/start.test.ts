@@ -34,7 +34,7 @@ it("calls a user's resolver for a firing", async () => {
 it("takes work in turn, and overtakes work that fails or hangs", async () => {
   vi.useFakeTimers();
   onTestFinished(() => void vi.useRealTimers());
-  const inTurn = createTurns();
+  const inTurn = createTurns().take;
   const last = vi.fn(async () => "done");
   const failing = inTurn(() => Promise.reject(new Error("broken")));
   void inTurn(() => new Promise(() => {}));

@@ -1,6 +1,7 @@
 import { healthRoutes } from "./health-routes.ts";
 import { logRoutes } from "./log-routes.ts";
 import { outputRoutes } from "./output-routes.ts";
+import { peerRoutes } from "./peer-routes.ts";
 import { peopleRoutes } from "./people-routes.ts";
 import { queueRoutes } from "./queue-routes.ts";
 import { runRoutes } from "./run-routes.ts";
@@ -16,6 +17,7 @@ export type Routes = typeof runRoutes &
   typeof taskRoutes &
   typeof scheduleRoutes &
   typeof peopleRoutes &
+  typeof peerRoutes &
   typeof healthRoutes &
   typeof uploadRoutes &
   typeof usageRoutes;
@@ -28,6 +30,7 @@ export const routes: Routes = {
   ...taskRoutes,
   ...scheduleRoutes,
   ...peopleRoutes,
+  ...peerRoutes,
   ...healthRoutes,
   ...uploadRoutes,
   ...usageRoutes,

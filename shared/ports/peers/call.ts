@@ -64,7 +64,11 @@ function parsed(text: string): unknown {
 /** Only Slotwise's own refusal is one. A proxy's or a gateway's says nothing about the job. */
 function troubleOf(status: number, json: unknown): PeerTrouble {
   const { type, detail } = problem.safeParse(json).data ?? {};
-  if (detail === undefined) return new PeerTrouble(`it answered with HTTP status ${status}`, "silent", status);
+  if (detail === undefined) {
+    const { message } = (json ?? {}) as { message?: unknown };
+    const said = typeof message === "string" ? `: ${message}` : "";
+    return new PeerTrouble(asText(`it answered with HTTP status ${status}${said}`), "silent", status);
+  }
   const isRefusal = [400, 401, 403, 404, 409, 413].includes(status);
   return new PeerTrouble(
     asText(detail),

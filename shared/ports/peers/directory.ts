@@ -6,6 +6,8 @@ export interface Peer extends PeerAddress {
   name: string;
   /** Its own id, once it has answered. */
   id?: string;
+  /** Who this scheduler counted as there, at the same time. */
+  user?: string | null;
 }
 
 export const peerDirectory = new Table<Peer>();

@@ -4,6 +4,7 @@ import type { Context } from "../../engine/context.ts";
 import { describeQueues } from "../../ports/batch/queues.ts";
 import type { AccountService, StorageService } from "../../ports/services.ts";
 import { ok, problem, type Result, runCheck } from "../../rules/finding.ts";
+import { checkPeers } from "../peers/check.ts";
 import { checkDeadLetters } from "./dead-letters.ts";
 import { checkFirings } from "./firings.ts";
 import { checkBatchRoom, checkConcurrency } from "./headroom.ts";
@@ -12,7 +13,7 @@ import { checkQueues } from "./queues.ts";
 import { checkQuotas } from "./quotas.ts";
 import { checkTimers } from "./timers.ts";
 
-/** Only reads. It runs with the API's role, so whoever may ask needs no rights of their own to Batch or the quotas. */
+/** Only reads, but for the id of a peer that answers for the first time. It runs with the API's role, so whoever may ask needs no rights of their own to Batch or the quotas. */
 export async function checkHealth(context: Context): Promise<HealthView> {
   const { account, storage, settings } = context;
   const waiting = waitingJobs(context);
@@ -21,6 +22,7 @@ export async function checkHealth(context: Context): Promise<HealthView> {
     runCheck("jobs", async () => checkStuckJobs(context, await waiting)),
     runCheck("groups", () => checkPausedGroups(context)),
     runCheck("firings", () => checkFirings(context)),
+    runCheck("peers", () => checkPeers(context)),
     ...(storage ? [runCheck("store", () => checkStore(storage)), runCheck("timers", () => checkTimers(context))] : []),
   ]);
   return { findings: findings.flat(), gpus: settings.hostProcesses ? cardsOf(settings) : null };

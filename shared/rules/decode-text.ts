@@ -1,5 +1,5 @@
-import { Refusal } from "../../shared/contract/errors.ts";
-import { markedEncoding } from "../../shared/rules/encoding.ts";
+import { Refusal } from "../contract/errors.ts";
+import { markedEncoding } from "./encoding.ts";
 
 /** UTF-8 or UTF-16 as text without a byte order mark, and with `\n` between lines. `name` is for messages. */
 export function decodeText(name: string, bytes: Buffer): string {

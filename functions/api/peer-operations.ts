@@ -1,0 +1,11 @@
+import type { peerRoutes } from "../../shared/contract/api/peer-routes.ts";
+import { checkPeer } from "../../shared/usecases/peers/check.ts";
+import { addPeer, listPeers, removePeer } from "../../shared/usecases/peers/directory.ts";
+import type { Operations } from "./operation.ts";
+
+export const peerOperations: Operations<typeof peerRoutes> = {
+  listPeers: async (context, { principal }) => ({ peers: await listPeers(context, principal) }),
+  addPeer: (context, { params, body }) => addPeer(context, params.name, body),
+  checkPeer: (context, { params }) => checkPeer(context, params.name),
+  removePeer: (context, { params, query }) => removePeer(context, params.name, query),
+};
