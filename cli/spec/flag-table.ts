@@ -109,6 +109,7 @@ export const SPEC_FLAGS: Record<string, SpecFlag[]> = {
     flag("--retry-delay <duration>", "retryDelay", "The first pause, which doubles (default: 1s)"),
     flag("--retry-memory <sizes>", "retryMemory", "Memory after each out-of-memory kill: 32GB,64GB", list),
     flag("--restart-on-worker-restart", "restartOnWorkerRestart", "Restart every worker when one is lost"),
+    flag("--rendezvous", "rendezvous", "On AWS, have parties wait for each other's addresses"),
     flag("--skip-exit-code <n>", "skipExitCode", "An exit code that means there was nothing to do"),
     flag("--notify <error|end>", "notify", "Send a message on failure, or at any end"),
     flag("--log-dir <dir>", "logDir", "Also save each run's logs here"),

@@ -6,8 +6,9 @@ import type { Container } from "./job.ts";
 
 // Batch's rules for a request, which hold whatever runs the job.
 
-// The size limits leave room for the submitter's variables, such as a long PATH, which only a job on a host has.
-const OVERRIDE_CHARACTERS = bounds.overrideCharacters + bounds.callerCharacters;
+// The size limits leave room for the submitter's variables, such as a long PATH, and for every party's endpoint.
+const ENDPOINT_CHARACTERS = bounds.workers * 512;
+const OVERRIDE_CHARACTERS = bounds.overrideCharacters + bounds.callerCharacters + ENDPOINT_CHARACTERS;
 const REQUEST_KIB = 30 + bounds.runSpecBytes / 1024;
 const SHORTEST_TIMEOUT_SECONDS = 60;
 

@@ -112,6 +112,7 @@ const runFields = {
   nodes: integer(1, bounds.nodes),
   parties: z.record(partKey, partySchema),
   restartOnWorkerRestart: toggle,
+  rendezvous: toggle.describe("On AWS, parties wait until they know each other's addresses. It needs output folders."),
   skipExitCode: integer(1, 255).describe("An exit code that means there was nothing to do."),
   notify: oneOf(["error", "end"]),
   logDir: text,

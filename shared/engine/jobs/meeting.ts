@@ -1,11 +1,14 @@
+import { Refusal } from "../../contract/errors.ts";
 import type { Endpoint } from "../../contract/schema/peer.ts";
 import { isEnded } from "../../contract/schema/status.ts";
 import { HOUR } from "../../contract/units.ts";
 import { partyPortKey } from "../../ports/keys.ts";
 import { Table } from "../../ports/table.ts";
+import { launchOf } from "../../rules/jobs/request.ts";
 import { type Attempt, openAttempt, type Run } from "../../rules/runs/run.ts";
 import type { Inherited } from "../../rules/spec/launch.ts";
-import { PARTY_PORTS } from "../../rules/spec/meeting.ts";
+import { mustMeet, PARTY_PORTS } from "../../rules/spec/meeting.ts";
+import { overridesOf } from "../../rules/spec/overrides.ts";
 import type { Context } from "../context.ts";
 import { readInherited } from "../groups/store.ts";
 import { readRun } from "../runs/store.ts";
@@ -62,15 +65,27 @@ async function stands(context: Context, { at, run: id, attempt }: PortClaim): Pr
 export async function inheritedOf(context: Context, run: Run, attempt: Attempt): Promise<Inherited> {
   const inherited = await readInherited(context, attempt.group, attempt.slots);
   const parties = await meetingOf(context, run, attempt);
-  return parties ? { ...inherited, parties } : inherited;
+  if (!parties) return inherited;
+  const whole = { ...inherited, parties };
+  if (run.hosted || mustMeet(run.given) || fitsBatch(context, run, { ...attempt, inherited: whole })) return whole;
+  context.log.warn(`run ${run.id}: its jobs have no room for their parties' ports`, { runId: run.id });
+  return inherited;
+}
+
+/** A run that was accepted without room for its parties' variables has to start all the same. */
+function fitsBatch({ settings }: Context, run: Run, attempt: Attempt): boolean {
+  if (settings.hostProcesses) return true;
+  try {
+    for (const job of attempt.jobs) overridesOf(settings, launchOf(run, attempt, job), 1_000_000);
+    return true;
+  } catch (error) {
+    if (error instanceof Refusal) return false;
+    throw error;
+  }
 }
 
 /** Where each party of an attempt listens. */
-export async function meetingOf(
-  context: Context,
-  run: Run,
-  attempt: Attempt,
-): Promise<Record<string, Endpoint> | undefined> {
+async function meetingOf(context: Context, run: Run, attempt: Attempt): Promise<Record<string, Endpoint> | undefined> {
   const hosted = run.hosted?.party;
   if (hosted) {
     await holdEndpoint(context, hosted.endpoint, run.id);

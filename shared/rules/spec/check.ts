@@ -9,6 +9,7 @@ import { checkDevices } from "./devices.ts";
 import { gpusNeeded, slotsNeeded, type Worker, workersOf } from "./effective.ts";
 import { checkMounts, NO_OUTPUTS } from "./folders.ts";
 import { type Inherited, type Launch, templateValues } from "./launch.ts";
+import { checkMeeting, largestMeeting } from "./meeting.ts";
 import { overridesOf } from "./overrides.ts";
 import { place } from "./placement.ts";
 import { secretObstacle } from "./secrets.ts";
@@ -30,6 +31,7 @@ export interface AdmissionContext {
 /** Refuses one run's spec if it could never start. */
 export function checkRunSpec(settings: Settings, given: Spec, admission: AdmissionContext): void {
   checkParties(given);
+  checkMeeting(settings, given);
   checkLimits(given, admission.limits);
   checkParams(given);
   checkStopping(settings, given);
@@ -77,7 +79,7 @@ function largestLaunch(worker: Worker, inherited: Inherited): Launch {
     attempt: 999,
     worker,
     slots: Array.from({ length: worker.spec.slots }, () => 999),
-    inherited,
+    inherited: { ...inherited, parties: largestMeeting(worker.spec) },
     taskId: "x".repeat(16),
     scheduledTime: "x".repeat(24),
     index: bounds.runsPerSubmission,

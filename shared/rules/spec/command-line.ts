@@ -34,13 +34,20 @@ export function shellFor({ hostProcesses }: Settings, path: string | undefined):
 }
 
 /** The command for Batch: the user's own where Batch can carry it, otherwise the same through `sh`. */
-export function commandLine(spec: EffectiveSpec, values: TemplateValues, upload?: Bootstrap, sh = "sh"): string[] {
+export function commandLine(
+  spec: EffectiveSpec,
+  values: TemplateValues,
+  upload?: Bootstrap,
+  sh = "sh",
+  rendezvous: string[] = [],
+): string[] {
   const command = spec.command?.map((argument) => fill(argument, values)) ?? [sh, "-c", spec.shell ?? ""];
   const folder = upload ? spec.cwd && inUpload(spec.cwd) : (spec.cwd ?? spec.caller?.cwd);
   const setup = [
     ...(upload?.lines ?? []),
     ...(folder === undefined ? [] : [`cd -- ${shellWord(folder)} || exit ${FOLDER_EXIT_CODE}`]),
     ...(spec.nodes === undefined ? [] : NODE_SETUP),
+    ...rendezvous,
     ...(spec.setup?.trim() ? userSetup(spec.setup) : []),
   ];
   const batchAccepts = command.every((argument) => argument !== "" && !argument.includes("Ref::"));

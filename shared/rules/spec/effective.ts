@@ -29,6 +29,8 @@ export function effectiveSpec(given: Spec, defaults: GroupDefaults): EffectiveSp
     ...BUILT_IN,
     ...usual,
     ...(gpus > 0 && usualGpuType !== undefined && { gpuType: usualGpuType }),
+    // A job that replaced a lost one would have another address than the others know.
+    ...(given.rendezvous && { restartOnWorkerRestart: true }),
     ...given,
     ...(spot && { spot, spotAttempts }),
     name: nameOf(given),

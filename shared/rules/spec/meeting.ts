@@ -1,24 +1,97 @@
+import { quote, Refusal } from "../../contract/errors.ts";
 import type { Environment } from "../../contract/schema/fields.ts";
 import type { Endpoint } from "../../contract/schema/peer.ts";
+import type { Spec } from "../../contract/schema/spec.ts";
+import type { Settings } from "../../contract/settings.ts";
+import type { Worker } from "./effective.ts";
+import { NO_OUTPUTS } from "./folders.ts";
 
 /** Below the ports of multi-node jobs, and those that outgoing connections draw from. */
 export const PARTY_PORTS = { first: 15_000, last: 19_999 };
 
+/** The exit code when a job cannot tell the other parties its address. Its log says why. */
+const RENDEZVOUS_EXIT_CODE = 122;
+const LONGEST_HOST_NAME = 253;
+const PREFIX = "SLOTWISE_PARTY_";
+
 function stemOf(party: string): string {
-  return `SLOTWISE_PARTY_${party.toUpperCase().replaceAll("-", "_")}`;
+  return party.toUpperCase().replaceAll("-", "_");
 }
 
-/** The parties by the start of their variables. Two whose names give the same get none, so nobody dials the wrong one. */
-function byStem(parties: Record<string, Endpoint>): [string, Endpoint][] {
-  const all = Object.entries(parties).map(([party, endpoint]): [string, Endpoint] => [stemOf(party), endpoint]);
-  return all.filter(([stem]) => all.filter(([other]) => other === stem).length === 1);
+/** Another party whose variables would have the same names. */
+function namesakeOf(party: string, parties: string[]): string | undefined {
+  return parties.find((other) => other !== party && stemOf(other) === stemOf(party));
 }
 
+/** Two parties whose names give the same variables get none, so that nobody dials the wrong one. */
 export function partyVariables(parties: Record<string, Endpoint> = {}): Environment {
+  const names = Object.keys(parties);
   return Object.fromEntries(
-    byStem(parties).flatMap(([stem, { address, port }]) => [
-      ...(address === undefined ? [] : [[`${stem}_ADDR`, address]]),
-      [`${stem}_PORT`, String(port)],
-    ]),
+    Object.entries(parties)
+      .filter(([party]) => !namesakeOf(party, names))
+      .flatMap(([party, { address, port }]) => [
+        ...(address === undefined ? [] : [[`${PREFIX}${stemOf(party)}_ADDR`, address]]),
+        [`${PREFIX}${stemOf(party)}_PORT`, String(port)],
+      ]),
   );
+}
+
+export function isPartyVariable(name: string): boolean {
+  return name.startsWith(PREFIX);
+}
+
+/** Whether a run is known to need its parties' variables. Any other may have been written before there were any. */
+export function mustMeet({ rendezvous, parties = {} }: Spec): boolean {
+  return rendezvous === true || Object.values(parties).some(({ at }) => at !== undefined);
+}
+
+/** Stands in at submit for the endpoints that a run's jobs must have room for. */
+export function largestMeeting(spec: Spec): Record<string, Endpoint> | undefined {
+  if (!mustMeet(spec)) return undefined;
+  const remote = { address: "x".repeat(LONGEST_HOST_NAME), port: PARTY_PORTS.last };
+  return Object.fromEntries(
+    Object.entries(spec.parties ?? {}).map(([party, { at }]) => [party, at ? remote : { port: PARTY_PORTS.last }]),
+  );
+}
+
+export function checkMeeting({ hostProcesses, outputs }: Settings, spec: Spec): void {
+  if (!mustMeet(spec)) return;
+  const names = Object.keys(spec.parties ?? {});
+  for (const party of names) {
+    const other = namesakeOf(party, names);
+    if (other)
+      throw new Refusal(
+        `parties: ${quote(party)} and ${quote(other)} would both become ${PREFIX}${stemOf(party)}_ADDR`,
+      );
+  }
+  if (spec.rendezvous && spec.parties && !hostProcesses && !outputs) throw new Refusal(`rendezvous: ${NO_OUTPUTS}`);
+}
+
+/**
+ * Lines of `sh` with which jobs on AWS learn each other's addresses, from files in their output folder. Batch runs a
+ * job in its host's network, so the host's address is the job's. An optional party may never start, so nobody waits
+ * for it. The work is done in subshells, which leave the job's own variables alone.
+ */
+export function rendezvousLines({ hostProcesses }: Settings, { spec, party, rank, optional }: Worker): string[] {
+  if (hostProcesses || !spec.rendezvous || party === undefined) return [];
+  const awaited = Object.entries(spec.parties ?? {}).filter(([, each]) => !each.optional && each.at === undefined);
+  const within = (file: string): string =>
+    `PATH=$PATH:/usr/bin:/bin; f="$SLOTWISE_OUTPUT_DIR/.parties/$SLOTWISE_ATTEMPT/${file}"`;
+  const publish = [
+    within(stemOf(party)),
+    String.raw`a=$(hostname -i | tr ' ' '\n' | grep -E '^[0-9.]+$' | grep -Ev '^(127|169\.254)\.' | head -n 1)`,
+    `[ -n "$a" ] || ! echo 'slotwise: for the rendezvous, hostname -i must give this host an IPv4 address' >&2 || exit`,
+    `mkdir -p "\${f%/*}" && echo "$a" >"$f.new" && mv "$f.new" "$f"`,
+  ];
+  const read = [
+    within("$SLOTWISE_AWAITED"),
+    `[ -s "$f" ] || echo "slotwise: waiting for the address of party $SLOTWISE_AWAITED" >&2`,
+    `until [ -s "$f" ]; do sleep 1; done`,
+    `cat "$f"`,
+  ];
+  const stems = awaited.map(([name]) => stemOf(name)).join(" ");
+  return [
+    ...(rank === 0 && !optional ? [`(${publish.join("; ")}) || exit ${RENDEZVOUS_EXIT_CODE}`] : []),
+    `for SLOTWISE_AWAITED in ${stems}; do export "${PREFIX}\${SLOTWISE_AWAITED}_ADDR=$(${read.join("; ")})"; done`,
+  ];
 }

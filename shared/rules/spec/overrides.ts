@@ -5,6 +5,7 @@ import { bootstrapOf } from "./bootstrap.ts";
 import { commandLine, shellFor } from "./command-line.ts";
 import type { EffectiveSpec } from "./effective.ts";
 import { type Launch, type Layers, templateValues, unfilledLayers, WITH_PLACEHOLDERS } from "./launch.ts";
+import { isPartyVariable, rendezvousLines } from "./meeting.ts";
 import { type Part, tooLong } from "./size.ts";
 import { fill, filledLength, type TemplateValues } from "./templates.ts";
 
@@ -45,9 +46,11 @@ export function overridesOf(settings: Settings, launch: Launch, memory: number):
   if (variables.some(({ name }) => name === "CUDA_VISIBLE_DEVICES") && !settings.hostProcesses) {
     throw new Refusal("env.CUDA_VISIBLE_DEVICES: on AWS, ECS assigns the GPUs. Ask for a number of them with `gpus`.");
   }
-  // Nobody chose to send these, and no job on AWS has them, so a host does not hold them to Batch's limit.
-  const isExempt = ({ layer }: Variable) => settings.hostProcesses && layer === "caller";
-  const callerCharacters = checkCaller(variables.filter(isExempt));
+  // Nobody chose to send these, so a host does not hold them to Batch's limit.
+  const isExempt = ({ name, layer }: Variable) =>
+    settings.hostProcesses && (layer === "caller" || isPartyVariable(name));
+  const exempt = variables.filter(isExempt);
+  checkCaller(exempt.filter(({ layer }) => layer === "caller"));
   const parts = partsOf(
     spec,
     variables.filter((variable) => !isExempt(variable)),
@@ -66,7 +69,7 @@ export function overridesOf(settings: Settings, launch: Launch, memory: number):
   const upload = spec.upload === undefined ? undefined : bootstrapOf(settings, spec.upload);
   const shell = shellFor(settings, environment.find(({ name }) => name === "PATH")?.value);
   const overrides: ContainerOverrides = {
-    command: commandLine(spec, values, upload, shell),
+    command: commandLine(spec, values, upload, shell, rendezvousLines(settings, launch.worker)),
     environment,
     resourceRequirements: [
       { type: "VCPU", value: String(spec.cpus) },
@@ -74,7 +77,7 @@ export function overridesOf(settings: Settings, launch: Launch, memory: number):
       ...(spec.gpus > 0 ? [{ type: "GPU", value: String(spec.gpus) } as const] : []),
     ],
   };
-  const characters = JSON.stringify(overrides).length - callerCharacters + BATCH_OWN_CHARACTERS;
+  const characters = JSON.stringify(overrides).length - charactersOf(exempt) + BATCH_OWN_CHARACTERS;
   if (characters > bounds.overrideCharacters) {
     const what = `the command and environment${upload ? ", with what unpacks the upload," : ""}`;
     throw tooLong(what, characters, BATCH_LIMIT, parts);
@@ -82,11 +85,14 @@ export function overridesOf(settings: Settings, launch: Launch, memory: number):
   return overrides;
 }
 
-/** Gives the characters that the submitter's variables take. */
-function checkCaller(variables: Variable[]): number {
-  const parts = variables.map(({ name, value }): Part => [name, JSON.stringify({ name, value }).length + 1]);
-  const characters = parts.reduce((sum, [, length]) => sum + length, 0);
-  if (characters <= bounds.callerCharacters) return characters;
+function charactersOf(variables: Variable[]): number {
+  return variables.reduce((sum, { name, value }) => sum + JSON.stringify({ name, value }).length + 1, 0);
+}
+
+function checkCaller(variables: Variable[]): void {
+  const characters = charactersOf(variables);
+  if (characters <= bounds.callerCharacters) return;
+  const parts = variables.map((variable): Part => [variable.name, charactersOf([variable])]);
   throw tooLong("the variables of your shell", characters, `the limit of ${bounds.callerCharacters}`, parts);
 }
 
