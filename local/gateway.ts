@@ -30,7 +30,7 @@ export interface GatewayOptions {
   listen?: Listen;
   /** The one in server.json. */
   token: string;
-  /** Whether a user has the token with this hash. */
+  /** Whether a user has, or had, the token with this hash. */
   isUsers?(tokenHash: string): Promise<boolean>;
   log: Log;
   /** Gets a payload 2.0 event for each request that is let in. */

@@ -7,6 +7,7 @@ import { messageOf } from "../shared/contract/errors.ts";
 import { CARDS, type ReconcilerEvent } from "../shared/contract/protocol.ts";
 import type { Log } from "../shared/contract/telemetry.ts";
 import { HOUR, MINUTE, SECOND } from "../shared/contract/units.ts";
+import { wasRevoked } from "../shared/engine/hosting/revoke.ts";
 import { readUsers } from "../shared/engine/people/users.ts";
 import type { Clock, DynamoService, Services } from "../shared/ports/services.ts";
 import { newToken } from "../shared/ports/tokens.ts";
@@ -228,7 +229,9 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
       listen: options.listen,
       token,
       log,
-      isUsers: async (hash) => (await readUsers(foreground(services))).some(({ tokenHash }) => tokenHash === hash),
+      isUsers: async (hash) =>
+        (await readUsers(foreground(services))).some(({ tokenHash }) => tokenHash === hash) ||
+        wasRevoked(foreground(services), hash),
       presigned: objects.receive,
       async handle(event) {
         if (closing) return problem(503, "The scheduler is stopping.");

@@ -30,6 +30,19 @@ const patterns = Object.entries<Route>(routes).map(([name, route]) => ({
   pattern: new RegExp(`^${route.path.replaceAll(".", "\\.").replace(/\{(\w+)\}/g, "(?<$1>[^/]+)")}/?$`),
 }));
 
+function matchesOf(event: ApiEvent) {
+  const onPath = patterns.filter(({ pattern }) => pattern.test(event.rawPath));
+  // A fixed word wins over a parameter in the same place.
+  const [match] = onPath
+    .filter(({ route }) => route.method === event.requestContext.http.method)
+    .sort((a, b) => Number(a.route.path.includes("{")) - Number(b.route.path.includes("{")));
+  return { onPath, match };
+}
+
+export function isForPeers(event: ApiEvent): boolean {
+  return matchesOf(event).match?.route.permission === "peer";
+}
+
 /** Finds the route that an event is for, checks that the principal may call it, and validates the event. */
 export function readRequest(
   event: ApiEvent,
@@ -37,11 +50,7 @@ export function readRequest(
 ): { name: RouteName; route: Route; request: ApiRequest } {
   refuseTokens(event.rawPath, event.rawQueryString);
   const { method } = event.requestContext.http;
-  const onPath = patterns.filter(({ pattern }) => pattern.test(event.rawPath));
-  // A fixed word wins over a parameter in the same place.
-  const [match] = onPath
-    .filter(({ route }) => route.method === method)
-    .sort((a, b) => Number(a.route.path.includes("{")) - Number(b.route.path.includes("{")));
+  const { onPath, match } = matchesOf(event);
   if (!match) {
     const others =
       onPath.length > 0 ? ` It takes ${[...new Set(onPath.map(({ route }) => route.method))].join(", ")}.` : "";

@@ -50,6 +50,10 @@ export const bounds = {
   gpuPrices: 100,
   peers: 50,
   tasksPerPeer: 100,
+  /** Live ones, of a user with the role peer. */
+  hostedRunsPerPeer: 500,
+  /** After a hosted run is cleaned, for which its initiator can still learn how it ended. */
+  hostedEndingDays: 30,
   jobsPerPull: 100,
   longestLeaseSeconds: 600,
   stintsPerHostedRun: 100,

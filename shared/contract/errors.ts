@@ -8,6 +8,8 @@ export class Refusal extends Error {
   constructor(
     message: string,
     readonly kind: RefusalKind = "invalid",
+    /** For a program to tell it by: the problem's `type`. */
+    readonly type?: string,
   ) {
     super(message);
   }

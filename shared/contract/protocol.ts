@@ -50,7 +50,19 @@ export const CARDS = "cards";
 
 /** Unfinished work that the reconciler can carry on. */
 export interface Work {
-  kind: "run" | "expansion" | "change" | "pool" | "due" | "group" | "firing" | "schedule" | "backfill" | "event";
+  kind:
+    | "run"
+    | "expansion"
+    | "change"
+    | "pool"
+    | "due"
+    | "group"
+    | "firing"
+    | "schedule"
+    | "backfill"
+    | "event"
+    | "news"
+    | "revocation";
   id: string;
 }
 

@@ -7,7 +7,12 @@ const MOST_HOPS = 12;
 
 /** Asks the reconciler to carry on with stored work now. */
 export async function continueLater(context: Context, work: Work): Promise<void> {
-  if (!context.allowance.background) await handOver(context, context.settings.reconcilerFunction, work, { work });
+  if (!context.allowance.background) await passToReconciler(context, work);
+}
+
+/** In an invocation of its own, even if this is the reconciler. */
+export function passToReconciler(context: Context, work: Work): Promise<void> {
+  return handOver(context, context.settings.reconcilerFunction, work, { work });
 }
 
 /** Has the resolver Lambda carry a stored firing on. */

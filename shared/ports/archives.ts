@@ -8,7 +8,7 @@ import type { Ports } from "./ports.ts";
 /** The time to start sending. S3 lets a request that has begun go on. */
 const TICKET_SECONDS = 15 * 60;
 
-async function isStored({ s3, settings }: Ports, sha256: string): Promise<boolean> {
+export async function isStored({ s3, settings }: Ports, sha256: string): Promise<boolean> {
   try {
     await s3.headObject({ Bucket: settings.bucket, Key: archiveKey(sha256) });
     return true;

@@ -322,3 +322,29 @@ export function peerKey(name: string): Key {
 }
 
 export const OWN_ID: Key = { pk: "layout", sk: "id" };
+
+export function hostedOf(user: string): string {
+  return `hosted#${user.toLowerCase()}`;
+}
+
+export function hostedKey(user: string, id: string): Key {
+  return { pk: hostedOf(user), sk: sortableId(id) };
+}
+
+/** What is kept of a hosted run that has been cleaned lies beside its idempotency key, and is listed by time. */
+export function remainsKey(hashedKey: string): Key {
+  return { ...idempotencyKey(hashedKey), sk: "remains" };
+}
+
+export const REMAINS = "remains";
+
+export function remainsListingKey(at: number, hashedKey: string): Key {
+  return { pk: REMAINS, sk: `${sortable(at, 15)}#${hashedKey}` };
+}
+
+export const IAM_REVOCATIONS: Slice = { pk: "revocations", prefix: "iam-" };
+
+/** By a token's hash, or by that of a user's IAM patterns. */
+export function revocationKey(id: string): Key {
+  return { pk: IAM_REVOCATIONS.pk, sk: id };
+}

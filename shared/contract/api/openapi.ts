@@ -1,6 +1,7 @@
 import type * as z from "zod";
 import { applySchema } from "../schema/apply.ts";
 import { groupEditSchema } from "../schema/group.ts";
+import { ROLES_WITH } from "../schema/role.ts";
 import { scheduleSchema } from "../schema/schedule.ts";
 import { partySchema, specSchema, stepSchema } from "../schema/spec.ts";
 import { findingView } from "./health-routes.ts";
@@ -97,7 +98,7 @@ function operationOf(operationId: string, route: Route): object {
   return {
     operationId,
     summary,
-    description: `Needs the role ${permission}.`,
+    description: `For the roles: ${ROLES_WITH[permission].join(", ")}.`,
     "x-permission": permission,
     tags: [path.split("/")[2]],
     parameters: [...parametersOf(params, "path"), ...parametersOf(query, "query"), ...keys],

@@ -19,7 +19,15 @@ const identityView = z.object({
   ...rights,
 });
 
-export const userView = z.object({ name: z.string(), ...rights, iam: z.array(z.string()), createdAt: z.string() });
+export const userView = z.object({
+  name: z.string(),
+  ...rights,
+  iam: z.array(z.string()),
+  tasks: z.array(z.string()).describe("Those that a peer may start."),
+  group: z.string().nullable().describe("Where the jobs that their own scheduler sends here run."),
+  mayRead: z.boolean().describe("Whether a peer may read the logs and outputs of what it started."),
+  createdAt: z.string(),
+});
 
 const warnings = z.array(z.string()).optional();
 const token = z.string().describe("It is given this once, and only its hash is kept.");
@@ -42,7 +50,7 @@ export const peopleRoutes = {
     method: "GET",
     path: "/v1/whoami",
     summary: "Say who the caller counts as, and what they may do",
-    permission: "viewer",
+    permission: "anyone",
     response: identityView,
   },
   listUsers: {
@@ -75,12 +83,12 @@ export const peopleRoutes = {
     summary: "Give a user of a local scheduler a new token, and end the old one",
     permission: "admin",
     params,
-    response: userView.extend({ token }),
+    response: userView.extend({ token, warnings }),
   },
   removeUser: {
     method: "DELETE",
     path: "/v1/users/{name}",
-    summary: "Remove a user. Their runs go on, and their schedules start no more",
+    summary: "Remove a user. Their runs go on, unless a peer sent them, and their schedules start no more",
     permission: "admin",
     params,
     response: z.object({ removed: z.string(), warnings }),

@@ -3,6 +3,6 @@ import type { Problem } from "./route.ts";
 
 export const PROBLEM_TYPE = "application/problem+json";
 
-export function problemBody(status: number, detail: string): Problem {
-  return { type: "about:blank", title: STATUS_CODES[status] ?? "", status, detail };
+export function problemBody(status: number, detail: string, type = "about:blank"): Problem {
+  return { type, title: STATUS_CODES[status] ?? "", status, detail };
 }

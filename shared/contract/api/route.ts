@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { bounds } from "../bounds.ts";
 import { integer } from "../schema/fields.ts";
-import type { Role } from "../schema/role.ts";
+import type { Permission } from "../schema/role.ts";
 
 /** One HTTP operation. The same schemas validate requests, type the client and make the OpenAPI document. */
 export interface Route {
@@ -10,9 +10,11 @@ export interface Route {
   path: `/v1/${string}`;
   summary: string;
   /** The least role that may call it. A member changes only their own runs, tasks and schedules. */
-  permission: Role | "peer";
+  permission: Permission;
   /** Leaves it out of the audit trail, as a GET is. */
   changesNothing?: boolean;
+  /** Most of its calls are repeats, so its use case lists those that did something. */
+  auditsItself?: boolean;
   params?: z.ZodObject;
   query?: z.ZodObject;
   body?: z.ZodType;

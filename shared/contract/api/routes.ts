@@ -1,4 +1,5 @@
 import { healthRoutes } from "./health-routes.ts";
+import { hostedRoutes } from "./hosted-routes.ts";
 import { logRoutes } from "./log-routes.ts";
 import { outputRoutes } from "./output-routes.ts";
 import { peerRoutes } from "./peer-routes.ts";
@@ -18,6 +19,7 @@ export type Routes = typeof runRoutes &
   typeof scheduleRoutes &
   typeof peopleRoutes &
   typeof peerRoutes &
+  typeof hostedRoutes &
   typeof healthRoutes &
   typeof uploadRoutes &
   typeof usageRoutes;
@@ -31,6 +33,7 @@ export const routes: Routes = {
   ...scheduleRoutes,
   ...peopleRoutes,
   ...peerRoutes,
+  ...hostedRoutes,
   ...healthRoutes,
   ...uploadRoutes,
   ...usageRoutes,

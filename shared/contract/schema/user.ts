@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { bounds } from "../bounds.ts";
-import { integer, label, listOf, matching, oneOf, scalar, toggle } from "./fields.ts";
+import { integer, label, listOf, matching, name, oneOf, scalar, toggle } from "./fields.ts";
 import { ROLES } from "./role.ts";
 
 /** Wide enough for a login, and for the e-mail address that an SSO session is often named after. */
@@ -30,6 +30,9 @@ export const userEditSchema = z
     iam: listOf(iamPattern, bounds.patternsPerUser)
       .nullable()
       .describe("On AWS: who counts as this user. The default is the IAM user or SSO session of the same name."),
+    tasks: listOf(label, bounds.tasksPerPeer).nullable().describe("The tasks that a peer may start, by name or id."),
+    group: name.nullable().describe("Where the jobs that their own scheduler sends here run."),
+    mayRead: toggle.nullable().describe("Whether a peer may read the logs and outputs of what it started."),
   })
   .partial();
 export type UserEdit = z.output<typeof userEditSchema>;

@@ -6,6 +6,7 @@ import { setLimitName } from "../../rules/scheduling/ledger.ts";
 import { sweepStepIds } from "../../rules/sets/set.ts";
 import type { Context } from "../context.ts";
 import { firings, hasEnded } from "../firings/firing.ts";
+import { keepRemains } from "../hosting/record.ts";
 import { ABANDONED_AFTER, type Marker, mark, unmark } from "../markers.ts";
 import { chargeOld } from "../money/seed.ts";
 import { commit } from "../runs/commit.ts";
@@ -47,8 +48,9 @@ export async function removeSubmission(
   const entry = marked.after;
   if (!entry.removing) return { kept: kept ?? "it is being rerun" };
 
+  if (entry.kind === "run" && entry.hosted && entry.key) await keepRemains(context, entry, entry.key);
   if (!(await removeParts(context, entry))) return "unfinished";
-  if (entry.key) await (expire ? forgetKey(context, entry.key) : spendKey(context, entry.key));
+  if (entry.key) await (expire && !entry.hosted ? forgetKey(context, entry.key) : spendKey(context, entry.key));
   await unlistEnd(context, entry);
   if (context.clock.now() - (entry.endedAt ?? 0) >= ABANDONED_AFTER) {
     await entries.delete(context, submission.key);

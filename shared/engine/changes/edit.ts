@@ -5,6 +5,7 @@ import { type Spec, specSchema } from "../../contract/schema/spec.ts";
 import { isEnded } from "../../contract/schema/status.ts";
 import { formatDuration, SECOND } from "../../contract/units.ts";
 import { checkUploads } from "../../ports/archives.ts";
+import { checkHostedEdit } from "../../rules/hosting/offer.ts";
 import type { Allotment } from "../../rules/money/policy.ts";
 import { requireGroupUser } from "../../rules/people/access.ts";
 import { checkGpuCap, checkPriority } from "../../rules/people/limits.ts";
@@ -74,6 +75,7 @@ export function editorFor(
   let uploadChecked: Promise<void> | undefined;
 
   return async (run, now) => {
+    if (run.hosted) checkHostedEdit(run.hosted.party !== undefined, set);
     uploadChecked ??= checkUploads(context, [set]);
     await uploadChecked;
     // A sweep sends one summary, whatever its runs are told.

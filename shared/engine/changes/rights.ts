@@ -1,3 +1,4 @@
+import { Refusal } from "../../contract/errors.ts";
 import { isEnded, isFailure, isSuccess } from "../../contract/schema/status.ts";
 import { may, requireGroupUser, requireOwner, requireRole } from "../../rules/people/access.ts";
 import { checkPriority } from "../../rules/people/limits.ts";
@@ -62,6 +63,8 @@ export function rerunGuard(context: Context, principal: Principal, force: boolea
     );
 
   return async (entry) => {
+    if (entry.hosted)
+      throw new Refusal(`run ${entry.id} is a peer's job, which only its initiator can run again`, "conflict");
     if (entry.kind === "run") checkPriority(principal, entry.given);
     if (may(principal, "admin")) return;
     const root = rootOf(entry.id);

@@ -1,6 +1,6 @@
 import { askOutputs } from "../../ports/outputs.ts";
 import type { Attempt, Run } from "../../rules/runs/run.ts";
-import { outputPath, setAsidePath } from "../../rules/spec/folders.ts";
+import { folderIdOf, outputPath, setAsidePath } from "../../rules/spec/folders.ts";
 import type { Context } from "../context.ts";
 
 /**
@@ -15,6 +15,6 @@ export async function prepareOutput(context: Context, run: Run, attempt: Attempt
   const setAsideAs = fresh !== undefined && attempt.number > 1 ? setAsidePath(run.id, attempt.number) : undefined;
   // A host makes the folder itself.
   if (setAsideAs || !hostProcesses)
-    await askOutputs(context, { call: "prepare", folder: outputPath(run.id), setAsideAs });
+    await askOutputs(context, { call: "prepare", folder: outputPath(folderIdOf(run)), setAsideAs });
   return fresh;
 }

@@ -38,11 +38,16 @@ function copiesOf(sk: string, entry: AuditEntry, ids: string[]) {
 }
 
 /** Records what has been done. It cannot be undone by then, so a failure is logged and the request still succeeds. */
-export async function audit(context: Context, actor: Actor, deed: Deed): Promise<void> {
+export async function audit(
+  context: Context,
+  actor: Actor,
+  deed: Deed,
+  reached = deed.action === "submit" && deed.target ? [deed.target] : [],
+): Promise<void> {
   const now = context.clock.now();
   const key = auditKey(now, randomToken(context));
   const entry = entryOf(now, actor, deed);
-  const { roots, copies } = copiesOf(key.sk, entry, deed.action === "submit" && deed.target ? [deed.target] : []);
+  const { roots, copies } = copiesOf(key.sk, entry, reached);
   await auditItems.putMany(context, [{ key, value: { entry, roots } }, ...copies]).catch((error: unknown) => {
     context.log.error(`not in the audit trail: ${JSON.stringify(entry)}: ${messageOf(error)}`);
   });

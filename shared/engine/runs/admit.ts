@@ -35,9 +35,9 @@ export async function admit(
   context: Context,
   principal: Principal,
   { task: taskName, ...request }: Spec,
-  { upcoming, isScheduled }: { upcoming?: Upcoming; isScheduled?: boolean } = {},
+  { upcoming, isScheduled, isHosted }: { upcoming?: Upcoming; isScheduled?: boolean; isHosted?: boolean } = {},
 ): Promise<Admitted> {
-  requireRole(principal, "member", "submitting");
+  requireRole(principal, isHosted ? "peer" : "member", "submitting");
   const task = taskName === undefined ? undefined : await findTask(context, taskName);
   const fromTask =
     task &&
@@ -80,7 +80,8 @@ export async function admit(
     within(each.part, () => {
       checkBytes("one run's spec", largest, bounds.runSpecBytes);
       const admission = admissionOf(largest);
-      requireGroupUser(principal, groupOf(largest), admission.users);
+      // An admin has chosen a peer's group for it.
+      if (principal.role !== "peer") requireGroupUser(principal, groupOf(largest), admission.users);
       checkRunSpec(context.settings, largest, admission);
       checkPriority(principal, largest);
       checkGpuCap(principal.user, allotment, largest, admission.defaults);

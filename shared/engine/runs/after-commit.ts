@@ -11,6 +11,8 @@ import type { QueueEntry } from "../../rules/scheduling/queue-entry.ts";
 import type { Context } from "../context.ts";
 import { continueLater } from "../continue-later.ts";
 import { wake } from "../driver/wake.ts";
+import { unlistHosted } from "../hosting/live.ts";
+import { spreadNews } from "../hosting/news.ts";
 import { terminateUnwanted } from "../jobs/terminate.ts";
 import { markers } from "../markers.ts";
 import { chargeEnded } from "../money/charges.ts";
@@ -55,6 +57,7 @@ export async function afterCommit(context: Context, written: Transition[], toDis
   } catch (error) {
     giveUpOn(transitions, error);
   }
+  await spreadNews(context, transitions);
   for (const id of left) await continueLater(context, { kind: "run", id });
 }
 
@@ -90,6 +93,7 @@ async function propagate(
   }
   const ended = transitions.filter((one) => hasJustEnded(one) && !one.after.invalidating);
   await each(ended, ({ after }) => clearSetLimit(context, after));
+  await each(ended, ({ after }) => unlistHosted(context, after));
   // A run that was stopped for a parent's rerun took no notice of that parent's end meanwhile.
   await each(transitions.filter(returnsToParents), ({ after }) => reviewAgain(context, after.id, pools));
   // Children join the queue before the slot is given away, since they may be older than what waits there.

@@ -46,6 +46,11 @@ async function wasSentBy(ports: TablePorts, principal: Principal, record: KeyRec
   return isSameUser(sender, principal.user) || entry?.submittedBy === principal.caller;
 }
 
+/** Apart from the keys that the same user submits with. */
+export function hostedJobKey(principal: Principal, key: string): string {
+  return hashOf(["hosted", ownKey(principal, key)]);
+}
+
 export function executionKey(execution: string): string {
   return hashOf(["execution", execution]);
 }

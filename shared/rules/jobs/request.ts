@@ -23,8 +23,9 @@ export function launchOf(
     inherited: attempt.inherited ?? { all: {}, group: {}, slots: {} },
     taskId: run.taskId,
     scheduledTime: run.origin?.scheduledTime,
-    index: run.index,
+    index: run.index ?? run.hosted?.whole?.index,
     seed: run.seed,
+    hosted: run.hosted,
   };
 }
 

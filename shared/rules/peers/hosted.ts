@@ -10,7 +10,7 @@ export interface Hosted {
   /** Until the initiator starts it: when it is cancelled. Meanwhile it may take its slots, and submits no job. */
   leaseUntil?: number;
   /** A party has one attempt, since its initiator decides about any other. */
-  party?: { name: string; endpoint: Endpoint; others?: Record<string, Endpoint> };
+  party?: { name: string; task?: string; endpoint: Endpoint; others?: Record<string, Endpoint> };
   /** What a whole run brings of its place at home. */
   whole?: { env: Environment; index?: number };
   /** The earlier run whose output folder it has. */

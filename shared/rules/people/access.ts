@@ -1,5 +1,5 @@
 import { quote, Refusal } from "../../contract/errors.ts";
-import { ROLES, type Role } from "../../contract/schema/role.ts";
+import { type Permission, ROLES_WITH, type Role } from "../../contract/schema/role.ts";
 
 /** A principal, or the answer of `whoami`. Somebody who has been removed has no role. */
 export interface Who {
@@ -17,8 +17,8 @@ export function isSameUser(one: string | null | undefined, other: string | null 
 }
 
 /** Whether somebody may call a route with this `permission` and, with `thing`, do so to that. */
-export function may({ user, role }: Who, permission: Role, thing?: Owned): boolean {
-  if (role === undefined || !ROLES.slice(0, ROLES.indexOf(role) + 1).includes(permission)) return false;
+export function may({ user, role }: Who, permission: Permission, thing?: Owned): boolean {
+  if (role === undefined || !ROLES_WITH[permission].includes(role)) return false;
   return !thing || permission === "viewer" || role === "admin" || isSameUser(user, thing.user);
 }
 
@@ -32,9 +32,12 @@ export function standingOf({ user, role }: Who): string {
   return role ? `${name} is ${role === "admin" ? "an" : "a"} ${role}` : `${name} is no longer a user`;
 }
 
-export function requireRole(who: Who, permission: Role, what = "this"): void {
+export function requireRole(who: Who, permission: Permission, what = "this"): void {
   if (!may(who, permission))
-    throw new Refusal(`${what} needs the role ${permission}, and ${standingOf(who)}`, "forbidden");
+    throw new Refusal(
+      `${what} needs the role ${permission === "peer" ? "peer or member" : permission}, and ${standingOf(who)}`,
+      "forbidden",
+    );
 }
 
 /** `what` names the thing, as in `run 42`. */

@@ -15,7 +15,7 @@ const FREE_FORM = ["env", "slotEnv", "secrets", "params", "sweep", "metadata", "
 const PLAIN_TEXT = [
   ...["name", "group", "project", "task", "tags", "addTags", "removeTags", "image", "gpuType", "gpusOf", "after"],
   ...["ids", "status", "run", "party", "unset", "inherit", "names", "type", "execution", "created", "updated"],
-  ...["user", "users", "role", "iam", "per", "then"],
+  ...["user", "users", "role", "iam", "tasks", "per", "then"],
   ...["url", "tokenFile", "tokenSecret", "roleArn", "overflow"],
   ...["cron", "every", "at", "from", "to", "overlap", "resolver", "latestProject", "latestTag"],
 ];

@@ -2,8 +2,15 @@ import type { Role } from "../../contract/schema/role.ts";
 import { isSameUser } from "./access.ts";
 import { closenessOf, nameInArn, personInArn } from "./iam.ts";
 
+/** What an admin has settled for the jobs that somebody's own scheduler sends here. */
+interface Terms {
+  tasks?: string[];
+  group?: string;
+  mayRead?: boolean;
+}
+
 /** A share and a GPU cap are in the policy, where the scheduler reads them. */
-export interface User {
+export interface User extends Terms {
   name: string;
   role: Role;
   maxPriority?: number;
@@ -25,7 +32,7 @@ export interface Author {
 }
 
 /** Who acts, with their rights at this moment. */
-export interface Principal extends Author {
+export interface Principal extends Author, Terms {
   /** Absent for an author who has been removed since. */
   role?: Role;
   maxPriority?: number;
@@ -51,8 +58,8 @@ export function authorOf({ user, isNamed, isBuiltIn }: Principal): Author | unde
 export function principalFor(users: User[], { user, isNamed, isBuiltIn }: Author): Principal {
   const found = findUser(users, user);
   if (!found) return isNamed && !isBuiltIn ? { user, isNamed } : { user, isBuiltIn, role: "admin" };
-  const { name, role, maxPriority } = found;
-  return { user: name, isNamed: true, isBuiltIn, role: isBuiltIn ? "admin" : role, maxPriority };
+  const { name, role, maxPriority, tasks, group, mayRead } = found;
+  return { user: name, isNamed: true, isBuiltIn, role: isBuiltIn ? "admin" : role, maxPriority, tasks, group, mayRead };
 }
 
 /** Undefined for a stranger. `admins` are the patterns of ARNs that the deployment always lets in. */

@@ -56,7 +56,7 @@ export function queueEntryOf(run: Run): QueueEntry {
   const jobs = workersOf(run.given, run.defaults).map(({ spec }): JobNeeds => {
     const { slots, gpus, gpuMemory, gpuType, nodes, env, params = {} } = spec;
     const devices = env?.CUDA_VISIBLE_DEVICES;
-    const values = { index: run.index ?? 0, seed: run.seed, params };
+    const values = { index: run.index ?? run.hosted?.whole?.index ?? 0, seed: run.seed, params };
     return { slots, gpus, gpuMemory, gpuType, nodes, devices: devices && fill(devices, values) };
   });
   const isSweepMember = run.index !== undefined || undefined;

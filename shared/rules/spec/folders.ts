@@ -1,6 +1,7 @@
 import { quote, Refusal, unknownName } from "../../contract/errors.ts";
 import type { Environment } from "../../contract/schema/fields.ts";
 import type { Settings } from "../../contract/settings.ts";
+import type { Hosted } from "../peers/hosted.ts";
 
 // The folders that a job finds under the same variables in both modes.
 
@@ -9,6 +10,11 @@ export const NO_OUTPUTS = "this deployment has no output folders. Deploy it with
 /** Outputs nest as ids do, so a sweep's or pipeline's holds those of its runs. */
 export function outputPath(runId: string): string {
   return runId.replaceAll(".", "/");
+}
+
+/** The run whose output folder this one has. A peer's job may go on in that of the job before it. */
+export function folderIdOf({ id, hosted }: { id: string; hosted?: Hosted }): string {
+  return hosted?.folderOf ?? id;
 }
 
 /** Where a fresh rerun puts the old folder. It is outside the submission's, where a later step's `*` would find it. */

@@ -3,8 +3,9 @@ import { HOST_VARIABLES } from "../../contract/protocol.ts";
 import type { Environment } from "../../contract/schema/fields.ts";
 import type { Endpoint } from "../../contract/schema/peer.ts";
 import type { Settings } from "../../contract/settings.ts";
+import type { Hosted } from "../peers/hosted.ts";
 import type { Worker } from "./effective.ts";
-import { mountVariables, outputDirOf, outputPath } from "./folders.ts";
+import { folderIdOf, mountVariables, outputDirOf, outputPath } from "./folders.ts";
 import { partyVariables } from "./meeting.ts";
 import { fill, paramVariable, type TemplateValues } from "./templates.ts";
 
@@ -31,6 +32,7 @@ export interface Launch {
   scheduledTime?: string;
   index?: number;
   seed?: number;
+  hosted?: Hosted;
 }
 
 export type Layers = [Layer | "default", Record<string, string | null>][];
@@ -52,8 +54,12 @@ export function logPrefix(logDir: string, runId: string, { party, rank }: Pick<W
   return `${logDir.replace(/\/+$/, "")}/${runId}${party === undefined ? "" : `.${party}.${rank}`}`;
 }
 
-export function templateValues(settings: Settings, { runId, index = 0, seed, slots, worker }: Launch): TemplateValues {
-  return { index, seed, slot: slots[0], outputDir: outputDirOf(settings, runId), params: worker.spec.params ?? {} };
+export function templateValues(
+  settings: Settings,
+  { runId, hosted, index = 0, seed, slots, worker }: Launch,
+): TemplateValues {
+  const outputDir = outputDirOf(settings, folderIdOf({ id: runId, hosted }));
+  return { index, seed, slot: slots[0], outputDir, params: worker.spec.params ?? {} };
 }
 
 /** The job's variables by layer, lowest first. A null hides what lies below. */
@@ -74,7 +80,7 @@ export function unfilledLayers(settings: Settings, launch: Launch): Layers {
   return [
     ["default", defaults ? { ...defaults, ...(isBatchNode && BATCH_NODE_VARIABLES) } : {}],
     ["caller", spec.caller?.env ?? {}],
-    ["all", launch.inherited.all],
+    ["all", { ...launch.hosted?.whole?.env, ...launch.inherited.all }],
     ["group", launch.inherited.group],
     ["slot", launch.inherited.slots[launch.slots[0] ?? -1] ?? {}],
     ["run", spec.env ?? {}],
@@ -84,7 +90,8 @@ export function unfilledLayers(settings: Settings, launch: Launch): Layers {
 }
 
 function ownVariables(settings: Settings, launch: Launch): Environment {
-  const { spec, party, rank, replicas } = launch.worker;
+  const { spec, party = launch.hosted?.party?.name, rank, replicas } = launch.worker;
+  const folder = folderIdOf({ id: launch.runId, hosted: launch.hosted });
   const logDir = spec.logDir?.startsWith("/") ? spec.logDir : undefined;
   const pipeline = /^(\d+)\.[A-Za-z]/.exec(launch.runId)?.[1];
   const variables = {
@@ -95,9 +102,9 @@ function ownVariables(settings: Settings, launch: Launch): Environment {
     SLOTWISE_SLOTS: launch.slots.join(",") || undefined,
     [HOST_VARIABLES.cards]: launch.cards?.join(","),
     [HOST_VARIABLES.grace]: settings.hostProcesses ? spec.grace : undefined,
-    [HOST_VARIABLES.output]: outputOf(settings, launch.runId),
+    [HOST_VARIABLES.output]: outputOf(settings, folder),
     SLOTWISE_PIPELINE_OUTPUT: pipeline && outputOf(settings, pipeline),
-    SLOTWISE_OUTPUT_DIR: outputDirOf(settings, launch.runId),
+    SLOTWISE_OUTPUT_DIR: outputDirOf(settings, folder),
     SLOTWISE_PIPELINE_OUTPUT_DIR: pipeline && outputDirOf(settings, pipeline),
     ...mountVariables(settings, spec.mounts),
     SLOTWISE_TASK_ID: launch.taskId,

@@ -9,9 +9,10 @@ import { allotmentOf, noteRemoval, readUsers, updateUsers } from "../../engine/p
 import { allot } from "../../engine/scheduling/allot.ts";
 import { hashToken, newToken } from "../../ports/tokens.ts";
 import { type Allotment, named } from "../../rules/money/policy.ts";
-import { isSameUser } from "../../rules/people/access.ts";
+import { isSameUser, may } from "../../rules/people/access.ts";
 import { callersOf } from "../../rules/people/iam.ts";
 import { findUser, identify, type Principal, type User } from "../../rules/people/principal.ts";
+import { cancelHosted, noteIfRevoked, termsWarnings, withTerms } from "../hosting/terms.ts";
 import { leftBehindBy } from "./left-behind.ts";
 
 type Warned<T> = T & { warnings?: string[] };
@@ -21,8 +22,8 @@ function rightsOf({ maxPriority }: { maxPriority?: number }, { share = 1, maxGpu
 }
 
 function viewOf(user: User, allotment: Allotment | undefined): UserView {
-  const { name, role, iam = [], createdAt } = user;
-  return { name, role, ...rightsOf(user, allotment), iam, createdAt: formatInstant(createdAt) };
+  const { name, role, iam = [], tasks = [], group = null, mayRead = false, createdAt } = user;
+  return { name, role, ...rightsOf(user, allotment), iam, tasks, group, mayRead, createdAt: formatInstant(createdAt) };
 }
 
 function warned<T>(view: T, warnings: string[]): Warned<T> {
@@ -67,7 +68,10 @@ export async function addUser(
   const allotment = editedAllotment({}, edit);
   await allot(context, name, allotment);
   await updateUsers(context, add);
-  return warned({ ...viewOf(user, allotment), token }, iamWarnings(context, edit));
+  return warned({ ...viewOf(user, allotment), token }, [
+    ...iamWarnings(context, edit),
+    ...(await termsWarnings(context, user, edit)),
+  ]);
 }
 
 export async function setUser(
@@ -77,22 +81,30 @@ export async function setUser(
   edit: UserEdit,
 ): Promise<Warned<UserView>> {
   if (Object.keys(edit).length === 0) throw new Refusal("there is nothing to change: give a role, a share or a limit");
-  const user = await replaceUser(context, principal, name, (old) => edited(old, edit));
+  const { user, warnings } = await replaceUser(context, principal, name, (old) => edited(old, edit));
   const allotment = editedAllotment((await allotmentOf(context, { user: user.name, isNamed: true })) ?? {}, edit);
   await allot(context, user.name, allotment);
-  const stopped = edit.role === "viewer" ? (await leftBehindBy(context, user.name)).schedules : [];
-  return warned(viewOf(user, allotment), [...iamWarnings(context, edit), ...stopped]);
+  const stopped = edit.role && !may(user, "member") ? (await leftBehindBy(context, user.name)).schedules : [];
+  return warned(viewOf(user, allotment), [
+    ...iamWarnings(context, edit),
+    ...(await termsWarnings(context, user, edit)),
+    ...warnings,
+    ...stopped,
+  ]);
 }
 
 export async function rotateToken(
   context: Context,
   principal: Principal,
   name: string,
-): Promise<UserView & { token: string }> {
+): Promise<Warned<UserView & { token: string }>> {
   if (!context.settings.hostProcesses) throw new Refusal("on AWS a user signs in through IAM, and has no token");
   const token = newToken("user");
-  const user = await replaceUser(context, principal, name, (old) => ({ ...old, tokenHash: hashToken(token) }));
-  return { ...viewOf(user, await allotmentOf(context, { user: user.name, isNamed: true })), token };
+  const { user, warnings } = await replaceUser(context, principal, name, (old) => ({
+    ...old,
+    tokenHash: hashToken(token),
+  }));
+  return warned({ ...viewOf(user, await allotmentOf(context, { user: user.name, isNamed: true })), token }, warnings);
 }
 
 export async function removeUser(
@@ -104,19 +116,22 @@ export async function removeUser(
   const allotted = Object.keys((await readPolicy(context)).users).find((user) => isSameUser(user, name));
   let removed = allotted ?? name;
   let isLast = false;
+  let revoked: User | undefined;
   await updateUsers(context, async (users) => {
     if (allotted === undefined) removed = requireUser(users, name).name;
     const others = users.filter((user) => !isSameUser(user.name, name));
     isLast = others.length === 0;
     checked(context, principal, others);
     await noteRemoval(context, name);
+    revoked = (await noteIfRevoked(context, principal, findUser(users, name), undefined)) ?? revoked;
     return others;
   });
+  const cancelled = await cancelHosted(context, revoked);
   await allot(context, removed, undefined);
   const { schedules, groups } = await leftBehindBy(context, removed);
   const isOpen = isLast && !context.settings.hostProcesses;
   const open = isOpen ? ["no user is left, so everyone whom IAM lets call the API is an admin again"] : [];
-  return warned({ removed }, [...open, ...schedules, ...groups]);
+  return warned({ removed }, [...open, ...cancelled, ...schedules, ...groups]);
 }
 
 /** A group may be declared before its users are added, so these are no refusal. */
@@ -140,19 +155,22 @@ async function replaceUser(
   principal: Principal,
   name: string,
   change: (user: User) => User,
-): Promise<User> {
+): Promise<{ user: User; warnings: string[] }> {
   let written: User[] = [];
-  await updateUsers(context, (users) => {
+  let revoked: User | undefined;
+  await updateUsers(context, async (users) => {
     const old = requireUser(users, name);
     const user = change(old);
-    written = users.with(users.indexOf(old), user);
-    return checked(context, principal, written, user);
+    written = checked(context, principal, users.with(users.indexOf(old), user), user);
+    revoked = (await noteIfRevoked(context, principal, old, user)) ?? revoked;
+    return written;
   });
-  return requireUser(written, name);
+  return { user: requireUser(written, name), warnings: await cancelHosted(context, revoked) };
 }
 
-function edited(user: User, { role = user.role, maxPriority = user.maxPriority, iam = user.iam }: UserEdit): User {
-  return { ...user, role, maxPriority: maxPriority ?? undefined, iam: iam?.length ? iam : undefined };
+function edited(user: User, edit: UserEdit): User {
+  const { role = user.role, maxPriority = user.maxPriority, iam = user.iam } = edit;
+  return withTerms({ ...user, role, maxPriority: maxPriority ?? undefined, iam: iam?.length ? iam : undefined }, edit);
 }
 
 function editedAllotment(old: Allotment, { share = old.share, maxGpus = old.maxGpus }: UserEdit): Allotment {

@@ -12,7 +12,7 @@ import { userOf } from "../../rules/runs/owner.ts";
 import { type Attempt, endOf, type Run, startOf } from "../../rules/runs/run.ts";
 import { type RunSet, sweepStepIds } from "../../rules/sets/set.ts";
 import { countStatuses, overallStatus } from "../../rules/sets/status.ts";
-import { outputDirOf } from "../../rules/spec/folders.ts";
+import { folderIdOf, outputDirOf } from "../../rules/spec/folders.ts";
 import { outputOf } from "../../rules/spec/launch.ts";
 import { editedFields, gitView, type RecordView, recordViews } from "./record-views.ts";
 
@@ -106,8 +106,8 @@ export async function runView(context: Context, run: Run, wanted?: number): Prom
     endedAt: current?.endedAt ?? instantView(run.endedAt),
     index: run.index ?? null,
     seed: run.seed ?? null,
-    output: outputOf(context.settings, run.id),
-    outputDir: outputDirOf(context.settings, run.id) ?? null,
+    output: outputOf(context.settings, folderIdOf(run)),
+    outputDir: outputDirOf(context.settings, folderIdOf(run)) ?? null,
     spec,
     edited: editedFields(run),
     attempts,

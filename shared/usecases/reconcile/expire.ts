@@ -3,6 +3,7 @@ import { applyChange } from "../../engine/changes/apply.ts";
 import { changes } from "../../engine/changes/change.ts";
 import type { Context } from "../../engine/context.ts";
 import { expireFirings } from "../../engine/firings/expire.ts";
+import { expireRemains } from "../../engine/hosting/record.ts";
 import { expireAudit } from "../../engine/people/audit.ts";
 import { expireEnds } from "../../engine/runs/ends.ts";
 import { forgetKey } from "../../engine/runs/idempotency.ts";
@@ -30,6 +31,7 @@ export async function expire(context: Context): Promise<void> {
     await changes.delete(context, key);
   }
   await expireAudit(context);
+  await expireRemains(context);
   if (retention === 0) return;
   const endedBefore = now - retention;
   const [oldest] = (await entries.page(context, SUBMISSIONS, { limit: 1 })).items;

@@ -5,6 +5,8 @@ import { SECOND } from "../../contract/units.ts";
 import { changes } from "../../engine/changes/change.ts";
 import { workOff } from "../../engine/changes/work.ts";
 import type { Context } from "../../engine/context.ts";
+import { pushNews } from "../../engine/hosting/news.ts";
+import { continueRevocation } from "../../engine/hosting/revoke.ts";
 import { dropIfAbandoned, type Marker, markers } from "../../engine/markers.ts";
 import { bill } from "../../engine/money/bill.ts";
 import { enforceBudgets } from "../../engine/money/enforce.ts";
@@ -115,6 +117,8 @@ async function reconcileWork(context: Context, work: Work | Marker, toDispatch: 
   else if (work.kind === "group") toDispatch.add(poolId("group", work.id));
   else if (work.kind === "due") await reconcileDue(context);
   else if (work.kind === "run") await reconcileEntry(context, work.id, toDispatch);
+  else if (work.kind === "news") await pushNews(context, work.id);
+  else if (work.kind === "revocation") await continueRevocation(context, work.id, marker);
   else if (work.kind === "expansion") await reconcileExpansion(context, work.id, marker);
   else if (work.kind !== "change") await reconcileScheduleWork(context, work);
   else {
