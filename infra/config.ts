@@ -179,6 +179,9 @@ const configSchema = z.strictObject({
   limits: z.unknown().optional(),
   tasks: z.unknown().optional(),
   schedules: z.unknown().optional(),
+  users: z.unknown().optional(),
+  policy: z.unknown().optional(),
+  budgets: z.unknown().optional(),
 });
 
 /** The props, checked and with their defaults. Sizes are MiB and durations are seconds. */

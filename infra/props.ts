@@ -107,13 +107,18 @@ export interface JobAccessProps {
   readonly registryCredentials?: Record<string, string>;
 }
 
-/** `groups`, `limits`, `tasks` and `schedules` are the maps of an `apply` file, applied by the deployment. */
+/** `groups`, `limits`, `tasks`, `schedules`, `users`, `policy` and `budgets` are an `apply` file, which the deployment applies. */
 export interface SlotwiseProps extends DeclarationsInput, JobAccessProps {
   /**
    * Limits by name. Each is a size, such as `8`, or a GPU cap, such as `{ size: 16, gpusOf: ["train", "eval"] }`.
    * @default none
    */
   readonly limits?: DeclarationsInput["limits"];
+  /**
+   * Users by name. Once there is one, other callers are refused, so one needs `role: "admin"` unless `admins` is set.
+   * @default none
+   */
+  readonly users?: DeclarationsInput["users"];
   /**
    * A VPC to run jobs in. Without `subnetIds` it is looked up, so the stack needs an account and a Region.
    * @default a new VPC

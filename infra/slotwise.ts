@@ -76,7 +76,6 @@ export class Slotwise extends Construct {
   constructor(scope: Construct, id: string, props: SlotwiseProps = {}) {
     super(scope, id);
     const config = readConfig(props);
-    const declarations = declarationsOf(config);
     const capacities = planCapacity(config, gpuClassesOf(this, config), Stack.of(this).region);
     const names = new Names(this);
     const retention = logRetention(config.retentionDays);
@@ -85,6 +84,7 @@ export class Slotwise extends Construct {
     const storage = new Storage(this, "Storage", config, key);
     const network = new Network(this, "Network", config);
     const compute = new Compute(this, "Compute", { config, names, network, capacities });
+    const declarations = declarationsOf(config, compute.classes);
     const messaging = new Messaging(this, "Messaging", names, config.notifyEmail);
     const buckets = bucketsOf(this, "Bucket", config, props);
     const shared = new JobRoles(this, "Roles", { ...config, names, storage, buckets });

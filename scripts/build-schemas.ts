@@ -33,6 +33,6 @@ function fileSchema(title: string, schema: z.ZodType): JsonSchema {
 export function fileSchemas(): Record<string, JsonSchema> {
   return {
     "spec.json": fileSchema("A Slotwise run, sweep or pipeline", specSchema),
-    "apply.json": fileSchema("Slotwise groups, limits, tasks and schedules", applySchema),
+    "apply.json": fileSchema("Slotwise groups, limits, tasks, schedules, users, policy and budgets", applySchema),
   };
 }

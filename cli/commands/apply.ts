@@ -5,7 +5,7 @@ import { applySchema } from "../../shared/contract/schema/apply.ts";
 import { connect, jobHostOf } from "../connect.ts";
 import { readDocument } from "../files/document.ts";
 import { examples } from "../help.ts";
-import { note, report, wantsJson } from "../output.ts";
+import { note, report, wantsJson, warn } from "../output.ts";
 import { withCaller } from "../spec/caller.ts";
 import { Folders } from "../spec/folders.ts";
 import { warnOfHabits } from "../spec/warnings.ts";
@@ -14,7 +14,7 @@ import { table } from "../table.ts";
 export function register(program: Command): void {
   program
     .command("apply")
-    .description("Create or update the groups, limits, tasks and schedules in a file")
+    .description("Create or update what a file declares, from groups to budgets")
     .argument("<file>", "YAML or JSON (- for stdin)")
     .option("--dry-run", "Check the file and say what would change")
     .addHelpText("after", examples("apply slotwise.yaml --dry-run", "apply slotwise.yaml"))
@@ -38,18 +38,22 @@ export async function applyFile(
   for (const [name, task] of Object.entries(tasks)) if (!task.caller) tasks[name] = withCaller(task, host);
   const applied = await client.apply(declarations, options);
   for (const spec of [...Object.values(tasks), ...Object.values(schedules)]) warnOfHabits(spec, folders);
+  for (const warning of applied.warnings ?? []) warn(warning);
   return applied;
 }
 
-function changeTable({ changes }: ApplyReport): string {
-  return table(changes, [
-    { title: "kind", cell: ({ kind }) => kind },
-    { title: "name", cell: ({ name }) => name, shrinkTo: 16 },
-    { title: "id", cell: ({ id }) => id },
-    {
-      title: "outcome",
-      cell: ({ outcome }) => outcome,
-      colour: ({ outcome }) => (outcome === "unchanged" ? "dim" : "green"),
-    },
-  ]);
+function changeTable({ changes, teamChanges = [] }: ApplyReport): string {
+  return table(
+    [...teamChanges, ...changes],
+    [
+      { title: "kind", cell: ({ kind }) => kind },
+      { title: "name", cell: ({ name }) => name, shrinkTo: 16 },
+      { title: "id", cell: (change) => ("id" in change ? String(change.id) : undefined) },
+      {
+        title: "outcome",
+        cell: ({ outcome }) => outcome,
+        colour: ({ outcome }) => (outcome === "unchanged" ? "dim" : "green"),
+      },
+    ],
+  );
 }

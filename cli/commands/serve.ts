@@ -56,7 +56,7 @@ export function register(program: Command): void {
     .option("--mount <name=path>", "A folder that runs can ask for by name (repeatable)", addMount)
     .option("--resolvers <file>", "An ES module whose named exports are resolvers")
     .option("--resolver-timeout <duration>", "How long a resolver may take (default: 30s)", readResolverTimeout)
-    .option("--apply <file>", "Apply groups, limits, tasks and schedules at start-up")
+    .option("--apply <file>", "Apply this file at start-up, as `apply` does")
     .option("--notify-command <command>", "A shell command that gets each notification as JSON on stdin")
     .option("--retention <duration>", "Keep ended runs and logs this long; 0 is for ever (default: 90d)", readRetention)
     .option("--detach", "Run in the background, printing to serve.log in the home folder")

@@ -11,7 +11,7 @@ import { foreground } from "../../shared/usecases/wiring.ts";
 
 type Event = CdkCustomResourceEvent<{ Declarations: string }>;
 
-/** Applies the construct's `groups`, `limits`, `tasks` and `schedules`. A refusal fails the deployment with its text. */
+/** Applies the parts of an `apply` file among the construct's props. A refusal fails the deployment with its text. */
 export function createHandler(services: Services) {
   return middy(async (event: Event): Promise<CdkCustomResourceResponse> => {
     // As with `apply`, nothing is pruned: runs may still depend on what is no longer declared.
@@ -19,6 +19,7 @@ export function createHandler(services: Services) {
     const declarations = parse(applySchema, JSON.parse(event.ResourceProperties.Declarations));
     const context = foreground(services);
     const report = await applyDeclarations(context, SYSTEM, declarations);
+    for (const warning of report.warnings ?? []) context.log.warn(warning);
     await audit(context, { caller: "deployment" }, deedOfApply(report));
     return { PhysicalResourceId: `declarations-${services.settings.deployment}` };
   });

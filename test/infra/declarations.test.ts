@@ -1,11 +1,16 @@
+import { Stack } from "aws-cdk-lib";
+import { AccountRootPrincipal, Role } from "aws-cdk-lib/aws-iam";
 import { describe, expect, it } from "vitest";
 import { createHandler } from "../../functions/declarations/handler.ts";
+import { Slotwise } from "../../infra/index.ts";
+import { intercepting } from "../support/faults.ts";
 import { useLocal } from "../support/local.ts";
+import { deployed, newApp, REGION } from "./synthesise.ts";
 
 const lambdaContext: any = { getRemainingTimeInMillis: () => 60_000 };
 
-async function deployment() {
-  const { services, call } = await useLocal();
+async function deployment(settings: object = {}) {
+  const { services, call } = await useLocal({ wrap: intercepting({}, settings) });
   const send = (RequestType, declarations) =>
     createHandler(services)(
       { RequestType, ResourceProperties: { Declarations: JSON.stringify(declarations) } } as any,
@@ -35,5 +40,41 @@ describe("the construct's declarations", () => {
     const declarations = { groups: { train: {} }, schedules: { nightly: { cron: "0 2 * * *", task: "missing" } } };
     await expect(send("Create", declarations)).rejects.toThrow(/nightly.*missing/);
     expect(await slots()).not.toHaveProperty("train");
+  });
+
+  it("carry users, the policy and budgets from the props, with an ARN that only CloudFormation knows", async () => {
+    const stack = new Stack(newApp(), "Team", { env: { region: REGION } });
+    const [ci, ops] = ["Ci", "Ops"].map((id) => new Role(stack, id, { assumedBy: new AccountRootPrincipal() }).roleArn);
+    new Slotwise(stack, "Slotwise", {
+      users: { ci: { iam: ci, maxGpus: 2 }, ops: { role: "admin", iam: [ops] } },
+      policy: { halfLife: "12h", gpuPrices: { default: 0.5 } },
+      groups: { nightly: { users: ["ci"] } },
+      budgets: { ci: { usd: 100, per: "week", user: "ci", group: "nightly" } },
+    });
+    const roleArn = (id) => `arn:aws:iam::123456789012:role/${id}`;
+    const aws = deployed(stack, (_, id) => (/^(Ci|Ops)/.test(id) ? roleArn(id) : undefined));
+    const { send, call } = await deployment({ hostProcesses: false });
+    await send("Create", JSON.parse(aws.all("Custom::SlotwiseDeclarations")[0].Declarations));
+
+    expect((await call("listUsers")).users).toMatchObject([
+      { name: "ci", role: "member", maxGpus: 2, iam: [expect.stringContaining(roleArn("Ci"))] },
+      { name: "ops", role: "admin" },
+    ]);
+    expect(await call("getPolicy")).toMatchObject({ halfLife: 43_200, gpuPrices: { default: 0.5 } });
+    expect((await call("listBudgets")).budgets).toMatchObject([{ name: "ci", usd: 100, group: "nightly" }]);
+  });
+
+  it("leave an admin in place, among the users or in `admins`", async () => {
+    const { send, call } = await deployment({ hostProcesses: false });
+    await expect(send("Create", { users: { bob: {} } })).rejects.toThrow("lock every admin out");
+    expect((await call("listUsers")).users).toEqual([]);
+    await send("Create", { users: { bob: {}, ada: { role: "admin" } } });
+    await expect(send("Update", { users: { ada: { role: "member" } } })).rejects.toThrow("lock every admin out");
+    await send("Update", { users: { ada: { role: "member" }, bob: { role: "admin" } } });
+    expect((await call("listUsers")).users.map(({ role }) => role)).toEqual(["member", "admin"]);
+
+    const rescued = await deployment({ hostProcesses: false, admins: ["arn:aws:iam::123456789012:role/Rescue"] });
+    await rescued.send("Create", { users: { bob: {} } });
+    expect((await rescued.call("listUsers")).users).toHaveLength(1);
   });
 });

@@ -37,7 +37,10 @@ export function withEverySetting(stack) {
     deletionProtection: true,
     resolvers: { pick: arn("lambda", "function:pick") },
     notifyEmail: "ml@example.com",
-    groups: { medical: { parallel: 2 } },
+    groups: { medical: { parallel: 2, users: ["bob"] } },
+    users: { ada: { role: "admin" }, bob: { maxGpus: 4 } },
+    policy: { halfLife: "12h", gpuPrices: { l4: 0.7 } },
+    budgets: { medical: { usd: 500, per: "month", group: "medical" } },
     tasks: { train: { command: ["true"] } },
     schedules: { fresh: { task: "train", on: { pattern: { source: ["aws.s3"] } } } },
   });

@@ -183,6 +183,12 @@ describe("settings", () => {
     [{ groups: { big: { paralel: 2 } } }, 'groups.big: unknown field "paralel"'],
     [{ schedules: { nightly: { cron: "0 2 * * *", resolver: "pick" } } }, 'schedules.nightly: unknown resolver "pick"'],
     [{ schedules: { nightly: { cron: "0 25 * * *", task: "train" } } }, /schedules.nightly: .*25/],
+    [{ users: { bob: {} } }, "users: this would lock every admin out"],
+    [{ users: { ada: { role: "admin" }, Ada: {} } }, 'users: "ada" and "Ada" are the same user'],
+    [{ users: { ada: { role: "admin", iam: "arn:*" }, bob: { iam: "arn:*" } } }, 'users: iam: arn:* is the user "bob"'],
+    [{ users: { ada: { role: "boss" } } }, "users.ada.role: expected one of"],
+    [{ policy: { gpuPrices: { z80: 1 } } }, 'policy: unknown GPU type "z80"'],
+    [{ budgets: { all: { per: "day" } } }, "budgets.all: give either usd or gpuHours"],
     [{ secrets: ["secretsmanager:wandb-secret"] }, 'cannot find "wandb-secret" by name'],
     [{ gpuClasses: manyClasses }, "they need 52 queues, and Batch allows 50"],
   ])("refuses bad ones at synthesis: %#", (props, message) => {

@@ -114,7 +114,8 @@ export const scheduleRoutes = {
   apply: {
     method: "POST",
     path: "/v1/apply",
-    summary: "Create or update groups, limits, tasks and schedules. Nothing is written unless all are valid",
+    summary:
+      "Create or update groups, limits, tasks, schedules, users, the policy and budgets. Nothing is written unless all are valid",
     permission: "member",
     query: z.strictObject({ dryRun: toggle }).partial(),
     body: applySchema,

@@ -76,6 +76,12 @@ export const applyReport = z.object({
       id: z.string().optional().describe("A task's id."),
     }),
   ),
+  // Apart from `changes`, since programs switch on its kinds.
+  teamChanges: z
+    .array(z.object({ kind: z.enum(["user", "policy", "budget"]), name: z.string(), outcome }))
+    .optional()
+    .describe("Present if users, the policy or budgets were declared."),
+  warnings: z.array(z.string()).optional(),
 });
 
 export type FiringView = z.output<typeof firingView>;

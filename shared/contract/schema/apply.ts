@@ -2,8 +2,10 @@ import * as z from "zod";
 import { bounds } from "../bounds.ts";
 import { nameKey } from "./fields.ts";
 import { groupEditSchema, limitEditSchema, type limitSize } from "./group.ts";
+import { budgetSchema, policyEditSchema } from "./money.ts";
 import { scheduleSchema } from "./schedule.ts";
 import { TASK_ID, taskSpecSchema } from "./task.ts";
+import { userEditSchema, userKey } from "./user.ts";
 
 /** Keeps one request within the API's 30 seconds. */
 export const MOST_DECLARATIONS = 200;
@@ -31,8 +33,16 @@ export const applySchema = z
     limits: mayBeBlank(z.record(nameKey, sizeOrCap)),
     tasks: mayBeBlank(z.record(taskKey, taskSpecSchema)),
     schedules: mayBeBlank(z.record(nameKey, scheduleSchema)),
+    users: mayBeBlank(z.record(userKey, mayBeBlank(userEditSchema))),
+    policy: mayBeBlank(policyEditSchema),
+    budgets: mayBeBlank(z.record(nameKey, budgetSchema)),
   })
   .partial();
 
 export type Declarations = z.output<typeof applySchema>;
 export type DeclarationsInput = z.input<typeof applySchema>;
+
+/** The policy counts as one. */
+export function countDeclarations({ policy = {}, ...maps }: Declarations): number {
+  return Object.values(maps).flatMap((map = {}) => Object.keys(map)).length + Math.min(1, Object.keys(policy).length);
+}

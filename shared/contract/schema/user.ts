@@ -4,10 +4,11 @@ import { integer, label, listOf, matching, oneOf, scalar, toggle } from "./field
 import { ROLES } from "./role.ts";
 
 /** Wide enough for a login, and for the e-mail address that an SSO session is often named after. */
-export const userName = matching(
-  /^\w[\w.@+=-]{0,63}$/,
-  "a user name of 1 to 64 letters, digits and _ . @ + = - that starts with a letter, a digit or _",
-);
+const USER_NAME = /^\w[\w.@+=-]{0,63}$/;
+const A_USER_NAME = "a user name of 1 to 64 letters, digits and _ . @ + = - that starts with a letter, a digit or _";
+
+export const userName = matching(USER_NAME, A_USER_NAME);
+export const userKey = z.string().regex(USER_NAME, `expected ${A_USER_NAME}`);
 
 export const IAM_PATTERN = /^arn:[!-~]{1,252}$/;
 

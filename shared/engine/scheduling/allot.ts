@@ -1,7 +1,6 @@
-import { bounds } from "../../contract/bounds.ts";
-import { Refusal } from "../../contract/errors.ts";
 import { ledgerKey } from "../../ports/keys.ts";
-import { type Allotment, named, without } from "../../rules/money/policy.ts";
+import type { Allotment } from "../../rules/money/policy.ts";
+import { withAllotments } from "../../rules/money/policy-edit.ts";
 import { halfHeld } from "../../rules/scheduling/holders.ts";
 import { emptyLedger } from "../../rules/scheduling/ledger.ts";
 import type { Context } from "../context.ts";
@@ -12,18 +11,13 @@ import { dispatchGroups } from "./dispatch.ts";
 import { ledgers } from "./ledger.ts";
 import { syncHolders } from "./sync-holders.ts";
 
-/** Replaces a user's share and GPU cap, or forgets the user, and starts what may start now. */
-export async function allot(context: Context, user: string, allotment: Allotment | undefined): Promise<void> {
-  const isCapped = allotment?.maxGpus !== undefined;
+/** Replaces users' shares and GPU caps, or forgets those without an allotment, and starts what may start now. */
+export async function allot(context: Context, allotments: Record<string, Allotment | undefined>): Promise<void> {
+  const capped = Object.keys(allotments).filter((user) => allotments[user]?.maxGpus !== undefined);
   // The ledger first, so that every cap has one. Its size is the policy's.
-  if (isCapped) await ledgers.putIfAbsent(context, ledgerKey("user", user), emptyLedger());
-  await updatePolicy(context, ({ users }) => {
-    if (!allotment) return { users: without(users, user) };
-    if (!named(users, user) && Object.keys(users).length >= bounds.users)
-      throw new Refusal(`there are ${bounds.users} users already, which is the most`, "too-large");
-    return { users: { ...users, [user]: allotment } };
-  });
-  if (isCapped) {
+  for (const user of capped) await ledgers.putIfAbsent(context, ledgerKey("user", user), emptyLedger());
+  await updatePolicy(context, (policy) => withAllotments(policy, allotments));
+  if (capped.length > 0) {
     const pools = await syncCaps(context);
     await syncHolders(context, pools, halfHeld(pools), new Set());
   }

@@ -30,9 +30,10 @@ export function detailOf(fields: unknown): string {
 }
 
 /** What changed says more than a file that is mostly as it was. */
-export function deedOfApply({ changes }: ApplyReport): Deed {
+export function deedOfApply({ changes, teamChanges = [] }: ApplyReport): Deed {
+  const all = [...teamChanges, ...changes];
   const [created, updated] = ["created", "updated"].map((wanted) => {
-    const names = changes.filter(({ outcome }) => outcome === wanted).map(({ kind, name }) => `${kind}:${name}`);
+    const names = all.filter(({ outcome }) => outcome === wanted).map(({ kind, name }) => `${kind}:${name}`);
     return names.length > 0 ? names : undefined;
   });
   return { action: "apply", target: null, detail: detailOf({ created, updated }) };

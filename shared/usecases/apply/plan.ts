@@ -18,7 +18,7 @@ import { checkRunnable } from "../task/check.ts";
 import { requireName } from "../task/names.ts";
 import { contentOf, type Draft, draftOf, saveTask } from "../task/save.ts";
 
-type Declared<K extends keyof Declarations> = NonNullable<Declarations[K]>;
+export type Declared<K extends keyof Declarations> = NonNullable<Declarations[K]>;
 
 /** One checked declaration, and the write that it needs, if any. */
 export interface Planned {
@@ -26,7 +26,17 @@ export interface Planned {
   write?: () => Promise<{ id?: string }>;
 }
 
-/** Plans each declaration of a kind in turn, and says which one a refusal is about. */
+/** Says which declaration a refusal is about. */
+export async function checking<T>(path: string, check: () => T | Promise<T>): Promise<T> {
+  try {
+    return await check();
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    throw new Refusal(`${path}: ${error.message}`, error.kind === "not-found" ? "invalid" : error.kind);
+  }
+}
+
+/** Plans each declaration of a kind in turn. */
 async function planEach<T>(
   kind: Planned["change"]["kind"],
   declared: Record<string, T>,
@@ -34,13 +44,8 @@ async function planEach<T>(
 ): Promise<Planned[]> {
   const planned: Planned[] = [];
   for (const [name, value] of Object.entries(declared)) {
-    try {
-      const { write, ...change } = await plan(name, value);
-      planned.push({ change: { kind, name, ...change }, write });
-    } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      throw new Refusal(`${kind}s.${name}: ${error.message}`, error.kind === "not-found" ? "invalid" : error.kind);
-    }
+    const { write, ...change } = await checking(`${kind}s.${name}`, () => plan(name, value));
+    planned.push({ change: { kind, name, ...change }, write });
   }
   return planned;
 }

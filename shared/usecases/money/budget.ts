@@ -13,6 +13,7 @@ import { dispatchGroups } from "../../engine/scheduling/dispatch.ts";
 import { type Balance, isSpent } from "../../rules/money/budget.ts";
 import { named, type Policy, without } from "../../rules/money/policy.ts";
 import { unpricedCards } from "../../rules/money/rates.ts";
+import { isSameUser } from "../../rules/people/access.ts";
 
 function budgetView(balance: Balance): BudgetView {
   const { name, budget, used, resetsAt } = balance;
@@ -26,25 +27,42 @@ export async function listBudgets(context: Context): Promise<BudgetView[]> {
 }
 
 export async function setBudget(context: Context, name: string, given: Budget): Promise<BudgetView> {
-  const groups = await groupNames(context);
-  if (given.group !== undefined && !groups.includes(given.group)) throw unknownName("group", given.group, groups);
-  const policy = await updatePolicy(context, ({ budgets, users }) => {
-    if (!named(budgets, name) && Object.keys(budgets).length >= bounds.budgets)
-      throw new Refusal(`there are ${bounds.budgets} budgets already, which is the most`, "too-large");
-    const user = Object.keys(users).find((each) => each.toLowerCase() === given.user?.toLowerCase()) ?? given.user;
-    return { budgets: { ...budgets, [name]: { ...given, user } } };
-  });
-  await bill(context);
-  await enforceBudgets(context);
-  await dispatchGroups(context, groups);
+  checkBudgetGroup(given, await groupNames(context));
+  const policy = await writeBudgets(context, { [name]: given });
   const view = (await listBudgets(context)).find((each) => each.name === name);
   if (!view) throw new Refusal(`the budget ${name} was removed meanwhile`, "conflict");
-  return { ...view, warnings: warningsAbout(context, view, policy) };
+  return { ...view, warnings: budgetWarnings(context, policy, name) };
 }
 
-function warningsAbout(context: Context, { usd, user }: BudgetView, policy: Policy): string[] {
+export function checkBudgetGroup({ group }: Budget, groups: string[]): void {
+  if (group !== undefined && !groups.includes(group)) throw unknownName("group", group, groups);
+}
+
+/** Adds or replaces a budget, with its user spelled as the policy does. */
+export function withBudget(policy: Policy, name: string, given: Budget): Policy {
+  const { budgets, users } = policy;
+  if (!named(budgets, name) && Object.keys(budgets).length >= bounds.budgets)
+    throw new Refusal(`there can be ${bounds.budgets} budgets, and this would be one more`, "too-large");
+  const user = Object.keys(users).find((each) => isSameUser(each, given.user)) ?? given.user;
+  return { ...policy, budgets: { ...budgets, [name]: { ...given, user } } };
+}
+
+/** Sets budgets whose groups have been checked, and holds work to them at once. */
+export async function writeBudgets(context: Context, budgets: Record<string, Budget>): Promise<Policy> {
+  const policy = await updatePolicy(context, (old) =>
+    Object.entries(budgets).reduce((next, [name, budget]) => withBudget(next, name, budget), old),
+  );
+  await bill(context);
+  await enforceBudgets(context);
+  await dispatchGroups(context, await groupNames(context));
+  return policy;
+}
+
+/** Why a budget of the policy may never be spent. */
+export function budgetWarnings(context: Context, policy: Policy, name: string): string[] {
+  const { usd, user } = named(policy.budgets, name) ?? {};
   const warnings: string[] = [];
-  const unpriced = usd === null ? [] : unpricedCards(priceList(context, policy)).map(({ index }) => index);
+  const unpriced = usd === undefined ? [] : unpricedCards(priceList(context, policy)).map(({ index }) => index);
   if (unpriced.length > 0) {
     const cards = unpriced.length === 1 ? `GPU ${unpriced} has` : `GPUs ${unpriced.join(", ")} have`;
     warnings.push(
@@ -52,7 +70,7 @@ function warningsAbout(context: Context, { usd, user }: BudgetView, policy: Poli
     );
   }
   const users = Object.keys(policy.users);
-  if (user !== null && users.length > 0 && !users.includes(user))
+  if (user !== undefined && users.length > 0 && !users.includes(user))
     warnings.push(`no user is called ${quote(user)}.${suggestion(user, users)}`);
   return warnings;
 }

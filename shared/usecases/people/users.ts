@@ -1,5 +1,4 @@
 import type { IdentityView, UserView } from "../../contract/api/people-routes.ts";
-import { bounds } from "../../contract/bounds.ts";
 import { quote, Refusal, suggestion, unknownName } from "../../contract/errors.ts";
 import type { NewUser, UserEdit } from "../../contract/schema/user.ts";
 import { formatInstant } from "../../contract/units.ts";
@@ -10,8 +9,8 @@ import { allot } from "../../engine/scheduling/allot.ts";
 import { hashToken, newToken } from "../../ports/tokens.ts";
 import { type Allotment, named } from "../../rules/money/policy.ts";
 import { isSameUser } from "../../rules/people/access.ts";
-import { callersOf } from "../../rules/people/iam.ts";
-import { findUser, identify, type Principal, type User } from "../../rules/people/principal.ts";
+import { checkedUsers, editedAllotment, editedUser, newUser, withUser } from "../../rules/people/directory.ts";
+import { findUser, type Principal, type User } from "../../rules/people/principal.ts";
 import { leftBehindBy } from "./left-behind.ts";
 
 type Warned<T> = T & { warnings?: string[] };
@@ -52,20 +51,16 @@ export async function addUser(
   { name, ...edit }: NewUser,
 ): Promise<Warned<UserView & { token?: string }>> {
   const token = context.settings.hostProcesses ? newToken("user") : undefined;
-  const user = edited(
-    { name, role: "member", tokenHash: token && hashToken(token), createdAt: context.clock.now() },
-    edit,
-  );
+  const user = { ...newUser(name, edit, context.clock.now()), tokenHash: token && hashToken(token) };
   const add = (users: User[]): User[] => {
     const taken = findUser(users, name);
     if (taken) throw new Refusal(`the user ${quote(taken.name)} exists already; \`user set\` changes one`, "conflict");
-    const sorted = [...users, user].sort((a, b) => (a.name.toLowerCase() < b.name.toLowerCase() ? -1 : 1));
-    return checked(context, principal, sorted, user);
+    return checkedUsers(context.settings, principal, withUser(users, user), [name]);
   };
   // The cap comes before the user who is held to it, but not before the checks.
   add(await readUsers(context));
   const allotment = editedAllotment({}, edit);
-  await allot(context, name, allotment);
+  await allot(context, { [name]: allotment });
   await updateUsers(context, add);
   return warned({ ...viewOf(user, allotment), token }, iamWarnings(context, edit));
 }
@@ -77,11 +72,15 @@ export async function setUser(
   edit: UserEdit,
 ): Promise<Warned<UserView>> {
   if (Object.keys(edit).length === 0) throw new Refusal("there is nothing to change: give a role, a share or a limit");
-  const user = await replaceUser(context, principal, name, (old) => edited(old, edit));
+  const user = await replaceUser(context, principal, name, (old) => editedUser(old, edit));
   const allotment = editedAllotment((await allotmentOf(context, { user: user.name, isNamed: true })) ?? {}, edit);
-  await allot(context, user.name, allotment);
-  const stopped = edit.role === "viewer" ? (await leftBehindBy(context, user.name)).schedules : [];
-  return warned(viewOf(user, allotment), [...iamWarnings(context, edit), ...stopped]);
+  await allot(context, { [user.name]: allotment });
+  return warned(viewOf(user, allotment), await editWarnings(context, user.name, edit));
+}
+
+export async function editWarnings(context: Context, name: string, edit: UserEdit): Promise<string[]> {
+  const stopped = edit.role === "viewer" ? (await leftBehindBy(context, name)).schedules : [];
+  return [...iamWarnings(context, edit), ...stopped];
 }
 
 export async function rotateToken(
@@ -108,11 +107,11 @@ export async function removeUser(
     if (allotted === undefined) removed = requireUser(users, name).name;
     const others = users.filter((user) => !isSameUser(user.name, name));
     isLast = others.length === 0;
-    checked(context, principal, others);
+    checkedUsers(context.settings, principal, others);
     await noteRemoval(context, name);
     return others;
   });
-  await allot(context, removed, undefined);
+  await allot(context, { [removed]: undefined });
   const { schedules, groups } = await leftBehindBy(context, removed);
   const isOpen = isLast && !context.settings.hostProcesses;
   const open = isOpen ? ["no user is left, so everyone whom IAM lets call the API is an admin again"] : [];
@@ -120,11 +119,15 @@ export async function removeUser(
 }
 
 /** A group may be declared before its users are added, so these are no refusal. */
-export async function unknownUserWarnings(context: Context, names: string[]): Promise<string[]> {
+export async function unknownUserWarnings(
+  context: Context,
+  names: string[],
+  upcoming: string[] = [],
+): Promise<string[]> {
   const users = names.length > 0 ? await readUsers(context) : [];
-  const known = users.map(({ name }) => name);
+  const known = [...users.map(({ name }) => name), ...upcoming];
   return names
-    .filter((name) => !findUser(users, name))
+    .filter((name) => !known.some((user) => isSameUser(user, name)))
     .map((name) => `there is no user ${quote(name)} yet.${suggestion(name, known)}`);
 }
 
@@ -143,40 +146,12 @@ async function replaceUser(
 ): Promise<User> {
   let written: User[] = [];
   await updateUsers(context, (users) => {
-    const old = requireUser(users, name);
-    const user = change(old);
-    written = users.with(users.indexOf(old), user);
-    return checked(context, principal, written, user);
+    written = withUser(users, change(requireUser(users, name)));
+    return checkedUsers(context.settings, principal, written, [name]);
   });
   return requireUser(written, name);
 }
 
-function edited(user: User, { role = user.role, maxPriority = user.maxPriority, iam = user.iam }: UserEdit): User {
-  return { ...user, role, maxPriority: maxPriority ?? undefined, iam: iam?.length ? iam : undefined };
-}
-
-function editedAllotment(old: Allotment, { share = old.share, maxGpus = old.maxGpus }: UserEdit): Allotment {
-  return { share: share ?? undefined, maxGpus: maxGpus ?? undefined };
-}
-
 function iamWarnings({ settings }: Context, { iam }: UserEdit): string[] {
   return settings.hostProcesses && iam?.length ? ["iam has no effect on one machine, where users have tokens"] : [];
-}
-
-/** Refuses a list that is too large, gives one identity to two users, or could leave nobody in charge. */
-function checked({ settings }: Context, { caller }: Principal, users: User[], changed?: User): User[] {
-  if (Buffer.byteLength(JSON.stringify(users)) > bounds.usersBytes) {
-    throw new Refusal(`the users' names and patterns would take over ${bounds.usersBytes / 1024} KB`, "too-large");
-  }
-  for (const pattern of changed?.iam ?? []) {
-    const other = users.find((user) => user !== changed && user.iam?.map(callersOf).includes(callersOf(pattern)));
-    if (other) throw new Refusal(`iam: ${pattern} is the user ${quote(other.name)} already`, "conflict");
-  }
-  // Only the caller is known to be able to sign in. Locally the token in server.json always is.
-  if (settings.hostProcesses || identify(users, { arn: caller }, settings.admins)?.role === "admin") return users;
-  throw new Refusal(
-    `this would leave you (${caller}) without the role admin, and might lock every admin out. ` +
-      "First add yourself with `slotwise user add NAME --role admin --iam ARN`, or have another admin do this.",
-    "conflict",
-  );
 }

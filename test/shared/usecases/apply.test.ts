@@ -2,6 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { useSchedules } from "../../support/schedules.ts";
+import { outcomeOf, useTeam } from "./people/team.ts";
 
 const FILE = `
 schedules:
@@ -81,4 +82,92 @@ it("writes nothing if any declaration is bad, and names it", async () => {
     });
   }
   expect(await everything()).toEqual(empty);
+});
+
+const TEAM = `
+budgets:
+  ann: { usd: $50, per: week, user: ANN, group: lab }
+groups:
+  lab: { users: [ann] }
+policy: { fairShare: off, halfLife: 12h, gpuPrices: { default: 0.50 } }
+users:
+  ann: { share: 2, maxGpus: 4 }
+  vera: { role: viewer }
+  "007":
+`;
+
+async function withTeamFile() {
+  const scheduler = await withFile();
+  const outcomes = async (content, ...flags) => {
+    const { teamChanges } = await scheduler.json("apply", scheduler.write(content), ...flags);
+    return teamChanges.map(({ outcome }) => outcome).join(" ");
+  };
+  const lists = ["listUsers", "getPolicy", "listBudgets", "listGroups"] as const;
+  return { ...scheduler, outcomes, everything: () => Promise.all(lists.map((route) => scheduler.h.call(route))) };
+}
+
+it("declares users, the policy and a budget that name one another, once", async () => {
+  const { cli, write, outcomes, everything } = await withTeamFile();
+  const empty = await everything();
+  expect(await outcomes(TEAM, "--dry-run")).toBe("created created created updated created");
+  expect(await everything()).toEqual(empty);
+
+  const { stdout, stderr } = await cli("apply", write(TEAM));
+  expect(stdout).toMatch(/user +ann +created.*policy +policy +updated.*budget +ann +created.*group +lab +created/s);
+  expect(stderr.trim()).toMatch(/^.*`slotwise user rotate NAME` prints one: ann, vera, 007$/);
+  const applied = await everything();
+  expect(applied.slice(0, 3)).toMatchObject([
+    { users: [{ name: "007", role: "member" }, { name: "ann", share: 2, maxGpus: 4 }, { role: "viewer" }] },
+    { fairShare: false, halfLife: 43_200, gpuPrices: { default: 0.5 } },
+    { budgets: [{ name: "ann", usd: 50, user: "ann", group: "lab" }] },
+  ]);
+
+  const respelled = TEAM.replace("vera: {", "Vera: { share: 1,").replace("per: week", "per: week, then: wait");
+  expect(await outcomes(respelled)).toBe("unchanged unchanged unchanged unchanged unchanged");
+  expect(await everything()).toEqual(applied);
+
+  const edited = TEAM.replace("share: 2, maxGpus: 4", "maxGpus: null").replace(", group: lab", "");
+  expect(await outcomes(edited)).toBe("updated unchanged unchanged unchanged updated");
+  const [{ users }, , { budgets }] = await everything();
+  expect([users[1], budgets[0]]).toMatchObject([{ share: 2, maxGpus: null }, { group: null }]);
+});
+
+it("writes none of them if anything in the file is bad, and warns of names that are nobody's", async () => {
+  const { cli, json, write, everything } = await withTeamFile();
+  const empty = await everything();
+  const faults = [
+    ["group: lab", "group: lbb", 'budgets.ann: unknown group "lbb"'],
+    ["default: 0.50", "z80: 1", 'policy: unknown GPU type "z80"'],
+    ["vera:", "Ann:", 'users: "ann" and "Ann" are the same user'],
+    ["vera:", "ve ra:", "expected a user name"],
+    ["policy:", "schedules: { s: { every: 1h, task: none } }\npolicy:", "schedules.s: "],
+  ];
+  for (const [good, bad, why] of faults) {
+    const refused = await cli("apply", write(TEAM.replace(good, bad)));
+    expect(refused).toMatchObject({ status: 2, stderr: expect.stringContaining(why) });
+  }
+  expect(await everything()).toEqual(empty);
+  const { warnings } = await json("apply", write(TEAM.replace("ANN", "anne").replace("[ann]", "[verra]")));
+  expect(warnings.join("\n")).toMatch(/budgets.ann: no user is called "anne".*no user "verra" yet/s);
+});
+
+it("lets only admins change them, keeps tokens, and records what changed", async () => {
+  const { h, alice, holding, audit } = await useTeam();
+  const parts = {
+    users: { alice: { maxPriority: 5 }, cy: {} },
+    policy: { fairShare: false },
+    budgets: { all: { gpuHours: 1, per: "day" } },
+  };
+  for (const [part, value] of Object.entries(parts))
+    expect(await outcomeOf(alice.call("apply", { body: { [part]: value } }))).toMatch(`403 ${part}`);
+  await h.call("apply", { body: parts });
+  expect((await audit())[0].detail).toBe("created=user:cy,budget:all updated=user:alice,policy:policy");
+  expect(await outcomeOf(alice.call("apply", { body: parts }))).toBe("accepted");
+  expect(await alice.call("whoami")).toMatchObject({ maxPriority: 5 });
+  const { token } = await h.call("rotateToken", { params: { name: "cy" } });
+  expect(await holding(token).call("whoami")).toMatchObject({ user: "cy", role: "member" });
+  expect(await h.call("apply", { body: { limits: { a: 1 } } })).toEqual({
+    dryRun: false,
+    changes: [{ kind: "limit", name: "a", outcome: "created" }],
+  });
 });

@@ -215,6 +215,16 @@ describe("on AWS", () => {
     expect((await as(ADA, "GET", "/whoami")).role).toBe("admin");
   });
 
+  it("takes a file of users whole, and only if it leaves its sender an admin", async () => {
+    const { as } = await useAws();
+    const apply = (users: object) => as(ADA, "POST", "/apply", { users, groups: { train: {} } });
+    expect(await apply({ bob: { role: "admin" } })).toMatchObject({ code: 409 });
+    expect((await as(ADA, "GET", "/groups/train")).code).toBe(404);
+    const applied = await apply({ bob: {}, ada: { role: "admin", iam: ADA } });
+    expect([applied.code, applied.warnings]).toEqual([200, undefined]);
+    expect(await as(sso("bob"), "GET", "/whoami")).toMatchObject({ user: "bob", role: "member" });
+  });
+
   it("holds a schedule from before there were users to the rights that its author has since", async () => {
     const { as, add } = await useAws();
     await as(sso("bob"), "POST", "/apply", { tasks: { t: HELD }, schedules: { s: { ...RARELY, task: "t" } } });
