@@ -5,8 +5,11 @@ import { replaceFile } from "./build-output.ts";
 
 /** Bundles the dashboard in `source` into `target`. */
 export async function buildWeb(source: string, target: string): Promise<void> {
-  // The page needs each route's method and path, but not the schemas that come with them.
-  const endpoints = Object.entries(routes).map(([name, { method, path }]) => [name, { method, path }]);
+  // The page needs each route's method, path and permission, but not the schemas that come with them.
+  const endpoints = Object.entries(routes).map(([name, { method, path, permission }]) => [
+    name,
+    { method, path, permission },
+  ]);
   const { outputFiles } = await build({
     entryPoints: ["main.tsx", "index.html", "icon.svg"].map((name) => join(source, name)),
     outdir: target,

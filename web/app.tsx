@@ -1,20 +1,24 @@
 import type { VNode } from "preact";
 import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
 import { Link, Route, Switch, useLocation } from "wouter-preact";
-import { ApiError } from "./api/call.ts";
-import { useInfo } from "./api/queries.ts";
+import { useInfo, useWhoami } from "./api/queries.ts";
+import { ViewerContext } from "./api/viewer.ts";
 import { EnvironmentPage } from "./pages/environment.tsx";
 import { GroupsPage } from "./pages/groups.tsx";
 import { OverviewPage } from "./pages/overview.tsx";
 import { RunPage } from "./pages/run.tsx";
 import { QueuePage, RunsPage } from "./pages/runs.tsx";
 import { SchedulePage, SchedulesPage } from "./pages/schedules.tsx";
+import { UsagePage } from "./pages/usage.tsx";
 import { Header } from "./parts/header.tsx";
 import { Notices } from "./parts/notices.tsx";
+import { Refused, useRefusal } from "./parts/refused.tsx";
 import { Empty, Loaded } from "./parts/states.tsx";
 
 export function App(): VNode {
   const info = useInfo();
+  const whoami = useWhoami();
+  const refusal = useRefusal(whoami);
   const [path] = useLocation();
   const main = useRef<HTMLElement>(null);
   const [fault, clearFault] = useErrorBoundary();
@@ -26,22 +30,19 @@ export function App(): VNode {
   }, [path]);
 
   return (
-    <>
-      <Header />
+    <ViewerContext.Provider value={whoami.data}>
+      <Header viewer={refusal ? undefined : whoami.data} />
       <main ref={main} tabIndex={-1}>
-        {info.error instanceof ApiError && info.error.status === 401 ? (
-          <Empty
-            title="This browser is not signed in"
-            hint="Open the link that `slotwise ui` printed. Each start makes a new one."
-          />
+        {refusal ? (
+          <Refused error={refusal} />
         ) : fault ? (
           <Empty title="This page could not be drawn" hint={String(fault)} />
         ) : (
-          <Loaded query={info}>{() => <Pages />}</Loaded>
+          <Loaded<unknown> query={whoami.data ? info : whoami}>{() => <Pages />}</Loaded>
         )}
       </main>
       <Notices />
-    </>
+    </ViewerContext.Provider>
   );
 }
 
@@ -56,6 +57,7 @@ function Pages(): VNode {
       <Route path="/schedules/:name">{({ name }) => <SchedulePage key={name} name={name} />}</Route>
       <Route path="/groups" component={GroupsPage} />
       <Route path="/environment" component={EnvironmentPage} />
+      <Route path="/usage" component={UsagePage} />
       <Route>
         <Empty title="There is no such page">
           <Link href="/">Go to the timeline</Link>

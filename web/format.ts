@@ -4,6 +4,8 @@ const CLOCK = new Intl.DateTimeFormat(undefined, { hour: "2-digit", minute: "2-d
 const SECONDS = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 const DATE = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
 const FULL_DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
+const UTC_DATE = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", timeZone: "UTC" });
+const FULL_UTC_DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeZone: "UTC" });
 
 export function clockTime(at: number, withSeconds = false): string {
   return (withSeconds ? SECONDS : CLOCK).format(at);
@@ -12,6 +14,12 @@ export function clockTime(at: number, withSeconds = false): string {
 /** With its year, unless that is this one. */
 export function dayOf(at: number): string {
   return (new Date(at).getFullYear() === new Date().getFullYear() ? DATE : FULL_DATE).format(at);
+}
+
+/** A day of usage, which is the same in every zone. */
+export function utcDay(day: string): string {
+  const date = new Date(day);
+  return (date.getUTCFullYear() === new Date().getUTCFullYear() ? UTC_DATE : FULL_UTC_DATE).format(date);
 }
 
 export function dateTime(at: number | string): string {
@@ -32,9 +40,9 @@ export function withLocalTimes(text: string): string {
   return text.replace(new RegExp(`(?<= (?:at|from|until|for) )${INSTANT.source}`, "g"), fullDateTime);
 }
 
-/** An explanation with the end of a delay in the reader's zone. Any other time in it is a job's own text. */
+/** An explanation with the end of a delay, or of a budget's period, in the reader's zone. Any other time in it is a job's own text. */
 export function withLocalDelay(why: string): string {
-  return why.replace(new RegExp(`(?<=is delayed until )${INSTANT.source}`), dateTime);
+  return why.replace(new RegExp(`(?<=(?:is delayed|that holds) until )${INSTANT.source}`), dateTime);
 }
 
 export function length(milliseconds: number): string {
@@ -80,6 +88,15 @@ export function hours(value: number): string {
   if (value > 0 && value < 0.01) return value.toFixed(4);
   const digits = value >= 100 || value === 0 ? 0 : value >= 1 ? 1 : 2;
   return value.toLocaleString("en-US", { minimumFractionDigits: digits, maximumFractionDigits: digits });
+}
+
+export function dollars(value: number): string {
+  return value > 0 && value < 0.005 ? "<$0.01" : value.toLocaleString("en-US", { style: "currency", currency: "USD" });
+}
+
+/** One of the scheduler's refusals, as the start of a sentence. */
+export function capitalised(text: string): string {
+  return text.replace(/^\p{Ll}(?=\w* )/u, (first) => first.toUpperCase());
 }
 
 export function percent(share: number): string {

@@ -1,11 +1,22 @@
 import { createServer, type IncomingMessage } from "node:http";
 import { createTransport } from "../../client/transport.ts";
+import { gatewayEvent } from "../../local/gateway.ts";
 import { listenOnLoopback } from "../../local/loopback.ts";
 import { PROBLEM_TYPE, problemBody } from "../../shared/contract/api/problem.ts";
 import { likeCloudWatch } from "../../test/support/cloudwatch.ts";
-import type { HarnessOptions } from "../../test/support/local.ts";
+import type { Harness, HarnessOptions } from "../../test/support/local.ts";
 
-const CREDENTIALS = { AWS_ACCESS_KEY_ID: "testing", AWS_SECRET_ACCESS_KEY: "testing", AWS_REGION: "us-east-1" };
+/** The access key that stands for the scheduler's own token. Any other is the name of an SSO session. */
+const DEPLOYER = "testing";
+const SIGNATURE = /^AWS4-HMAC-SHA256 Credential=([^/]+)\/\d+\/us-east-1\/execute-api\//;
+const SSO_ROLE = "arn:aws:sts::123456789012:assumed-role/AWSReservedSSO_Research_0123456789abcdef";
+const ENV = {
+  AWS_SECRET_ACCESS_KEY: "testing",
+  AWS_REGION: "us-east-1",
+  AWS_CONFIG_FILE: "/dev/null",
+  AWS_SHARED_CREDENTIALS_FILE: "/dev/null",
+  AWS_EC2_METADATA_DISABLED: "true",
+};
 
 /** Puts a scheduler's tables behind the DynamoDB adapter, and has its logs answer as CloudWatch does. */
 export function withAwsAdapters(options: HarnessOptions): HarnessOptions {
@@ -18,8 +29,8 @@ export function withAwsAdapters(options: HarnessOptions): HarnessOptions {
 }
 
 /** Stands for API Gateway: one address, across restarts, that lets only signed requests through to the scheduler. */
-export async function startApiGateway(home: string) {
-  const scheduler = createTransport({ home, env: {} });
+export async function startApiGateway(harness: Harness) {
+  const scheduler = createTransport({ home: harness.home, env: {} });
   const problem = (status: number, detail: string) => ({
     status,
     headers: { "content-type": PROBLEM_TYPE },
@@ -27,20 +38,22 @@ export async function startApiGateway(home: string) {
   });
   async function answer(request: IncomingMessage) {
     const { method, url: path, headers } = request;
-    if (!/^AWS4-HMAC-SHA256 Credential=testing\/\d+\/us-east-1\/execute-api\//.test(headers.authorization ?? "")) {
-      return problem(403, "The request is not signed.");
-    }
+    const key = SIGNATURE.exec(headers.authorization ?? "")?.[1];
+    if (!key) return problem(403, "The request is not signed.");
     const body = Buffer.concat(await request.toArray());
-    return scheduler.send({ method, path, ...(body.length > 0 && { body }) });
+    if (key === DEPLOYER) return scheduler.send({ method, path, ...(body.length > 0 && { body }) });
+    const event = gatewayEvent({ method, url: path, headers, body });
+    const requestContext = { ...event.requestContext, authorizer: { iam: { userArn: `${SSO_ROLE}/${key}` } } };
+    const reply = await harness.handlers.api({ ...event, requestContext });
+    return { ...reply, status: reply.statusCode };
   }
   const server = createServer({ keepAliveTimeout: 60_000 }, async (request, response) => {
     const { status, headers, body } = await answer(request).catch((error) => problem(502, error.message));
     response.writeHead(status, { "content-type": headers["content-type"] ?? "application/json" }).end(body);
   });
   const url = await listenOnLoopback(server, 0);
-  const env = { ...CREDENTIALS, AWS_CONFIG_FILE: "/dev/null", AWS_SHARED_CREDENTIALS_FILE: "/dev/null" };
   return {
-    ui: { args: ["--url", url], env: { ...env, AWS_EC2_METADATA_DISABLED: "true" } },
+    uiOf: (key = DEPLOYER) => ({ args: ["--url", url], env: { ...ENV, AWS_ACCESS_KEY_ID: key } }),
     close: () => server.close().closeAllConnections(),
   };
 }

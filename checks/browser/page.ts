@@ -1,5 +1,8 @@
 import type { Browser } from "playwright-core";
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished } from "vitest";
+import { createClient } from "../../client/index.ts";
+import type { Role } from "../../shared/contract/schema/role.ts";
+import type { SpecInput } from "../../shared/contract/schema/spec.ts";
 import { type HarnessOptions, useLocal } from "../../test/support/local.ts";
 import { startApiGateway, withAwsAdapters } from "./deployment.ts";
 import { launchBrowser, startUi } from "./session.ts";
@@ -26,11 +29,29 @@ if (ADAPTERS && ADAPTERS !== "aws") throw new Error(`SLOTWISE_TEST_ADAPTERS: exp
 
 export const PATIENCE = { timeout: 30_000 };
 
-/** A scheduler, its dashboard, and a signed-in page. A script error or a breach of the page's policy fails the test. */
+/** A scheduler, its dashboard, and a page that is signed in as its admin. */
 export async function open(options: HarnessOptions = {}) {
   const harness = await useLocal({ gpus: "0:24GB,1:24GB,2:24GB", ...(ADAPTERS ? withAwsAdapters(options) : options) });
-  const gateway = ADAPTERS ? await startApiGateway(harness.home) : undefined;
-  const ui = await startUi(harness.home, gateway?.ui);
+  const gateway = ADAPTERS ? await startApiGateway(harness) : undefined;
+  onTestFinished(() => gateway?.close());
+
+  /** Adds a user, who has their own client and can open their own dashboard: by a token, or by an SSO session. */
+  async function addUser(name: string, role: Role = "member") {
+    const { token } = await harness.call("addUser", { body: { name, role } });
+    const { call } = createClient({ home: harness.home, token, env: {} });
+    const ownUi = gateway?.uiOf(name) ?? { env: { SLOTWISE_URL: harness.local.url, SLOTWISE_TOKEN: token } };
+    return {
+      call,
+      submit: async (body: SpecInput) => (await call("submitRun", { body })).id,
+      signIn: () => signIn(harness.home, ownUi),
+    };
+  }
+  return { harness, browser, addUser, ...(await signIn(harness.home, gateway?.uiOf())) };
+}
+
+/** A script error or a breach of the page's policy fails the test. */
+async function signIn(home: string, options: Parameters<typeof startUi>[1]) {
+  const ui = await startUi(home, options);
   const context = await browser.newContext({ viewport: { width: 1280, height: 800 } });
   const page = await context.newPage();
   const faults: string[] = [];
@@ -41,11 +62,10 @@ export async function open(options: HarnessOptions = {}) {
   );
   onTestFinished(async () => {
     await Promise.all([context.close(), ui.stop()]);
-    gateway?.close();
     expect(faults).toEqual([]);
   });
   await page.goto(ui.link);
   const press = (name: string) => page.getByRole("button", { name, exact: true }).click();
   const sees = (text: string | RegExp) => page.getByText(text).first().waitFor();
-  return { harness, ui, browser, page, press, sees };
+  return { ui, page, press, sees };
 }

@@ -77,6 +77,7 @@ const PAGES = [
   "schedules",
   "schedules/nightly-eval",
   "environment?group=h100",
+  "usage?by=group",
 ];
 
 async function photograph(folder: string | undefined): Promise<void> {

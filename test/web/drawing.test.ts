@@ -1,9 +1,11 @@
 import { expect, it } from "vitest";
 import { HOUR } from "../../shared/contract/units.ts";
-import { hours, withLocalDelay } from "../../web/format.ts";
+import { dollars, hours, withLocalDelay } from "../../web/format.ts";
 import { layGraph, NODE } from "../../web/run/graph-layout.ts";
 import { layLane } from "../../web/timeline/layout.ts";
 import { totalsOf } from "../../web/timeline/totals.ts";
+import { periodsAt, queryOf } from "../../web/usage/periods.ts";
+import { breakDown } from "../../web/usage/series.ts";
 
 const span = (from, to, more = {}): any => ({ from, started: from, to, slots: [0], status: "succeeded", ...more });
 
@@ -26,6 +28,39 @@ it("draws 10,000 short runs as a few bars, without hiding a failure", () => {
 
 it("writes zero hours only for none", () => {
   expect([0, 1e-6, 5 / 3_600, 0.25, 12.34].map(hours)).toEqual(["0", "<0.0001", "0.0014", "0.25", "12.3"]);
+});
+
+it("writes zero dollars only for none", () => {
+  expect([0, 0.004, 0.005, 1_234.5].map(dollars)).toEqual(["$0.00", "<$0.01", "$0.01", "$1,234.50"]);
+});
+
+it("gives a budget's reset in the reader's zone", () => {
+  expect(withLocalDelay("is spent; that holds until 2031-04-01T00:00:00.000Z, or until")).toMatch(
+    /2031, \d\d:\d\d:00, or/,
+  );
+});
+
+it("puts the smallest of many users in one series, and loses none of their hours", () => {
+  const users = [null, "null", "__proto__", ...Array.from({ length: 197 }, (_, at) => `u${at}`)];
+  const rows = users.map((user, at) => ({
+    user,
+    day: at % 2 ? "2028-03-01" : "2028-02-28",
+    gpuHours: 200 - at,
+    usd: 0,
+  }));
+  const { days, totals, series } = breakDown({ since: "2028-02-28", until: "2028-03-01", rows }, "user", "gpuHours");
+  expect(days).toEqual(["2028-02-28", "2028-02-29", "2028-03-01"]);
+  expect(totals.map(({ name }) => name)).toEqual(users);
+  expect(series.map((each) => each.totals.length)).toEqual([1, 1, 1, 1, 1, 1, 1, 193]);
+  expect(series[1].amounts).toEqual([0, 0, 199]);
+  expect(days.map((_, day) => series.reduce((sum, { amounts }) => sum + amounts[day], 0))).toEqual([10_100, 0, 10_000]);
+});
+
+it("counts periods back in UTC, also from a month's last day", () => {
+  const now = Date.parse("2027-03-31T23:30Z");
+  expect(queryOf("7d", now)).toEqual({ since: "2027-03-25" });
+  const months = periodsAt(now, "").map(([period]) => period);
+  expect(months.slice(4, 7)).toEqual(["2027-02", "2027-01", "2026-12"]);
 });
 
 it("leaves a time in a job's own words as it is", () => {

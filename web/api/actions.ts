@@ -1,8 +1,9 @@
 import { useMutation } from "@tanstack/preact-query";
 import type { ChangeView, EntryView } from "../../shared/contract/api/views.ts";
 import { counted } from "../../shared/contract/units.ts";
+import { capitalised } from "../format.ts";
 import { announce } from "../parts/notices.tsx";
-import { ApiError } from "./call.ts";
+import { ApiError, isRefused } from "./call.ts";
 import { isOutage } from "./connection.ts";
 import { queryClient } from "./queries.ts";
 
@@ -15,7 +16,8 @@ async function perform(work: Work): Promise<void> {
     const { text, offer } = typeof outcome === "string" ? { text: outcome, offer: undefined } : outcome;
     announce({ text, failed: false, offer: offer && { title: offer.title, accept: () => perform(offer.work) } });
   } catch (error) {
-    const text = error instanceof Error ? error.message : String(error);
+    const cause = error instanceof Error ? error.message : String(error);
+    const text = isRefused(error) ? `Refused, and nothing was changed. ${capitalised(cause)}` : cause;
     announce({ text, failed: true, isOutage: error instanceof ApiError && isOutage(error.status) });
   }
   void queryClient.invalidateQueries();
@@ -40,6 +42,7 @@ export function describeChange(done: string, change: ChangeView, subject?: Entry
   return [
     `${done} ${nameChanged(change.changed, subject)}${change.done ? "." : " so far. The rest follow by themselves."}`,
     note && `Left ${counted(change.unchanged, "run")} alone (${note.id}: ${note.reason}).`,
+    change.othersLeft && `Left ${counted(change.othersLeft, "run")} alone that you may not change.`,
   ]
     .filter(Boolean)
     .join(" ");

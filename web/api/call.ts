@@ -1,10 +1,11 @@
 import type { RouteInput, RouteResponse } from "../../shared/contract/api/route.ts";
 import type { RouteName, Routes } from "../../shared/contract/api/routes.ts";
+import type { Role } from "../../shared/contract/schema/role.ts";
 import { watchRequest } from "./connection.ts";
 import { storedToken } from "./token.ts";
 
 /** Filled in by the build. */
-declare const ENDPOINTS: Record<RouteName, { method: string; path: string }>;
+declare const ENDPOINTS: Record<RouteName, { method: string; path: string; permission: Role }>;
 
 export type Input<N extends RouteName> = Partial<RouteInput<Routes[N]>>;
 export type Output<N extends RouteName> = RouteResponse<Routes[N]>;
@@ -22,6 +23,15 @@ export class ApiError extends Error {
 /** Whether asking again later may work. */
 export function mayPass(error: unknown): boolean {
   return error instanceof ApiError && (error.status === 0 || error.status === 429 || error.status >= 500);
+}
+
+/** Whether it is the caller that was refused, rather than what they asked. */
+export function isRefused(error: unknown): error is ApiError {
+  return error instanceof ApiError && (error.status === 401 || error.status === 403);
+}
+
+export function permissionOf(name: RouteName): Role {
+  return ENDPOINTS[name].permission;
 }
 
 interface Parts {

@@ -2,7 +2,7 @@ import { QueryClient, type UseQueryResult, useQuery } from "@tanstack/preact-que
 import { useEffect, useRef } from "preact/hooks";
 import type { RouteName } from "../../shared/contract/api/routes.ts";
 import { MINUTE, SECOND } from "../../shared/contract/units.ts";
-import { call, type Input, mayPass, type Output } from "./call.ts";
+import { ApiError, call, type Input, mayPass, type Output } from "./call.ts";
 
 // The library pauses every interval while the tab is hidden, and asks again when it is shown.
 export const queryClient = new QueryClient({
@@ -34,6 +34,25 @@ function useIsLocal(): boolean {
 /** The pause between questions. Each request to a deployment is billed, so it is asked less often. */
 function usePace(): number {
   return useIsLocal() ? 2 * SECOND : 10 * SECOND;
+}
+
+export type Viewer = Pick<Output<"whoami">, "user" | "caller" | "role" | "hasUsers">;
+
+/** A 0.1 deployment has no `whoami`, and lets every caller do everything. */
+const WITHOUT_USERS: Viewer = { user: null, caller: null, role: "admin", hasUsers: false };
+
+/** Who is looking. It is asked again, because a role can change while the page is open. */
+export function useWhoami(): UseQueryResult<Viewer> {
+  const [pace, isLocal] = [usePace(), useIsLocal()];
+  return useQuery<Viewer>({
+    queryKey: ["whoami"],
+    queryFn: () =>
+      call("whoami").catch((error: unknown) => {
+        if (error instanceof ApiError && error.status === 404) return WITHOUT_USERS;
+        throw error;
+      }),
+    refetchInterval: ({ state }) => (state.error ? 3 * SECOND : pace * (isLocal ? 2 : 6)),
+  });
 }
 
 interface PollOptions<T> {

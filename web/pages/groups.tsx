@@ -89,7 +89,14 @@ function GroupTable({
           <td class="name" title={name}>
             {group ? <Link href={`/runs?group=${name}`}>{name}</Link> : name}
           </td>
-          <td>{group ? <Badge status={group.paused ? "paused" : "active"} /> : <span class="muted">removed</span>}</td>
+          <td>
+            {group ? <Badge status={group.paused ? "paused" : "active"} /> : <span class="muted">removed</span>}{" "}
+            {group?.users && (
+              <span class="tag" title={`For ${group.users.join(", ")}, and admins`}>
+                restricted
+              </span>
+            )}
+          </td>
           <td class="figure">{group && (group.parallel ? `${group.used} / ${group.parallel}` : group.used)}</td>
           <td class="figure">
             <strong>{hours(gpuHours)}</strong>

@@ -4,10 +4,12 @@ import type { GroupView } from "../../shared/contract/api/views.ts";
 import { counted, DAY, HOUR } from "../../shared/contract/units.ts";
 import { usePolled } from "../api/queries.ts";
 import { type Usage, useUsage } from "../api/usage.ts";
+import { useMay } from "../api/viewer.ts";
 import { hours, length, number, percent } from "../format.ts";
 import { useChoice, useTitle } from "../navigation.ts";
 import { Gpus } from "../parts/gpus.tsx";
 import { Card, Segments } from "../parts/layout.tsx";
+import { useMineFilter } from "../parts/owners.tsx";
 import { RunList } from "../parts/run-list.tsx";
 import { Empty, Loaded } from "../parts/states.tsx";
 import { Timeline } from "../timeline/timeline.tsx";
@@ -29,6 +31,8 @@ const LEGEND = {
 export function OverviewPage(): VNode {
   useTitle("Timeline");
   const [choice, choose] = useChoice("window");
+  const [mine, mineFilter] = useMineFilter();
+  const hint = useMay()("submitRun") ? "Queue a run with `slotwise run -- COMMAND`." : undefined;
   const groups = usePolled("listGroups");
   // Every window up to a day is cut from the same data.
   const usage = useUsage(Math.max(windowOf(choice) ?? DAY, DAY));
@@ -57,10 +61,10 @@ export function OverviewPage(): VNode {
         <Loaded<unknown> query={groups.error ? groups : usage}>{() => view && <Timeline {...view} />}</Loaded>
       </Card>
       <Gpus />
-      <Card title="Live runs">
+      <Card title="Live runs" tools={mineFilter}>
         <RunList
-          filter={{ status: "live", fold: true, limit: 15 }}
-          empty={<Empty title="Nothing is running or queued" hint="Queue a run with `slotwise run -- COMMAND`." />}
+          filter={{ status: "live", mine, fold: true, limit: 15 }}
+          empty={<Empty title={`Nothing ${mine ? "of yours " : ""}is running or queued`} hint={hint} />}
         />
       </Card>
     </>

@@ -1,7 +1,9 @@
 import type { VNode } from "preact";
 import { usePolled } from "../api/queries.ts";
+import { useMay } from "../api/viewer.ts";
 import { useChoice, useTitle } from "../navigation.ts";
 import { Card, Segments, Select } from "../parts/layout.tsx";
+import { useMineFilter } from "../parts/owners.tsx";
 import { RunList } from "../parts/run-list.tsx";
 import { Empty } from "../parts/states.tsx";
 
@@ -24,6 +26,7 @@ function useGroupFilter(): [string | undefined, VNode] {
 export function QueuePage(): VNode {
   useTitle("Queue");
   const [group, groupFilter] = useGroupFilter();
+  const [mine, mineFilter] = useMineFilter();
   const [unfold, setUnfold] = useChoice("unfold");
   const folding: [string, string][] = [
     ["", "Submissions"],
@@ -34,18 +37,24 @@ export function QueuePage(): VNode {
       <header class="heading">
         <h1>Queue</h1>
         {groupFilter}
+        {mineFilter}
       </header>
       <Card title="Waiting" tools={<Segments label="Rows" value={unfold} options={folding} onChange={setUnfold} />}>
         <RunList
-          filter={{ group, status: "held,waiting,queued", fold: !unfold, limit: 25 }}
-          empty={<Empty title="Nothing waits" hint="A run that has no slot yet is listed here, with the reason." />}
+          filter={{ group, mine, status: "held,waiting,queued", fold: !unfold, limit: 25 }}
+          empty={
+            <Empty
+              title={mine ? "Nothing of yours waits" : "Nothing waits"}
+              hint="A run that has no slot yet is listed here, with the reason."
+            />
+          }
         />
       </Card>
       <Card title="Holding slots">
         <RunList
           name="holding-"
-          filter={{ group, status: "starting,running,stopping" }}
-          empty={<Empty title="Nothing is running" />}
+          filter={{ group, mine, status: "starting,running,stopping" }}
+          empty={<Empty title={mine ? "Nothing of yours is running" : "Nothing is running"} />}
         />
       </Card>
     </>
@@ -55,24 +64,26 @@ export function QueuePage(): VNode {
 export function RunsPage(): VNode {
   useTitle("Runs");
   const [group, groupFilter] = useGroupFilter();
+  const [mine, mineFilter] = useMineFilter();
+  const hint = useMay()("submitRun") ? "Queue one with `slotwise run -- COMMAND`." : undefined;
   const [status, setStatus] = useChoice("status");
-  const empty =
-    group || status ? (
-      <Empty title="No runs match" />
-    ) : (
-      <Empty title="No runs yet" hint="Queue one with `slotwise run -- COMMAND`." />
-    );
+  const empty = group || status || mine ? <Empty title="No runs match" /> : <Empty title="No runs yet" hint={hint} />;
   return (
     <>
       <header class="heading">
         <h1>Runs</h1>
         {groupFilter}
+        {mineFilter}
       </header>
       <Card
         title="Newest first"
         tools={<Segments label="Status" value={status} options={STATUS_FILTERS} onChange={setStatus} />}
       >
-        <RunList filter={{ group, status: status || undefined, fold: true }} empty={empty} slowness={status ? 3 : 2} />
+        <RunList
+          filter={{ group, mine, status: status || undefined, fold: true }}
+          empty={empty}
+          slowness={status ? 3 : 2}
+        />
       </Card>
     </>
   );

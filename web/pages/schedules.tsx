@@ -3,10 +3,12 @@ import { Link } from "wouter-preact";
 import type { FiringPage, ScheduleDetail, ScheduleView } from "../../shared/contract/api/schedule-views.ts";
 import { describeSource } from "../../shared/rules/schedules/source.ts";
 import { usePolled } from "../api/queries.ts";
+import { useHasUsers, useMay } from "../api/viewer.ts";
 import { fullDateTime, number, relative, withLocalTimes } from "../format.ts";
 import { runPath, useTitle } from "../navigation.ts";
 import { PauseButton } from "../parts/actions.tsx";
 import { Card, Facts, Table } from "../parts/layout.tsx";
+import { OwnerCell } from "../parts/owners.tsx";
 import { usePages } from "../parts/pager.tsx";
 import { Empty, Loaded } from "../parts/states.tsx";
 import { Badge, toneOf } from "../parts/status.tsx";
@@ -16,6 +18,8 @@ type Firing = FiringPage["firings"][number];
 export function SchedulesPage(): VNode {
   useTitle("Schedules");
   const { cursor, pager } = usePages();
+  const owner = useHasUsers() ? ["Owner"] : [];
+  const hint = useMay()("setSchedule") ? "`slotwise help schedule add` shows how to make one." : undefined;
   const query = usePolled("listSchedules", { query: { cursor, limit: 20 } }, { slowness: 2 });
   return (
     <>
@@ -27,9 +31,9 @@ export function SchedulesPage(): VNode {
           {({ schedules, cursor: next }) => (
             <>
               {schedules.length === 0 ? (
-                <Empty title="No schedules" hint="`slotwise help schedule add` shows how to make one." />
+                <Empty title="No schedules" hint={hint} />
               ) : (
-                <Table headings={["Schedule", "State", "When", "Task", "Latest firings", ">Next", ""]}>
+                <Table headings={["Schedule", "State", ...owner, "When", "Task", "Latest firings", ">Next", ""]}>
                   {schedules.map((schedule) => (
                     <Row key={schedule.name} {...schedule} />
                   ))}
@@ -49,8 +53,12 @@ function stateOf({ spent, paused }: ScheduleView): "spent" | "paused" | "active"
 }
 
 /** A spent one has nothing left to pause. One that is paused can be resumed, so that it can be fired by hand. */
-function Actions({ name, spent, paused }: ScheduleView): VNode {
-  return <div class="actions">{(paused || !spent) && <PauseButton kind="Schedule" name={name} paused={paused} />}</div>;
+function Actions({ name, spent, paused, user }: ScheduleView): VNode {
+  return (
+    <div class="actions">
+      {(paused || !spent) && <PauseButton kind="Schedule" name={name} paused={paused} owned={{ user }} />}
+    </div>
+  );
 }
 
 function Row(schedule: ScheduleView): VNode {
@@ -60,6 +68,7 @@ function Row(schedule: ScheduleView): VNode {
     definition,
     nextTimes: [time],
   } = schedule;
+  const hasUsers = useHasUsers();
   return (
     <tr>
       <td class="name" title={name}>
@@ -68,6 +77,7 @@ function Row(schedule: ScheduleView): VNode {
       <td>
         <Badge status={stateOf(schedule)} />
       </td>
+      {hasUsers && <OwnerCell user={schedule.user} />}
       <td class="wide">{withLocalTimes(description)}</td>
       <td class="name" title={describeSource(definition)}>
         {describeSource(definition)}
@@ -112,6 +122,7 @@ const WITHOUT_NEXT = { spent: "There are no more", paused: "None while it is pau
 
 function Schedule(schedule: ScheduleDetail): VNode {
   const { name, counts, definition, nextTimes } = schedule;
+  const hasUsers = useHasUsers();
   const { cursor, pager } = usePages();
   const older = usePolled(
     "listFirings",
@@ -138,6 +149,7 @@ function Schedule(schedule: ScheduleDetail): VNode {
           facts={{
             When: withLocalTimes(schedule.description),
             Task: describeSource(definition),
+            Owner: hasUsers && schedule.user,
             Overlap: schedule.overlap,
             Started: number(counts.started),
             Skipped: number(counts.skipped),

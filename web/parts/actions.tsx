@@ -2,9 +2,11 @@ import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { EntryView } from "../../shared/contract/api/views.ts";
 import { isEnded, isFailure, isSuccess, STATUSES, type Status } from "../../shared/contract/schema/status.ts";
+import type { Owned } from "../../shared/rules/people/access.ts";
 import { describeChange, useAction } from "../api/actions.ts";
 import { call } from "../api/call.ts";
 import { useInfo } from "../api/queries.ts";
+import { useMay, useMayUseGroup } from "../api/viewer.ts";
 
 interface Verb {
   title: string;
@@ -71,6 +73,8 @@ function verbsFor(entry: EntryView): Verb[] {
 /** A list has no room for `canFreshen`'s button. */
 export function RunActions({ entry, canFreshen }: { entry: EntryView; canFreshen?: boolean }): VNode {
   const { run, busy } = useAction();
+  const may = useMay();
+  const mayRerun = useMayUseGroup(entry.group);
   const [asked, ask] = useState<Verb>();
   const hasFolders = useInfo().data?.outputFolders === true;
   const apply = ({ done, action, force, fresh, status }: Verb) =>
@@ -78,20 +82,23 @@ export function RunActions({ entry, canFreshen }: { entry: EntryView; canFreshen
       const change = await call("changeRuns", { body: { action, force, fresh, status, ids: [entry.id] } });
       return describeChange(done, change, entry);
     });
+  if (!may("changeRuns", entry)) return <div class="actions" />;
   return (
     <div class="actions">
-      {verbsFor(entry).map((verb) => (
-        <button
-          key={verb.title}
-          type="button"
-          aria-label={`${verb.title} ${entry.id}`}
-          aria-disabled={busy}
-          onClick={() => (verb.warning ? ask(verb) : apply(verb))}
-        >
-          {verb.title}
-        </button>
-      ))}
-      {canFreshen && hasFolders && (isSuccess(entry.status) || isFailure(entry.status)) && (
+      {verbsFor(entry)
+        .filter(({ action }) => mayRerun || action !== "rerun")
+        .map((verb) => (
+          <button
+            key={verb.title}
+            type="button"
+            aria-label={`${verb.title} ${entry.id}`}
+            aria-disabled={busy}
+            onClick={() => (verb.warning ? ask(verb) : apply(verb))}
+          >
+            {verb.title}
+          </button>
+        ))}
+      {canFreshen && mayRerun && hasFolders && (isSuccess(entry.status) || isFailure(entry.status)) && (
         <button
           type="button"
           aria-label={`Start over ${entry.id}`}
@@ -146,15 +153,20 @@ export function PauseButton({
   kind,
   name,
   paused,
+  owned,
 }: {
   kind: "Group" | "Schedule";
   name: string;
   paused: boolean;
-}): VNode {
+  owned?: Owned;
+}): VNode | null {
   const { run, busy } = useAction();
+  const may = useMay();
+  const route = `${paused ? "resume" : "pause"}${kind}` as const;
+  if (!may(route, owned)) return null;
   const title = paused ? "Resume" : "Pause";
   const toggle = async () => {
-    await call(`${paused ? "resume" : "pause"}${kind}`, { params: { name } });
+    await call(route, { params: { name } });
     return `${title}d ${kind.toLowerCase()} ${name}.${paused ? "" : " What is running goes on."}`;
   };
   return (

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Link, useLocation } from "wouter-preact";
-import { useInfo } from "../api/queries.ts";
+import { useInfo, type Viewer } from "../api/queries.ts";
 import { runPath } from "../navigation.ts";
 
 const PAGES = [
@@ -11,9 +11,10 @@ const PAGES = [
   ["Schedules", "/schedules"],
   ["Groups", "/groups"],
   ["Environment", "/environment"],
+  ["Usage", "/usage"],
 ] as const;
 
-export function Header(): VNode {
+export function Header({ viewer }: { viewer?: Viewer }): VNode {
   const [path, navigate] = useLocation();
   const info = useInfo().data;
   const search = useRef<HTMLInputElement>(null);
@@ -58,11 +59,21 @@ export function Header(): VNode {
           </Link>
         ))}
       </nav>
+      {viewer?.hasUsers && <SignedIn {...viewer} />}
       <form onSubmit={openRun}>
         <input ref={search} aria-label="Go to run" aria-keyshortcuts="/" placeholder="Go to run   /" size={12} />
       </form>
       <ThemeChoice />
     </header>
+  );
+}
+
+function SignedIn({ user, caller, role }: Viewer): VNode {
+  return (
+    <p class="signed-in" title={caller ?? undefined}>
+      <span class="unseen">Signed in as </span>
+      <bdi>{user ?? caller}</bdi> <span class="tag">{role}</span>
+    </p>
   );
 }
 

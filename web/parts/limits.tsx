@@ -6,6 +6,7 @@ import { counted } from "../../shared/contract/units.ts";
 import { useAction } from "../api/actions.ts";
 import { call } from "../api/call.ts";
 import { usePolled } from "../api/queries.ts";
+import { useMay } from "../api/viewer.ts";
 import { number } from "../format.ts";
 import { runPath } from "../navigation.ts";
 import { Card, Table } from "./layout.tsx";
@@ -26,6 +27,7 @@ const BLANK: Draft = { name: "", size: "" };
 export function Limits(): VNode {
   const query = usePolled("listLimits", {}, { slowness: 2 });
   const { run, busy } = useAction();
+  const maySet = useMay()("setLimit");
   const [draft, setDraft] = useState(BLANK);
   const sizeField = useRef<HTMLInputElement>(null);
   const groupsNow = query.data?.limits.find(({ name }) => name === draft.name.trim())?.gpusOf?.join(", ");
@@ -52,43 +54,45 @@ export function Limits(): VNode {
           ) : (
             <Table headings={["Limit", "Counts", ">In use", "Held by", ""]}>
               {limits.map((limit) => (
-                <Row key={limit.name} limit={limit} onEdit={() => edit(limit)} />
+                <Row key={limit.name} limit={limit} onEdit={maySet ? () => edit(limit) : undefined} />
               ))}
             </Table>
           )
         }
       </Loaded>
-      <form class="limit-form" onSubmit={save}>
-        <input
-          aria-label="Limit"
-          placeholder="name"
-          required
-          spellcheck={false}
-          value={draft.name}
-          onInput={type("name")}
-        />
-        <input
-          ref={sizeField}
-          aria-label="Size"
-          placeholder="size"
-          type="number"
-          min={0}
-          required
-          value={draft.size}
-          onInput={type("size")}
-        />
-        <input
-          class="groups"
-          aria-label="GPUs of"
-          placeholder="for a GPU cap, its groups: train, eval"
-          spellcheck={false}
-          value={draft.groups ?? groupsNow ?? ""}
-          onInput={type("groups")}
-        />
-        <button type="submit" class="primary" aria-disabled={busy}>
-          Set
-        </button>
-      </form>
+      {maySet && (
+        <form class="limit-form" onSubmit={save}>
+          <input
+            aria-label="Limit"
+            placeholder="name"
+            required
+            spellcheck={false}
+            value={draft.name}
+            onInput={type("name")}
+          />
+          <input
+            ref={sizeField}
+            aria-label="Size"
+            placeholder="size"
+            type="number"
+            min={0}
+            required
+            value={draft.size}
+            onInput={type("size")}
+          />
+          <input
+            class="groups"
+            aria-label="GPUs of"
+            placeholder="for a GPU cap, its groups: train, eval"
+            spellcheck={false}
+            value={draft.groups ?? groupsNow ?? ""}
+            onInput={type("groups")}
+          />
+          <button type="submit" class="primary" aria-disabled={busy}>
+            Set
+          </button>
+        </form>
+      )}
     </Card>
   );
 }
@@ -101,7 +105,7 @@ async function setLimit({ name, size, groups }: Draft): Promise<string> {
     : `The limit ${limit.name} has a size of ${number(limit.size)}.`;
 }
 
-function Row({ limit, onEdit }: { limit: LimitView; onEdit(): void }): VNode {
+function Row({ limit, onEdit }: { limit: LimitView; onEdit?(): void }): VNode {
   const { name, used, size, holders, gpusOf = [] } = limit;
   return (
     <tr>
@@ -127,9 +131,11 @@ function Row({ limit, onEdit }: { limit: LimitView; onEdit(): void }): VNode {
       </td>
       <td>
         <div class="actions">
-          <button type="button" aria-label={`Edit ${name}`} onClick={onEdit}>
-            Edit
-          </button>
+          {onEdit && (
+            <button type="button" aria-label={`Edit ${name}`} onClick={onEdit}>
+              Edit
+            </button>
+          )}
         </div>
       </td>
     </tr>

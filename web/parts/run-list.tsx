@@ -6,11 +6,13 @@ import { isActive, isEnded } from "../../shared/contract/schema/status.ts";
 import { currentSpec } from "../../shared/rules/runs/shown.ts";
 import type { Input } from "../api/call.ts";
 import { usePolled } from "../api/queries.ts";
+import { useHasUsers } from "../api/viewer.ts";
 import { cardList, dateTime, elapsed, pairs, relative, withLocalDelay } from "../format.ts";
 import { runPath } from "../navigation.ts";
 import { RunActions } from "./actions.tsx";
 import { reasonOf, StartsBy } from "./explanation.tsx";
 import { Table } from "./layout.tsx";
+import { OwnerCell } from "./owners.tsx";
 import { usePages } from "./pager.tsx";
 import { Empty, Loaded, Sentence } from "./states.tsx";
 import { Badge, Progress } from "./status.tsx";
@@ -44,8 +46,10 @@ export function RunList({ filter, empty, slowness, follows, name }: Props): VNod
 
 /** With `allWait`, each entry is listed because something in it waits, whatever its own status. */
 function RunTable({ entries, allWait }: { entries: EntryView[]; allWait: boolean }): VNode {
+  const hasUsers = useHasUsers();
+  const owner = hasUsers ? ["Owner"] : [];
   return (
-    <Table kind="runs" headings={["Run", "Name", "Status", "Group", "Detail", ">Time", ">Submitted", ""]}>
+    <Table kind="runs" headings={["Run", "Name", "Status", "Group", ...owner, "Detail", ">Time", ">Submitted", ""]}>
       {entries.map((entry) => (
         <tr key={entry.id}>
           <td class="mono">
@@ -60,6 +64,7 @@ function RunTable({ entries, allWait }: { entries: EntryView[]; allWait: boolean
           <td class="name" title={entry.group}>
             {entry.group}
           </td>
+          {hasUsers && <OwnerCell user={entry.user} />}
           <td class="wide">
             <Detail entry={entry} isWaiting={allWait} />
           </td>

@@ -1,7 +1,7 @@
 import type { UseQueryResult } from "@tanstack/preact-query";
 import type { ComponentChildren, VNode } from "preact";
 import { mayPass } from "../api/call.ts";
-import { clockTime } from "../format.ts";
+import { capitalised, clockTime } from "../format.ts";
 
 /** Code; or else a quotation, such as a job's last line, whose backticks are its own. */
 const CODE_OR_QUOTATION = /(`[^`]+`|"(?:[^"\\]|\\.)*")/;
@@ -38,7 +38,7 @@ export function Loaded<T>(props: { query: UseQueryResult<T>; children: (data: T)
     <>
       {error && (
         <div class="trouble" role="alert">
-          <Sentence text={error.message.replace(/^\p{Ll}(?=\w* )/u, (first) => first.toUpperCase())} />
+          <Sentence text={capitalised(error.message)} />
           {data !== undefined && <span class="muted">Showing what was known at {clockTime(dataUpdatedAt, true)}.</span>}
           {mayPass(error) && (
             <button type="button" onClick={() => refetch()}>

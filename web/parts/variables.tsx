@@ -1,12 +1,13 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { EnvironmentView, Layer } from "../../shared/contract/api/views.ts";
+import type { EntryView, EnvironmentView, Layer } from "../../shared/contract/api/views.ts";
 import type { EnvironmentEdit, EnvironmentQuery, EnvironmentScope } from "../../shared/contract/schema/environment.ts";
 import { notRecordedText } from "../../shared/rules/runs/shown.ts";
 import { reportSentences } from "../../shared/rules/spec/reach-text.ts";
 import { useAction } from "../api/actions.ts";
-import { call } from "../api/call.ts";
+import { ApiError, call } from "../api/call.ts";
 import { usePolled } from "../api/queries.ts";
+import { useMay, useMayUseGroup } from "../api/viewer.ts";
 import { Table } from "./layout.tsx";
 import { Empty, Loaded } from "./states.tsx";
 import { type Draft, VariableForm } from "./variable-form.tsx";
@@ -30,9 +31,9 @@ const EMPTY_DRAFT: Draft = { name: "", value: "" };
 
 /** `done` says what was changed, and where. */
 async function send(edit: EnvironmentEdit, done: string): Promise<{ text: string; undo?: EnvironmentEdit }> {
-  const report = await call("editEnvironment", { body: edit }).catch((error: Error) => {
+  const report = await call("editEnvironment", { body: edit }).catch((error: ApiError) => {
     // A refusal starts with the path of a field in the request, which nobody has typed here.
-    throw new Error(error.message.replace(/^set\./, ""));
+    throw new ApiError(error.message.replace(/^set\./, ""), error.status);
   });
   return { text: [`${done}.`, ...reportSentences(report, edit)].join(" "), undo: report.undo };
 }
@@ -55,22 +56,37 @@ export function GivenVariables({ query, version }: { query: EnvironmentQuery; ve
   );
 }
 
-/** The variables that runs will start with. A row is edited where its value is kept. */
-export function Variables({ scope, version }: { scope: EnvironmentScope; version?: string }): VNode {
+interface Props {
+  scope: EnvironmentScope;
+  /** The run that `scope` names. */
+  entry?: EntryView;
+  version?: string;
+}
+
+/** The variables that runs will start with. A row is edited where its value is kept, if the viewer may do that. */
+export function Variables({ scope, entry, version }: Props): VNode {
   const query = usePolled(
     "getEnvironment",
     { query: scope.run ? { ...scope, next: true } : scope },
     { slowness: 10, version },
   );
   const { run, busy } = useAction();
+  const may = useMay();
+  const mayUseGroup = useMayUseGroup(entry?.group);
   const [draft, setDraft] = useState(EMPTY_DRAFT);
   const valueField = useRef<HTMLTextAreaElement>(null);
   const inView = placeAt(scope, query.data);
   // What was typed stays when the view changes, and goes to the new scope.
   useEffect(() => setDraft((typed) => ({ ...typed, place: undefined })), [inView.title]);
 
-  const place = draft.place ?? inView;
-  const ofRows = query.data?.variables.flatMap((variable) => placeOf(variable, scope, query.data) ?? []) ?? [];
+  // What reaches everybody's runs has no owner, so it is for admins.
+  const mayEdit = (at?: Place): at is Place =>
+    !!at && mayUseGroup && may("editEnvironment", (at.scope.run && entry) || {});
+  const editablePlaceOf = (variable: Variable) => [placeOf(variable, scope, query.data)].find(mayEdit);
+  if (!mayEdit(inView)) return <Loaded query={query}>{(view) => <VariableTable view={view} />}</Loaded>;
+
+  const place = mayEdit(draft.place) ? draft.place : inView;
+  const ofRows = query.data?.variables.flatMap((variable) => editablePlaceOf(variable) ?? []) ?? [];
   const places = [...new Map([inView, ...ofRows, place].map((each) => [each.title, each])).values()];
 
   const save = () =>
@@ -91,7 +107,7 @@ export function Variables({ scope, version }: { scope: EnvironmentScope; version
   const actions = (variable: Variable) => {
     const { name, value, template, layer } = variable;
     if (heightOf(variable) >= HEIGHT.secret) return null;
-    const kept = placeOf(variable, scope, query.data);
+    const kept = editablePlaceOf(variable);
     // A run hides what it inherits, and leaves it to the other runs.
     const from = scope.run && layer !== "party" ? inView : kept;
     const edit = () => {
@@ -135,7 +151,9 @@ function VariableTable({
   actions?(variable: Variable): VNode | null;
 }): VNode {
   if (view.variables.length === 0)
-    return <Empty title="No variables" hint="One that is set here reaches every run that has not started." />;
+    return (
+      <Empty title="No variables" hint={actions && "One that is set here reaches every run that has not started."} />
+    );
   const row = (variable: Variable) => {
     const { name, template, layer, slot, party, overrides } = variable;
     const place = `${variable.default ? "default" : layer} ${slot ?? party ?? ""}`.trim();

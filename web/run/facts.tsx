@@ -5,6 +5,7 @@ import type { Spec } from "../../shared/contract/schema/spec.ts";
 import { isActive } from "../../shared/contract/schema/status.ts";
 import { formatDuration } from "../../shared/contract/units.ts";
 import { gitText, notRecordedText, partyResourcesText, resourcesText } from "../../shared/rules/runs/shown.ts";
+import { useHasUsers } from "../api/viewer.ts";
 import { cardList, dateTime, pairs } from "../format.ts";
 import { runPath } from "../navigation.ts";
 import { Facts } from "../parts/layout.tsx";
@@ -12,11 +13,15 @@ import { Facts } from "../parts/layout.tsx";
 const PARENTS_NAMED = 8;
 
 /** What runs, sweeps and pipelines all have. */
-export function sourceFacts(entry: EntryView, git = entry.git): Record<string, ComponentChildren> {
+export function useSourceFacts(entry: EntryView, git = entry.git): Record<string, ComponentChildren> {
+  const owner = useHasUsers() && entry.user;
+  const submitter = entry.submittedBy?.split("/").at(-1);
   return {
     Group: <Link href={`/queue?group=${entry.group}`}>{entry.group}</Link>,
     Submitted: dateTime(entry.createdAt),
-    By: entry.submittedBy?.split("/").at(-1),
+    Owner: owner,
+    By: submitter !== owner && submitter,
+    Project: entry.project,
     Schedule: entry.schedule && <Link href={`/schedules/${entry.schedule}`}>{entry.schedule}</Link>,
     Task: entry.taskId,
     After: entry.after.length > 0 && (
@@ -40,6 +45,7 @@ function commandOf({ shell, command }: Spec): string | undefined {
 
 /** `spec` is the attempt's, or without one what the run will run. */
 export function RunFacts({ run, attempt, spec }: { run: RunView; attempt?: AttemptView; spec: Spec }): VNode {
+  const sourceFacts = useSourceFacts(run, attempt?.git);
   const parties = Object.entries(spec.parties ?? {});
   const command = spec.parties
     ? parties.map(([name, party]) => `${name}: ${commandOf(party) ?? commandOf(spec)}`).join("\n")
@@ -50,7 +56,7 @@ export function RunFacts({ run, attempt, spec }: { run: RunView; attempt?: Attem
       {command && (!attempt || attempt.spec !== undefined || isLatest) && <pre class="command">{command}</pre>}
       <Facts
         facts={{
-          ...sourceFacts(run, attempt?.git),
+          ...sourceFacts,
           Resources: resourcesText(spec),
           ...Object.fromEntries(parties.map(([name, party]) => [`Party ${name}`, partyResourcesText(party)])),
           "Runs on": isActive(run.status) && isLatest && cardList(attempt?.cards),

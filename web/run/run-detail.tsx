@@ -95,7 +95,7 @@ export function RunDetail({ run }: { run: RunView }): VNode {
             version={attempt.status}
           />
         ) : tab === "environment" ? (
-          <Variables scope={{ run: run.id }} version={run.status} />
+          <Variables scope={{ run: run.id }} entry={run} version={run.status} />
         ) : tab === "outputs" ? (
           <Outputs entry={run} />
         ) : tab === "spec" ? (

@@ -10,7 +10,7 @@ import { RunList } from "../parts/run-list.tsx";
 import { Empty, Loaded } from "../parts/states.tsx";
 import { countsOf, Progress, progressOf, toneOf } from "../parts/status.tsx";
 import { Variables } from "../parts/variables.tsx";
-import { sourceFacts } from "./facts.tsx";
+import { useSourceFacts } from "./facts.tsx";
 import { Graph } from "./graph.tsx";
 import { Outputs } from "./outputs.tsx";
 
@@ -29,6 +29,7 @@ export function SetDetail({ set }: { set: SetView }): VNode {
   const [status, setStatus] = useChoice("status");
   const [tab, setTab] = useChoice("tab");
   const slowness = isEnded(set.status) ? 10 : 1;
+  const sourceFacts = useSourceFacts(set);
   const follows = progressOf(set);
   const tools = (
     <>
@@ -49,14 +50,14 @@ export function SetDetail({ set }: { set: SetView }): VNode {
             ))}
           </div>
         </div>
-        <Facts facts={{ ...sourceFacts(set), Time: elapsed(set.createdAt, set.endedAt) }} />
+        <Facts facts={{ ...sourceFacts, Time: elapsed(set.createdAt, set.endedAt) }} />
       </div>
       {set.kind === "pipeline" && <Steps id={set.id} slowness={2 * slowness} follows={follows} />}
       <Card title={titleOf(tab)} tools={tools}>
         {tab === "outputs" ? (
           <Outputs entry={set} />
         ) : tab ? (
-          <Variables scope={{ run: set.id }} />
+          <Variables scope={{ run: set.id }} entry={set} />
         ) : (
           <RunList
             filter={{ id: set.id, status: status || undefined, limit: 25 }}

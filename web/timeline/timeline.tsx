@@ -3,6 +3,7 @@ import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { GroupView, ReservationView } from "../../shared/contract/api/views.ts";
 import { counted } from "../../shared/contract/units.ts";
 import type { Span } from "../api/usage.ts";
+import { useHasUsers } from "../api/viewer.ts";
 import { cardList, dateTime, hours, length } from "../format.ts";
 import { PauseButton } from "../parts/actions.tsx";
 import { Badge, outcomeOf } from "../parts/status.tsx";
@@ -103,10 +104,11 @@ function slotsInUse({ used, parallel }: GroupView): string {
   return parallel === 0 ? counted(used, "slot") : `${used} of ${counted(parallel, "slot")}`;
 }
 
-const TIP = { width: 280, height: 130 };
+const TIP = { width: 280, height: 150 };
 
 function Tip({ bar: { span, count }, box, now }: { bar: Bar; box: DOMRect; now: number }): VNode {
   const { to = now, started = to } = span;
+  const hasUsers = useHasUsers();
   const left = Math.max(8, Math.min(box.left, innerWidth - TIP.width - 24));
   const side = box.bottom + TIP.height < innerHeight ? { top: box.bottom + 6 } : { bottom: innerHeight - box.top + 6 };
   return (
@@ -118,6 +120,11 @@ function Tip({ bar: { span, count }, box, now }: { bar: Bar; box: DOMRect; now: 
         <Badge status={outcomeOf(span)} /> · attempt {span.attempt} ·{" "}
         {cardList(span.cards) || counted(span.gpus, "GPU")}
       </span>
+      {hasUsers && span.user && (
+        <span class="muted">
+          Owned by <bdi>{span.user}</bdi>
+        </span>
+      )}
       <span class="muted">Got its slot {dateTime(span.from)}</span>
       <span class="muted">
         Waited {length(started - span.from)} to start, ran {length(to - started)}
