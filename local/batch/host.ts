@@ -20,6 +20,7 @@ export interface HostOptions {
   signalled(at: number): void;
   /** Whether the kernel has killed anything for memory since the job started. */
   memoryRanOut(): boolean;
+  lastSeen(): number;
   /** Called once nothing of the node is left; and again later, if it throws. */
   ended(end: NodeEnd): void;
 }
@@ -160,7 +161,14 @@ export class Host {
     if (this.family.isUnsure || (isChild && !exit)) return this.soon();
     const killed = this.killedAt !== undefined;
     return this.end(
-      outcomeOf({ exit, stop, killed, orphaned: claim.orphaned, memoryRanOut: this.options.memoryRanOut }),
+      outcomeOf({
+        exit,
+        stop,
+        killed,
+        orphaned: claim.orphaned,
+        memoryRanOut: this.options.memoryRanOut,
+        lastSeen: this.options.lastSeen,
+      }),
     );
   }
 

@@ -7,6 +7,7 @@ import { graceOf } from "./grace.ts";
 import { Host } from "./host.ts";
 import { describeJob, hasEnded, type Job, type NodeEnd, type Progress, type Stop, streamName } from "./job.ts";
 import type { JobFiles } from "./job-files.ts";
+import { lastSeen } from "./last-seen.ts";
 import { nodeFiles, prepareLaunch } from "./launch.ts";
 import type { LogTimes } from "./log-times.ts";
 
@@ -89,6 +90,7 @@ export class LiveJob implements Job {
             nodes: this.progress.nodes.map((node, other) => (other === index ? { ...node, signalledAt } : node)),
           }),
         memoryRanOut: () => (countOomKills() ?? 0) > (this.progress.oomKills ?? Infinity),
+        lastSeen: () => lastSeen(folder, nodeFiles(folder, index).logFile, this.progress.startedAt),
         ended: (end) => this.endNode(index, end),
       });
     this.hosts = this.progress.nodes.flatMap((node, index) => (node.end ? [] : watchNode(index)));

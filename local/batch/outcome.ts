@@ -14,11 +14,12 @@ interface Evidence {
   killed: boolean;
   orphaned: boolean;
   memoryRanOut(): boolean;
+  lastSeen(): number;
 }
 
 /** How a node that was started has ended. */
-export function outcomeOf({ exit, stop, killed, orphaned, memoryRanOut }: Evidence): NodeEnd {
-  const at = exit?.at ?? Date.now();
+export function outcomeOf({ exit, stop, killed, orphaned, memoryRanOut, lastSeen }: Evidence): NodeEnd {
+  const at = exit?.at ?? lastSeen();
   // A job that had finished before it was told to stop keeps its own result.
   if (stop && !(exit && exit.at < stop.at - FILE_CLOCK_LAG_MILLISECONDS)) {
     const exitCode = exit?.code ?? (killed ? KILLED : undefined);

@@ -15,6 +15,7 @@ import { Definitions } from "./definitions.ts";
 import { checkGrace } from "./grace.ts";
 import { describeJob, hasEnded, type Job, type Plan } from "./job.ts";
 import { JobFiles } from "./job-files.ts";
+import { noteAlive } from "./last-seen.ts";
 import { nodeFiles } from "./launch.ts";
 import { type JobContext, LiveJob } from "./live-job.ts";
 import { type LogFile, LogTimes } from "./log-times.ts";
@@ -227,7 +228,10 @@ export class Runner implements BatchService {
 
   private mendFiles(): void {
     try {
-      for (const id of this.live.keys()) mendJob(this.files, id, this.options.log);
+      for (const [id, { started }] of this.live) {
+        mendJob(this.files, id, this.options.log);
+        if (started) noteAlive(this.files.liveFolder(id));
+      }
     } catch (error) {
       this.options.log.error(`cannot put back a job's files: ${messageOf(error)}`);
     }

@@ -167,7 +167,10 @@ export function rosterOf(group: string): Slice {
 
 export function rosterKey(entry: QueueEntry): Key {
   const [priority] = entry.order.split("#");
-  return keyIn(rosterOf(entry.group), `${laneOf(entry).join("/")}#${priority}#${userPart(entry.user)}`);
+  return keyIn(
+    rosterOf(entry.group),
+    `${laneOf(entry).join("/")}#${priority}${entry.isPromised ? "!" : ""}#${userPart(entry.user)}`,
+  );
 }
 
 export function laneIn(listing: Key): string {

@@ -9,6 +9,7 @@ import type { Allotment } from "../../rules/money/policy.ts";
 import { requireGroupUser } from "../../rules/people/access.ts";
 import { checkGpuCap, checkPriority } from "../../rules/people/limits.ts";
 import type { Principal } from "../../rules/people/principal.ts";
+import { userOf } from "../../rules/runs/owner.ts";
 import { openAttempt, type Run } from "../../rules/runs/run.ts";
 import { groupOf } from "../../rules/sets/plan.ts";
 import { type AdmissionContext, checkRunSpec } from "../../rules/spec/check.ts";
@@ -86,10 +87,10 @@ export function editorFor(
     checkRunSpec(context.settings, given, { ...admission, defaults });
     // An admin may have given it more than its owner could.
     if ((given.priority ?? 0) > (run.given.priority ?? 0)) checkPriority(principal, given);
-    if (run.isNamed) {
-      if (!allotments.has(run.user)) allotments.set(run.user, allotmentOf(context, run));
-      checkGpuCap(run.user, await allotments.get(run.user), given, defaults);
-    }
+    // Its owner may have been added since it was submitted.
+    const user = userOf(run);
+    if (!allotments.has(user)) allotments.set(user, allotmentOf(context, { user, isNamed: true }));
+    checkGpuCap(user, await allotments.get(user), given, defaults);
 
     // The commit was that of the folder at submit, and says nothing of another.
     if (foldersOf(given) !== foldersOf(run.given)) run.git = undefined;

@@ -2,7 +2,8 @@ import type { TablePorts } from "../../ports/table.ts";
 import { type Books, balancesOf, EMPTY_BOOKS, entered } from "../../rules/money/books.ts";
 import type { Balance } from "../../rules/money/budget.ts";
 import { DEFAULT_POLICY, needsBooks, type Policy } from "../../rules/money/policy.ts";
-import { standingsIn } from "../../rules/money/shares.ts";
+import { standingsIn, userCapsIn } from "../../rules/money/shares.ts";
+import type { PoolId } from "../../rules/scheduling/ledger.ts";
 import type { Standings } from "../../rules/scheduling/snapshot.ts";
 import { readBooks } from "./bill.ts";
 import { openCharges } from "./charges.ts";
@@ -14,11 +15,18 @@ export interface Accounts {
   books: Books;
   balances: Balance[];
   standings?: Standings;
+  userCaps: Map<PoolId, number>;
   /** How many charges had to be read one by one. */
   unbilled: number;
 }
 
-export const NO_ACCOUNTS: Accounts = { policy: DEFAULT_POLICY, books: EMPTY_BOOKS, balances: [], unbilled: 0 };
+export const NO_ACCOUNTS: Accounts = {
+  policy: DEFAULT_POLICY,
+  books: EMPTY_BOOKS,
+  balances: [],
+  userCaps: new Map(),
+  unbilled: 0,
+};
 
 export async function readAccounts(ports: TablePorts): Promise<Accounts> {
   const policy = await readPolicy(ports);
@@ -34,6 +42,7 @@ export async function readAccounts(ports: TablePorts): Promise<Accounts> {
     books,
     balances: balancesOf(books, policy, now),
     standings: standingsIn(books, policy),
+    userCaps: userCapsIn(policy),
     unbilled: open.length,
   };
 }

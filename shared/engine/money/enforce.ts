@@ -15,7 +15,7 @@ import { type Balance, barOf, describeBalance, isSpent } from "../../rules/money
 import { payerOf } from "../../rules/money/charge.ts";
 import { needsBooks } from "../../rules/money/policy.ts";
 import { requeue } from "../../rules/runs/attempt.ts";
-import { openAttempt, type Run } from "../../rules/runs/run.ts";
+import { gpusHeldBy, openAttempt, type Run } from "../../rules/runs/run.ts";
 import type { Context } from "../context.ts";
 import { PARALLEL_WRITES } from "../paging.ts";
 import { advance } from "../runs/commit.ts";
@@ -24,7 +24,7 @@ import { bill, bookkeeping, finishBatch, readDailySums } from "./bill.ts";
 import { openCharges, readHolders, runningCharges } from "./charges.ts";
 import { readPolicy } from "./policy.ts";
 
-/** Every dispatch reads this many at most, one by one. */
+/** Every dispatch reads the unbilled charges, so one that meets this many bills them. */
 const MOST_UNBILLED = 20;
 
 /** Counts what running jobs have used, tells of the budgets that are nearly or wholly spent, and stops what they say to. */
@@ -53,8 +53,7 @@ export async function enforceBudgets(context: Context): Promise<void> {
   const stopping = balances.filter((balance) => isSpent(balance) && balance.budget.then === "stop");
   const stopperOf = (run: Run): string | undefined => {
     const attempt = openAttempt(run);
-    const usesGpus = attempt?.jobs.some(({ cards }) => cards) || (attempt?.gpus ?? 0) > 0;
-    return attempt && barOf(stopping, payerOf(run, attempt), usesGpus)?.name;
+    return attempt && barOf(stopping, payerOf(run, attempt), gpusHeldBy(attempt) > 0)?.name;
   };
   const stop = ({ id }: Run): Promise<unknown> =>
     advance(context, id, (draft, moment) => {

@@ -1,7 +1,8 @@
 import { Refusal } from "../../contract/errors.ts";
 import { formerUserKey, USERS } from "../../ports/keys.ts";
 import { Table, type TablePorts } from "../../ports/table.ts";
-import { type Allotment, named } from "../../rules/money/policy.ts";
+import type { Allotment } from "../../rules/money/policy.ts";
+import { isSameUser } from "../../rules/people/access.ts";
 import {
   type Author,
   CONSOLE,
@@ -72,5 +73,6 @@ export async function actAsConsole(ports: TablePorts): Promise<Principal> {
 }
 
 export async function allotmentOf(ports: TablePorts, { user, isNamed }: Author): Promise<Allotment | undefined> {
-  return isNamed ? named((await readPolicy(ports)).users, user) : undefined;
+  if (!isNamed) return undefined;
+  return Object.entries((await readPolicy(ports)).users).find(([name]) => isSameUser(name, user))?.[1];
 }

@@ -1,7 +1,7 @@
 import pMap from "p-map";
 import { CARDS } from "../../contract/protocol.ts";
 import type { Ports } from "../../ports/ports.ts";
-import { userCapOf } from "../../rules/money/shares.ts";
+import { userCapsIn } from "../../rules/money/shares.ts";
 import { type PoolId, poolId } from "../../rules/scheduling/ledger.ts";
 import { groupNames, limitNames } from "../groups/store.ts";
 import { readPolicy } from "../money/policy.ts";
@@ -14,7 +14,7 @@ export async function syncCaps(ports: Ports): Promise<Map<PoolId, OpenLedger>> {
   // Groups before limits, so that a write which rests on an outdated limit fails on the group.
   const shared = [
     ...limits.map((name) => poolId("limit", name)),
-    ...Object.keys(policy.users).flatMap((user) => userCapOf(policy, { user, isNamed: true })),
+    ...userCapsIn(policy).keys(),
     ...(ports.machine?.cards().length ? [CARDS] : []),
   ];
   const pools = new Map([

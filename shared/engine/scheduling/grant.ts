@@ -13,6 +13,7 @@ import { PARALLEL_WRITES } from "../paging.ts";
 import { advance, commitRun } from "../runs/commit.ts";
 import { readRuns } from "../runs/store.ts";
 import { type OpenLedger, writeLedger } from "./ledger.ts";
+import { enqueue } from "./queue.ts";
 import { endTicket, release } from "./release.ts";
 import type { Survey } from "./survey.ts";
 import { syncHolders } from "./sync-holders.ts";
@@ -105,6 +106,15 @@ export async function tellRuns(
   const stops = decisions.flatMap((each) =>
     each.kind === "preempt" ? each.victims.map((victim) => ({ victim, by: each.waiter.id })) : [],
   );
+  // Stopping a run changes its owner's score, and that must not give the room back.
+  const promised = decisions.flatMap(({ kind, waiter }) =>
+    kind === "preempt" && waiter.score === undefined ? (survey.entries.get(ticketText(waiter)) ?? []) : [],
+  );
+  if (survey.accounts.standings && promised.length > 0)
+    await enqueue(
+      context,
+      promised.map((entry) => ({ ...entry, isPromised: true })),
+    );
   // One that is marked as leaving may not have been told, if its dispatcher lost a write or died.
   const known = await readRuns(
     context,

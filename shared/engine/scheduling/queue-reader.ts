@@ -99,7 +99,7 @@ export class QueueReader {
     const heads = this.roster?.heads((listing) => this.rankOf(listing, ranking)) ?? [];
     const unopened = heads.map(({ listing, rank }): Unread => {
       // It stands for the lane's other users too, so this one's GPU cap must not hold it back.
-      const { user, isNamed, ...needs } = listing.value;
+      const { user, isNamed, isPromised, ...needs } = listing.value;
       const least = { ...needs, ...standIn(rank.order, this.triedIn(laneIn(listing.key)).users) };
       return { least, score: rank.score, readOn: () => this.openUser(listing) };
     });
@@ -149,8 +149,10 @@ export class QueueReader {
     const pastCohort = past(slice.prefix + cohortOf(last.value));
     if (!decision || (isNews && !lane)) return resume(GLANCE, pastCohort);
     if (!lane) return this.readLanes();
-    // A budget says nothing about the runs behind, so this is no search for a gap, and has no depth to stop at.
-    if (decision.waiter.barredBy !== undefined) return resume(last.value.isSweepMember ? GLANCE : grown, pastCohort);
+    // A budget or one user's cap says nothing about the runs behind, so this is no search for a gap, and has no depth.
+    const isCapped = !last.value.isNamed && decision.short.some((pool) => poolOf(pool).kind === "user");
+    if (decision.waiter.barredBy !== undefined || isCapped)
+      return resume(last.value.isSweepMember ? GLANCE : grown, pastCohort);
     this.triedIn(lane).pages++;
     return resume(FIRST_PAGE, pastCohort);
   }

@@ -1,10 +1,16 @@
 import { CARDS } from "../../contract/protocol.ts";
-import { cohortOf, lanesOf, PAST_USERS, past, queueKeys, queueOf, userLanesOf } from "../../ports/keys.ts";
+import { cohortOf, lanesOf, PAST_USERS, past, queueKeys, queueOf, sliceOf, userLanesOf } from "../../ports/keys.ts";
 import type { Ports } from "../../ports/ports.ts";
 import { Table, type TablePorts } from "../../ports/table.ts";
 import { turnOf } from "../../rules/scheduling/fair-share.ts";
 import { type PoolId, poolId } from "../../rules/scheduling/ledger.ts";
-import { priorityIn, type QueueEntry, sweepOrderOf, withPriority } from "../../rules/scheduling/queue-entry.ts";
+import {
+  type LaneNeeds,
+  priorityIn,
+  type QueueEntry,
+  sweepOrderOf,
+  withPriority,
+} from "../../rules/scheduling/queue-entry.ts";
 import { enrol } from "./roster.ts";
 
 /** Each entry is stored twice: in its group's order, and in its lane. */
@@ -22,25 +28,28 @@ export function dequeue(ports: TablePorts, entries: QueueEntry[]): Promise<void>
   return queueEntries.deleteMany(ports, entries.flatMap(queueKeys));
 }
 
-/** How many runs of its group go before this one, counting no further than `most`, and the best order among them. */
+/** How many runs of its group go before this one, reading no further than `most`, and the best order among them. */
 export async function placeInQueue(
   ports: TablePorts,
   entry: QueueEntry,
   most: number,
-): Promise<{ ahead: number; first?: string }> {
+  counts: (other: QueueEntry) => boolean,
+): Promise<{ ahead: number; first?: string; isPartial: boolean }> {
   const { pk, prefix } = queueOf(entry.group);
   const earlier: string[] = [];
   let after: string | undefined;
+  let read = 0;
   do {
     const page = await queueEntries.page(ports, pk, { prefix, after, limit: 250 });
-    const entries = page.items.map(({ value }) => value).filter(({ isPlaceholder }) => !isPlaceholder);
+    const entries = page.items.map(({ value }) => value).filter((other) => !other.isPlaceholder && counts(other));
+    read += page.items.length;
     earlier.push(...entries.map(({ order }) => order).filter((order) => order < entry.order));
     const last = page.items.at(-1)?.value;
     // A sweep's members lie together by their needs, so another cohort of its own sweep may hold earlier ones.
     if (!last || !page.next || last.order < entry.order) after = page.next;
     else after = sweepOrderOf(last) === sweepOrderOf(entry) ? past(prefix + cohortOf(last)) : undefined;
-  } while (after && earlier.length < most);
-  return { ahead: Math.min(earlier.length, most), first: earlier.sort()[0] };
+  } while (after && read < most);
+  return { ahead: earlier.length, first: earlier.sort()[0], isPartial: after !== undefined };
 }
 
 /** How many runs of its turn and priority go before this one, among the first `most` that the turn has in its group. */
@@ -48,6 +57,7 @@ export async function aheadInOwnLanes(
   ports: TablePorts,
   entry: QueueEntry,
   most: number,
+  counts: (other: QueueEntry) => boolean,
 ): Promise<{ ahead: number; isPartial: boolean }> {
   const turn = turnOf(entry);
   const { pk, prefix } = turn ? userLanesOf(entry.group, turn) : lanesOf(entry.group);
@@ -59,9 +69,20 @@ export async function aheadInOwnLanes(
     limit: 250,
   })) {
     if (read++ === most) return { ahead, isPartial: true };
-    if (!value.isPlaceholder && value.order > start && value.order < entry.order) ahead++;
+    if (!value.isPlaceholder && value.order > start && value.order < entry.order && counts(value)) ahead++;
   }
   return { ahead, isPartial: false };
+}
+
+/** The first run that a lane has at a priority. The roster may list a lane that has none. */
+export async function firstInLane(
+  ports: TablePorts,
+  lane: LaneNeeds,
+  priority: number,
+): Promise<QueueEntry | undefined> {
+  const { pk, prefix } = sliceOf(lane);
+  const { items } = await queueEntries.page(ports, pk, { prefix: prefix + withPriority("#", priority), limit: 1 });
+  return items[0]?.value;
 }
 
 /** The pools in which an entry competes. The group stands for its caps, which dispatching adds. */

@@ -4,8 +4,7 @@ import type { Ports } from "../../ports/ports.ts";
 import type { TablePorts } from "../../ports/table.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import type { Claim, Run } from "../../rules/runs/run.ts";
-import { turnOf } from "../../rules/scheduling/fair-share.ts";
-import { capsOf, capsOver } from "../../rules/scheduling/holders.ts";
+import { capsOf } from "../../rules/scheduling/holders.ts";
 import {
   type Holder,
   holderIds,
@@ -17,19 +16,26 @@ import {
   poolId,
   setLimitName,
   type Ticket,
+  userPool,
 } from "../../rules/scheduling/ledger.ts";
 import type { Context } from "../context.ts";
 import { advance, type Edit } from "../runs/commit.ts";
 import { readRuns } from "../runs/store.ts";
 import { ledgers, readLedger, updateHolders } from "./ledger.ts";
 
-type OwnedClaim = Claim & Pick<Run, "user" | "isNamed">;
+type OwnedClaim = Claim & Pick<Run, "user">;
 
 /** The pools that a claim may have taken from, apart from its group. */
 function sharedPools(ports: Ports, group: Ledger | undefined, claim: OwnedClaim, holder?: Holder): PoolId[] {
   const named = Object.keys(claim.limits).map((name) => poolId("limit", name));
   // Without its holder, nothing tells whether a grant that was half made had got as far as the GPUs.
-  const unsure = holder ? [] : [...capsOver(group, turnOf(claim)), ...(ports.machine?.cards().length ? [CARDS] : [])];
+  const unsure = holder
+    ? []
+    : [
+        ...capsOf(group),
+        ...(claim.user ? [userPool(claim.user)] : []),
+        ...(ports.machine?.cards().length ? [CARDS] : []),
+      ];
   return [...new Set([...named, ...(holder?.pools ?? []), ...(holder?.gpus ? capsOf(group) : []), ...unsure])];
 }
 

@@ -4,7 +4,7 @@ import { goesBefore, type Rank } from "../../rules/scheduling/fair-share.ts";
 import { type LaneNeeds, laneNeedsOf, priorityIn, type QueueEntry } from "../../rules/scheduling/queue-entry.ts";
 
 /** Says that a named user may have runs of one priority in one lane. `order` is that of the last one to be queued. */
-export type Listing = Stored<LaneNeeds & Pick<QueueEntry, "order">>;
+export type Listing = Stored<LaneNeeds & Pick<QueueEntry, "order" | "isPromised">>;
 
 const listings = new Table<Listing["value"]>("slotsTable");
 
@@ -12,7 +12,10 @@ const listings = new Table<Listing["value"]>("slotsTable");
 export async function enrol(ports: TablePorts, entries: QueueEntry[]): Promise<void> {
   const items = entries
     .filter(({ isNamed }) => isNamed)
-    .map((entry) => ({ key: rosterKey(entry), value: { ...laneNeedsOf(entry), order: entry.order } }));
+    .map((entry) => ({
+      key: rosterKey(entry),
+      value: { ...laneNeedsOf(entry), order: entry.order, isPromised: entry.isPromised },
+    }));
   if (items.length > 0)
     await listings.putMany(ports, [...new Map(items.map((item) => [item.key.pk + item.key.sk, item])).values()]);
 }

@@ -2,15 +2,13 @@ import pMap from "p-map";
 import { CARDS } from "../../contract/protocol.ts";
 import { SECOND } from "../../contract/units.ts";
 import { type Balance, barOf } from "../../rules/money/budget.ts";
-import { named } from "../../rules/money/policy.ts";
-import { userCapOf } from "../../rules/money/shares.ts";
 import { setsAround } from "../../rules/runs/id.ts";
 import type { CardState } from "../../rules/scheduling/card.ts";
-import { scoreOf, turnOf, withOccupants } from "../../rules/scheduling/fair-share.ts";
+import { PROMISED_SCORE, scoreOf, turnOf, withOccupants } from "../../rules/scheduling/fair-share.ts";
 import { capsOf, occupantsOf, waiterOf } from "../../rules/scheduling/holders.ts";
-import { type Pool, type PoolId, poolId, poolOf, ticketText, usedOf } from "../../rules/scheduling/ledger.ts";
+import { type Pool, type PoolId, poolId, poolOf, ticketText, usedOf, userPool } from "../../rules/scheduling/ledger.ts";
 import { gpusOf, type LaneNeeds, type QueueEntry, sweepOrderOf } from "../../rules/scheduling/queue-entry.ts";
-import { poolsOf } from "../../rules/scheduling/room.ts";
+import { gpusWanted, poolsOf } from "../../rules/scheduling/room.ts";
 import { schedule } from "../../rules/scheduling/schedule.ts";
 import type { Decisions, Snapshot, Waiter } from "../../rules/scheduling/snapshot.ts";
 import type { Inherited } from "../../rules/spec/launch.ts";
@@ -20,6 +18,7 @@ import { NO_ACCOUNTS, readAccounts } from "../money/accounts.ts";
 import { PARALLEL_WRITES } from "../paging.ts";
 import { type OpenLedger, readPools } from "./ledger.ts";
 import { QueueReader, type Unread, type UserRanking } from "./queue-reader.ts";
+import type { Listing } from "./roster.ts";
 
 /** One round starts, or makes room for, about this many at most. */
 const LARGEST_BATCH = 250;
@@ -35,6 +34,7 @@ export class Survey {
   private readonly readers = new Map<string, QueueReader>();
   private readonly waiters = new Map<QueueEntry, Waiter>();
   private readonly inherited = new Map<string, Inherited>();
+  private readonly promised = new Set<string>();
   private standIns: Waiter[] = [];
   private readonly cards: CardState[];
 
@@ -54,7 +54,7 @@ export class Survey {
     const found = [...(await readPools(this.context, fresh)).values()];
     if (found.some(({ kind }) => kind === "user")) await this.readAccounts();
     for (const pool of found) {
-      const capacity = pool.kind === "user" ? named(this.accounts.policy.users, pool.name)?.maxGpus : pool.capacity;
+      const capacity = pool.kind === "user" ? this.accounts.userCaps.get(pool.id) : pool.capacity;
       if (capacity !== undefined) this.pools.set(pool.id, { ...pool, capacity });
     }
     await this.open(found.flatMap((pool) => [...pool.groups.map((name) => poolId("group", name)), ...capsOf(pool)]));
@@ -74,7 +74,7 @@ export class Survey {
   }
 
   /** The runs that have been read, and stand-ins for those of named users that have not. */
-  queued(): (LaneNeeds & Pick<QueueEntry, "order" | "project">)[] {
+  queued(): (QueueEntry | Listing["value"])[] {
     return [...this.entries.values(), ...[...this.readers.values()].flatMap(({ listed }) => listed)];
   }
 
@@ -120,7 +120,9 @@ export class Survey {
       caps: new Set(pools.flatMap(({ id, gpusOf }) => (gpusOf?.length ? [id] : []))),
       cards: usable.map(({ index }) => index),
       occupants,
-      waiters: [...this.waiters.values()],
+      waiters: [...this.waiters.values()].map((waiter) =>
+        this.promised.size > 0 && this.promised.has(ticketText(waiter)) ? { ...waiter, score: PROMISED_SCORE } : waiter,
+      ),
       standings:
         standings &&
         withOccupants(standings, occupants, { accruedAt: books.accruedAt, halfLife: policy.halfLife, now }),
@@ -153,6 +155,7 @@ export class Survey {
     return (listing) => {
       if (this.barOf(listing)) return undefined;
       if (!standings) return { score: 0, mayLoseTies: false };
+      if (listing.isPromised) return { score: PROMISED_SCORE, mayLoseTies: false };
       // A user's own runs must keep their order.
       return { score: scoreOf(standings, turnOf(listing)), mayLoseTies: !seen.has(listing.user) };
     };
@@ -169,6 +172,7 @@ export class Survey {
       await this.startReaders(this.groupNames().filter((name) => !this.readers.has(name)));
       for (const reader of this.readers.values()) {
         for (const [key, entry] of reader.entries) {
+          if (entry.isPromised) this.promised.add(key);
           if (!this.entries.has(key) && ![entry.id, ...setsAround(entry.id)].some((id) => this.passedOver.has(id)))
             this.entries.set(key, entry);
         }
@@ -193,11 +197,14 @@ export class Survey {
   }
 
   private waiterOf(entry: QueueEntry): Waiter {
-    const caps = [...this.existingCaps(entry.group), ...userCapOf(this.accounts.policy, entry)];
+    const caps = this.existingCaps(entry.group);
     const { settings } = this.context;
     const inherited = this.inherited.get(entry.group);
     const choice = inherited && { classes: settings.classes, cards: this.cards, inherited };
     const waiter = waiterOf(entry, settings, caps, choice);
+    const own = userPool(entry.user ?? "");
+    const gpus = this.accounts.userCaps.has(own) ? gpusWanted(waiter) : 0;
+    if (gpus > 0) waiter.units[own] = gpus;
     return { ...waiter, barredBy: this.barOf(entry, waiter.wishesIn !== undefined)?.name };
   }
 

@@ -1,7 +1,7 @@
 import { SECOND } from "../../contract/units.ts";
-import { type Attempt, openAttempt, type Run } from "../../rules/runs/run.ts";
-import { turnOf } from "../../rules/scheduling/fair-share.ts";
-import { capsOver, refreshed } from "../../rules/scheduling/holders.ts";
+import { userOf } from "../../rules/runs/owner.ts";
+import { type Attempt, gpusHeldBy, openAttempt, type Run } from "../../rules/runs/run.ts";
+import { capsOf, refreshed } from "../../rules/scheduling/holders.ts";
 import {
   type Holder,
   isSameTicket,
@@ -10,6 +10,7 @@ import {
   poolId,
   type Ticket,
   ticketText,
+  userPool,
 } from "../../rules/scheduling/ledger.ts";
 import type { Context } from "../context.ts";
 import { readRuns } from "../runs/store.ts";
@@ -48,8 +49,11 @@ export async function syncHolders(
     else if (run && attempt) started.set(key, { run, attempt });
   }
 
-  const capsOn = (run: Run, { group, gpus }: Attempt): PoolId[] =>
-    gpus > 0 ? capsOver(pools.get(poolId("group", group)), turnOf(run)).filter((cap) => pools.has(cap)) : [];
+  const capsOn = (run: Run, attempt: Attempt): PoolId[] =>
+    [
+      ...(attempt.gpus > 0 ? capsOf(pools.get(poolId("group", attempt.group))) : []),
+      ...(gpusHeldBy(attempt) > 0 ? [userPool(userOf(run) ?? "")] : []),
+    ].filter((cap) => pools.has(cap));
   const synced = (pool: OpenLedger, holders: Holder[]): Holder[] => {
     const listed = new Set(holders.map(ticketText));
     const uncounted = [...started].filter(
@@ -61,7 +65,7 @@ export async function syncHolders(
         id: run.id,
         ticket: attempt.ticket,
         slots: [],
-        weight: attempt.gpus,
+        weight: pool.kind === "user" ? gpusHeldBy(attempt) : attempt.gpus,
         grantedAt: attempt.grantedAt,
         yields: seated?.yields,
         passed: seated?.passed,

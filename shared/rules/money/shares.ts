@@ -1,14 +1,15 @@
-import { turnOf } from "../scheduling/fair-share.ts";
-import { type PoolId, poolId } from "../scheduling/ledger.ts";
+import { type PoolId, userPool } from "../scheduling/ledger.ts";
 import type { Standings } from "../scheduling/snapshot.ts";
 import { type Books, readingOf } from "./books.ts";
-import { named, type Policy } from "./policy.ts";
+import type { Policy } from "./policy.ts";
 
 // What the policy and the books mean for `schedule`.
 
-/** The pool of the `maxGpus` that applies to this owner's runs, if one does. */
-export function userCapOf({ users }: Policy, owner: { user?: string; isNamed?: boolean }): PoolId[] {
-  return named(users, turnOf(owner))?.maxGpus === undefined ? [] : [poolId("user", turnOf(owner))];
+/** The pools of the users who have a `maxGpus`, with their sizes. */
+export function userCapsIn({ users }: Policy): Map<PoolId, number> {
+  return new Map(
+    Object.entries(users).flatMap(([user, { maxGpus }]) => (maxGpus === undefined ? [] : [[userPool(user), maxGpus]])),
+  );
 }
 
 /** As the books have them. There are none where runs go by priority and age alone. */

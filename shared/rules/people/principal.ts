@@ -69,7 +69,9 @@ export function identify(users: User[], credentials: Credentials, admins: string
   const matched = userWithArn(users, arn);
   const isBuiltIn = admins.some((pattern) => closenessOf(pattern, arn) !== undefined) || undefined;
   if (!matched && !isBuiltIn && users.length > 0) return undefined;
-  return { ...principalFor(users, { user: matched?.name ?? nameInArn(arn), isBuiltIn }), caller: arn };
+  // A pattern for guests or members may match an admin's session too, which must not act as those.
+  const name = isBuiltIn && matched?.role !== "admin" ? undefined : matched?.name;
+  return { ...principalFor(users, { user: name ?? nameInArn(arn), isBuiltIn }), caller: arn };
 }
 
 /** The closest match wins: a whole ARN, then a user's own name, then the pattern that spells out the most. */

@@ -121,6 +121,11 @@ export function unwantedJobIds(run: Run | undefined): string[] {
   return unwanted.filter((copy) => !copy.outcome).map((copy) => copy.id);
 }
 
+/** With the cards that `CUDA_VISIBLE_DEVICES` gave it unasked. */
+export function gpusHeldBy({ gpus, jobs }: Attempt): number {
+  return Math.max(gpus, new Set(jobs.flatMap(({ cards }) => cards ?? [])).size);
+}
+
 export function startOf(attempt: Attempt): number | undefined {
   const starts = attempt.jobs.flatMap((job) => job.copies[0]?.startedAt ?? []);
   return starts.length > 0 ? Math.min(...starts) : undefined;

@@ -1,7 +1,7 @@
 import { bounds } from "../../contract/bounds.ts";
 import { CARDS } from "../../contract/protocol.ts";
 import { SECOND } from "../../contract/units.ts";
-import { isSameTicket, type Pool, type PoolId, setBehind, usedOf } from "./ledger.ts";
+import { isSameTicket, type Pool, type PoolId, poolOf, setBehind, usedOf } from "./ledger.ts";
 import { HIGHEST_PRIORITY, priorityIn, withPriority } from "./queue-entry.ts";
 import { poolsOf } from "./room.ts";
 import { schedule } from "./schedule.ts";
@@ -54,13 +54,17 @@ export function adviceFor(
   }
 
   const own = poolsOf(waiter);
-  const inLine = schedule(snapshot).decisions.map((decision) => decision.waiter);
-  const rivals = inLine
+  const { decisions } = schedule(snapshot);
+  const isCapped = (each: Decision): boolean =>
+    each.kind === "wait" && each.waiter.turn !== waiter.turn && each.short.some((id) => poolOf(id).kind === "user");
+  const rivals = decisions
     .slice(
       0,
-      inLine.findIndex((other) => isSameTicket(other, waiter)),
+      decisions.findIndex((each) => isSameTicket(each.waiter, waiter)),
     )
-    .filter((other) => other.barredBy === undefined && poolsOf(other).some((each) => own.includes(each)));
+    .filter((each) => each.waiter.barredBy === undefined && !isCapped(each))
+    .map((each) => each.waiter)
+    .filter((other) => poolsOf(other).some((each) => own.includes(each)));
   const orders = [...rivals.map(({ order }) => order), ...(first === undefined ? [] : [first])];
   const priority = Math.max(...orders.map(priorityIn)) + 1;
   if (orders.length === 0 || priority > maxPriority) return undefined;

@@ -27,6 +27,9 @@ export function fadedSeconds(
   return Math.max(gpus, LEAST_GPUS) * length * fading(now - to, halfLife);
 }
 
+/** Lower than any user's. */
+export const PROMISED_SCORE = -1;
+
 /** The lowest goes first. */
 export function scoreOf({ used, shares }: Standings, turn = COMMON_TURN): number {
   return (used.get(turn) ?? 0) / (shares.get(turn) ?? 1);
@@ -76,10 +79,9 @@ export function* inTurn(waiters: Waiter[], standings: Standings | undefined): Ge
   const lines = new Map<string | Waiter, Waiter[]>();
   for (const waiter of byOrder.reverse()) {
     const key = waiter.score === undefined ? (waiter.turn ?? COMMON_TURN) : waiter;
-    lines
-      .set(key, lines.get(key) ?? [])
-      .get(key)
-      ?.push(waiter);
+    const line = lines.get(key) ?? [];
+    line.push(waiter);
+    lines.set(key, line);
   }
   for (;;) {
     let best: (Rank & { line: Waiter[] }) | undefined;

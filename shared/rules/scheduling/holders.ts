@@ -4,7 +4,7 @@ import type { Settings } from "../../contract/settings.ts";
 import { SECOND } from "../../contract/units.ts";
 import { type Attempt, type Run, specOf, startOf } from "../runs/run.ts";
 import { turnOf } from "./fair-share.ts";
-import { type Holder, type Ledger, type Pool, type PoolId, poolId, ticketText } from "./ledger.ts";
+import { type Holder, type Ledger, type Pool, type PoolId, poolId, ticketText, userPool } from "./ledger.ts";
 import { gpusOf, type QueueEntry, slotsOf } from "./queue-entry.ts";
 import { cardsOf } from "./room.ts";
 import type { Occupant, Waiter } from "./snapshot.ts";
@@ -22,11 +22,6 @@ export function graceOf(
 
 export function capsOf(group: Ledger | undefined): PoolId[] {
   return group?.caps?.map((name) => poolId("limit", name)) ?? [];
-}
-
-/** The pools that may count the GPUs of a turn's run in a group. */
-export function capsOver(group: Ledger | undefined, turn: string | undefined): PoolId[] {
-  return [...capsOf(group), ...(turn ? [poolId("user", turn)] : [])];
 }
 
 export function waiterOf(entry: QueueEntry, settings: Settings, caps: PoolId[], choice?: CardChoice): Waiter {
@@ -112,7 +107,11 @@ export function halfHeld(pools: Map<PoolId, Pool>): Holder[] {
   return [...pools.values()].flatMap((pool) =>
     pool.holders.filter((holder) => {
       if (pool.kind !== "group") return !seated.has(ticketText(holder));
-      const expected = [...(holder.pools ?? []), ...(holder.gpus ? capsOver(pool, holder.turn) : [])];
+      const expected = [
+        ...(holder.pools ?? []),
+        ...(holder.gpus ? capsOf(pool) : []),
+        ...(holder.gpus && holder.turn ? [userPool(holder.turn)] : []),
+      ];
       return expected.some((other) => listed.get(other)?.has(ticketText(holder)) === false);
     }),
   );

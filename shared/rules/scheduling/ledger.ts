@@ -58,6 +58,11 @@ export function poolId(kind: LedgerKind, name: string): PoolId {
   return kind === CARDS ? CARDS : `${kind}#${name}`;
 }
 
+/** A user's name is the same in any letter case. */
+export function userPool(user: string): PoolId {
+  return poolId("user", user.toLowerCase());
+}
+
 export function poolOf(id: PoolId): { kind: LedgerKind; name: string } {
   const [kind, name = ""] = id.split("#");
   return { kind: kind as LedgerKind, name };

@@ -32,6 +32,8 @@ export interface QueueEntry extends Claim {
   grace?: number;
   preemptible?: boolean;
   isSweepMember?: boolean;
+  /** Runs have been stopped for it, so it keeps its turn however the scores change. Only the queue knows this. */
+  isPromised?: boolean;
   /** It stands for the members that the sweep `id` has yet to create, and keeps their place. */
   isPlaceholder?: boolean;
 }

@@ -10,6 +10,12 @@ export function poolsOf({ units, wishesIn }: Waiter): PoolId[] {
   return [...Object.keys(units), ...(wishesIn ? [CARDS] : [])];
 }
 
+/** With the cards that `CUDA_VISIBLE_DEVICES` gives a run which asked for none. */
+export function gpusWanted({ gpus = 0, units, group, wishesIn }: Waiter): number {
+  const slots = Array.from({ length: units[group] ?? 0 }, (_, slot) => slot);
+  return Math.max(gpus, wishesIn ? Math.max(1, wishesIn(slots).flat().length) : 0);
+}
+
 export function holds({ units, cards }: Occupant, pool: PoolId): boolean {
   return pool === CARDS ? cards !== undefined : pool in units;
 }

@@ -24,7 +24,7 @@ export interface Waiter extends Ticket {
   gpus?: number;
   /** The budget that is spent. Such a run neither starts nor has room kept for it. */
   barredBy?: string;
-  /** Where it stands for several users: the best of their scores. */
+  /** In place of its turn's: where it stands for several users, or runs have been stopped for it. */
   score?: number;
   /**
    * It is no run. `unread` stands for a part of the queue that has not been read, with the least that a run there can

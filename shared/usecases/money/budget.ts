@@ -8,7 +8,7 @@ import { groupNames } from "../../engine/groups/store.ts";
 import { readAccounts } from "../../engine/money/accounts.ts";
 import { bill } from "../../engine/money/bill.ts";
 import { enforceBudgets } from "../../engine/money/enforce.ts";
-import { priceList, updatePolicy } from "../../engine/money/policy.ts";
+import { priceList, readPolicy, updatePolicy } from "../../engine/money/policy.ts";
 import { dispatchGroups } from "../../engine/scheduling/dispatch.ts";
 import { type Balance, isSpent } from "../../rules/money/budget.ts";
 import { named, type Policy, without } from "../../rules/money/policy.ts";
@@ -28,10 +28,20 @@ export async function listBudgets(context: Context): Promise<BudgetView[]> {
 
 export async function setBudget(context: Context, name: string, given: Budget): Promise<BudgetView> {
   checkBudgetGroup(given, await groupNames(context));
+  const old = named((await readPolicy(context)).budgets, name);
   const policy = await writeBudgets(context, { [name]: given });
   const view = (await listBudgets(context)).find((each) => each.name === name);
   if (!view) throw new Refusal(`the budget ${name} was removed meanwhile`, "conflict");
-  return { ...view, warnings: budgetWarnings(context, policy, name) };
+  return { ...view, warnings: [...leftOut(old, given), ...budgetWarnings(context, policy, name)] };
+}
+
+/** Somebody who means to raise a budget may not expect it to be replaced. */
+function leftOut(old: Budget | undefined, given: Budget): string[] {
+  return (["user", "project", "group", "then"] as const)
+    .filter((field) => old?.[field] !== undefined && given[field] === undefined)
+    .map(
+      (field) => `it no longer has --${field} ${quote(old?.[field])}, since \`budget set\` replaces the whole budget`,
+    );
 }
 
 export function checkBudgetGroup({ group }: Budget, groups: string[]): void {

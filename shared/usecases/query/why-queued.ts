@@ -36,7 +36,7 @@ export async function explainQueued(context: Context, run: Run): Promise<Queued>
   const decision = (await survey.decide(entry)).decisions.find(({ waiter }) => isSameTicket(waiter, entry));
   const bar = decision?.kind === "start" ? undefined : survey.barOf(entry, decision?.waiter.wishesIn !== undefined);
   if (bar) {
-    const until = `until ${formatInstant(bar.resetsAt)}, or until \`slotwise budget set\` raises it`;
+    const until = `until ${formatInstant(bar.resetsAt)}, or until an admin raises it`;
     return { why: `waits because the budget ${bar.name} is spent, with ${describeBalance(bar)}; that holds ${until}` };
   }
   const { position, fairShare, first } = await placeInLine(context, survey, entry);

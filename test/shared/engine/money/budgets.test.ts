@@ -35,6 +35,8 @@ it("holds the runs of a spent budget, lets others go past any number of them, an
   await h.client.runs.cancel({ ids: [sweep, ...singles] });
   expect(await setBudget(h, "vision", { gpuHours: 1, project: "vision" })).toMatchObject({ spent: false });
   expect((await h.ended(wide)).status).toBe("succeeded");
+  const { warnings } = await setBudget(h, "vision", { gpuHours: 2 });
+  expect(warnings).toEqual([expect.stringContaining('no longer has --project "vision"')]);
 });
 
 it("counts the period so far, announces 80% and 100% once each, and begins again in the next", async () => {

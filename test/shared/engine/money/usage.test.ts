@@ -1,4 +1,4 @@
-import { expect, it } from "vitest";
+import { expect, it, onTestFinished, vi } from "vitest";
 import { bill } from "../../../../shared/engine/money/bill.ts";
 import { foreground } from "../../../../shared/usecases/wiring.ts";
 import { useLocal } from "../../../support/local.ts";
@@ -91,4 +91,18 @@ it("refuses a price for a type that no job can get, and changes nothing", async 
   const body = { fairShare: false, gpuPrices: { l4: 1, a10: 2 } };
   await expect(h.call("setPolicy", { body })).rejects.toThrow('unknown GPU type "a10". Did you mean "a100"?');
   expect(await h.call("getPolicy")).toEqual({ fairShare: true, halfLife: 86_400, gpuPrices: {} });
+});
+
+it("charges a job that went down with the machine only until its last sign of life", async () => {
+  const h = await useLocal({ gpus: CARDS });
+  const { id } = await holding(h, { gpus: 1, lostHostRetries: 0 });
+  const [{ leader }] = h.local.runner.hosts();
+  await h.restart({}, () => {
+    process.kill(-leader.pid, "SIGKILL");
+    vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 3_600_000, shouldAdvanceTime: true });
+    onTestFinished(() => void vi.useRealTimers());
+  });
+  expect((await h.ended(id)).status).toBe("failed");
+  await h.local.idle();
+  expect((await rowsOf(h))[0]?.gpuHours ?? 0).toBeLessThan(0.1);
 });

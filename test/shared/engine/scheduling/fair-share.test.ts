@@ -1,6 +1,9 @@
+import { userInfo } from "node:os";
 import { expect, it } from "vitest";
 import { createClient } from "../../../../client/index.ts";
-import { rosterOf } from "../../../../shared/ports/keys.ts";
+import { bookkeeping } from "../../../../shared/engine/money/bill.ts";
+import { BOOKS, rosterOf } from "../../../../shared/ports/keys.ts";
+import { EMPTY_BOOKS } from "../../../../shared/rules/money/books.ts";
 import { foreground } from "../../../../shared/usecases/wiring.ts";
 import { cliText } from "../../../support/cli.ts";
 import { useLocal } from "../../../support/local.ts";
@@ -93,4 +96,44 @@ it("holds a user to max-gpus across groups, counts what already runs, and lets o
   expect((await h.run(rest)).counts).toEqual({ queued: 20 });
   first.open();
   expect((await h.ended(rest)).status).toBe("succeeded");
+});
+
+it.each([0, 20])("keeps the room for a run that preempted, though the scores flip, behind %i more", async (count) => {
+  const h = await useLocal({ gpus: "0:24GB,1:24GB" });
+  const [ann, bob] = [await userOf(h, "ann"), await userOf(h, "bob")];
+  const history = { fadedAt: Date.now(), usualSeconds: 3_600, turns: { ann: { billed: 1_800, open: 0 } } };
+  await bookkeeping.update(foreground(h.services), BOOKS, () => ({ ...EMPTY_BOOKS, ...history }));
+  const first = await holding(bob, { gpus: 1, timeout: "1h" });
+  if (count > 0) await bob.submit({ ...BRIEF, gpus: 2, count });
+  const wide = await ann.submit({ command: h.gate().command, gpus: 2 });
+  const filler = await holding(bob, { gpus: 1, preemptible: true });
+  first.open();
+  await h.untilStatus(wide, "running");
+  expect(await h.run(filler.id)).toMatchObject({ status: "queued", attempts: [{ preempted: true }] });
+});
+
+it("caps pinned cards too, and runs from before their user was added", async () => {
+  const h = await useLocal({ gpus: FOUR_CARDS });
+  await setGroup(h, "default", { env: { CUDA_VISIBLE_DEVICES: "{{slot}}" } });
+  await holding(h, {});
+  await h.client.groups.pause("default");
+  const sweep = await h.submit({ command: h.gate().command, count: 3 });
+  await userOf(h, userInfo().username.toUpperCase(), { maxGpus: 2 });
+  await h.client.groups.resume("default");
+  await h.untilStatus(`${sweep}.0`, "running");
+  await h.local.idle();
+  expect((await h.run(sweep)).counts).toEqual({ running: 1, queued: 2 });
+});
+
+it("counts nobody ahead who is capped, held by a budget, or gone", async () => {
+  const h = await useLocal({ gpus: "0:24GB,1:24GB" });
+  const [ann, bob] = [await userOf(h, "ann", { maxGpus: 1, share: 1_000 }), await userOf(h, "bob")];
+  const dee = await userOf(h, "dee");
+  await h.call("setBudget", { params: { name: "v" }, body: { gpuHours: 0, per: "day", project: "v" } });
+  await Promise.all([holding(ann, { gpus: 1 }), holding(bob, { gpus: 1 })]);
+  await bob.submit({ ...BRIEF, count: 20, project: "v" });
+  const next = await bob.submit(BRIEF);
+  await h.client.runs.cancel(await dee.submit({ ...BRIEF, gpus: 2 }));
+  await ann.submit(BRIEF);
+  expect(await whyOf(h, next)).toMatch(/is next in the queue [^;]*(; it starts by [^;]*)?$/);
 });

@@ -9,6 +9,7 @@ import { readPolicy } from "../../../../shared/engine/money/policy.ts";
 import { auditItems } from "../../../../shared/engine/people/audit.ts";
 import { auditOf } from "../../../../shared/ports/keys.ts";
 import { may } from "../../../../shared/rules/people/access.ts";
+import { identify } from "../../../../shared/rules/people/principal.ts";
 import { foreground } from "../../../../shared/usecases/wiring.ts";
 import { intercepting } from "../../../support/faults.ts";
 import { useLocal } from "../../../support/local.ts";
@@ -324,5 +325,14 @@ describe("the audit trail", () => {
     await h.local.reconcile();
     expect(await actions({})).toEqual(["alice cancel"]);
     expect(await auditItems.all(foreground(h.services), auditOf(sweep))).toEqual([]);
+  });
+});
+
+it("does not let a catch-all pattern rename one of the construct's admins", () => {
+  const users = [{ name: "guests", role: "member", iam: ["arn:*"], createdAt: 0 }];
+  const arn = "arn:aws:sts::123456789012:assumed-role/Platform/ada";
+  expect(identify(users, { arn }, ["arn:aws:iam::123456789012:role/Platform"])).toMatchObject({
+    user: "ada",
+    role: "admin",
   });
 });
