@@ -62,10 +62,11 @@ export function thresholdsOf({ budget, used }: Balance): number[] {
   return [80, 100].filter((percent) => used >= (sizeOf(budget) * percent) / 100);
 }
 
-/** Such as `$81.50 of $100 this month`. */
+/** Such as `$81.50 of $100.00 this month`. */
 export function describeBalance({ budget, used }: Balance): string {
+  const cents = { minimumFractionDigits: budget.usd === undefined ? 0 : 2, maximumFractionDigits: 2 };
   const figure = (value: number): string =>
-    value.toLocaleString("en-US", value < 1 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 2 });
+    value.toLocaleString("en-US", value > 0 && value < 0.1 ? { maximumSignificantDigits: 3 } : cents);
   const [part, whole] = [figure(used), figure(sizeOf(budget))];
   const amounts = budget.usd === undefined ? `${part} of ${whole} GPU hours` : `an estimated $${part} of $${whole}`;
   return `${amounts} ${budget.per === "day" ? "today" : `this ${budget.per}`}`;
