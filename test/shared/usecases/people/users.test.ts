@@ -9,6 +9,7 @@ import { readPolicy } from "../../../../shared/engine/money/policy.ts";
 import { auditItems } from "../../../../shared/engine/people/audit.ts";
 import { auditOf } from "../../../../shared/ports/keys.ts";
 import { may } from "../../../../shared/rules/people/access.ts";
+import { identify } from "../../../../shared/rules/people/principal.ts";
 import { foreground } from "../../../../shared/usecases/wiring.ts";
 import { intercepting } from "../../../support/faults.ts";
 import { useLocal } from "../../../support/local.ts";
@@ -215,6 +216,16 @@ describe("on AWS", () => {
     expect((await as(ADA, "GET", "/whoami")).role).toBe("admin");
   });
 
+  it("takes a file of users whole, and only if it leaves its sender an admin", async () => {
+    const { as } = await useAws();
+    const apply = (users: object) => as(ADA, "POST", "/apply", { users, groups: { train: {} } });
+    expect(await apply({ bob: { role: "admin" } })).toMatchObject({ code: 409 });
+    expect((await as(ADA, "GET", "/groups/train")).code).toBe(404);
+    const applied = await apply({ bob: {}, ada: { role: "admin", iam: ADA } });
+    expect([applied.code, applied.warnings]).toEqual([200, undefined]);
+    expect(await as(sso("bob"), "GET", "/whoami")).toMatchObject({ user: "bob", role: "member" });
+  });
+
   it("holds a schedule from before there were users to the rights that its author has since", async () => {
     const { as, add } = await useAws();
     await as(sso("bob"), "POST", "/apply", { tasks: { t: HELD }, schedules: { s: { ...RARELY, task: "t" } } });
@@ -314,5 +325,14 @@ describe("the audit trail", () => {
     await h.local.reconcile();
     expect(await actions({})).toEqual(["alice cancel"]);
     expect(await auditItems.all(foreground(h.services), auditOf(sweep))).toEqual([]);
+  });
+});
+
+it("does not let a catch-all pattern rename one of the construct's admins", () => {
+  const users = [{ name: "guests", role: "member", iam: ["arn:*"], createdAt: 0 }];
+  const arn = "arn:aws:sts::123456789012:assumed-role/Platform/ada";
+  expect(identify(users, { arn }, ["arn:aws:iam::123456789012:role/Platform"])).toMatchObject({
+    user: "ada",
+    role: "admin",
   });
 });
