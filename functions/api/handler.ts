@@ -99,7 +99,7 @@ function withoutDetail({ log }: Services, error: unknown): unknown {
 }
 
 function problemOf({ log }: Services, error: unknown): ApiResult {
-  const status = error instanceof Refusal ? STATUS_OF[error.kind] : isNamed(error, ...BUSY) ? 503 : 500;
+  const status = error instanceof Refusal ? STATUS_OF[error.kind] : isNamed(error, ...BUSY, "PeerTrouble") ? 503 : 500;
   if (status >= 500) log.error(`a request failed: ${messageOf(error)}`, { error });
   return respond(
     status,

@@ -61,6 +61,8 @@ export interface Work {
     | "schedule"
     | "backfill"
     | "event"
+    | "pull"
+    | "overflow"
     | "news"
     | "revocation";
   id: string;

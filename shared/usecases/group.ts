@@ -1,5 +1,5 @@
 import type { GroupView } from "../contract/api/views.ts";
-import { quote, Refusal } from "../contract/errors.ts";
+import { quote, Refusal, unknownName } from "../contract/errors.ts";
 import { CARDS } from "../contract/protocol.ts";
 import { DEFAULT_GROUP, type GroupEdit } from "../contract/schema/group.ts";
 import type { Context } from "../engine/context.ts";
@@ -18,6 +18,7 @@ import { firstLiveRun } from "../engine/runs/traverse.ts";
 import { dispatch } from "../engine/scheduling/dispatch.ts";
 import { ledgers, type OpenLedger, readLedgers, readPools } from "../engine/scheduling/ledger.ts";
 import { groupKey, ledgerKey } from "../ports/keys.ts";
+import { readPeers } from "../ports/peers/directory.ts";
 import { emptyLedger, type PoolId, poolId, usedOf } from "../rules/scheduling/ledger.ts";
 import { groupOf } from "../rules/sets/plan.ts";
 import { checkInheritedDevices } from "../rules/spec/devices.ts";
@@ -29,7 +30,7 @@ export function holderViews({ holders }: OpenLedger): GroupView["holders"] {
 }
 
 function groupView(ledger: OpenLedger, { defaults, env, slotEnv, users }: GroupSettings): GroupView {
-  const { name, size = 1, paused = false } = ledger;
+  const { name, size = 1, paused = false, overflow, overflowAfter } = ledger;
   return {
     name,
     parallel: size,
@@ -39,6 +40,8 @@ function groupView(ledger: OpenLedger, { defaults, env, slotEnv, users }: GroupS
     env,
     slotEnv,
     users,
+    overflow,
+    overflowAfter,
     ...defaults,
   };
 }
@@ -54,7 +57,15 @@ export async function showGroup(context: Context, name: string): Promise<GroupVi
 }
 
 /** Refuses an edit that would leave runs of the group unable to start. Says whether it checked all that it had to. */
-export async function checkGroupEdit(context: Context, name: string, edit: GroupEdit): Promise<boolean> {
+export async function checkGroupEdit(
+  context: Context,
+  name: string,
+  edit: GroupEdit,
+  upcomingPeers: string[] = [],
+): Promise<boolean> {
+  const peers = edit.overflow?.length ? [...(await readPeers(context)).map((peer) => peer.name), ...upcomingPeers] : [];
+  const unknown = edit.overflow?.find((peer) => !peers.includes(peer));
+  if (unknown !== undefined) throw new Refusal(`overflow: ${unknownName("peer", unknown, peers).message}`);
   checkInheritedDevices(context.settings, edit);
   const current = await readSettings(context, [name]);
   const next = editedSettings(current.of(name), edit);
@@ -78,7 +89,17 @@ export async function writeGroup(context: Context, name: string, edit: GroupEdit
   await groupSettings.update(context, groupKey(name), (settings) => editedSettings(settings ?? NO_SETTINGS, edit));
   await ledgers.update(context, ledgerKey("group", name), (stored) => {
     const ledger = stored ?? emptyLedger(name === DEFAULT_GROUP ? undefined : 1);
-    return { ...ledger, size: edit.parallel ?? ledger.size, paused: edit.paused ?? ledger.paused };
+    const {
+      parallel = ledger.size,
+      paused = ledger.paused,
+      overflow = ledger.overflow,
+      overflowAfter = ledger.overflowAfter,
+    } = edit;
+    const spill = {
+      overflow: overflow?.length ? [...new Set(overflow)] : undefined,
+      overflowAfter: overflowAfter ?? undefined,
+    };
+    return { ...ledger, size: parallel, paused, ...spill };
   });
   // Its pause or shrink may have ended a reservation that other groups waited behind.
   await dispatch(context, [poolId("group", name), ...(await sharedPoolsOf(context, name))]);

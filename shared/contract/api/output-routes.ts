@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { bounds } from "../bounds.ts";
-import { attemptNumber, integer, runId } from "../schema/fields.ts";
+import { attemptNumber, integer, partKey, runId } from "../schema/fields.ts";
 import { paging, type Route } from "./route.ts";
 
 /** Whether a path can only lead downward from the folder that it starts in. */
@@ -12,6 +12,7 @@ const path = z.string().max(4096).refine(isPathInside, "expected a path inside t
 const beforeAttempt = attemptNumber
   .optional()
   .describe("The folder that a fresh rerun set aside before this attempt, in place of the present one.");
+const party = partKey.optional().describe("A party at a peer, whose folder is there, if the peer lets it be read.");
 
 const outputEntry = z.object({
   path: z.string().describe("From the output folder. A folder comes before what is in it."),
@@ -40,7 +41,7 @@ export const outputRoutes = {
     summary: "List what is in the output folder of a run, sweep or pipeline. Links are never followed",
     permission: "viewer",
     params: z.object({ id: runId }),
-    query: z.strictObject({ cursor: path.optional(), limit: paging.limit, beforeAttempt }),
+    query: z.strictObject({ cursor: path.optional(), limit: paging.limit, beforeAttempt, party }),
     response: outputPage,
   },
   readOutput: {
@@ -49,7 +50,7 @@ export const outputRoutes = {
     summary: "Read a piece of one file in an output folder",
     permission: "viewer",
     params: z.object({ id: runId }),
-    query: z.strictObject({ path, offset: integer(0, Number.MAX_SAFE_INTEGER).optional(), beforeAttempt }),
+    query: z.strictObject({ path, offset: integer(0, Number.MAX_SAFE_INTEGER).optional(), beforeAttempt, party }),
     response: outputPiece,
   },
 } as const satisfies Record<string, Route>;

@@ -1,5 +1,5 @@
 import { healthRoutes } from "./health-routes.ts";
-import { hostedRoutes } from "./hosted-routes.ts";
+import { hostedRoutes, newsRoutes } from "./hosted-routes.ts";
 import { logRoutes } from "./log-routes.ts";
 import { outputRoutes } from "./output-routes.ts";
 import { peerRoutes } from "./peer-routes.ts";
@@ -19,6 +19,7 @@ export type Routes = typeof runRoutes &
   typeof scheduleRoutes &
   typeof peopleRoutes &
   typeof peerRoutes &
+  typeof newsRoutes &
   typeof hostedRoutes &
   typeof healthRoutes &
   typeof uploadRoutes &
@@ -33,6 +34,7 @@ export const routes: Routes = {
   ...scheduleRoutes,
   ...peopleRoutes,
   ...peerRoutes,
+  ...newsRoutes,
   ...hostedRoutes,
   ...healthRoutes,
   ...uploadRoutes,

@@ -7,6 +7,7 @@ import { formatDuration, SECOND } from "../../contract/units.ts";
 import { checkUploads } from "../../ports/archives.ts";
 import { checkHostedEdit } from "../../rules/hosting/offer.ts";
 import type { Allotment } from "../../rules/money/policy.ts";
+import { peersOf } from "../../rules/peers/check.ts";
 import { requireGroupUser } from "../../rules/people/access.ts";
 import { checkGpuCap, checkPriority } from "../../rules/people/limits.ts";
 import type { Principal } from "../../rules/people/principal.ts";
@@ -66,7 +67,7 @@ export function editorFor(
 ): Editor {
   const lookUps = new Map<string, Promise<AdmissionContext>>();
   const admissionOf = (spec: Spec): Promise<AdmissionContext> => {
-    const key = JSON.stringify([groupOf(spec), Object.keys(spec.limits ?? {})]);
+    const key = JSON.stringify([groupOf(spec), Object.keys(spec.limits ?? {}), peersOf(spec)]);
     const found = lookUps.get(key) ?? readAdmissionContexts(context, [spec]).then((of) => of(spec));
     lookUps.set(key, found);
     return found;
@@ -96,6 +97,7 @@ export function editorFor(
 
     // The commit was that of the folder at submit, and says nothing of another.
     if (foldersOf(given) !== foldersOf(run.given)) run.git = undefined;
+    if (given.at !== run.given.at) run.hasOverflowed = undefined;
     Object.assign(run, { given, defaults });
     if (run.status === "queued") run.ticket++;
     if (isEnded(run.status)) return;
@@ -115,6 +117,7 @@ export function editTimeout(run: Run, { set = {}, unset = [] }: RunEdit): string
   const isOnlyTimeout = [...Object.keys(set), ...unset].every((field) => field === "timeout");
   const tooLate = `it is already ${run.status}, so the change did not reach it`;
   if (!attempt || attempt.verdict) return tooLate;
+  if (run.given.at !== undefined) return `${tooLate} at the peer ${run.given.at}`;
   if (!isOnlyTimeout) return `${tooLate}; only its timeout can still be edited`;
   const given = { ...run.given, timeout: set.timeout };
   if (set.timeout === undefined) removePath(given, "timeout");

@@ -1,7 +1,9 @@
 import { unknownName } from "../../contract/errors.ts";
 import type { GroupEdit, LimitEdit } from "../../contract/schema/group.ts";
 import type { Spec } from "../../contract/schema/spec.ts";
+import { readPeers } from "../../ports/peers/directory.ts";
 import type { TablePorts } from "../../ports/table.ts";
+import { peersOf } from "../../rules/peers/check.ts";
 import { groupCapacity } from "../../rules/scheduling/ledger.ts";
 import { groupOf } from "../../rules/sets/plan.ts";
 import type { AdmissionContext } from "../../rules/spec/check.ts";
@@ -12,6 +14,7 @@ import { editedSettings, groupNames, inheritedFrom, limitNames, readSettings } f
 export interface Upcoming {
   groups?: Record<string, GroupEdit>;
   limits?: Record<string, LimitEdit>;
+  peers?: string[];
 }
 
 /** Reads what these specs' groups and limits are like, and refuses a name that is unknown. */
@@ -48,6 +51,8 @@ export async function readAdmissionContexts(
   if (unknownLimit !== undefined)
     throw unknownName("limit", unknownLimit, [...new Set([...(await limitNames(ports)), ...sizes.keys()])]);
 
+  const stored = specs.some((spec) => peersOf(spec).length > 0) ? await readPeers(ports) : [];
+  const peers = [...stored.map(({ name }) => name), ...(upcoming.peers ?? [])];
   return (spec) => {
     const group = groupOf(spec);
     const edit = edits.get(group);
@@ -57,6 +62,7 @@ export async function readAdmissionContexts(
       defaults: own.defaults,
       inherited: inheritedFrom(settings.all, own),
       users: own.users,
+      peers,
       limits: sizes,
       caps: new Map([...sizes].filter(([name]) => covers.get(name)?.includes(group))),
     };

@@ -10,7 +10,7 @@ import type { Context } from "../context.ts";
  */
 export async function prepareOutput(context: Context, run: Run, attempt: Attempt): Promise<number | undefined> {
   const { outputs, hostProcesses } = context.settings;
-  if (!outputs || attempt.jobs.some((job) => job.sent > 0)) return undefined;
+  if (!outputs || attempt.jobs.some((job) => job.sent > 0 && !job.remote)) return undefined;
   const fresh = run.rerun?.fresh && run.rerun.number !== run.freshened ? run.rerun.number : undefined;
   const setAsideAs = fresh !== undefined && attempt.number > 1 ? setAsidePath(run.id, attempt.number) : undefined;
   // A host makes the folder itself.

@@ -16,7 +16,7 @@ export async function pollJobs(
   const poll: Poll = { at: context.clock.now(), byName: new Map(), reports: new Map(), outputs: new Map() };
   const ids: string[] = [];
   for (const run of runs) {
-    for (const job of openAttempt(run)?.jobs ?? []) {
+    for (const job of openAttempt(run)?.jobs.filter(({ remote }) => !remote) ?? []) {
       // A submit that was written off may still turn up as a twin.
       if (job.sent > job.copies.length) {
         await context.executor

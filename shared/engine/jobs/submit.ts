@@ -7,10 +7,12 @@ import type { Job } from "../../rules/jobs/job.ts";
 import { adopt, findJob } from "../../rules/jobs/observe.ts";
 import { type JobRequest, requestOf } from "../../rules/jobs/request.ts";
 import { ratesOf } from "../../rules/money/rates.ts";
+import { isRemote } from "../../rules/peers/remote.ts";
 import { type Attempt, jobsToSubmit, openAttempt, type Run } from "../../rules/runs/run.ts";
 import { wasWritten } from "../../rules/runs/transition.ts";
 import type { Context } from "../context.ts";
 import { priceList, readPolicy } from "../money/policy.ts";
+import { startRemote } from "../peers/start.ts";
 import { commitRun } from "../runs/commit.ts";
 import { inheritedOf } from "./meeting.ts";
 import { prepareOutput } from "./output.ts";
@@ -26,7 +28,9 @@ export async function submitJobs(context: Context, start: Stored<Run>, driver: s
     const [job] = attempt && run.value.driver?.name === driver ? jobsToSubmit(attempt) : [];
     if (!attempt || !job) return run.value;
     const inherited = attempt.inherited ?? (await inheritedOf(context, run.value, attempt));
-    const next = await submitJob(context, run, { ...attempt, inherited }, job, driver);
+    const next = await (isRemote(job)
+      ? startRemote(context, run, job, inherited, driver)
+      : submitJob(context, run, { ...attempt, inherited }, job, driver));
     if (!next) return run.value;
     run = next;
   }

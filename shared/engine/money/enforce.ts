@@ -14,8 +14,9 @@ import {
 import { type Balance, barOf, describeBalance, isSpent } from "../../rules/money/budget.ts";
 import { payerOf } from "../../rules/money/charge.ts";
 import { needsBooks } from "../../rules/money/policy.ts";
+import { isAway } from "../../rules/peers/remote.ts";
 import { requeue } from "../../rules/runs/attempt.ts";
-import { gpusHeldBy, openAttempt, type Run } from "../../rules/runs/run.ts";
+import { gpusHeldBy, openAttempt, type Run, specOf } from "../../rules/runs/run.ts";
 import type { Context } from "../context.ts";
 import { PARALLEL_WRITES } from "../paging.ts";
 import { advance } from "../runs/commit.ts";
@@ -53,7 +54,10 @@ export async function enforceBudgets(context: Context): Promise<void> {
   const stopping = balances.filter((balance) => isSpent(balance) && balance.budget.then === "stop");
   const stopperOf = (run: Run): string | undefined => {
     const attempt = openAttempt(run);
-    return attempt && barOf(stopping, payerOf(run, attempt), gpusHeldBy(attempt) > 0)?.name;
+    return (
+      attempt &&
+      barOf(stopping, payerOf(run, attempt), gpusHeldBy(attempt) > 0 || (isAway(attempt) && specOf(run).gpus > 0))?.name
+    );
   };
   const stop = ({ id }: Run): Promise<unknown> =>
     advance(context, id, (draft, moment) => {

@@ -3,6 +3,7 @@ import { quote, Refusal } from "../../contract/errors.ts";
 import type { GroupDefaults } from "../../contract/schema/group.ts";
 import type { Spec } from "../../contract/schema/spec.ts";
 import { checkUploads } from "../../ports/archives.ts";
+import { peersOf } from "../../rules/peers/check.ts";
 import { isSameUser, requireGroupUser, requireRole } from "../../rules/people/access.ts";
 import { checkGpuCap, checkPriority } from "../../rules/people/limits.ts";
 import type { Principal } from "../../rules/people/principal.ts";
@@ -57,6 +58,11 @@ export async function admit(
       `this would make ${runs} runs, and one submission makes at most ${bounds.runsPerSubmission}`,
       "too-large",
     );
+  }
+  const federated = parts.filter(({ spec: part }) => part.at === undefined && peersOf(part).length > 0);
+  if (federated.reduce((sum, each) => sum + sweepSize(each.spec), 0) > bounds.federatedRunsPerSubmission) {
+    const most = bounds.federatedRunsPerSubmission;
+    throw new Refusal(`one submission makes at most ${most} runs with parties at peers`, "too-large");
   }
   const waits = parts.reduce(
     (sum, each) => sum + sweepSize(each.spec) * (each.spec.after ?? spec.after ?? []).length,

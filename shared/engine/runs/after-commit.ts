@@ -142,6 +142,7 @@ async function updateHolder(context: Context, { before, after }: Transition, poo
 /** A preemptible run that is stopping anyway spares another. One that was preempted is marked already. */
 function endsOtherwise(before: Run, after: Run): boolean {
   const beganToStop = before.status !== after.status && after.status === "stopping" && !openAttempt(after)?.requeue?.by;
+  if (openAttempt(before)?.isVacated !== openAttempt(after)?.isVacated) return true;
   return before.given.timeout !== after.given.timeout || (beganToStop && after.given.preemptible === true);
 }
 

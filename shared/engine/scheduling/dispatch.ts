@@ -20,6 +20,7 @@ export async function dispatch(context: Context, pools: Iterable<PoolId>): Promi
   if (seeds.size === 0) return;
   const dispatcher = new Dispatcher(context, seeds);
   if (!(await dispatcher.run())) for (const id of seeds) await continueLater(context, { kind: "pool", id });
+  for (const id of dispatcher.overflowing) await continueLater(context, { kind: "overflow", id });
   if (dispatcher.accounts) await tendAccounts(context, dispatcher.accounts);
 }
 
@@ -35,6 +36,8 @@ type Outcome = "settled" | "again" | "conflict";
 class Dispatcher {
   /** As the last round read them. */
   accounts?: Accounts;
+  /** The groups that it has come by, and whose waiting runs may move to peers. */
+  readonly overflowing = new Set<string>();
   /** Grants that this dispatcher has begun to write, and has not told their runs. */
   private readonly begun = new Map<string, QueueEntry>();
   private readonly passedOver = new Set<string>();
@@ -68,6 +71,7 @@ class Dispatcher {
     const { context, freed } = this;
     const survey = new Survey(context, this.passedOver);
     await survey.open([...this.seeds]);
+    for (const { name, overflow, paused } of survey.pools.values()) if (overflow && !paused) this.overflowing.add(name);
     if (survey.isFull() && this.begun.size === 0) return "settled";
     const { decisions, unread } = await survey.decide();
     this.accounts = survey.accounts;

@@ -79,14 +79,16 @@ export class QueueReader {
   }
 
   /** The timeouts there are unknown, so any gap may be for them, until the search has gone deep enough. */
-  unread(ranking: UserRanking): Unread[] {
+  unread(ranking: UserRanking, mayNeedNoSlot: boolean): Unread[] {
     const standIn = (order: string, tries: number) => ({
       ...{ id: "", ticket: 0, group: this.group, order },
       timeout: tries < LOOKAHEAD ? 0 : Number.POSITIVE_INFINITY,
     });
     const beyondCursors = this.cursors.map((cursor): Unread => {
       const { lane, last } = cursor;
-      const needs = lane ? laneNeedsOf(last.value) : { limits: {}, jobs: [{ slots: 1, gpus: 0, devices: null }] };
+      const needs = lane
+        ? laneNeedsOf(last.value)
+        : { limits: {}, jobs: mayNeedNoSlot ? [] : [{ slots: 1, gpus: 0, devices: null }] };
       return {
         least: { ...needs, ...standIn(past(last.value.order), this.triedIn(lane).pages) },
         readOn: (decisions) =>

@@ -1,9 +1,20 @@
 import { CARDS } from "../../contract/protocol.ts";
-import { cohortOf, lanesOf, PAST_USERS, past, queueKeys, queueOf, sliceOf, userLanesOf } from "../../ports/keys.ts";
+import { DEFAULT_GROUP } from "../../contract/schema/group.ts";
+import {
+  cohortOf,
+  lanesOf,
+  ledgerKey,
+  PAST_USERS,
+  past,
+  queueKeys,
+  queueOf,
+  sliceOf,
+  userLanesOf,
+} from "../../ports/keys.ts";
 import type { Ports } from "../../ports/ports.ts";
 import { Table, type TablePorts } from "../../ports/table.ts";
 import { turnOf } from "../../rules/scheduling/fair-share.ts";
-import { type PoolId, poolId } from "../../rules/scheduling/ledger.ts";
+import { emptyLedger, type PoolId, poolId } from "../../rules/scheduling/ledger.ts";
 import {
   type LaneNeeds,
   priorityIn,
@@ -11,6 +22,7 @@ import {
   sweepOrderOf,
   withPriority,
 } from "../../rules/scheduling/queue-entry.ts";
+import { ledgers } from "./ledger.ts";
 import { enrol } from "./roster.ts";
 
 /** Each entry is stored twice: in its group's order, and in its lane. */
@@ -22,6 +34,12 @@ export async function enqueue(ports: TablePorts, entries: QueueEntry[]): Promise
     entries.flatMap((value) => queueKeys(value).map((key) => ({ key, value }))),
   );
   await enrol(ports, entries);
+  for (const group of new Set(entries.filter(({ jobs }) => jobs.length === 0).map((entry) => entry.group))) {
+    await ledgers.update(ports, ledgerKey("group", group), (stored) => {
+      const ledger = stored ?? (group === DEFAULT_GROUP ? emptyLedger() : undefined);
+      return ledger && !ledger.hasRunsAtPeers ? { ...ledger, hasRunsAtPeers: true } : undefined;
+    });
+  }
 }
 
 export function dequeue(ports: TablePorts, entries: QueueEntry[]): Promise<void> {

@@ -64,7 +64,7 @@ export class Survey {
   isFull(): boolean {
     return [...this.asked]
       .map((id) => this.pools.get(id))
-      .every((pool) => pool?.kind === "group" && (pool.paused || isExhausted(pool)));
+      .every((pool) => pool?.kind === "group" && (pool.paused || (isExhausted(pool) && !pool.hasRunsAtPeers)));
   }
 
   /** Whether the search stopped short of this run and of its sweep, once `decide` has been through. */
@@ -79,8 +79,8 @@ export class Survey {
   }
 
   /** The spent budget that holds these runs back. */
-  barOf(runs: LaneNeeds & Pick<QueueEntry, "project">, hasCards = false): Balance | undefined {
-    return barOf(this.accounts.balances, runs, hasCards || gpusOf(runs) > 0);
+  barOf(runs: LaneNeeds & Pick<QueueEntry, "project" | "hasPeerGpus">, hasCards = false): Balance | undefined {
+    return barOf(this.accounts.balances, runs, hasCards || runs.hasPeerGpus || gpusOf(runs) > 0);
   }
 
   /** Reads until what is unread cannot matter, or until there is a full batch to grant. `also` is put among the waiters. */
@@ -93,7 +93,9 @@ export class Survey {
       const ranking = this.rankingIn(snapshot);
       const unread = new Map(
         [...this.readers.values()].flatMap((reader) =>
-          reader.unread(ranking).map((part) => [this.standIn(part), part]),
+          reader
+            .unread(ranking, this.pools.get(poolId("group", reader.group))?.hasRunsAtPeers ?? false)
+            .map((part) => [this.standIn(part), part]),
         ),
       );
       const known = this.asked.size;

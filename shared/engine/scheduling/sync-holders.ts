@@ -85,7 +85,11 @@ export async function syncHolders(
             ...capsOn(run, attempt),
           ]),
         ];
-        return { ...fresh, gpus: attempt.gpus || undefined, pools: all.length > 0 ? all : undefined };
+        return {
+          ...fresh,
+          gpus: (!attempt.isVacated && attempt.gpus) || undefined,
+          pools: all.length > 0 ? all : undefined,
+        };
       });
   };
 

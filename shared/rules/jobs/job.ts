@@ -5,7 +5,8 @@ import { MINUTE } from "../../contract/units.ts";
 /** How a job or an attempt ended, and so which budget another try would come from. */
 export interface Outcome {
   status: Exclude<EndStatus, "upstream-failed">;
-  cause?: "lost-host" | "out-of-memory" | "refused" | "max-wait" | "stall" | "requeue";
+  /** `at-peer` is final: the peer has seen to any retries, or cannot say whether the job ran. */
+  cause?: "lost-host" | "out-of-memory" | "refused" | "max-wait" | "stall" | "requeue" | "at-peer";
   /** Of a lost host: it failed to start the job, as when an image pull breaks off. */
   neverStarted?: boolean;
   reason?: string;
@@ -51,7 +52,7 @@ export interface Remote {
   id?: string;
   /** `ready` may be started, and `started` has been, as the peer has confirmed. */
   state?: "queued" | "ready" | "started";
-  /** When its lease was last renewed. */
+  /** When its lease was last renewed, or its usage read. */
   renewedAt?: number;
   endpoint?: Endpoint;
   silent?: { since: number; reason: string };

@@ -41,21 +41,23 @@ export function dayOf(instant: number): string {
 
 /** Whether all of its jobs stored their rates, which format 1 did not. */
 export function isRated({ jobs }: Attempt): boolean {
-  return jobs.every((job) => job.rates || job.copies.length === 0);
+  return jobs.every((job) => job.rates || job.remote || job.copies.length === 0);
 }
 
 /** Nothing if no job of the attempt has started. One that still runs counts up to `now`. */
 export function chargeOf(run: Run, attempt: Attempt, now: number, prices: PriceList): Charge | undefined {
   const stints = attempt.jobs.flatMap((job) =>
-    job.copies.flatMap(({ startedAt: from, endedAt = now, missingSince }) =>
-      from === undefined
-        ? []
-        : (job.rates ?? todaysRates(run, attempt, job, prices)).map((rate) => ({
-            ...rate,
-            from,
-            to: Math.max(from, missingSince ?? endedAt),
-          })),
-    ),
+    job.remote
+      ? (job.remote.usage ?? [])
+      : job.copies.flatMap(({ startedAt: from, endedAt = now, missingSince }) =>
+          from === undefined
+            ? []
+            : (job.rates ?? todaysRates(run, attempt, job, prices)).map((rate) => ({
+                ...rate,
+                from,
+                to: Math.max(from, missingSince ?? endedAt),
+              })),
+        ),
   );
   if (stints.length === 0) return undefined;
   const id = `${run.id}#${attempt.number}`;

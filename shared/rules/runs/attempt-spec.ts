@@ -18,7 +18,7 @@ export function specWithNeeds(run: Run): EffectiveSpec {
   if (!spec.parties) return spec;
   const parties = workersOf(run.given, run.defaults)
     .filter(({ rank }) => rank === 0)
-    .map(({ party = "", spec: own }) => [party, { ...spec.parties?.[party], ...resourcesOf(own) }]);
+    .map(({ party = "", spec: own, at }) => [party, { ...spec.parties?.[party], ...(!at && resourcesOf(own)) }]);
   return { ...spec, parties: Object.fromEntries(parties) };
 }
 
@@ -48,6 +48,7 @@ export function attemptSpec(settings: Settings, run: Run, attempt: Attempt): Spe
     .filter(({ rank, replaced }) => rank === 0 && !replaced)
     .sort((a, b) => attempt.slots.indexOf(a.slots[0] ?? 0) - attempt.slots.indexOf(b.slots[0] ?? 0))
     .map((job) => {
+      if (job.remote) return [job.party, spec.parties?.[job.party ?? ""]];
       const own = jobSpec(settings, run, attempt, job);
       const { command, shell, env, secrets } = own;
       return [job.party, { ...spec.parties?.[job.party ?? ""], ...resourcesOf(own), command, shell, env, secrets }];

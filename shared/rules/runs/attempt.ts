@@ -4,6 +4,7 @@ import { isEnded } from "../../contract/schema/status.ts";
 import { counted, formatDuration, SECOND } from "../../contract/units.ts";
 import { hashOf } from "../hash.ts";
 import { isLive, type Job, type Outcome, outcomeOf } from "../jobs/job.ts";
+import { isAway, newRemoteJob, waitsOnlyForSilentPeer } from "../peers/remote.ts";
 import type { Seat } from "../scheduling/snapshot.ts";
 import { type EffectiveSpec, gpusNeeded, workersOf } from "../spec/effective.ts";
 import { combineStatuses } from "./combine.ts";
@@ -34,15 +35,18 @@ export function beginAttempt(run: Run, { slots, cards = [] }: Seat, moment: Mome
   const { project } = run.given;
   const attempt: Attempt = { ...claimOf(run), number, slots, gpus, grantedAt: moment.now, project, record, jobs: [] };
   const free = [...slots];
-  for (const [index, { party, rank, optional, spec }] of workers.entries()) {
-    const own = cards[index]?.length ? cards[index] : undefined;
-    addJob(
-      run,
-      attempt,
-      { party, rank, optional: optional || undefined, slots: free.splice(0, spec.slots), cards: own },
-      moment,
-    );
+  const ownCards = [...cards];
+  for (const { party, rank, optional, spec, at } of workers) {
+    if (at !== undefined) {
+      const gathered = run.gathering?.jobs.find((job) => job.party === party);
+      attempt.jobs.push(gathered ?? newRemoteJob(run, { party, optional }, at, moment));
+      continue;
+    }
+    const own = ownCards.shift();
+    const seat = { slots: free.splice(0, spec.slots), cards: own?.length ? own : undefined };
+    addJob(run, attempt, { party, rank, optional: optional || undefined, ...seat }, moment);
   }
+  run.gathering = undefined;
   run.attempts.push(attempt);
 }
 
@@ -57,7 +61,7 @@ function addJob(run: Run, attempt: Attempt, { party, rank, optional, slots, card
 
 function timeoutOf(attempt: Attempt, spec: EffectiveSpec): number | undefined {
   const startedAt = startOf(attempt);
-  return startedAt === undefined ? undefined : startedAt + spec.timeout * SECOND;
+  return startedAt === undefined || isAway(attempt) ? undefined : startedAt + spec.timeout * SECOND;
 }
 
 /** Whether every required party has had all of its workers started. One that replaces another does not count anew. */
@@ -81,7 +85,7 @@ export function stallDeadline(run: Run): number | undefined {
   const { stallTimeout } = run.given;
   const attempt = openAttempt(run);
   if (stallTimeout === undefined || !attempt || attempt.verdict) return undefined;
-  const live = currentJobs(attempt).filter((job) => !job.optional && !outcomeOf(job));
+  const live = currentJobs(attempt).filter((job) => !job.optional && !job.remote && !outcomeOf(job));
   // While a worker waits for its host, the others may well be silent.
   if (live.length === 0 || live.some((job) => job.copies[0]?.startedAt === undefined)) return undefined;
   return Math.max(attempt.outputAt ?? 0, ...live.map((job) => job.copies[0]?.startedAt ?? 0)) + stallTimeout * SECOND;
@@ -110,6 +114,7 @@ export function judgeAttempt(run: Run, attempt: Attempt, moment: Moment): void {
   if (!attempt.verdict && !run.afterStop && !attempt.requeue) replaceLostWorkers(run, attempt, spec, moment);
   attempt.verdict ??=
     stopVerdict(run) ?? jobsVerdict(attempt) ?? requeueVerdict(attempt) ?? clockVerdict(run, attempt, spec, moment.now);
+  if (waitsOnlyForSilentPeer(attempt)) attempt.isVacated = true;
   if (!attempt.verdict || attempt.jobs.some(isLive)) return;
   attempt.verdict = inHindsight(run, attempt, attempt.verdict, spec);
   attempt.endedAt = moment.now;
@@ -127,6 +132,8 @@ export function countLostHost(run: Run, jobs: Job[], { neverStarted }: Outcome):
 function replaceLostWorkers(run: Run, attempt: Attempt, spec: EffectiveSpec, moment: Moment): void {
   const jobs = currentJobs(attempt);
   if (jobs.length === 1 || spec.restartOnWorkerRestart) return;
+  // Parties at peers start together or not at all.
+  if (jobs.some((job) => job.remote && outcomeOf(job)?.neverStarted && !job.optional)) return;
   // A replacement is no use to an attempt that is over for another reason.
   if (jobsVerdict(attempt, (outcome) => outcome.cause !== "lost-host")) return;
   for (const job of jobs) {
@@ -134,7 +141,8 @@ function replaceLostWorkers(run: Run, attempt: Attempt, spec: EffectiveSpec, mom
     if (outcome?.cause !== "lost-host" || run.spent.lostHosts >= spec.lostHostRetries) continue;
     job.replaced = true;
     countLostHost(run, [job], outcome);
-    addJob(run, attempt, job, moment);
+    if (job.remote) attempt.jobs.push(newRemoteJob(run, job, job.remote.peer, moment));
+    else addJob(run, attempt, job, moment);
   }
 }
 
@@ -174,11 +182,11 @@ export function failedJobOf(attempt: Attempt): { job: Job; rank: number } | unde
 
 function requeueVerdict({ requeue }: Attempt): Outcome | undefined {
   if (!requeue) return undefined;
-  const { by, budget } = requeue;
+  const { by, budget, peer } = requeue;
   const forced = by
     ? `it was preempted by run ${by}`
     : budget && `it was stopped because the budget ${budget} was spent`;
-  return { status: "cancelled", cause: "requeue", reason: forced ?? "it was requeued" };
+  return { status: "cancelled", cause: "requeue", reason: forced ?? peer ?? "it was requeued" };
 }
 
 function clockVerdict(run: Run, attempt: Attempt, spec: EffectiveSpec, now: number): Outcome | undefined {

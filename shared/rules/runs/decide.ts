@@ -2,6 +2,9 @@ import { type EndStatus, isEnded } from "../../contract/schema/status.ts";
 import { counted, SECOND } from "../../contract/units.ts";
 import { hashOf } from "../hash.ts";
 import { hasOpenIntent, type Outcome } from "../jobs/job.ts";
+import { LAPSED } from "../peers/hosted.ts";
+import { planPull } from "../peers/pulls.ts";
+import { drop, gather, returnHome, stopGathering } from "../peers/remote.ts";
 import type { EffectiveSpec } from "../spec/effective.ts";
 import {
   attemptDeadline,
@@ -25,6 +28,7 @@ const FAILED_START_PAUSE_SECONDS = 60;
  */
 export function decide(run: Run, moment: Moment): void {
   const attempt = openAttempt(run);
+  if (run.hosted) keepLease(run, attempt, moment.now);
   if (attempt) {
     judgeAttempt(run, attempt, moment);
     if (attempt.verdict && attempt.endedAt !== undefined) afterAttempt(run, attempt, attempt.verdict, moment.now);
@@ -32,7 +36,8 @@ export function decide(run: Run, moment: Moment): void {
     else run.status = startOf(attempt) === undefined ? "starting" : "running";
   }
   if (openAttempt(run)) run.reason = attempt?.verdict?.reason;
-  else if (!isEnded(run.status)) decideWaiting(run, moment.now);
+  else if (!isEnded(run.status)) decideWaiting(run, moment);
+  planPull(run, moment.now);
 
   // A run without an attempt needs no execution. One that was started in the console stays, to report the end.
   if (!openAttempt(run) && !isEnded(run.status) && attempt && run.drivers > 0) run.driver = undefined;
@@ -41,6 +46,15 @@ export function decide(run: Run, moment: Moment): void {
     const hash = hashOf([moment.deployment, run.id, run.createdAt, run.drivers], 16);
     run.driver = { name: `run-${idInName(run.id)}-${run.drivers}-${hash}` };
   }
+}
+
+/** A peer's run submits no job while it has a lease, and ends if that runs out. */
+function keepLease(run: Run, attempt: Attempt | undefined, now: number): void {
+  const leaseUntil = run.hosted?.leaseUntil;
+  if (leaseUntil !== undefined && now >= leaseUntil && !run.afterStop) stop(run, "cancelled", LAPSED, now);
+  if (!attempt) return;
+  if (attempt.isLeased && leaseUntil === undefined) for (const job of attempt.jobs) job.readyAt = now;
+  attempt.isLeased = leaseUntil !== undefined || undefined;
 }
 
 /** Ends the run now or, if it has jobs, once they have stopped. */
@@ -56,6 +70,7 @@ export function cancel(run: Run, canceller: string | undefined, reason: string, 
 }
 
 function end(run: Run, status: EndStatus, reason: string | undefined, now: number): void {
+  stopGathering(run);
   Object.assign(run, {
     status,
     reason,
@@ -70,13 +85,20 @@ function end(run: Run, status: EndStatus, reason: string | undefined, now: numbe
 function afterAttempt(run: Run, attempt: Attempt, verdict: Outcome, now: number): void {
   const { afterStop } = run;
   run.afterStop = undefined;
-  run.queuedAt = undefined;
   run.status = "waiting";
-  run.isRequeued = (!afterStop && verdict.cause === "requeue") || undefined;
+  drop(run, attempt.jobs);
+  if (run.hasOverflowed) returnHome(run);
+  // An attempt that a peer let down started nothing, so the run's wait goes on.
+  if (afterStop || !attempt.requeue?.peer) {
+    run.queuedAt = undefined;
+    run.isRequeued = (!afterStop && verdict.cause === "requeue") || undefined;
+  }
   if (afterStop === "restart") {
     run.spent = nothingSpent();
   } else if (afterStop) {
     end(run, afterStop.status, afterStop.reason, now);
+  } else if (run.hosted?.party) {
+    end(run, verdict.status, verdict.reason, now);
   } else if (verdict.cause !== "requeue") {
     const pause = spendRetry(run, attempt, verdict, specOf(run));
     if (pause !== undefined) run.notBefore = now + pause * SECOND;
@@ -88,7 +110,8 @@ function afterAttempt(run: Run, attempt: Attempt, verdict: Outcome, now: number)
 function spendRetry(run: Run, attempt: Attempt, verdict: Outcome, spec: EffectiveSpec): number | undefined {
   const { status, cause } = verdict;
   const { spent } = run;
-  if ((status !== "failed" && status !== "timed-out") || cause === "refused" || cause === "max-wait") return undefined;
+  if ((status !== "failed" && status !== "timed-out") || ["refused", "max-wait", "at-peer"].includes(cause ?? ""))
+    return undefined;
   if (cause === "lost-host") {
     if (spent.lostHosts >= spec.lostHostRetries) return undefined;
     countLostHost(run, attempt.jobs, verdict);
@@ -108,16 +131,19 @@ function finalReason(run: Run, { cause, reason }: Outcome): string | undefined {
   return cause === "lost-host" ? `${reason} (after ${counted(run.spent.lostHosts, "restart")})` : reason;
 }
 
-function decideWaiting(run: Run, now: number): void {
+function decideWaiting(run: Run, moment: Moment): void {
+  const { now } = moment;
   run.reason = undefined;
   if (run.notBefore !== undefined && now >= run.notBefore) run.notBefore = undefined;
   if (run.held || run.cleared < run.after.length || run.notBefore !== undefined) {
     run.status = run.held ? "held" : "waiting";
     run.queuedAt = undefined;
+    stopGathering(run);
     return;
   }
-  if (run.status !== "queued") run.ticket++;
-  run.status = "queued";
+  const status = gather(run, moment) ? "queued" : "waiting";
+  if (status === "queued" && run.status !== "queued") run.ticket++;
+  run.status = status;
   run.queuedAt ??= now;
   const spec = specOf(run);
   if (now >= (startDeadline(run, spec) ?? Number.POSITIVE_INFINITY)) end(run, "timed-out", waitedTooLong(spec), now);
@@ -136,7 +162,10 @@ export function deadlineOf(run: Run): number | undefined {
   return deadlines.length > 0 ? Math.min(...deadlines) : undefined;
 }
 
-/** When the `due` index has to bring the run up: for a delay, a backoff, `maxWait`, or a look at its output. */
+/** When the `due` index has to bring the run up: for a delay, a backoff, `maxWait`, a look at its output, a peer or a lease. */
 export function dueOf(run: Run): number | undefined {
-  return openAttempt(run) ? stallDeadline(run) : deadlineOf(run);
+  const own = openAttempt(run) ? stallDeadline(run) : deadlineOf(run);
+  const lease = isEnded(run.status) || run.afterStop ? undefined : run.hosted?.leaseUntil;
+  const instants = [own, run.pull?.at, lease].filter((at) => at !== undefined);
+  return instants.length > 0 ? Math.min(...instants) : undefined;
 }

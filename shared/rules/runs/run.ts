@@ -3,6 +3,7 @@ import type { Spec } from "../../contract/schema/spec.ts";
 import type { EndStatus } from "../../contract/schema/status.ts";
 import { hasOpenIntent, type Job, type Outcome } from "../jobs/job.ts";
 import type { Patch } from "../patch.ts";
+import { inStartOrder } from "../peers/start-order.ts";
 import { type EffectiveSpec, effectiveSpec } from "../spec/effective.ts";
 import type { Inherited } from "../spec/launch.ts";
 import type { Driver, EntryBase } from "./entry-base.ts";
@@ -21,8 +22,14 @@ export interface Attempt extends Claim {
   grantedAt: number;
   /** The one that it is charged to, whatever the run is moved to later. */
   project?: string;
-  /** Its jobs are stopped so that the run can queue again. `by` is the run that preempted it, and `budget` one that is spent. */
-  requeue?: { at: number; by?: string; budget?: string };
+  /** Its jobs are stopped so that the run can queue again. `by` is the run that preempted it, `budget` one that is spent, and `peer` says how one let it down. */
+  requeue?: { at: number; by?: string; budget?: string; peer?: string };
+  /** It is a peer's, which has not started it yet. */
+  isLeased?: boolean;
+  /** All of its required remote jobs have been reserved at one time. */
+  isGathered?: boolean;
+  /** It has given up its slots, since it only waits to hear from a peer. */
+  isVacated?: boolean;
   /** When a job was last seen to have written anything. Kept only under a `stallTimeout`. */
   outputAt?: number;
   /** The timeout that its jobs were submitted with, where the executor enforces that too. */
@@ -84,6 +91,20 @@ export interface Run extends EntryBase {
   revivedAt?: number;
   /** The cancels of the sets around it that came before it was last rerun. */
   cancelsSeen: number;
+  /** The remote jobs of its next attempt, made for the spec with the hash `of`. It is queued once they are ready. */
+  gathering?: { of: string; jobs: Job[]; isReady: boolean };
+  /** Counts the remote jobs named so far. */
+  asked?: number;
+  /** Reservations to give back. */
+  dropped?: { name: string; peer: string }[];
+  /** When its peers are asked next. Nothing `about` its remote jobs has changed since `since`. */
+  pull?: { about: string; since: number; at?: number };
+  /** For each remote party, or the whole run: the last job that was started, whose output folder the next one gets. */
+  lastStarted?: { name: string; party?: string; peer: string; rerun?: number }[];
+  /** Its `at` is from its group's overflow, and can be undone until it is started there. */
+  hasOverflowed?: boolean;
+  /** The peers that could not take it as overflow. */
+  refusals?: { peer: string; ticket: number; at: number; reason: string }[];
   driver?: Driver;
   /** Counts the drivers named so far. */
   drivers: number;
@@ -109,15 +130,18 @@ export interface Moment {
 }
 
 export function jobsToSubmit(attempt: Attempt): Job[] {
-  if (attempt.verdict) return [];
-  return attempt.jobs.filter((job) => job.copies.length === 0 && !job.refusal && !hasOpenIntent(job));
+  if (attempt.verdict || attempt.isLeased) return [];
+  const unsent = attempt.jobs.filter((job) => job.copies.length === 0 && !job.refusal && !hasOpenIntent(job));
+  return inStartOrder(attempt, unsent);
 }
 
 /** The ids of live Batch jobs that should not be: twins, and everything once the verdict is known. */
 export function unwantedJobIds(run: Run | undefined): string[] {
   const attempt = run?.attempts.at(-1);
   if (!attempt) return [];
-  const unwanted = attempt.jobs.flatMap((job) => job.copies.slice(attempt.verdict ? 0 : 1));
+  const unwanted = attempt.jobs
+    .filter(({ remote }) => !remote)
+    .flatMap((job) => job.copies.slice(attempt.verdict ? 0 : 1));
   return unwanted.filter((copy) => !copy.outcome).map((copy) => copy.id);
 }
 

@@ -96,6 +96,7 @@ export function refreshed(
   const { yields } = holder;
   const leavesBy = attempt.verdict && (yields?.leavesBy ?? now + grace);
   const isClose = Math.abs(endsBy - (holder.endsBy ?? 0)) < DRIFT && !exactly;
+  if (attempt.isVacated) return { ...holder, slots: [], weight: 0, cards: holder.cards && [], yields: undefined };
   return { ...holder, endsBy: isClose ? holder.endsBy : endsBy, yields: yields && { ...yields, leavesBy } };
 }
 

@@ -47,6 +47,11 @@ export interface Ledger {
   gpusOf?: string[];
   /** For a group, a copy of the names of the caps that cover it. */
   caps?: string[];
+  /** For a group: runs that need no slot have been queued in it, so that it is never quite full. */
+  hasRunsAtPeers?: boolean;
+  /** For a group: the peers that its runs move to, after so many seconds. */
+  overflow?: string[];
+  overflowAfter?: number;
 }
 
 export type LedgerKind = "group" | "limit" | "user" | typeof CARDS;

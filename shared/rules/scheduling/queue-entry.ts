@@ -5,7 +5,7 @@ import { rootOf } from "../runs/id.ts";
 import { userOf } from "../runs/owner.ts";
 import { type Claim, type Run, specOf } from "../runs/run.ts";
 import { sortable } from "../sortable.ts";
-import { workersOf } from "../spec/effective.ts";
+import { isHere, workersOf } from "../spec/effective.ts";
 import { fill } from "../spec/templates.ts";
 import { poolId, setBehind } from "./ledger.ts";
 
@@ -26,7 +26,10 @@ export interface QueueEntry extends Claim {
   user?: string;
   isNamed?: boolean;
   project?: string;
+  /** Those that run here. */
   jobs: JobNeeds[];
+  /** It is charged for GPUs at a peer. */
+  hasPeerGpus?: boolean;
   /** Seconds. */
   timeout: number;
   grace?: number;
@@ -55,7 +58,8 @@ export function priorityIn(order: string): number {
 
 export function queueEntryOf(run: Run): QueueEntry {
   const { timeout, grace, preemptible } = specOf(run);
-  const jobs = workersOf(run.given, run.defaults).map(({ spec }): JobNeeds => {
+  const workers = workersOf(run.given, run.defaults);
+  const jobs = workers.filter(isHere).map(({ spec }): JobNeeds => {
     const { slots, gpus, gpuMemory, gpuType, nodes, env, params = {} } = spec;
     const devices = env?.CUDA_VISIBLE_DEVICES;
     const values = { index: run.index ?? run.hosted?.whole?.index ?? 0, seed: run.seed, params };
@@ -64,6 +68,7 @@ export function queueEntryOf(run: Run): QueueEntry {
   const isSweepMember = run.index !== undefined || undefined;
   const owner = { user: userOf(run), isNamed: run.isNamed || undefined, project: run.given.project };
   return {
+    hasPeerGpus: (run.given.at !== undefined && specOf(run).gpus > 0) || undefined,
     ...claimOf(run),
     id: run.id,
     order: orderOf(run),

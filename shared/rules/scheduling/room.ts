@@ -34,6 +34,8 @@ export function deficit({ capacities }: Snapshot, occupants: Occupant[], waiter:
     used += units;
     holders++;
   }
+  // A run that is all at peers takes no slot. It leaves half of the ledger's places to those that do.
+  if (waiter.units[pool] === 0 && pool === waiter.group) return Math.max(0, holders + 1 - bounds.holders / 2);
   return Math.max(0, used + (waiter.units[pool] ?? 0) - (capacities.get(pool) ?? 0), holders + 1 - bounds.holders);
 }
 
@@ -46,6 +48,7 @@ function slotChoices({ capacities }: Snapshot, occupants: Occupant[], waiter: Wa
     for (const slot of occupant.slots) taken.add(slot);
   }
   const wanted = waiter.units[waiter.group] ?? 0;
+  if (wanted === 0) return [[]];
   const end = waiter.isPinnedBySlot ? (capacities.get(waiter.group) ?? 0) : 0;
   const free: number[] = [];
   for (let slot = 0; free.length < wanted || slot < end; slot++) if (!taken.has(slot)) free.push(slot);

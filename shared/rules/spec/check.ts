@@ -5,8 +5,9 @@ import type { GroupDefaults } from "../../contract/schema/group.ts";
 import type { Spec } from "../../contract/schema/spec.ts";
 import type { Settings } from "../../contract/settings.ts";
 import { counted } from "../../contract/units.ts";
+import { checkRemote } from "../peers/check.ts";
 import { checkDevices } from "./devices.ts";
-import { gpusNeeded, slotsNeeded, type Worker, workersOf } from "./effective.ts";
+import { gpusNeeded, isHere, slotsNeeded, type Worker, workersOf } from "./effective.ts";
 import { checkMounts, NO_OUTPUTS } from "./folders.ts";
 import { type Inherited, type Launch, templateValues } from "./launch.ts";
 import { checkMeeting, largestMeeting } from "./meeting.ts";
@@ -26,16 +27,21 @@ export interface AdmissionContext {
   caps: Map<string, number>;
   /** Those whom the group is restricted to, if it is. */
   users?: string[];
+  /** The names of the peers, if the spec names any. */
+  peers?: string[];
 }
 
 /** Refuses one run's spec if it could never start. */
 export function checkRunSpec(settings: Settings, given: Spec, admission: AdmissionContext): void {
+  checkRemote(given, admission.peers ?? []);
   checkParties(given);
   checkMeeting(settings, given);
   checkLimits(given, admission.limits);
   checkParams(given);
+  // What a peer can run is for the peer to say.
+  if (given.at !== undefined) return;
   checkStopping(settings, given);
-  const workers = workersOf(given, admission.defaults);
+  const workers = workersOf(given, admission.defaults).filter(isHere);
   const needed = slotsNeeded(workers);
   if (needed > admission.slots) {
     const parties = given.parties ? ` for the parties ${Object.keys(given.parties).join(", ")}` : "";
@@ -55,7 +61,7 @@ export function checkRunSpec(settings: Settings, given: Spec, admission: Admissi
 
 /** Refuses a command and environment that Batch could not take, in any slot. */
 export function checkSize(settings: Settings, workers: Worker[], inherited: Inherited): void {
-  for (const worker of workers.filter(({ rank }) => rank === 0)) {
+  for (const worker of workers.filter((each) => each.rank === 0 && isHere(each))) {
     const launch = largestLaunch(worker, inherited);
     for (const slot of new Set([launch.slots[0], ...Object.keys(inherited.slots).map(Number)])) {
       overridesOf(settings, { ...launch, slots: launch.slots.with(0, slot ?? 0) }, 1_000_000);

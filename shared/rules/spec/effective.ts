@@ -75,12 +75,22 @@ export interface Worker {
   rank: number;
   replicas: number;
   optional: boolean;
+  /** The peer that runs it. It takes nothing here. */
+  at?: string;
   spec: EffectiveSpec;
 }
 
 export function workersOf(given: Spec, defaults: GroupDefaults): Worker[] {
-  if (!given.parties) return [{ rank: 0, replicas: 1, optional: false, spec: effectiveSpec(given, defaults) }];
-  return Object.entries(given.parties).flatMap(([party, { replicas = 1, optional = false, ...own }]) => {
+  if (!given.parties)
+    return [{ rank: 0, replicas: 1, optional: false, at: given.at, spec: effectiveSpec(given, defaults) }];
+  return Object.entries(given.parties).flatMap(([party, { replicas = 1, optional = false, ...own }]): Worker[] => {
+    if (own.at !== undefined) {
+      const spec = effectiveSpec(
+        { ...own, name: own.task, group: given.group, timeout: given.timeout },
+        { timeout: defaults.timeout },
+      );
+      return [{ party, rank: 0, replicas: 1, optional, at: own.at, spec }];
+    }
     // A party that wants no GPU does not inherit the run's wishes about them.
     const inherited = own.gpus === 0 ? { ...given, gpuMemory: undefined, gpuType: undefined } : given;
     const spec = effectiveSpec(mergeSpecs(inherited, own), defaults);
@@ -88,10 +98,14 @@ export function workersOf(given: Spec, defaults: GroupDefaults): Worker[] {
   });
 }
 
+export function isHere({ at }: Worker): boolean {
+  return at === undefined;
+}
+
 export function slotsNeeded(workers: Worker[]): number {
-  return workers.reduce((sum, worker) => sum + worker.spec.slots, 0);
+  return workers.filter(isHere).reduce((sum, worker) => sum + worker.spec.slots, 0);
 }
 
 export function gpusNeeded(workers: Worker[]): number {
-  return workers.reduce((sum, { spec }) => sum + spec.gpus * (spec.nodes ?? 1), 0);
+  return workers.filter(isHere).reduce((sum, { spec }) => sum + spec.gpus * (spec.nodes ?? 1), 0);
 }

@@ -6,6 +6,7 @@ import type { Context } from "../../engine/context.ts";
 import { findEntry } from "../../engine/runs/find.ts";
 import { allAttempts } from "../../engine/runs/store.ts";
 import type { LogText } from "../../ports/executor.ts";
+import { PeerExecutor } from "../../ports/peers/executor.ts";
 import { type Job, observationOf, streamOf } from "../../rules/jobs/job.ts";
 import { nextAttemptNumber, noSuchAttempt } from "../../rules/runs/attempt.ts";
 import { runsAsAttempted } from "../../rules/runs/record.ts";
@@ -80,6 +81,7 @@ function placeOf({ cursor, tail, before }: LogRequest): Place | undefined {
 
 async function readJob(context: Context, job: Job, token: string | undefined, request: LogRequest): Promise<LogText> {
   const { tail, rank = 0 } = request;
+  if (job.remote) return readAtPeer(context, job, job.remote.peer, token, tail);
   const stream = streamOf(job, rank);
   if (!stream) return { ...NO_TEXT, token };
   if (tail === undefined) return context.executor.readLog(stream, token);
@@ -89,7 +91,18 @@ async function readJob(context: Context, job: Job, token: string | undefined, re
     before: token,
     job: observationOf(job, rank),
   });
+  return asTail(page, tail);
+}
+
+function asTail(page: LogText, tail: number): LogText {
   return tail > 0 ? page : { ...page, text: "", times: [], earlier: page.text ? "" : page.earlier };
+}
+
+async function readAtPeer(context: Context, job: Job, peer: string, token?: string, tail?: number): Promise<LogText> {
+  if (job.sent === 0) return { ...NO_TEXT, token };
+  const executor = await PeerExecutor.open(context, peer);
+  const page = await executor.readLog(job.name, { token, lines: tail === undefined ? undefined : tail || 1 });
+  return tail === undefined ? page : asTail(page, tail);
 }
 
 function contentOf({ text, times }: LogText, { timestamps }: LogRequest): Pick<LogPage, "text" | "lines" | "times"> {
@@ -108,10 +121,13 @@ async function attemptsFrom(context: Context, run: Run, number: number | undefin
   throw noSuchAttempt(run, number);
 }
 
-function jobsOf(run: Run, attempt: Attempt, { party = attempt.jobs[0]?.party, rank = 0 }: LogRequest): Job[] {
+function jobsOf(run: Run, attempt: Attempt, { party: asked, rank = 0 }: LogRequest): Job[] {
+  // A peer need not let its party's log be read.
+  const party = asked ?? (attempt.jobs.find(({ remote }) => !remote) ?? attempt.jobs[0])?.party;
   const ofParty = attempt.jobs.filter((job) => job.party === party);
   if (ofParty.length === 0) throw unknownName("party name", party ?? "", Object.keys(run.given.parties ?? {}));
-  const ranks = run.given.nodes ?? Math.max(...ofParty.map((job) => job.rank)) + 1;
+  const ranks =
+    (run.given.at === undefined ? run.given.nodes : undefined) ?? Math.max(...ofParty.map((job) => job.rank)) + 1;
   if (rank >= ranks) throw new Refusal(`rank: expected a number from 0 to ${ranks - 1}, not ${rank}`);
   return run.given.nodes ? ofParty : ofParty.filter((job) => job.rank === rank);
 }

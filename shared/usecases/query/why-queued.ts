@@ -12,6 +12,7 @@ import { gpusOf, type QueueEntry, queueEntryOf } from "../../rules/scheduling/qu
 import { cardsOf, wishesOf } from "../../rules/scheduling/room.ts";
 import type { Snapshot, Waiter } from "../../rules/scheduling/snapshot.ts";
 import { placeInLine } from "./place-in-line.ts";
+import { overflowClause } from "./why-remote.ts";
 
 const MOST_NAMED = 4;
 
@@ -60,7 +61,12 @@ export async function explainQueued(context: Context, run: Run): Promise<Queued>
   if (decision.behind) obstacles.push(keptFor(decision.behind));
   const { maxPriority } = findUser(await readUsers(context), entry.user) ?? {};
   const advice = adviceFor(snapshot, decision, survey.pools, { first, isBeyondSearch, maxPriority });
-  const clauses = [`${opening}, and ${obstacles.join(", and ")}${promise}`, fairShare, advice];
+  const clauses = [
+    `${opening}, and ${obstacles.join(", and ")}${promise}`,
+    fairShare,
+    overflowClause(run, group, context.settings.hostProcesses, context.clock.now()),
+    advice,
+  ];
   return { why: clauses.filter(Boolean).join("; "), startsBy };
 }
 
@@ -94,6 +100,7 @@ function obstacleIn(
   if (setBehind(pool.id))
     return `its max-concurrent of ${capacity} is taken${holders.length > 0 ? ` by ${runsNamed(holders)}` : ""}`;
   if (pool.kind === "group") {
+    if (needed === 0) return `group ${name} has as many live runs as it can keep track of`;
     if (needed > capacity) return `needs ${counted(needed, "slot")}, but group ${name} now has ${capacity}`;
     return `${needed > 1 ? `needs ${needed} slots, where ` : ""}${held} ${counted(capacity, "slot")}`;
   }

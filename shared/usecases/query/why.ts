@@ -18,6 +18,7 @@ import { graceOf } from "../../rules/scheduling/holders.ts";
 import type { RunSet } from "../../rules/sets/set.ts";
 import { cardsView, instantView, setView } from "./views.ts";
 import { explainQueued, type Queued } from "./why-queued.ts";
+import { remoteClauses } from "./why-remote.ts";
 
 /** One sentence on what an entry waits for or why it ended, and what to do about it. */
 export async function explain(context: Context, id: string): Promise<Explanation> {
@@ -46,7 +47,11 @@ async function explainSet(context: Context, set: RunSet): Promise<Explanation> {
 }
 
 async function explainRun(context: Context, run: Run, subject = run.id): Promise<Queued> {
-  return run.status === "queued" ? explainQueued(context, run) : { why: await explainUnqueued(context, run, subject) };
+  const { why, startsBy } =
+    run.status === "queued"
+      ? await explainQueued(context, run)
+      : { why: await explainUnqueued(context, run, subject), startsBy: undefined };
+  return { why: [why, ...remoteClauses(run, context.clock.now())].join("; "), startsBy };
 }
 
 async function explainUnqueued(context: Context, run: Run, subject: string): Promise<string> {
@@ -60,6 +65,7 @@ async function explainUnqueued(context: Context, run: Run, subject: string): Pro
     const first = left.find((id) => !parents.some((parent) => parent.id === id && isSuccess(parent.status))) ?? left[0];
     return `waits for ${first}, which it comes after; \`slotwise why ${first}\` says more`;
   }
+  if (run.gathering) return "waits for its peers before it joins the queue here";
   const left = formatDuration(Math.max(0, (run.notBefore ?? 0) - context.clock.now()) / SECOND);
   const latest = run.attempts.at(-1);
   if (!latest)
@@ -68,13 +74,26 @@ async function explainUnqueued(context: Context, run: Run, subject: string): Pro
 }
 
 async function explainActive(context: Context, run: Run, attempt: Attempt): Promise<string> {
+  if (attempt.slots.length === 0 || attempt.isVacated) {
+    const state = attempt.verdict
+      ? `is stopping (${run.reason ?? "the other parties have finished"})`
+      : `is ${run.status}`;
+    return `${state}, and holds no slot here`;
+  }
   const { cards } = cardsView(attempt);
   const slots = `slot ${attempt.slots.join(", ")} of group ${attempt.group}${cards.length > 0 ? ` and GPU ${cards.join(", ")}` : ""}`;
   if (attempt.verdict) {
     const by = await byWhom(context, run);
     return `is stopping (${by ? `it was cancelled${by}` : (run.reason ?? "the other parties have finished")}), and keeps ${slots} until its jobs have ended; a job gets ${formatDuration(graceOf(context.settings, run.given.grace) / SECOND)} after SIGTERM`;
   }
-  const waiting = attempt.jobs.find((job) => job.copies[0]?.startedAt === undefined && !outcomeOf(job));
+  if (attempt.isLeased)
+    return `has ${slots}, and waits for the peer that sent it to start it, until ${formatInstant(run.hosted?.leaseUntil ?? 0)}`;
+  const unconfirmed = attempt.jobs.some(
+    (job) => job.remote && !job.optional && job.remote.state !== "started" && !outcomeOf(job),
+  );
+  if (unconfirmed && startOf(attempt) === undefined)
+    return `has ${slots}, and starts together with its parties at peers`;
+  const waiting = attempt.jobs.find((job) => !job.remote && job.copies[0]?.startedAt === undefined && !outcomeOf(job));
   if (!waiting) {
     const elapsed = formatDuration((context.clock.now() - (startOf(attempt) ?? 0)) / SECOND);
     return `has been running in ${slots} for ${elapsed}; \`slotwise logs ${run.id} --follow\` shows its output`;

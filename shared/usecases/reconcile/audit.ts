@@ -5,6 +5,7 @@ import { checkDriver } from "../../engine/driver/supervise.ts";
 import { wake } from "../../engine/driver/wake.ts";
 import { pollJobs, pollOutputs } from "../../engine/jobs/poll.ts";
 import { terminateUnwanted } from "../../engine/jobs/terminate.ts";
+import { pullPeers } from "../../engine/peers/pull.ts";
 import { commitRun } from "../../engine/runs/commit.ts";
 import { updateDue } from "../../engine/runs/due.ts";
 import { isRun, readEntries } from "../../engine/runs/store.ts";
@@ -14,6 +15,7 @@ import { updateSets } from "../../engine/sets/expand.ts";
 import type { Stored } from "../../ports/table.ts";
 import { STUCK_AFTER } from "../../rules/jobs/job.ts";
 import { applyPoll, type Poll } from "../../rules/jobs/observe.ts";
+import { applyPull, type Pull } from "../../rules/peers/answers.ts";
 import { dueOf } from "../../rules/runs/decide.ts";
 import { jobsToSubmit, openAttempt, type Run } from "../../rules/runs/run.ts";
 import { wasWritten } from "../../rules/runs/transition.ts";
@@ -52,9 +54,13 @@ export async function auditSlots(
     runs.map(({ value }) => value),
     poll,
   );
+  const pulls = await pullPeers(
+    context,
+    runs.map(({ value }) => value),
+  );
   const turns = everything ? 1 : Math.ceil(runs.length / DRIVERS_PER_PASS);
   const audit = async (stored: Stored<Run>, index: number): Promise<void> => {
-    const run = await refreshRun(context, stored, poll);
+    const run = await refreshRun(context, stored, poll, pulls.get(stored.value.id));
     const attempt = run && openAttempt(run);
     const isItsTurn = index % turns === Math.floor(poll.at / MINUTE) % turns;
     if (attempt && (isItsTurn || jobsToSubmit(attempt).length > 0)) await checkDriver(context, run);
@@ -74,8 +80,11 @@ export async function auditSlots(
 }
 
 /** Records a poll, and repeats any terminate or wake that is still due. */
-async function refreshRun(context: Context, run: Stored<Run>, poll: Poll): Promise<Run | undefined> {
-  const committed = await commitRun(context, run, (draft, { now }) => applyPoll(draft, poll, now));
+async function refreshRun(context: Context, run: Stored<Run>, poll: Poll, pull?: Pull): Promise<Run | undefined> {
+  const committed = await commitRun(context, run, (draft, moment) => {
+    applyPoll(draft, poll, moment.now);
+    if (pull) applyPull(draft, pull, moment);
+  });
   if (!committed) return undefined;
   if (wasWritten(committed)) await context.afterCommit([committed]);
   const { after } = committed;

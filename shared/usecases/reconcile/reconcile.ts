@@ -11,11 +11,13 @@ import { dropIfAbandoned, type Marker, markers } from "../../engine/markers.ts";
 import { bill } from "../../engine/money/bill.ts";
 import { enforceBudgets } from "../../engine/money/enforce.ts";
 import { seedUsage } from "../../engine/money/seed.ts";
+import { overflow } from "../../engine/peers/overflow.ts";
 import { type Unfinished, unfinished } from "../../engine/runs/unfinished.ts";
 import { dispatch } from "../../engine/scheduling/dispatch.ts";
 import { changeKey, MARKER_PARTITIONS, reconcilerKey, UNFINISHED } from "../../ports/keys.ts";
 import { type Page, Table } from "../../ports/table.ts";
 import { type PoolId, poolId } from "../../rules/scheduling/ledger.ts";
+import { pullRun } from "../peers/news.ts";
 import { auditSlots } from "./audit.ts";
 import { reconcileDue } from "./due.ts";
 import { reconcileEntry, reconcileExpansion, reconcileSubmission } from "./entries.ts";
@@ -86,6 +88,7 @@ export async function reconcile(context: Context, everything = false): Promise<v
     ),
   ]);
   await tolerate(dispatch(context, toDispatch));
+  await tolerate(overflow(context));
   await tolerate(seedUsage(context));
   await tolerate(expire(context));
   if (failures.length > 0)
@@ -109,6 +112,8 @@ export async function carryOn(context: Context, work: Work): Promise<void> {
   const toDispatch = new Set<string>();
   await reconcileWork(context, work, toDispatch);
   await dispatch(context, toDispatch);
+  // A dispatcher hands that over, which the reconciler's own cannot.
+  if (["due", "pull", "expansion"].includes(work.kind)) await overflow(context);
 }
 
 async function reconcileWork(context: Context, work: Work | Marker, toDispatch: Set<string>): Promise<void> {
@@ -117,6 +122,8 @@ async function reconcileWork(context: Context, work: Work | Marker, toDispatch: 
   else if (work.kind === "group") toDispatch.add(poolId("group", work.id));
   else if (work.kind === "due") await reconcileDue(context);
   else if (work.kind === "run") await reconcileEntry(context, work.id, toDispatch);
+  else if (work.kind === "pull") await pullRun(context, work.id);
+  else if (work.kind === "overflow") await overflow(context, [work.id]);
   else if (work.kind === "news") await pushNews(context, work.id);
   else if (work.kind === "revocation") await continueRevocation(context, work.id, marker);
   else if (work.kind === "expansion") await reconcileExpansion(context, work.id, marker);

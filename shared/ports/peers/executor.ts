@@ -1,0 +1,150 @@
+import type { HostedReservation, HostedView } from "../../contract/api/hosted-routes.ts";
+import { archiveKey } from "../../contract/archive.ts";
+import { bounds } from "../../contract/bounds.ts";
+import { messageOf, quote, Refusal } from "../../contract/errors.ts";
+import type { Endpoint } from "../../contract/schema/peer.ts";
+import type { Answer } from "../../rules/peers/answers.ts";
+import type { LogText } from "../executor.ts";
+import type { Ports } from "../ports.ts";
+import { asText, callPeer, PeerTrouble } from "./call.ts";
+import { type Peer, readPeer } from "./directory.ts";
+import { identify } from "./identify.ts";
+
+/** Runs jobs at one peer. Trouble is an answer like any other, and only reading throws. */
+export class PeerExecutor {
+  private greeting?: Promise<Answer>;
+  private readonly uploads = new Map<string, Promise<void>>();
+
+  private constructor(
+    private readonly ports: Ports,
+    readonly name: string,
+    private peer: Peer | undefined,
+  ) {}
+
+  static async open(ports: Ports, name: string): Promise<PeerExecutor> {
+    return new PeerExecutor(ports, name, await readPeer(ports, name));
+  }
+
+  /** Known once it has answered. */
+  get id(): string | undefined {
+    return this.peer?.id;
+  }
+
+  greet(): Promise<Answer> {
+    this.greeting ??= this.ask(async (peer) => {
+      this.peer = { ...peer, id: (await identify(this.ports, peer)).id };
+      return { kind: "greeted" };
+    });
+    return this.greeting;
+  }
+
+  /** With `mayUpload`, it sends the run's archive if the peer lacks that. */
+  async reserve(key: string, body: HostedReservation, mayUpload: (bytes: number) => boolean): Promise<Answer> {
+    const greeting = this.id === undefined ? await this.greet() : undefined;
+    if (greeting && greeting.kind !== "greeted") return greeting;
+    return this.ask(async (peer) => {
+      const reserve = (): Promise<HostedView> => callPeer(this.ports, peer, "reserveHosted", { params: { key }, body });
+      const view = await reserve();
+      const sha256 = body.whole?.spec.upload;
+      if (view.phase !== "needs-upload" || sha256 === undefined) return answerOf(key, view);
+      const { s3, settings } = this.ports;
+      const { ContentLength: bytes = 0 } = await s3.headObject({ Bucket: settings.bucket, Key: archiveKey(sha256) });
+      if (!mayUpload(bytes)) return answerOf(key, view);
+      this.uploads.set(sha256, this.uploads.get(sha256) ?? this.upload(peer, sha256, bytes));
+      await this.uploads.get(sha256);
+      return answerOf(key, await reserve());
+    });
+  }
+
+  start(key: string, parties: Record<string, Endpoint>): Promise<Answer> {
+    return this.ask(async (peer) =>
+      answerOf(key, await callPeer(this.ports, peer, "startHosted", { params: { key }, body: { parties } })),
+    );
+  }
+
+  stop(key: string, reason: string): Promise<Answer> {
+    const body = { reason: reason.slice(0, 200) };
+    return this.ask(async (peer) =>
+      answerOf(key, await callPeer(this.ports, peer, "stopHosted", { params: { key }, body })),
+    );
+  }
+
+  async observe(keys: string[]): Promise<Map<string, Answer>> {
+    const answers = new Map<string, Answer>();
+    for (let start = 0; start < keys.length; start += bounds.jobsPerPull) {
+      const asked = keys.slice(start, start + bounds.jobsPerPull);
+      let views: HostedView[] = [];
+      const trouble = await this.ask(async (peer) => {
+        views = (await callPeer(this.ports, peer, "pullHosted", { body: { keys: asked } })).jobs;
+        return { kind: "silent", reason: "its answer left the job out" };
+      });
+      for (const key of asked) {
+        const view = views.find((each) => each.key === key);
+        answers.set(key, view ? answerOf(key, view) : trouble);
+      }
+    }
+    return answers;
+  }
+
+  /** With `lines` it reads backward. */
+  async readLog(key: string, query: { token?: string; lines?: number }): Promise<LogText> {
+    const page = await this.read((peer) => callPeer(this.ports, peer, "readHostedLog", { params: { key }, query }));
+    const { text, times, token, earlier, more } = page;
+    return { text, times: times.map((time) => time ?? undefined), token, earlier, more };
+  }
+
+  /** Makes a request for a user, who is told why if it fails. */
+  async read<T>(request: (peer: Peer) => Promise<T>): Promise<T> {
+    if (!this.peer) throw new Refusal(`it ran at the peer ${quote(this.name)}, which has been removed`, "not-found");
+    try {
+      return await request(this.peer);
+    } catch (error) {
+      if (!(error instanceof PeerTrouble)) throw error;
+      if (error.kind === "silent")
+        throw new PeerTrouble(`peer ${this.name} does not answer: ${error.message}`, "silent");
+      // Not as forbidden, which would be about the user's own rights here.
+      throw new Refusal(`peer ${this.name} refused: ${error.message}`, error.status === 404 ? "not-found" : "conflict");
+    }
+  }
+
+  private async upload(peer: Peer, sha256: string, bytes: number): Promise<void> {
+    const { put } = await callPeer(this.ports, peer, "startUpload", { body: { sha256, bytes } });
+    if (!put) return;
+    await this.ports.peers.sendArchive(peer, sha256, put).catch((error: unknown) => {
+      throw new PeerTrouble(`the upload failed: ${asText(messageOf(error))}`, "silent");
+    });
+  }
+
+  private async ask(request: (peer: Peer) => Promise<Answer>): Promise<Answer> {
+    if (!this.peer) return { kind: "revoked", reason: "it has been removed as a peer, and nothing more is known" };
+    try {
+      return await request(this.peer);
+    } catch (error) {
+      if (error instanceof PeerTrouble) return { kind: error.kind, reason: error.message };
+      throw error;
+    }
+  }
+}
+
+function answerOf(key: string, view: HostedView): Answer {
+  if (view.key !== key) return { kind: "silent", reason: "it answered about another job" };
+  const { ending, usage } = view;
+  return {
+    kind: "view",
+    view: {
+      ...view,
+      ending: ending && { ...ending, reason: ending.reason && asText(ending.reason) },
+      usage: usage.map((stint) => ({ ...stint, gpuType: stint.gpuType && asText(stint.gpuType) })),
+    },
+  };
+}
+
+/** Opens each peer once, for one piece of work. */
+export function peerExecutors(ports: Ports): (name: string) => Promise<PeerExecutor> {
+  const opened = new Map<string, Promise<PeerExecutor>>();
+  return (name) => {
+    const executor = opened.get(name) ?? PeerExecutor.open(ports, name);
+    opened.set(name, executor);
+    return executor;
+  };
+}

@@ -1,0 +1,25 @@
+import type { HostedReservation } from "../../contract/api/hosted-routes.ts";
+import type { Environment } from "../../contract/schema/fields.ts";
+import { openAttempt, type Run, specOf } from "../runs/run.ts";
+import { fill } from "../spec/templates.ts";
+import { LEASE_SECONDS } from "./pulls.ts";
+import type { RemoteJob } from "./remote.ts";
+
+/** What a peer is asked for. `env` is what the run's group, and all runs, have here. */
+export function reservationOf(run: Run, job: RemoteJob, from: string, env: Environment): HostedReservation {
+  const asking = { from, run: run.id, lease: LEASE_SECONDS, continues: job.remote.continues };
+  const { index = 0, seed } = run;
+  const spec = specOf(run);
+  if (job.party === undefined) {
+    // These have had their effect here, or mean nothing there.
+    const { at, caller, slots, priority, limits, delay, maxWait, notify, logDir, seedBase, ...travels } = spec;
+    const { count, sweep, seed: isSeeded, maxConcurrent, hold, after, task, ...one } = travels;
+    return { ...asking, whole: { spec: { ...one, seedBase: seed }, env, index: run.index, seed } };
+  }
+  const { task = "", params = {} } = spec.parties?.[job.party] ?? {};
+  const values = { index, seed, params: spec.params ?? {} };
+  const filled = Object.entries(params).map(([name, value]) => [name, fill(value, values)]);
+  const port = openAttempt(run)?.inherited?.parties?.[job.party]?.port;
+  const party = { name: job.party, task, params: Object.fromEntries(filled), timeout: spec.timeout, port };
+  return { ...asking, party };
+}

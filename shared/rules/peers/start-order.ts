@@ -1,0 +1,10 @@
+import { type Job, outcomeOf } from "../jobs/job.ts";
+
+/** Which of the unsent jobs may go now: the required remote ones, each after the last has confirmed, and then the rest. */
+export function inStartOrder({ jobs, isGathered }: { jobs: Job[]; isGathered?: boolean }, unsent: Job[]): Job[] {
+  const required = jobs.filter(({ remote, optional, replaced }) => remote && !optional && !replaced);
+  if (required.length > 0 && !isGathered) return [];
+  const open = required.filter((job) => job.remote?.state !== "started" && !outcomeOf(job));
+  if (open.some(({ sent }) => sent > 0)) return [];
+  return (open.length > 0 ? open : unsent).filter(({ remote }) => !remote || remote.state === "ready");
+}
