@@ -6,6 +6,7 @@ import { Refusal } from "../shared/contract/errors.ts";
 import { chosenScheduler } from "./contexts/choice.ts";
 import type { Context } from "./contexts/store.ts";
 import { readTokenFile } from "./contexts/token-file.ts";
+import { readCertificates } from "./files/read-certificates.ts";
 import { homeFolder } from "./home.ts";
 import { invocation } from "./invocation.ts";
 import { note, warn } from "./output.ts";
@@ -28,13 +29,20 @@ export function connect(): Client {
   return client;
 }
 
-function optionsOf({ name, url, tokenFile, ssh }: Context): ClientOptions {
+function optionsOf({ name, url, tokenFile, caFile, ssh }: Context): ClientOptions {
   const { ended = AbortSignal.abort(), env: all } = invocation();
   const { SLOTWISE_TOKEN, ...env } = all;
   if (SLOTWISE_TOKEN && !env.SLOTWISE_URL) warn(`SLOTWISE_TOKEN is not used with the context ${name}.`);
   const [base, token] = [parseAddress(url), tokenFile && readTokenFile(tokenFile)];
-  if (ssh === undefined) return { url, token, env };
-  return { url, token, env, tunnel: import("./ssh/agent.ts").then(({ sshAgent }) => sshAgent(ssh, base, env, ended)) };
+  const ca = caFile && readCertificates(caFile);
+  if (ssh === undefined) return { url, token, ca, env };
+  return {
+    url,
+    token,
+    ca,
+    env,
+    tunnel: import("./ssh/agent.ts").then(({ sshAgent }) => sshAgent(ssh, base, env, ended)),
+  };
 }
 
 /** What a scheduler's jobs have in common with this shell. */

@@ -1,7 +1,7 @@
 import { isIPv6 } from "node:net";
 import type { Listen } from "../local/listener.ts";
 import { quote, Refusal } from "../shared/contract/errors.ts";
-import { endpointSchema } from "../shared/contract/schema/peer.ts";
+import { HOST } from "../shared/contract/schema/peer.ts";
 import { typedPath } from "./absolute-path.ts";
 
 export interface ListenFlags {
@@ -15,7 +15,7 @@ export interface ListenFlags {
 function hostIn(typed: string): string | undefined {
   const host = typed.trim().replace(/^\[(.*)\]$/, "$1");
   const isWellFormed = URL.canParse(`http://${isIPv6(host) ? `[${host}]` : `${host}:1`}`);
-  return isWellFormed ? endpointSchema.shape.address.safeParse(host).data : undefined;
+  return isWellFormed && HOST.test(host) ? host : undefined;
 }
 
 export function readListen(typed: string): Listen {

@@ -1,6 +1,7 @@
 import { type Agent, request as httpRequest, type IncomingHttpHeaders, type IncomingMessage } from "node:http";
 import { isLoopback, isSecure, regionIn, urlUnder } from "../shared/contract/api/address.ts";
 import { messageOf, quote } from "../shared/contract/errors.ts";
+import { tlsFault } from "../shared/rules/peers/tls-fault.ts";
 import type { Headers, Signer } from "../shared/rules/sigv4.ts";
 import { SlotwiseError } from "./errors.ts";
 import { defaultHome, readServerFile, type Variables } from "./home.ts";
@@ -11,6 +12,8 @@ export interface TransportOptions {
   url?: string;
   /** A token of the local scheduler, here or at `url`. Without one, requests to `url` are signed with SigV4. */
   token?: string;
+  /** The certificates to trust for `url`, as PEM, in place of the system's. */
+  ca?: string;
   /** Makes the connections to `url` from another machine, so that a loopback address is not this one's. */
   tunnel?: Agent | Promise<Agent>;
   /** The local scheduler's home folder. Default: `SLOTWISE_HOME`, or else the XDG state folder. */
@@ -56,7 +59,7 @@ export function createTransport(options: TransportOptions = {}): Transport {
     return { local: true, hasToken: token !== undefined, send: (request) => sendLocally(home, request, token) };
   }
 
-  const { tunnel } = options;
+  const { tunnel, ca } = options;
   const base = parseAddress(address);
   const token = tidyToken(options.token ?? tokenVariableFor(base, env));
   let signer: Promise<Signer> | undefined;
@@ -67,7 +70,7 @@ export function createTransport(options: TransportOptions = {}): Transport {
     async send(request) {
       const url = locate(base, request.path);
       const bearer = token ?? (tunnel ? undefined : tokenFor(base, home));
-      const sendWith = async (headers: Headers) => exchange(url, request, headers, await tunnel);
+      const sendWith = async (headers: Headers) => exchange(url, request, headers, { agent: await tunnel, ca });
       if (bearer) return sendWith({ ...request.headers, authorization: `Bearer ${bearer}` });
       const region = regionOf(base, env);
       signer ??= import("./sign.ts").then(({ createSigner }) => createSigner(region));
@@ -97,7 +100,8 @@ export function parseAddress(address: string): URL {
   if (url && isSecure(url)) return url;
   const expected = "https://ID.execute-api.REGION.amazonaws.com or http://127.0.0.1:PORT";
   const shown = quote(address.replace(/(?<=\/\/).*@|(?<=[?#]).*/gs, "…"));
-  const advice = url?.protocol === "http:" ? ". For another machine, use `slotwise context add --ssh`." : "";
+  const advice =
+    url?.protocol === "http:" ? ". For another machine, use https://, or `slotwise context add --ssh`." : "";
   throw new SlotwiseError(`the scheduler's URL must look like ${expected}, not ${shown}${advice}`, "refused");
 }
 
@@ -123,7 +127,7 @@ function regionOf(base: URL, env: Variables): string {
   const token = env.SLOTWISE_TOKEN?.trim()
     ? "SLOTWISE_URL to that address, as SLOTWISE_TOKEN goes to no other"
     : "SLOTWISE_TOKEN to your token, or to the one in its server.json";
-  const advice = isLoopback(base) ? token : "AWS_REGION to its Region";
+  const advice = isLoopback(base) ? token : `${token.split(",")[0]}, or on AWS set AWS_REGION to its Region`;
   throw new SlotwiseError(`cannot sign in to ${base.origin}: set ${advice}`, "refused");
 }
 
@@ -133,10 +137,15 @@ function locate(base: URL, path: string): URL {
 }
 
 // `node:http` rather than `fetch`, which takes longer to load than a whole local request.
-async function exchange(url: URL, { method, body }: RawRequest, headers: Headers, agent?: Agent): Promise<RawResponse> {
+async function exchange(
+  url: URL,
+  { method, body }: RawRequest,
+  headers: Headers,
+  route: { agent?: Agent; ca?: string } = {},
+): Promise<RawResponse> {
   const open = url.protocol === "https:" ? (await import("node:https")).request : httpRequest;
   try {
-    const request = open(url, { method, headers, agent, timeout: SILENCE_MILLISECONDS });
+    const request = open(url, { method, headers, ...route, timeout: SILENCE_MILLISECONDS });
     request.on("timeout", () => request.destroy(new Error("it did not answer in time")));
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       request.on("response", resolve).on("error", reject).end(body);
@@ -148,7 +157,7 @@ async function exchange(url: URL, { method, body }: RawRequest, headers: Headers
     if (!request.writableFinished) request.destroy();
     return { status: response.statusCode ?? 0, headers: response.headers, body: Buffer.concat(chunks) };
   } catch (cause) {
-    const why = messageOf(cause) || (cause as NodeJS.ErrnoException).code;
+    const why = tlsFault(cause) || messageOf(cause) || (cause as NodeJS.ErrnoException).code;
     throw new SlotwiseError(`cannot reach the scheduler at ${url.origin}: ${why}`, "unreachable", { cause });
   }
 }

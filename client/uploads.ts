@@ -51,8 +51,8 @@ export function uploadMethods(call: Call, transport: Transport, options: Transpo
       const { put } = await call("startUpload", { body: { sha256, bytes: total }, key: sha256 });
       if (!put) return attempt > 1;
       // A local scheduler takes the archive itself, at a relative URL.
-      const agent = URL.canParse(put.url) ? undefined : await options.tunnel;
-      const failure = await send(new URL(put.url, apiUrl()), put.headers, chunksOf(archive, onSent), agent);
+      const route = URL.canParse(put.url) ? {} : { agent: await options.tunnel, ca: options.ca };
+      const failure = await send(new URL(put.url, apiUrl()), put.headers, chunksOf(archive, onSent), route);
       if (!failure) return true;
       if (failure.kind !== "unreachable" || attempt === TRIES) throw failure;
       await sleep(FIRST_PAUSE_MILLISECONDS * 2 ** (attempt - 1));
@@ -93,10 +93,10 @@ async function send(
   url: URL,
   headers: Headers,
   body: AsyncIterable<Buffer>,
-  agent?: Agent,
+  { agent, ca }: { agent?: Agent; ca?: string },
 ): Promise<SlotwiseError | undefined> {
   const open = url.protocol === "https:" ? (await import("node:https")).request : httpRequest;
-  const request = open(url, { method: "PUT", headers, timeout: SILENCE_MILLISECONDS, agent: agent ?? false });
+  const request = open(url, { method: "PUT", headers, timeout: SILENCE_MILLISECONDS, agent: agent ?? false, ca });
   try {
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       request.on("response", resolve).on("error", reject);

@@ -1,5 +1,6 @@
 import { Token } from "aws-cdk-lib";
 import * as z from "zod";
+import { bounds } from "../shared/contract/bounds.ts";
 import { messageOf } from "../shared/contract/errors.ts";
 import {
   integer,
@@ -13,13 +14,18 @@ import {
   toggle,
 } from "../shared/contract/schema/fields.ts";
 import { parse } from "../shared/contract/schema/parse.ts";
+import { EXTERNAL_ID, HOST } from "../shared/contract/schema/peer.ts";
 import { IAM_PATTERN } from "../shared/contract/schema/user.ts";
 import { parseDuration } from "../shared/contract/units.ts";
+import { certificatesIn } from "../shared/rules/peers/certificates.ts";
 import { mountClash } from "../shared/rules/spec/folders.ts";
 import type { JobAccessProps, SlotwiseProps } from "./props.ts";
 
 /** A resolver only picks a task, and this keeps run-step's timeout well inside the state machine's. */
 const LONGEST_RESOLVER_SECONDS = 120;
+
+/** IAM allows a role 10 KB of policy, and every Lambda's names each peer's credentials. */
+const MOST_PEER_GRANTS = 20;
 
 /** Text that matches, or a value that only CloudFormation will know. */
 function reference(pattern: RegExp, expected: string) {
@@ -118,6 +124,40 @@ const mountSchema = z
     "accessPoint goes with efs, and has its own path",
   );
 
+const SECRET = "(arn:aws[\\w-]*:secretsmanager:[\\w-]+:\\d{12}:secret:|secretsmanager:)?[\\w/+=.@-]+";
+const ROLE = "arn:aws[\\w-]*:iam::\\d{12}:role/[\\w/+=,.@-]*";
+const externalId = reference(EXTERNAL_ID, "an external id of 2 to 1224 letters, digits and _+=,.@:/-");
+
+const peerSchema = z
+  .strictObject({
+    url: reference(/^https:\/\/[^\s@?#]+$/, "an https:// URL"),
+    tokenSecret: reference(new RegExp(`^${SECRET}$`), "a secret's name or whole ARN").optional(),
+    roleArn: reference(new RegExp(`^${ROLE}$`), "the ARN of an IAM role").optional(),
+    externalId: externalId.optional(),
+    ca: z
+      .string()
+      .transform((text, context) => {
+        try {
+          return certificatesIn("the text", text);
+        } catch (error) {
+          context.addIssue(messageOf(error));
+          return z.NEVER;
+        }
+      })
+      .optional(),
+  })
+  .refine(({ tokenSecret, roleArn }) => !tokenSecret !== !roleArn, "expected either tokenSecret or roleArn")
+  .refine(({ roleArn, externalId }) => roleArn || !externalId, "externalId goes with roleArn");
+
+const partnerSchema = z.strictObject({
+  account: reference(
+    /^(\d{12}|arn:aws[\w-]*:iam::\d{12}:(role|user)\/[\w/+=,.@-]+)$/,
+    "an account's 12 digits, or the ARN of one role or user",
+  ),
+  externalId,
+  wholeRuns: toggle.default(false),
+});
+
 const configSchema = z.strictObject({
   vpcId: reference(/^vpc-[\da-f]+$/, "a VPC id such as vpc-0a1b2c3d").optional(),
   subnetIds: subnetIds.optional(),
@@ -170,6 +210,26 @@ const configSchema = z.strictObject({
     reference(IAM_PATTERN, "the ARN of an IAM user, role or session, in which * stands for any text"),
     20,
   ).default([]),
+  peers: z
+    .record(nameKey, peerSchema)
+    .refine(...atMost(MOST_PEER_GRANTS))
+    .optional(),
+  peerSecrets: listOf(
+    reference(new RegExp(`^${SECRET}\\*?$`), "a secret's name or ARN, which may end in *"),
+    10,
+  ).default([]),
+  peerRoles: listOf(reference(new RegExp(`^${ROLE}\\*?$`), "the ARN of an IAM role, which may end in *"), 10).default(
+    [],
+  ),
+  // A stack's output is named after each, in letters and digits.
+  partners: z
+    .record(
+      z.string().regex(/^[a-z][a-z\d]{0,31}$/, "expected a name of up to 32 lower-case letters and digits"),
+      partnerSchema,
+    )
+    .refine(...atMost(bounds.peers))
+    .default({}),
+  advertise: reference(HOST, "a host name or an IP address").optional(),
   notifyEmail: listOf(reference(/^[^\s@]+@[^\s@]+\.[^\s@]+$/, "an email address"), 20).default([]),
   retentionDays: integer(0, 3653).default(90),
   retainData: toggle.default(true),

@@ -31,16 +31,16 @@ const MOST_BYTES = 200 * 1024;
 
 /** The parts of an `apply` file among the props, as they were given, or undefined if they declare nothing. */
 export function declarationsOf(config: Config, classes: ComputeClass[]): DeclarationsInput | undefined {
-  const { groups, limits, tasks, schedules, users, policy, budgets } = config;
-  const given = { groups, limits, tasks, schedules, users, policy, budgets };
+  const { peers, groups, limits, tasks, schedules, users, policy, budgets } = config;
+  const given = { peers, groups, limits, tasks, schedules, users, policy, budgets };
   // What only CloudFormation will know is checked when it is applied. Meanwhile it passes for an image or a secret,
-  // and in a user for an ARN of its own.
+  // and in a user for an ARN of its own. `config.ts` has checked the peers.
   const declarations = checked(applySchema, {
-    ...withStandIns(given, "ssm:deferred"),
+    ...withStandIns({ ...given, peers: undefined }, "ssm:deferred"),
     ...withStandIns({ users }, "arn:$&"),
   });
 
-  const count = countDeclarations(declarations);
+  const count = countDeclarations({ ...declarations, peers });
   if (count > MOST_DECLARATIONS || Buffer.byteLength(JSON.stringify(given)) > MOST_BYTES) {
     throw settingError(
       `${Object.keys(given).join(", ")} may hold ${MOST_DECLARATIONS} entries and ${MOST_BYTES / 1024} KB in all. ` +

@@ -4,6 +4,7 @@ import type { Settings } from "../shared/contract/settings.ts";
 import type { FunctionName } from "./functions.ts";
 import { allow } from "./job-roles.ts";
 import type { Names } from "./names.ts";
+import type { PeerReach } from "./peers.ts";
 import type { Storage } from "./storage.ts";
 
 /** What there is to reach. */
@@ -13,6 +14,7 @@ export interface Reach {
   storage: Storage;
   buckets: IBucket[];
   resolverArns: string[];
+  peers: PeerReach;
 }
 
 type Duty = (role: IRole, reach: Reach) => void;
@@ -32,6 +34,12 @@ const advanceRuns: Duty = (role, { names, settings, storage }) => {
   });
   allow(role, ["sns:Publish"], [settings.topicArn]);
   allow(role, ["lambda:InvokeFunction"], [names.functionArn("reconciler"), names.functionArn("resolver")]);
+};
+
+/** Whoever moves a run forward may have to start or stop its job at a peer. */
+const reachPeers: Duty = (role, { peers }) => {
+  allow(role, ["secretsmanager:GetSecretValue"], peers.secrets);
+  allow(role, ["sts:AssumeRole"], peers.roles);
 };
 
 const pollJobs: Duty = (role) => allow(role, ["batch:DescribeJobs", "batch:ListJobs"], ["*"]);
@@ -104,5 +112,5 @@ const OWN_DUTIES: Record<FunctionName, Duty[]> = {
 };
 
 export function grantDuties(name: FunctionName, role: IRole, reach: Reach): void {
-  for (const duty of [advanceRuns, keepSchedules, ...OWN_DUTIES[name]]) duty(role, reach);
+  for (const duty of [advanceRuns, reachPeers, keepSchedules, ...OWN_DUTIES[name]]) duty(role, reach);
 }

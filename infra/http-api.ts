@@ -62,6 +62,10 @@ export class Api extends Construct {
     }
   }
 
+  routeArn({ method, path }: Route): string {
+    return this.names.arn("execute-api", `${this.api.apiId}/$default/${method}${path.replace(/\{\w+\}/g, "*")}`);
+  }
+
   /** The stage is spelled out, because a `*` there would also match a method and the start of a path. */
   routesArn(method: "GET" | "*"): string {
     return this.names.arn("execute-api", `${this.api.apiId}/$default/${method}/v1/*`);

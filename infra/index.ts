@@ -1,3 +1,11 @@
-export type { ClassProps, GpuClassProps, JobAccessProps, MountProps, SlotwiseProps } from "./props.ts";
+export type {
+  ClassProps,
+  GpuClassProps,
+  JobAccessProps,
+  MountProps,
+  PartnerProps,
+  PeerProps,
+  SlotwiseProps,
+} from "./props.ts";
 export { Slotwise } from "./slotwise.ts";
 export { SlotwiseStack, type SlotwiseStackProps } from "./stack.ts";

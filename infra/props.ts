@@ -107,7 +107,37 @@ export interface JobAccessProps {
   readonly registryCredentials?: Record<string, string>;
 }
 
-/** `groups`, `limits`, `tasks`, `schedules`, `users`, `policy` and `budgets` are an `apply` file, which the deployment applies. */
+/** Another scheduler that this one sends work to. Give `tokenSecret` or `roleArn`. */
+export interface PeerProps {
+  /** Its `https://` address. */
+  readonly url: string;
+  /** For a peer on one machine: the name or whole ARN of the secret that holds its token, as plain text. */
+  readonly tokenSecret?: string;
+  /** For a peer on AWS: the role that it made for this account. */
+  readonly roleArn?: string;
+  /** The external id that this role asks for. */
+  readonly externalId?: string;
+  /**
+   * The certificates to trust for it, as PEM.
+   * @default the public authorities
+   */
+  readonly ca?: string;
+}
+
+/** Another account, whose scheduler sends work to this one. */
+export interface PartnerProps {
+  /** The account's id. The ARN of one role or user in it lets only that in. */
+  readonly account: string;
+  /** What it has to name when it assumes the role. */
+  readonly externalId: string;
+  /**
+   * Whether it may upload code, as whole runs and overflow need. Its user here needs the role `member` for those too.
+   * @default false
+   */
+  readonly wholeRuns?: boolean;
+}
+
+/** `peers`, `groups`, `limits`, `tasks`, `schedules`, `users`, `policy` and `budgets` are an `apply` file, which the deployment applies. */
 export interface SlotwiseProps extends DeclarationsInput, JobAccessProps {
   /**
    * Limits by name. Each is a size, such as `8`, or a GPU cap, such as `{ size: 16, gpusOf: ["train", "eval"] }`.
@@ -207,6 +237,19 @@ export interface SlotwiseProps extends DeclarationsInput, JobAccessProps {
    * It is also the way back in when no admin can sign in.
    */
   readonly admins?: string | string[];
+  /** Other schedulers, by the name that `at` and `overflow` take. The Lambdas may use their secrets and roles. */
+  readonly peers?: Record<string, PeerProps>;
+  /** Secrets that the Lambdas may read, for peers that `slotwise peer add` adds. A final `*` matches any ending. */
+  readonly peerSecrets?: string[];
+  /** Roles that they may assume, likewise. */
+  readonly peerRoles?: string[];
+  /** Accounts that may send work here. Each gets a role, which works once an admin has added it as a user. */
+  readonly partners?: Record<string, PartnerProps>;
+  /**
+   * The address that parties elsewhere are given for jobs here, if you forward it to them.
+   * @default none, since a job's address is known only once it runs
+   */
+  readonly advertise?: string;
   /** Addresses that get the notifications. Each must confirm its subscription. */
   readonly notifyEmail?: string | string[];
   /**

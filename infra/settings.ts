@@ -8,7 +8,7 @@ import type { Names } from "./names.ts";
 import type { Network } from "./network.ts";
 import type { Storage } from "./storage.ts";
 
-interface Parts extends Pick<Settings, "outputs" | "mounts" | "admins"> {
+interface Parts extends Pick<Settings, "outputs" | "mounts" | "admins" | "partners"> {
   config: Config;
   names: Names;
   storage: Storage;
@@ -36,6 +36,8 @@ export function settingsOf(parts: Parts): Settings {
     ...roles.shared.identity,
     groupIdentities: Object.fromEntries(Object.entries(roles.groups).map(([group, own]) => [group, own.identity])),
     admins: parts.admins,
+    partners: parts.partners,
+    advertise: config.advertise,
     jobTags: config.costTags,
     jobLogGroup: storage.jobLogs.logGroupName,
     bucket: storage.bucket.bucketName,

@@ -27,6 +27,7 @@ import { connectMounts } from "./mounts.ts";
 import { Names } from "./names.ts";
 import { Network } from "./network.ts";
 import { OutputFiles } from "./output-files.ts";
+import { Partners, peerReachOf } from "./peers.ts";
 import type { JobAccessProps, SlotwiseProps } from "./props.ts";
 import { gpuClassesOf } from "./regions.ts";
 import { connectResolvers, resolverCallers } from "./resolvers.ts";
@@ -68,6 +69,8 @@ export class Slotwise extends Construct {
   readonly memberPolicy: IManagedPolicy;
   /** For teammates who only look. */
   readonly readOnlyPolicy: IManagedPolicy;
+  /** By the names in `partners`: the role that each assumes. */
+  readonly partnerRoles: Record<string, IRole>;
   /** They notify `topic`. There are none without `monitoring`. */
   readonly alarms: IAlarm[] = [];
   /** The CloudWatch dashboard's name, with `monitoring`. */
@@ -106,7 +109,9 @@ export class Slotwise extends Construct {
 
     const roles = { shared, groups };
     const admins = [...config.admins, ...resolverCallers(this, props.resolvers ?? {})];
-    const settings = settingsOf({ admins, config, names, storage, network, compute, messaging, roles, ...folders });
+    const partners = new Partners(this, "Partners", config.partners);
+    const callers = { admins, partners: Object.values(partners.roles).map(({ roleArn }) => roleArn) };
+    const settings = settingsOf({ ...callers, config, names, storage, network, compute, messaging, roles, ...folders });
     const hooks = new Hooks(this, "Hooks", { names, retention }, storage);
     for (const use of keyUse(this, key, "dynamodb")) hooks.role.addToPrincipalPolicy(use);
     const environment = {
@@ -115,7 +120,8 @@ export class Slotwise extends Construct {
     };
     const defaults = { names, retention, environment };
     const functions = new Map<FunctionName, IFunction>();
-    const reach = { names, settings, storage, buckets, resolverArns: Object.values(config.resolvers) };
+    const peers = peerReachOf(config, names);
+    const reach = { names, settings, storage, buckets, peers, resolverArns: Object.values(config.resolvers) };
     const lambda = (name: FunctionName, seconds: number, options?: FunctionOptions): IFunction => {
       const handler = new Handler(this, name, defaults, seconds, options);
       grantDuties(name, handler.role, reach);
@@ -141,6 +147,7 @@ export class Slotwise extends Construct {
 
     const api = new Api(this, "Api", names, lambda("api", resolving), retention);
     connectResolvers(this, props.resolvers ?? {}, api);
+    partners.grantRoutes(api);
     // run-step outlives the state machine, which needs it. It acts only for executions, so it stops when they do.
     const starters = [...functions].flatMap(([name, fn]) => (name === "run-step" ? [] : (fn.node.defaultChild ?? [])));
     hooks.stopOnDelete(this.stateMachine, starters);
@@ -163,6 +170,7 @@ export class Slotwise extends Construct {
     this.userPolicy = policies.user;
     this.memberPolicy = policies.member;
     this.readOnlyPolicy = policies.readOnly;
+    this.partnerRoles = partners.roles;
 
     if (config.monitoring) {
       const { stateMachine, deadLetterQueue: deadLetters } = this;

@@ -29,6 +29,13 @@ export class SlotwiseStack extends Stack {
     output("UserPolicyArn", slotwise.userPolicy.managedPolicyArn, "For teammates who submit and manage runs");
     output("MemberPolicyArn", slotwise.memberPolicy.managedPolicyArn, "For named users: the API, without the console");
     output("ReadOnlyPolicyArn", slotwise.readOnlyPolicy.managedPolicyArn, "For teammates who only look");
+    for (const [name, { roleArn }] of Object.entries(slotwise.partnerRoles)) {
+      output(
+        `PartnerRoleArn${name.charAt(0).toUpperCase()}${name.slice(1)}`,
+        roleArn,
+        `For the --role-arn of ${name}, and the --iam of its user here`,
+      );
+    }
     if (slotwise.dashboardName) output("DashboardName", slotwise.dashboardName, "In the CloudWatch console");
   }
 }

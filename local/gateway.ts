@@ -46,6 +46,8 @@ export interface Gateway {
   close(drained: Promise<unknown>): Promise<void>;
 }
 
+const UNKNOWN_OUTSIDE = "The token is missing or unknown. This address takes only a user's token.";
+
 /** Where a request came in: on loopback, or at `listen`. */
 type Door = "inside" | "outside";
 
@@ -67,7 +69,10 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     const stranger = door === "outside" && listen?.tls ? webPageReason(headers) : strangerReason(headers);
     if (stranger) return problem(403, stranger);
     const credentials = await credentialsOf(headers, door);
-    if (!credentials) return problem(401, unknownToken().message, { "www-authenticate": "Bearer" });
+    if (!credentials)
+      return problem(401, door === "inside" ? unknownToken().message : UNKNOWN_OUTSIDE, {
+        "www-authenticate": "Bearer",
+      });
     if (door === "outside" && url.split("?")[0] === STOP_PATH)
       return problem(403, "A scheduler is stopped only from its own machine, with `slotwise stop`.");
     if (announcesTooMuch(headers)) return problem(413, BODY_TOO_LARGE);

@@ -1,6 +1,7 @@
 import type * as z from "zod";
 import { type JsonSchema, jsonSchemaOf, type Style } from "../shared/contract/api/openapi-schemas.ts";
-import { applySchema } from "../shared/contract/schema/apply.ts";
+import { applyFileSchema } from "../shared/contract/schema/apply.ts";
+import { peerSchema } from "../shared/contract/schema/peer.ts";
 import { partySchema, specSchema, stepSchema } from "../shared/contract/schema/spec.ts";
 
 const PARTS = new Map<unknown, string>([
@@ -11,10 +12,16 @@ const PARTS = new Map<unknown, string>([
 /** The API takes only an archive's hash. The CLI makes that from a folder. */
 const UPLOAD: JsonSchema = { type: "string", description: "A folder to upload and run in, or an archive's SHA-256." };
 
+/** The API takes only an absolute path. */
+const TOKEN_FILE: JsonSchema = { type: "string", description: "A file with the token that the peer's admin gave you." };
+
 const style: Style = {
   io: "input",
   loose: true,
-  replacements: new Map([[specSchema.shape.upload.unwrap(), UPLOAD]]),
+  replacements: new Map([
+    [specSchema.shape.upload.unwrap(), UPLOAD],
+    [peerSchema.shape.tokenFile.unwrap(), TOKEN_FILE],
+  ]),
   refOf: (schema) => (PARTS.has(schema) ? `#/$defs/${PARTS.get(schema)}` : undefined),
 };
 
@@ -33,6 +40,9 @@ function fileSchema(title: string, schema: z.ZodType): JsonSchema {
 export function fileSchemas(): Record<string, JsonSchema> {
   return {
     "spec.json": fileSchema("A Slotwise run, sweep or pipeline", specSchema),
-    "apply.json": fileSchema("Slotwise groups, limits, tasks, schedules, users, policy and budgets", applySchema),
+    "apply.json": fileSchema(
+      "Slotwise peers, groups, limits, tasks, schedules, users, policy and budgets",
+      applyFileSchema,
+    ),
   };
 }

@@ -1,9 +1,11 @@
 import type { Command } from "commander";
 import type { Client } from "../../client/index.ts";
 import type { ApplyReport } from "../../shared/contract/api/schedule-views.ts";
-import { applySchema } from "../../shared/contract/schema/apply.ts";
+import { Refusal } from "../../shared/contract/errors.ts";
+import { applyFileSchema } from "../../shared/contract/schema/apply.ts";
 import { connect, jobHostOf } from "../connect.ts";
 import { readDocument } from "../files/document.ts";
+import { readCertificates } from "../files/read-certificates.ts";
 import { examples } from "../help.ts";
 import { note, report, wantsJson, warn } from "../output.ts";
 import { withCaller } from "../spec/caller.ts";
@@ -32,19 +34,23 @@ export async function applyFile(
 ): Promise<ApplyReport> {
   const host = await jobHostOf(client);
   const folders = new Folders(client, options);
-  const declarations = await readDocument(file, applySchema, { ...host, folders });
+  const declarations = await readDocument(file, applyFileSchema, { ...host, folders });
   await folders.settleDeclarations(declarations);
-  const { tasks = {}, schedules = {} } = declarations;
+  const { peers = {}, tasks = {}, schedules = {} } = declarations;
   for (const [name, task] of Object.entries(tasks)) if (!task.caller) tasks[name] = withCaller(task, host);
+  for (const [name, { caFile, ...peer }] of Object.entries(peers)) {
+    if (caFile && peer.ca) throw new Refusal(`peers.${name}: give ca or caFile, not both`);
+    peers[name] = caFile ? { ...peer, ca: readCertificates(caFile) } : peer;
+  }
   const applied = await client.apply(declarations, options);
   for (const spec of [...Object.values(tasks), ...Object.values(schedules)]) warnOfHabits(spec, folders);
   for (const warning of applied.warnings ?? []) warn(warning);
   return applied;
 }
 
-function changeTable({ changes, teamChanges = [] }: ApplyReport): string {
+function changeTable({ changes, teamChanges = [], peerChanges = [] }: ApplyReport): string {
   return table(
-    [...teamChanges, ...changes],
+    [...teamChanges, ...peerChanges, ...changes],
     [
       { title: "kind", cell: ({ kind }) => kind },
       { title: "name", cell: ({ name }) => name, shrinkTo: 16 },

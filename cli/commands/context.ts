@@ -5,6 +5,7 @@ import { name as nameSchema } from "../../shared/contract/schema/fields.ts";
 import { typedPath } from "../absolute-path.ts";
 import { type Context, contextNamed, LOCAL, readContexts, writeContexts } from "../contexts/store.ts";
 import { adoptTokenFile } from "../contexts/token-file.ts";
+import { readCertificates } from "../files/read-certificates.ts";
 import { examples } from "../help.ts";
 import { invocation } from "../invocation.ts";
 import { note, report, safe, warn } from "../output.ts";
@@ -18,6 +19,7 @@ interface ContextView {
   url: string | null;
   ssh: string | null;
   tokenFile: string | null;
+  caFile?: string;
 }
 
 const readName = parser("context", nameSchema);
@@ -30,6 +32,7 @@ export function register(program: Command): void {
       "after",
       examples(
         "context add lab --url http://127.0.0.1:8470 --ssh gpubox --token-file ~/lab.token",
+        "context add lab --url https://gpubox:8470 --token-file ~/lab.token --ca-file ~/lab.pem",
         "context add cloud --url https://ID.execute-api.REGION.amazonaws.com",
         "--context lab status",
         "context use lab",
@@ -41,8 +44,13 @@ export function register(program: Command): void {
   named("add", "Save how to reach a scheduler, or replace what was saved")
     .requiredOption("--url <url>", "Its address; with --ssh, as that host sees it", readUrl)
     .option("--token-file <file>", "A file with your token, read by each command. It is made private", readTokenPath)
+    .option("--ca-file <file>", "The certificates to trust for it, as PEM (default: the system's)", (typed) =>
+      typedPath(typed),
+    )
     .option("--ssh <host>", "Go through this host: HOST, USER@HOST or ssh://USER@HOST:PORT", parser("--ssh", sshHost))
-    .action((name: string, { url, tokenFile, ssh }: Omit<Context, "name">) => add({ name, url, tokenFile, ssh }));
+    .action((name: string, { url, tokenFile, caFile, ssh }: Omit<Context, "name">) =>
+      add({ name, url, tokenFile, caFile, ssh }),
+    );
   named("use", `Send later commands to a context; \`${LOCAL}\` is this machine's scheduler`).action(use);
   context.command("list").description("List the contexts").action(list);
   named("remove", "Forget a context; its token file stays").action(remove);
@@ -61,13 +69,18 @@ function readTokenPath(typed: string): string {
   return typedPath(typed);
 }
 
-function viewOf({ name, url, ssh, tokenFile }: Partial<Context> & { name: string }, current: string): ContextView {
-  return { name, current: name === current, url: url ?? null, ssh: ssh ?? null, tokenFile: tokenFile ?? null };
+function viewOf(
+  { name, url, ssh, tokenFile, caFile }: Partial<Context> & { name: string },
+  current: string,
+): ContextView {
+  return { name, current: name === current, url: url ?? null, ssh: ssh ?? null, tokenFile: tokenFile ?? null, caFile };
 }
 
 function add(context: Context): void {
-  const { name, url, tokenFile, ssh } = context;
+  const { name, url, tokenFile, caFile, ssh } = context;
   if (name === LOCAL) throw new Refusal(`the name ${LOCAL} stands for this machine's scheduler. Choose another.`);
+  if (caFile && url.startsWith("http:")) throw new Refusal("--ca-file: an http:// address has no certificate");
+  if (caFile) readCertificates(caFile);
   const { current, contexts } = readContexts();
   if (tokenFile && adoptTokenFile(tokenFile)) note(`Others had rights to ${safe(tokenFile)}. Now only its owner has.`);
   const others = contexts.filter((other) => other.name !== name);
@@ -98,6 +111,7 @@ function list(): void {
         { title: "url", cell: ({ url }) => url ?? "this machine's scheduler", shrinkTo: 24 },
         { title: "ssh", cell: ({ ssh }) => ssh, shrinkTo: 12 },
         { title: "token file", cell: ({ tokenFile }) => tokenFile, shrinkTo: 12 },
+        { title: "ca file", cell: ({ caFile }) => caFile, shrinkTo: 12 },
       ],
     ),
   );

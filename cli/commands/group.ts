@@ -16,8 +16,13 @@ interface SetOptions {
   parallel?: number;
   slotEnv?: string[];
   users?: string[];
+  overflow?: string[];
+  overflowAfter?: number;
   unset?: string[];
 }
+
+const { overflow, overflowAfter } = groupEditSchema.shape;
+const REMOVABLE = { ...groupDefaultsSchema.shape, overflow, overflowAfter };
 
 const readName = parser("group", nameSchema);
 
@@ -41,12 +46,23 @@ export function register(program: Command): void {
       "Only these users and admins may use it; '' opens it to all",
       listParser("--users", groupEditSchema.shape.users),
     )
+    .option(
+      "--overflow <peers>",
+      "Move waiting runs to the first of these peers that has room; '' ends that",
+      listParser("--overflow", overflow),
+    )
+    .option(
+      "--overflow-after <duration>",
+      "How long a run waits before it moves (at first: 1m)",
+      parser("--overflow-after", overflowAfter),
+    )
     .option("--unset <default>", "Remove a default, such as timeout (repeatable)", collect)
     .addHelpText(
       "after",
       examples(
         "group set io --parallel 2 --slot-env 0:DISK=/mnt/a --slot-env 1:DISK=/mnt/b",
         "group set vision --users ada,bob",
+        "group set default --overflow lab,cloud --overflow-after 5m",
       ),
     );
   const only = ["--env", "--env-file", "--timeout", "--retries", "--image", "--gpus", "--gpu-type"];
@@ -78,6 +94,8 @@ async function setGroup(name: string, options: SetOptions, command: Command): Pr
     ...(await specFromFlags(command, [])),
     parallel: options.parallel,
     users: options.users,
+    ...(options.overflow && { overflow: options.overflow }),
+    ...(options.overflowAfter !== undefined && { overflowAfter: options.overflowAfter }),
     slotEnv: options.slotEnv && readSlotVariables(options.slotEnv),
   };
   const client = connect();
@@ -95,9 +113,9 @@ async function warnOfStrangers(client: Client, names: string[]): Promise<void> {
 }
 
 function defaultNamed(typed: string): string {
-  const field = fieldNamed(groupDefaultsSchema.shape, typed);
+  const field = fieldNamed(REMOVABLE, typed);
   if (field) return field;
-  const known = Object.keys(groupDefaultsSchema.shape).join(", ");
+  const known = Object.keys(REMOVABLE).join(", ");
   throw new Refusal(
     `--unset: expected one of ${known}, not ${quote(typed)}. For a variable, use \`slotwise env unset\`.`,
   );

@@ -81,7 +81,7 @@ async function add(name: string, flags: AddFlags, command: Command): Promise<voi
   // This command's --url is the peer's. One before the verb still names the scheduler.
   invocation().url = command.parent?.optsWithGlobals<{ url?: string }>().url;
   const client = connect();
-  const ca = caFile === undefined ? undefined : await readCertificates(caFile);
+  const ca = caFile === undefined ? undefined : readCertificates(typedPath(caFile));
   let { tokenFile } = flags;
   if (tokenFile !== undefined && (await runsOnThisMachine(client))) {
     tokenFile = typedPath(tokenFile);

@@ -48,6 +48,7 @@ export function register(program: Command): void {
         "run --upload . --gpus 1 -- python train.py",
         "run --sweep lr=1e-3,1e-4 --seed -- python train.py --lr {{param.lr}}",
         "run --wait --shell 'nvidia-smi | head'",
+        "run --at cloud --upload . --gpus 8 -- python train.py",
         "run --file pipeline.yaml",
       ),
     );

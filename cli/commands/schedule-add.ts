@@ -89,7 +89,7 @@ async function add(name: string, options: Options, command: Command): Promise<vo
     OWN.flatMap((field) => (options[field] === undefined ? [] : [[field, options[field]]])),
   );
   const definition = { ...spec, ...own, on: triggerOf(options) };
-  await folders.settle(definition);
+  await folders.settleSchedule(definition);
   const saved = await namingFlags(command, client.schedules.set(name, definition));
   warnOfHabits(definition, folders);
   const verb = { created: "Created", updated: "Replaced", unchanged: "No change to" }[saved.outcome];

@@ -13,6 +13,12 @@ import { asTyped, checked, choiceOption, fieldsIn, parser } from "../values.ts";
 import { userTable } from "../views/people.ts";
 
 const { role: _, ...removable } = userEditSchema.shape;
+const REMOVABLE = "share, max-gpus, max-priority, iam, tasks or group";
+
+interface Flags extends UserEdit {
+  task?: string[];
+  unset?: UserEdit;
+}
 
 export function register(program: Command): void {
   const user = program
@@ -28,17 +34,18 @@ export function register(program: Command): void {
       examples(
         "user add ada --role admin > ada.token",
         "user add ci --max-gpus 2 --iam 'arn:aws:iam::123456789012:role/ci'",
+        "user add partner --role peer --task federated-train --group shared > partner.token",
       ),
     )
-    .action(async (name: string, options: UserEdit) => {
-      const added = await connect().users.add(name, fieldsIn(options, userEditSchema.shape));
+    .action(async (name: string, options: Flags) => {
+      const added = await connect().users.add(name, settingsIn(options));
       show(added, `Added ${added.name} with the role ${added.role}.`);
     });
   addSettings(named("set", "Change the given settings of a user"))
-    .option("--unset <setting>", "Remove share, max-gpus, max-priority or iam (repeatable)", addRemoval)
+    .option("--unset <setting>", `Remove ${REMOVABLE} (repeatable)`, addRemoval)
     .addHelpText("after", examples("user set ada --share 2 --max-priority 10", "user set ada --unset max-gpus"))
-    .action(async (name: string, { unset = {}, ...options }: UserEdit & { unset?: UserEdit }) => {
-      const settings = fieldsIn(options, userEditSchema.shape);
+    .action(async (name: string, { unset = {}, ...options }: Flags) => {
+      const settings = settingsIn(options);
       const both = Object.keys(unset).find((field) => field in settings);
       if (both) throw new Refusal(`${both} is both given and named by --unset`);
       show(await connect().users.set(name, { ...unset, ...settings }));
@@ -56,20 +63,32 @@ export function register(program: Command): void {
       show(rotated, `The old token of ${rotated.name} no longer works.`);
     },
   );
-  named("remove", "Remove a user. Their runs go on, and their schedules start no more").action(async (name: string) => {
-    const removal = await connect().users.remove(name);
-    report(removal, () => `Removed ${removal.removed}.`);
-    for (const warning of removal.warnings ?? []) warn(warning);
-  });
+  named("remove", "Remove a user. Their runs go on, unless a peer sent them, and their schedules start no more").action(
+    async (name: string) => {
+      const removal = await connect().users.remove(name);
+      report(removal, () => `Removed ${removal.removed}.`);
+      for (const warning of removal.warnings ?? []) warn(warning);
+    },
+  );
+}
+
+function settingsIn({ task, ...options }: Flags): UserEdit {
+  return { ...fieldsIn(options, userEditSchema.shape), ...(task && { tasks: task }) };
 }
 
 function addSettings(command: Command): Command {
-  const { share, maxGpus, maxPriority, iam } = removable;
+  const { share, maxGpus, maxPriority, iam, tasks, group } = removable;
   const addPattern = (text: string, earlier?: UserEdit["iam"]) =>
     checked(asTyped("--iam", text), iam, [...(earlier ?? []), text]);
+  const addTask = (text: string, earlier?: UserEdit["tasks"]) =>
+    checked(asTyped("--task", text), tasks, [...(earlier ?? []), text]);
   return command
     .addOption(
-      choiceOption("--role <role>", "A viewer reads, a member also runs their own work (at first: member)", ROLES),
+      choiceOption(
+        "--role <role>",
+        "A viewer reads, a member also runs their own work, a peer only starts its tasks (at first: member)",
+        ROLES,
+      ),
     )
     .option("--share <weight>", "Their weight in fair share (at first: 1)", parser("--share", share))
     .option("--max-gpus <n>", "The most GPUs that their runs hold at once", parser("--max-gpus", maxGpus))
@@ -78,12 +97,16 @@ function addSettings(command: Command): Command {
       "The highest priority that they may give a run",
       parser("--max-priority", maxPriority),
     )
-    .option("--iam <arn-pattern>", "On AWS: who counts as them; * stands for any text (repeatable)", addPattern);
+    .option("--iam <arn-pattern>", "On AWS: who counts as them; * stands for any text (repeatable)", addPattern)
+    .option("--task <tasks...>", "For a peer: all the tasks that it may start, by name or id (repeatable)", addTask)
+    .option("--group <name>", "Where the jobs that their own scheduler sends here run", parser("--group", group))
+    .option("--may-read", "For a peer: let it read the logs and outputs of what it starts")
+    .option("--no-may-read", "Keep those from it (as at first)");
 }
 
 function addRemoval(typed: string, earlier: UserEdit = {}): UserEdit {
   const field = fieldNamed(removable, typed);
-  if (!field) throw new Refusal(`--unset: expected share, max-gpus, max-priority or iam, not ${quote(typed)}`);
+  if (!field) throw new Refusal(`--unset: expected ${REMOVABLE}, not ${quote(typed)}`);
   return { ...earlier, [field]: null };
 }
 
@@ -91,7 +114,9 @@ function addRemoval(typed: string, earlier: UserEdit = {}): UserEdit {
 function show(user: UserView & { token?: string; warnings?: string[] }, done = ""): void {
   if (user.token !== undefined) {
     makeOutputPrivate();
-    note(`${done} This token is not shown again. It goes in SLOTWISE_TOKEN, or in a context's --token-file.`);
+    note(
+      `${done} This token is not shown again. It goes in SLOTWISE_TOKEN, or in the --token-file of a context or a peer.`,
+    );
   }
   report(user, () => user.token ?? userTable([user]));
   for (const warning of user.warnings ?? []) warn(warning);

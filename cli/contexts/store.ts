@@ -18,6 +18,7 @@ const contextSchema = z.object({
   name: nameKey,
   url: z.string(),
   tokenFile: z.string().optional(),
+  caFile: z.string().optional(),
   ssh: sshHost.optional(),
 });
 export type Context = z.output<typeof contextSchema>;

@@ -47,6 +47,9 @@ function remoteTrouble(error: unknown, isLocalMode = false): Finding {
   if (/^cannot reach .*\bssh\b/.test(summary)) {
     return scheduler(messageOf(error).split("\n").slice(1).at(-1) ?? "Install OpenSSH's client.");
   }
+  if (summary.includes("certificate is not trusted"))
+    return scheduler("Get its certificate from its admin, and give that to `slotwise context add --ca-file`.");
+  if (summary.includes("its certificate")) return scheduler("Check the URL and the clock here, or tell its admin.");
   if (summary.startsWith("cannot sign in")) return credentials("Set that variable, or correct the URL.");
   if (status === 401) return credentials(newToken());
   if (status === 403 && isLocalMode) return credentials("Ask an admin for that role.");

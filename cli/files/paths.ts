@@ -24,11 +24,12 @@ export function anchorField(field: string, value: unknown, { folder, hostProcess
     );
   }
   if (typeof value !== "string" || value === "") return value;
+  if (field === "caFile" || (field === "tokenFile" && hostProcesses)) return typedPath(value, folder);
   if (folders && field === "upload" && !ARCHIVE_NAME.test(value))
     return folders.standIn(folder, typedPath(value, folder));
   if (!hostProcesses || (field !== "cwd" && field !== "logDir") || value.startsWith("s3://")) return value;
-  const mayLieInUpload = field === "cwd" && !/^(\/|~\/|~$)/.test(value);
-  return folders && mayLieInUpload ? folders.standIn(folder, value) : typedPath(value, folder);
+  const mayLieElsewhere = field === "cwd" && !value.startsWith("/");
+  return folders && mayLieElsewhere ? folders.standIn(folder, value) : typedPath(value, folder);
 }
 
 function anchorSecret(reference: unknown, folder: string): unknown {

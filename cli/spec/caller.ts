@@ -23,6 +23,7 @@ const CALLER_VARIABLES = [
 
 /** Adds what lets a job start as it would from the submitter's shell, as far as that holds where it runs. */
 export function withCaller(spec: Spec, { hostProcesses, isOwn, elsewhere }: JobHost): Spec {
+  if (spec.at !== undefined) return spec;
   if (elsewhere && !namesFolder(spec, isAbsolute) && !spec.task) {
     const advice = "Give --upload . or an absolute --cwd there.";
     warn(`jobs run on ${elsewhere}, so this one will not start in your folder. ${advice}`);
@@ -32,9 +33,9 @@ export function withCaller(spec: Spec, { hostProcesses, isOwn, elsewhere }: JobH
   return { ...spec, caller: { cwd, ...(isOwn && { env: callerVariables() }) } };
 }
 
-function namesFolder({ cwd, upload, steps, parties }: Spec, counts: (cwd: string) => boolean = Boolean): boolean {
+function namesFolder({ at, cwd, upload, steps, parties }: Spec, counts: (cwd: string) => boolean = Boolean): boolean {
   const parts = Object.values<Spec>(steps ?? parties ?? {});
-  if (upload !== undefined || (cwd !== undefined && counts(cwd))) return true;
+  if (at !== undefined || upload !== undefined || (cwd !== undefined && counts(cwd))) return true;
   return parts.length > 0 && parts.every((part) => namesFolder(part, counts));
 }
 

@@ -82,6 +82,7 @@ export const SPEC_FLAGS: Record<string, SpecFlag[]> = {
   ],
   "Queueing:": [
     flag("--group <name>", "group", "The group to queue in (default: default)"),
+    flag("--at <peer>", "at", "Run all of it at this peer; --upload takes your code along"),
     flag("--slots <n>", "slots", "Slots of the group to take (default: 1)"),
     flag("--priority <n>", "priority", "Higher starts first (default: 0)"),
     flag("--limit <name[:weight]>", "limits", "Take from a named limit (repeatable)", limit),

@@ -4,14 +4,15 @@ import { SlotwiseError } from "../../client/errors.ts";
 import type { Client, Spec } from "../../client/index.ts";
 import type { Declarations } from "../../shared/contract/schema/apply.ts";
 import { mergeSpecs } from "../../shared/rules/spec/merge.ts";
-import { absolutePath } from "../absolute-path.ts";
+import { absolutePath, typedPath } from "../absolute-path.ts";
 import type { JobHost } from "../connect.ts";
 import { invocation } from "../invocation.ts";
 import { uploadShowingProgress } from "./upload.ts";
 
 /**
  * The folders that specs name, which can be settled only once a spec is whole and valid: an `upload` has to be packed
- * and sent, and a relative `cwd` lies in the upload if there is one. Until then each has a stand-in that passes for it.
+ * and sent, and a relative `cwd` lies in the upload if there is one, or at the peer that `at` names.
+ * Until then each has a stand-in that passes for it.
  */
 export class Folders {
   private readonly waiting = new Map<string, { base: string; path: string }>();
@@ -31,8 +32,8 @@ export class Folders {
   /** Replaces the stand-ins in a spec. `under` gives the spec that it will be laid over, by default its task's. */
   async settle(spec: Spec, under = () => this.taskSpec(spec.task)): Promise<void> {
     let base: Promise<Spec | undefined> | undefined;
-    const hasUpload = async (step?: string): Promise<boolean> => {
-      const isIn = (layer?: Spec) => Boolean(layer?.upload ?? (step && layer?.steps?.[step]?.upload));
+    const has = async (field: "upload" | "at", step?: string): Promise<boolean> => {
+      const isIn = (layer?: Spec) => Boolean(layer?.[field] ?? (step && layer?.steps?.[step]?.[field]));
       if (isIn(spec)) return true;
       base ??= under();
       return isIn(await base);
@@ -42,9 +43,18 @@ export class Folders {
       if (upload) part.upload = await this.archiveOf(absolutePath(upload.path, upload.base));
       for (const job of [part, ...Object.values(part.parties ?? {})]) {
         const cwd = this.waiting.get(job.cwd ?? "");
-        if (cwd) job.cwd = (await hasUpload(step)) ? cwd.path : absolutePath(cwd.path, cwd.base);
+        if (!cwd) continue;
+        const staysAsTyped = (await has("at", step)) || (!/^~(\/|$)/.test(cwd.path) && (await has("upload", step)));
+        job.cwd = staysAsTyped ? cwd.path : typedPath(cwd.path, cwd.base);
       }
     }
+  }
+
+  /** A schedule's `at` is a time, and names no peer. */
+  async settleSchedule(schedule: Spec, under?: () => Promise<Spec | undefined>): Promise<void> {
+    const { at: _, ...spec } = schedule;
+    await this.settle(spec, under);
+    Object.assign(schedule, spec);
   }
 
   /** A task that the file declares wins over a saved one of its name. */
@@ -56,7 +66,7 @@ export class Folders {
       await this.settle(task, original);
       declared.set(name, async () => mergeSpecs(await original(), task));
     }
-    for (const schedule of Object.values(schedules)) await this.settle(schedule, under(schedule));
+    for (const schedule of Object.values(schedules)) await this.settleSchedule(schedule, under(schedule));
   }
 
   /** The folder that was packed into an archive. */
@@ -70,14 +80,17 @@ export class Folders {
    */
   async sourcesOf(request: Spec, { hostProcesses, elsewhere }: JobHost): Promise<string[]> {
     const spec = mergeSpecs(await this.taskSpec(request.task), request);
-    const sourceOf = ({ upload = spec.upload, cwd = spec.cwd }: Spec): string | undefined => {
+    const sourceOf = ({ upload = spec.upload, cwd = spec.cwd, at = spec.at }: Spec): string | undefined => {
       if (upload !== undefined) return this.folderOf(upload);
-      if (elsewhere) return undefined;
+      if (elsewhere || at) return undefined;
       if (hostProcesses) return cwd ?? spec.caller?.cwd;
       return cwd === undefined && request.task === undefined ? invocation().cwd : undefined;
     };
-    const sources = Object.values<Spec>(spec.steps ?? { only: spec }).flatMap(({ upload, cwd, parties }) =>
-      Object.values<Spec>(parties ?? { only: {} }).map((party) => sourceOf({ upload, cwd: party.cwd ?? cwd })),
+    const sources = Object.values<Spec>(spec.steps ?? { only: spec }).flatMap(({ upload, cwd, at, parties }) =>
+      Object.values<Spec>(parties ?? { only: {} })
+        // A remote party runs its host's own code.
+        .filter((party) => !party.at)
+        .map((party) => sourceOf({ upload, at, cwd: party.cwd ?? cwd })),
     );
     const known = sources.filter((folder) => folder !== undefined).filter(isAbsolute);
     return known.length === sources.length ? [...new Set(known)] : [];

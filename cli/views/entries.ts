@@ -7,6 +7,7 @@ import type { Colour } from "../output.ts";
 import { type Column, table } from "../table.ts";
 import { commandLine } from "../text.ts";
 import { interruptionText } from "./attempt.ts";
+import { peersOf, silencesOf } from "./remote.ts";
 
 export function statusColour(status: Status): Colour | undefined {
   if (status === "succeeded") return "green";
@@ -56,7 +57,8 @@ function runDetail(run: RunView): string | undefined {
   const attempt = run.attempts.length > 1 ? `attempt ${run.attempts.length}` : "";
   const last = isEnded(run.status) ? undefined : run.attempts.at(-1);
   const spec = currentSpec(run);
-  const detail = [pairs(spec.params), attempt, run.reason ?? (last && interruptionText(last))]
+  const silences = silencesOf(last, (since) => `for ${elapsed(since, null)}`);
+  const detail = [silences, pairs(spec.params), attempt, run.reason ?? (last && interruptionText(last))]
     .filter(Boolean)
     .join("; ");
   const command = whatRuns(spec);
@@ -73,12 +75,19 @@ function held(entry: EntryView, what: "slots" | "cards"): string | undefined {
   return entry.kind === "run" && isActive(entry.status) ? slotList(entry.attempts.at(-1)?.[what] ?? []) : undefined;
 }
 
+function whereItIs(entry: EntryView): string | undefined {
+  if (entry.kind !== "run") return undefined;
+  const hasPlace = isActive(entry.status) || isEnded(entry.status);
+  return (hasPlace && peersOf(entry.attempts.at(-1))) || currentSpec(entry).at;
+}
+
 export const entryColumns = {
   id: { title: "id", cell: ({ id }) => id },
   status: { title: "status", cell: ({ status }) => status, colour: ({ status }) => statusColour(status) },
   name: { title: "name", cell: ({ name }) => name, shrinkTo: 10 },
   user: { title: "user", cell: ({ user }) => user, shrinkTo: 8 },
   group: { title: "group", cell: ({ group }) => group, shrinkTo: 8 },
+  at: { title: "at", cell: whereItIs, shrinkTo: 8 },
   slot: { title: "slot", cell: (entry) => held(entry, "slots"), shrinkTo: 5 },
   gpu: { title: "gpu", cell: (entry) => held(entry, "cards"), shrinkTo: 5 },
   time: { title: "time", cell: timeTaken },

@@ -9,6 +9,10 @@ export function userTable(users: UserView[]): string {
     { title: "share", cell: ({ share }) => share },
     { title: "max gpus", cell: ({ maxGpus }) => maxGpus },
     { title: "max priority", cell: ({ maxPriority }) => maxPriority },
+    // An earlier release's answer has none of these three.
+    { title: "tasks", cell: ({ tasks }) => tasks?.join(), shrinkTo: 16 },
+    { title: "group", cell: ({ group }) => group },
+    { title: "may read", cell: ({ mayRead }) => (mayRead ? "yes" : undefined) },
     { title: "iam", cell: ({ iam }) => iam.join(" "), shrinkTo: 24 },
   ]);
 }

@@ -16,6 +16,13 @@ function defaults({ timeout, retries, image, gpus, gpuType }: GroupView): string
   return pairs(Object.fromEntries(Object.entries(all).filter(([, value]) => value !== undefined)));
 }
 
+function overflowOf({ overflow = [], overflowAfter }: GroupView): string {
+  return (
+    overflow.join() +
+    (overflow.length > 0 && overflowAfter !== undefined ? ` after ${formatDuration(overflowAfter)}` : "")
+  );
+}
+
 function variableNames({ env, slotEnv }: GroupView): string {
   return [...new Set([env, ...Object.values(slotEnv)].flatMap(Object.keys))].join(" ");
 }
@@ -38,6 +45,7 @@ export function groupTable(groups: GroupView[]): string {
     ...SLOT_COLUMNS,
     { title: "slot:run", cell: holders, shrinkTo: 10 },
     { title: "users", cell: ({ users }) => users?.join(), shrinkTo: 10 },
+    { title: "overflow", cell: overflowOf, shrinkTo: 10 },
     { title: "defaults", cell: defaults, shrinkTo: 10 },
     { title: "variables", cell: variableNames, shrinkTo: 10 },
   ]);

@@ -12,6 +12,7 @@ import {
 import { type Column, details, table } from "../table.ts";
 import { interruptionOf } from "./attempt.ts";
 import { elapsed, pairs, slotList, statusColour, whatRuns } from "./entries.ts";
+import { placesOf, silencesOf } from "./remote.ts";
 
 type Details = Parameters<typeof details>[0];
 
@@ -57,11 +58,18 @@ function specDetails({ seed, output, outputDir }: RunView, spec: Spec): Details 
   return [
     [spec.command ? "command" : "shell", whatRuns(spec)],
     ...Object.entries(spec.parties ?? {}).flatMap(
-      ([name, party]): Details => [
-        [`party ${name}`, whatRuns(party) ?? whatRuns(spec)],
-        ["  needs", partyResourcesText(party)],
-      ],
+      ([name, party]): Details =>
+        party.at
+          ? [
+              [`party ${name}`, `task ${party.task} at ${party.at}`],
+              ["  params", pairs(party.params)],
+            ]
+          : [
+              [`party ${name}`, whatRuns(party) ?? whatRuns(spec)],
+              ["  needs", partyResourcesText(party)],
+            ],
     ),
+    ["at", spec.at],
     ["setup", spec.setup],
     ["mounts", spec.mounts?.join(", ")],
     ["folder", spec.cwd ?? spec.caller?.cwd],
@@ -97,6 +105,7 @@ const OUTCOME_COLUMNS: Column<AttemptView | JobView>[] = [
     colour: (row) => (interruption(row) ? "yellow" : statusColour(row.status)),
   },
   { title: "exit", cell: ({ exitCode }) => exitCode },
+  { title: "at", cell: (row) => placesOf(isJob(row) ? [row] : row.jobs), shrinkTo: 12 },
   { title: "slot", cell: ({ slots }) => slotList(slots) },
   // A 0.1 deployment's answer has neither list.
   { title: "gpu", cell: (row) => slotList((isJob(row) ? row.gpus : row.cards) ?? []) },
@@ -123,6 +132,7 @@ export function describeRun(run: RunView, number?: number): string {
   ]);
   const summary = details([
     ...commonDetails(run, attempt?.git),
+    ["peer", silencesOf(run.attempts.at(-1), (since) => `since ${localTime(since)}`), "yellow"],
     ["spec of", number === undefined ? undefined : `attempt ${number}`, "bold"],
     ...specDetails(run, spec),
     ...recordDetails(run, attempt),

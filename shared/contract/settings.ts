@@ -77,6 +77,8 @@ export interface Settings extends JobIdentity {
   groupIdentities?: Record<string, JobIdentity>;
   /** Patterns of the callers who are admins whatever the list of users says. */
   admins?: string[];
+  /** The ARNs of the roles that other accounts assume. Each counts only as a user whose `iam` has that very role. */
+  partners?: string[];
   jobTags?: Record<string, string>;
   jobLogGroup: string;
   /** Holds uploads. */

@@ -81,6 +81,10 @@ export const applyReport = z.object({
     .array(z.object({ kind: z.enum(["user", "policy", "budget"]), name: z.string(), outcome }))
     .optional()
     .describe("Present if users, the policy or budgets were declared."),
+  peerChanges: z
+    .array(z.object({ kind: z.literal("peer"), name: z.string(), outcome }))
+    .optional()
+    .describe("Present if peers were declared."),
   warnings: z.array(z.string()).optional(),
 });
 

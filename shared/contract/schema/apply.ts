@@ -3,6 +3,7 @@ import { bounds } from "../bounds.ts";
 import { nameKey } from "./fields.ts";
 import { groupEditSchema, limitEditSchema, type limitSize } from "./group.ts";
 import { budgetSchema, policyEditSchema } from "./money.ts";
+import { peerInFileSchema, peerSchema } from "./peer.ts";
 import { scheduleSchema } from "./schedule.ts";
 import { TASK_ID, taskSpecSchema } from "./task.ts";
 import { userEditSchema, userKey } from "./user.ts";
@@ -29,6 +30,7 @@ const sizeOrCap = z.preprocess(
 
 export const applySchema = z
   .strictObject({
+    peers: mayBeBlank(z.record(nameKey, peerSchema)),
     groups: mayBeBlank(z.record(nameKey, mayBeBlank(groupEditSchema))),
     limits: mayBeBlank(z.record(nameKey, sizeOrCap)),
     tasks: mayBeBlank(z.record(taskKey, taskSpecSchema)),
@@ -38,6 +40,10 @@ export const applySchema = z
     budgets: mayBeBlank(z.record(nameKey, budgetSchema)),
   })
   .partial();
+
+export const applyFileSchema = applySchema.extend({
+  peers: mayBeBlank(z.record(nameKey, peerInFileSchema)).optional(),
+});
 
 export type Declarations = z.output<typeof applySchema>;
 export type DeclarationsInput = z.input<typeof applySchema>;

@@ -10,13 +10,13 @@ export const REVOKED_PROBLEM = "urn:slotwise:revoked";
 /** Tells one scheduler from every other. Parties reserve at their peers in the order of these. */
 export const schedulerId = z.string().regex(/^[0-9a-f]{32}$/);
 
+export const HOST = /^[A-Za-z0-9:][A-Za-z0-9.:-]{0,252}$/;
+
+export const EXTERNAL_ID = /^[\w+=,.@:/-]{2,1224}$/;
+
 /** Where a party listens. */
 export const endpointSchema = z.object({
-  address: z
-    .string()
-    .regex(/^[A-Za-z0-9:][A-Za-z0-9.:-]{0,252}$/)
-    .optional()
-    .describe("Absent where it is known only once the job runs."),
+  address: z.string().regex(HOST).optional().describe("Absent where it is known only once the job runs."),
   port: z.int().min(1).max(65_535),
 });
 export type Endpoint = z.output<typeof endpointSchema>;
@@ -28,7 +28,7 @@ export const peerSchema = z
     tokenFile: matching(/^\/.{1,1000}$/, "an absolute path").optional(),
     tokenSecret: matching(/^[!-~]{1,2048}$/, "a secret's ARN or name").optional(),
     roleArn: matching(/^arn:aws[\w-]*:iam::\d{12}:role\/[!-~]{1,600}$/, "the ARN of an IAM role").optional(),
-    externalId: matching(/^[\w+=,.@:/-]{2,1224}$/, "an external id").optional(),
+    externalId: matching(EXTERNAL_ID, "an external id").optional(),
     ca: z
       .string()
       .max(32_768)
@@ -39,4 +39,9 @@ export const peerSchema = z
     ({ tokenFile, tokenSecret, roleArn }) => [tokenFile, tokenSecret, roleArn].filter(Boolean).length === 1,
     "give one of tokenFile, tokenSecret and roleArn",
   );
+
+/** In a file, the CLI reads the certificates. */
+export const peerInFileSchema = peerSchema.safeExtend({
+  caFile: z.string().min(1).optional().describe("A PEM file, in place of `ca`."),
+});
 export type PeerAddress = z.output<typeof peerSchema>;

@@ -3,11 +3,13 @@ import { formerUserKey, USERS } from "../../ports/keys.ts";
 import { Table, type TablePorts } from "../../ports/table.ts";
 import type { Allotment } from "../../rules/money/policy.ts";
 import { isSameUser } from "../../rules/people/access.ts";
+import { closenessOf } from "../../rules/people/iam.ts";
 import {
   type Author,
   CONSOLE,
   type Credentials,
   identify,
+  identifyPartner,
   type Principal,
   principalFor,
   SYSTEM,
@@ -33,9 +35,16 @@ export async function updateUsers(
 }
 
 export async function authenticate(ports: TablePorts, credentials: Credentials): Promise<Principal> {
-  const principal = identify(await readUsers(ports), credentials, ports.settings.admins);
+  const [users, { admins, partners }] = [await readUsers(ports), ports.settings];
+  const arn = ("arn" in credentials && credentials.arn) || "";
+  const partner = partners?.find((role) => closenessOf(role, arn) !== undefined);
+  const principal = partner ? identifyPartner(users, arn, partner) : identify(users, credentials, admins);
   if (principal) return principal;
   if (!("arn" in credentials)) throw unknownToken();
+  if (partner) {
+    const command = `slotwise user add NAME --role peer --iam ${partner}`;
+    throw new Refusal(`this role is not a user here yet. An admin adds it with \`${command}\`.`, "forbidden");
+  }
   throw new Refusal(
     `${credentials.arn ?? "the caller"} is not a user here, and every request needs the role viewer at least. ` +
       "An admin adds one with `slotwise user add NAME --iam ARN`.",

@@ -1,6 +1,6 @@
 import type { Role } from "../../contract/schema/role.ts";
 import { isSameUser } from "./access.ts";
-import { closenessOf, nameInArn, personInArn } from "./iam.ts";
+import { callersOf, closenessOf, nameInArn, personInArn } from "./iam.ts";
 
 /** What an admin has settled for the jobs that somebody's own scheduler sends here. */
 interface Terms {
@@ -79,6 +79,15 @@ export function identify(users: User[], credentials: Credentials, admins: string
   // A pattern for guests or members may match an admin's session too, which must not act as those.
   const name = isBuiltIn && matched?.role !== "admin" ? undefined : matched?.name;
   return { ...principalFor(users, { user: name ?? nameInArn(arn), isBuiltIn }), caller: arn };
+}
+
+/**
+ * Another account's scheduler. It is never an admin for want of users, or by a pattern that was meant for the team:
+ * it is only the user who has its very role.
+ */
+export function identifyPartner(users: User[], arn: string, role: string): Principal | undefined {
+  const user = users.find(({ iam }) => iam?.some((pattern) => callersOf(pattern) === callersOf(role)))?.name;
+  return user === undefined ? undefined : { ...principalFor(users, { user }), caller: arn };
 }
 
 /** The closest match wins: a whole ARN, then a user's own name, then the pattern that spells out the most. */

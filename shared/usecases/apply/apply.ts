@@ -6,6 +6,7 @@ import type { Context } from "../../engine/context.ts";
 import type { Principal } from "../../rules/people/principal.ts";
 import { unknownUserWarnings } from "../people/users.ts";
 import { type Planned, planGroups, planLimits, planSchedules, planTasks } from "./plan.ts";
+import { planPeers } from "./plan-peers.ts";
 import { planTeam } from "./plan-team.ts";
 
 /** Creates or updates what is declared, and removes nothing. Everything is checked before the first write. */
@@ -24,6 +25,7 @@ export async function applyDeclarations(
     );
   }
   const { users, policy, budgets } = await planTeam(context, principal, declarations);
+  const peers = await planPeers(context, principal, declarations.peers ?? {});
   const ofLimits = await planLimits(context, principal, limits, Object.keys(groups));
   // A cap names its groups, so it comes after them.
   const isCap = ({ change }: Planned): boolean => limits[change.name]?.gpusOf !== undefined;
@@ -36,17 +38,26 @@ export async function applyDeclarations(
   const timed = await planSchedules(context, principal, schedules, { groups, limits, tasks: specs });
   const team = [users, policy, budgets];
   const teamChanges = team.flatMap((plan) => plan.changes);
-  const warnings = [...team.flatMap((plan) => plan.warnings), ...(await strangersIn(context, declarations))];
+  const warnings = [
+    ...[...team, peers].flatMap((plan) => plan.warnings),
+    ...(await strangersIn(context, declarations)),
+  ];
 
   const carryOut = async ({ change, write }: Planned): Promise<Planned["change"]> =>
     dryRun || !write ? change : { ...change, ...(await write()) };
   // In this order, whatever exists after an interruption has all that it refers to. Applying again finishes the rest.
-  if (!dryRun) for (const { write } of [users, policy]) await write?.();
+  if (!dryRun) for (const { write } of [users, policy, peers]) await write?.();
   const changes = await pMap(queues, carryOut, { concurrency: 1 });
   if (!dryRun) await budgets.write?.();
   changes.push(...(await pMap(planned, carryOut, { concurrency: 1 })));
   changes.push(...(await pMap(timed, carryOut, { concurrency: 8 })));
-  return { dryRun, changes, ...(teamChanges.length > 0 && { teamChanges }), ...(warnings.length > 0 && { warnings }) };
+  return {
+    dryRun,
+    changes,
+    ...(teamChanges.length > 0 && { teamChanges }),
+    ...(peers.changes.length > 0 && { peerChanges: peers.changes }),
+    ...(warnings.length > 0 && { warnings }),
+  };
 }
 
 /** Warnings of the names in groups' restrictions that are neither users nor about to be. */

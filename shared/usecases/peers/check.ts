@@ -79,7 +79,7 @@ export function diagnose({ roleArn }: PeerAddress, { message, status = 0, kind }
     return problem(`AWS finds this scheduler's clock wrong: ${said}`, "Have this machine keep time by NTP.");
   if (status === 401 || status === 403) {
     const mend = roleArn
-      ? "Its admin lists this account under the construct's `partners`."
+      ? "Its admin lists this account in the construct's `partners`, and adds that role as a user."
       : "Ask its admin for a token of the role peer or member, and put that in the token's file or secret.";
     const what = roleArn ? "role" : "token";
     return problem(
@@ -114,10 +114,10 @@ function mendsWith(again: string): [cause: RegExp, mend: string][] {
     ],
     [/does not speak TLS/, "Its admin starts it with --tls-cert and --tls-key."],
     [/the token file/, "Put the token that its admin gave you in that file, where the scheduler can read it."],
-    [/the secret/, "Put the token alone in that secret. On AWS, name the secret in the construct's `peers`."],
+    [/the secret/, "Put the token alone in that secret. On AWS, name it in the construct's `peerSecrets`."],
     [
       /assume the role/,
-      "Check the role and --external-id with its admin. On AWS, name both in the construct's `peers`.",
+      "Check the role and --external-id with its admin. On AWS, name the role in the construct's `peerRoles`.",
     ],
   ];
 }

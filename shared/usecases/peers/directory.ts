@@ -41,6 +41,11 @@ export function checkAddress({ settings }: Context, address: PeerAddress): PeerA
   return { ...address, url: url.origin + path, ca: ca === undefined ? undefined : certificatesIn("ca", ca) };
 }
 
+export function checkPeerCount(names: string[]): void {
+  if (new Set(names).size > bounds.peers)
+    throw new Refusal(`a scheduler has at most ${bounds.peers} peers. Remove one first.`, "too-large");
+}
+
 export interface PeerPlan {
   peer: Peer;
   replaced: boolean;
@@ -52,8 +57,7 @@ export async function planPeer(context: Context, name: string, given: PeerAddres
   const address = checkAddress(context, given);
   const peers = await readPeers(context);
   const before = peers.find((peer) => peer.name === name);
-  if (!before && peers.length >= bounds.peers)
-    throw new Refusal(`there are ${bounds.peers} peers, which is the most. Remove one first.`, "too-large");
+  checkPeerCount([name, ...peers.map((peer) => peer.name)]);
   const twin = peers.find((peer) => peer.url === address.url && peer !== before);
   if (twin) throw new Refusal(`${address.url} is the peer ${quote(twin.name)} already`, "conflict");
 
