@@ -16,7 +16,9 @@ let calls: Call[];
 let events: any[];
 beforeAll(async () => {
   aws = synthesise();
-  operations = Object.entries(awsClients(aws.settings)).flatMap(([service, methods]) =>
+  // What reaching a peer needs is in test/infra/platform.test.ts.
+  const { peers, ...clients } = awsClients(aws.settings);
+  operations = Object.entries(clients).flatMap(([service, methods]) =>
     Object.keys(methods).map((method) => `${service}.${method}`),
   );
   const rehearsal = await rehearse(aws);

@@ -6,6 +6,7 @@ import { Slotwise } from "../../infra/index.ts";
 import { arn } from "./synthesise.ts";
 
 export const DISK_KEY = arn("kms", "key/0a1b2c3d-0a1b-0a1b-0a1b-0a1b2c3d4e5f");
+export const PEER_ROLE = "arn:aws:iam::210987654321:role/for-us";
 export const LOGIN = arn("secretsmanager", "secret:ghcr-a1B2c3");
 
 /** A platform team's deployment, in a stack that is in us-east-1. */
@@ -36,6 +37,16 @@ export function withEverySetting(stack) {
     diskKmsKey: DISK_KEY,
     deletionProtection: true,
     resolvers: { pick: arn("lambda", "function:pick") },
+    peers: {
+      lab: { url: "https://gpu.example.com:8470", tokenSecret: "peers/lab" },
+      cloud: { url: "https://a1.execute-api.eu-west-1.amazonaws.com", roleArn: PEER_ROLE, externalId: "agreed" },
+    },
+    peerSecrets: ["later/*"],
+    partners: {
+      clinic: { account: "210987654321", externalId: "clinic-42" },
+      office: { account: "arn:aws:iam::321098765432:role/workstation", externalId: "office-7", wholeRuns: true },
+    },
+    advertise: "relay.example.com",
     notifyEmail: "ml@example.com",
     groups: { medical: { parallel: 2, users: ["bob"] } },
     users: { ada: { role: "admin" }, bob: { maxGpus: 4 } },

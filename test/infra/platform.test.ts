@@ -4,11 +4,12 @@ import { join } from "node:path";
 import { Stack } from "aws-cdk-lib";
 import { beforeAll, describe, expect, it } from "vitest";
 import { SlotwiseStack } from "../../infra/index.ts";
+import { routes } from "../../shared/contract/api/routes.ts";
 import { prepareSubmit } from "../../shared/ports/batch/submit.ts";
 import { workersOf } from "../../shared/rules/spec/effective.ts";
 import { place } from "../../shared/rules/spec/placement.ts";
 import { temporaryFolder } from "../support/jobs.ts";
-import { DISK_KEY, LOGIN, withEverySetting } from "./every-setting.ts";
+import { DISK_KEY, LOGIN, PEER_ROLE, withEverySetting } from "./every-setting.ts";
 import { allows, arn, construct, deployed, HANDLERS, nagFindings, newApp, REGION } from "./synthesise.ts";
 
 let slotwise: ReturnType<typeof withEverySetting>;
@@ -259,4 +260,54 @@ it.each([
   [{ deletionProtection: true, retainData: false }, "deletionProtection: this keeps the data"],
 ])("refuses settings that cannot work: %#", (props, message) => {
   expect(() => construct(props)).toThrow(message);
+});
+
+describe("peers", () => {
+  it("lets a partner in by its external id, to the routes that it needs and no others", () => {
+    const [{ id: api }] = aws.all("ApiGatewayV2::Api");
+    const routesOf = (name) => {
+      const statements = aws.statements(`${resourceOf(slotwise.partnerRoles[name].node.defaultChild).id}.Arn`);
+      expect(statements.map(({ Action }) => Action)).toEqual(statements.map(() => "execute-api:Invoke"));
+      const may = ({ method, path }) =>
+        allows(
+          statements,
+          "execute-api:Invoke",
+          arn("execute-api", `${api}/$default/${method}${path.replace(/{\w+}/g, "x")}`),
+        );
+      return Object.values(routes)
+        .filter(may)
+        .map(({ path }) => path);
+    };
+    const forPeers = Object.values(routes)
+      .filter(({ permission }) => permission === "peer")
+      .map(({ path }) => path);
+    expect(routesOf("clinic")).toEqual(forPeers);
+    expect(routesOf("office").sort()).toEqual([...forPeers, "/v1/uploads"].sort());
+
+    const clinic = resourceOf(slotwise.partnerRoles.clinic.node.defaultChild);
+    expect(clinic.AssumeRolePolicyDocument.Statement).toMatchObject([
+      {
+        Principal: { AWS: "arn:aws:iam::210987654321:root" },
+        Condition: { StringEquals: { "sts:ExternalId": "clinic-42" } },
+      },
+    ]);
+    expect(aws.settings.partners).toContain(`${clinic.id}.Arn`);
+  });
+
+  it("lets the Lambdas use the peers' secrets and roles, and no others", () => {
+    for (const name of HANDLERS) {
+      const statements = aws.statements(aws.lambda(name).Role);
+      const reads = (secret) =>
+        allows(statements, "secretsmanager:GetSecretValue", arn("secretsmanager", `secret:${secret}-a1B2c3`));
+      expect(["peers/lab", "later/one", "peers/lab-2", "ghcr"].map(reads)).toEqual([true, true, false, false]);
+      expect([PEER_ROLE, `${PEER_ROLE}-2`].map((role) => allows(statements, "sts:AssumeRole", role))).toEqual([
+        true,
+        false,
+      ]);
+    }
+    expect(Object.keys(JSON.parse(aws.all("Custom::SlotwiseDeclarations")[0].Declarations).peers)).toEqual([
+      "lab",
+      "cloud",
+    ]);
+  });
 });
