@@ -1,0 +1,207 @@
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { describe, expect, it } from "vitest";
+import { OWN_ID } from "../../../../shared/ports/keys.ts";
+import { Table } from "../../../../shared/ports/table.ts";
+import { foreground } from "../../../../shared/usecases/wiring.ts";
+import { useLocal } from "../../../support/local.ts";
+import { holding, logsOf, setGroup, slotsFree } from "../../../support/runs.ts";
+
+/** A scheduler with a chosen place in the order, whose link can be cut and whose clock can be set forward. */
+async function site(digit: string, options = {}) {
+  const link = { isCut: false, skew: 0 };
+  const wrap = (services) => ({
+    ...services,
+    peers: {
+      ...services.peers,
+      send: (...request) => (link.isCut ? Promise.reject(new Error("cut")) : services.peers.send(...request)),
+    },
+  });
+  const h = await useLocal({ wrap, clock: { now: () => Date.now() + link.skew, sleep }, ...options });
+  await new Table().put(foreground(h.services), OWN_ID, { id: digit.repeat(32) });
+  return Object.assign(h, { link });
+}
+
+async function connect(from, name, to, user = {}) {
+  const { token } = await to.call("addUser", { body: { name: "them", ...user } });
+  const tokenFile = join(from.scratch, `${name}.token`);
+  writeFileSync(tokenFile, token);
+  await from.call("addPeer", { params: { name }, body: { url: to.local.url, tokenFile } });
+}
+
+/** `host` approves the task `part`, and pushes. */
+async function partners(task, [homeId, hostId] = ["1", "2"], terms = {}) {
+  const [home, host] = await Promise.all([site(homeId), site(hostId)]);
+  await host.call("addTask", { body: { name: "part", ...(typeof task === "function" ? task(host) : task) } });
+  await connect(home, "partner", host, { role: "peer", tasks: ["part"], group: "default", ...terms });
+  await connect(host, "initiator", home, { role: "peer" });
+  return { home, host };
+}
+
+const REMOTE = { at: "partner", task: "part" };
+const whyOf = async (h, id) => (await h.client.runs.why(id)).why;
+
+describe("a party at a peer", () => {
+  it.each([
+    ["after", ["1", "2"]],
+    ["before", ["2", "1"]],
+  ])("that comes %s home starts only with the others, and all know each other's ports", async (order, ids) => {
+    const shell = 'echo "$SLOTWISE_PARTY $SLOTWISE_PARTY_GUEST_PORT $SLOTWISE_PARTY_HOST_PORT $SLOTWISE_PARAM_LR"';
+    const { home, host } = await partners({ shell, params: { lr: "0" } }, ids, { mayRead: true });
+    const busy = await holding(host, {});
+    const parties = { guest: { shell }, host: { ...REMOTE, params: { lr: "{{param.lr}}" } } };
+    const id = await home.submit({ parties, params: { lr: "1e-3" } });
+    await home.until(async () =>
+      (await whyOf(home, id)).includes("party host is queued at peer partner (run 2 there)"),
+    );
+    const { used } = await home.client.groups.get("default");
+    expect([(await home.run(id)).status, used]).toEqual(order === "after" ? ["starting", 1] : ["waiting", 0]);
+    expect(home.local.runner.liveJobs()).toEqual([]);
+
+    busy.open();
+    const { status, attempts } = await home.ended(id);
+    expect([status, attempts.length]).toEqual(["succeeded", 1]);
+    expect(attempts[0].jobs).toMatchObject([{ at: null }, { at: "partner", remoteId: "2", slots: [] }]);
+    const guest = await logsOf(home, id);
+    expect(guest).toMatch(/^guest \d+ \d+ 1e-3\n$/);
+    expect(await logsOf(home, id, { party: "host" })).toBe(guest.replace("guest", "host"));
+  });
+
+  it("fails the run and stops the rest, and its retry finds its checkpoint", async () => {
+    const shell = 'cd "$SLOTWISE_OUTPUT_DIR"; [ -e mark ] || { touch mark; exit 3; }';
+    const { home } = await partners({ shell });
+    const gate = home.gate();
+    const id = await home.submit({
+      parties: { guest: { command: gate.command }, host: REMOTE },
+      retries: 1,
+      retryDelay: 0,
+    });
+    await home.until(async () => (await home.run(id)).attempts[1]?.jobs[1].status === "succeeded");
+    gate.open();
+    const { status, attempts } = await home.ended(id);
+    expect([status, attempts[0].reason]).toEqual(["succeeded", "party host: exit code 3 (at peer partner)"]);
+    await expect(logsOf(home, id, { party: "host" })).rejects.toThrow("peer partner refused");
+  });
+
+  it("is not taken for lost in a cut, frees the slots at home, and gets the cancel afterwards", async () => {
+    const { home, host } = await partners((h) => ({ command: h.gate().command }));
+    const gate = home.gate();
+    const id = await home.submit({ parties: { guest: { command: gate.command }, host: REMOTE } });
+    await Promise.all([gate.reached(), host.until(() => host.local.runner.liveJobs().length > 0)]);
+    home.link.isCut = true;
+    await home.client.runs.cancel(id);
+    await slotsFree(home);
+    home.link.skew = 3_600_000;
+    await home.local.reconcile();
+    expect(await whyOf(home, id)).toMatch(/is stopping .* holds no slot here; party host .* silent since .* \(cut\)/);
+    expect((await host.run("1")).status).toBe("running");
+
+    home.link.isCut = false;
+    await home.local.reconcile();
+    expect([(await host.ended("1")).status, (await home.ended(id)).status]).toEqual(["cancelled", "cancelled"]);
+  });
+
+  it("holds nothing on either side once a cut at the start has lasted", async () => {
+    const { home, host } = await partners({ command: ["true"] });
+    const busy = await holding(host, {});
+    const id = await home.submit({ parties: { guest: { command: ["true"] }, host: REMOTE } });
+    await home.until(async () => (await home.run(id)).attempts[0]?.jobs[1].remoteId);
+    home.link.isCut = true;
+    busy.open();
+    await host.untilStatus("2", "starting");
+    await home.local.reconcile();
+    home.link.skew = host.link.skew = 200_000;
+    await Promise.all([home.local.reconcile(), host.local.reconcile()]);
+    await Promise.all([slotsFree(home), slotsFree(host)]);
+    expect([(await home.run(id)).status, (await host.run("2")).reason]).toEqual([
+      "waiting",
+      expect.stringContaining("lease"),
+    ]);
+
+    home.link.isCut = false;
+    home.link.skew = host.link.skew = 300_000;
+    await home.local.reconcile();
+    expect((await home.ended(id)).attempts).toMatchObject([{ requeued: true }, { status: "succeeded" }]);
+  });
+
+  it("is refused where it makes no sense, here or by its peer", async () => {
+    const { home } = await partners({ command: ["true"] });
+    const submit = (host, more = {}) => home.submit({ parties: { guest: { command: ["true"] }, host, ...more } });
+    await expect(submit({ ...REMOTE, at: "partnre" })).rejects.toThrow('Did you mean "partner"?');
+    await expect(submit({ ...REMOTE, gpus: 1 })).rejects.toThrow("`gpus` is for the peer's task to say");
+    await expect(submit({ at: "partner" })).rejects.toThrow("give the `task`");
+    await expect(submit(REMOTE, { second: REMOTE })).rejects.toThrow("one party at most");
+    const { status, reason } = await home.ended(await submit({ ...REMOTE, task: "other" }));
+    expect([status, reason]).toEqual(["failed", expect.stringContaining("peer partner refused it")]);
+  });
+});
+
+describe("a whole run at a peer", () => {
+  async function pair() {
+    const [home, cloud] = await Promise.all([site("1"), site("2", { gpus: "0:24GB:l4,1:24GB:l4" })]);
+    await connect(home, "cloud", cloud);
+    await connect(cloud, "home", home, { role: "peer" });
+    return { home, cloud };
+  }
+
+  it("needs no slot at home, is retried there, and keeps its id, log, outputs and cost here", async () => {
+    const { home, cloud } = await pair();
+    await cloud.call("setPolicy", { body: { gpuPrices: { l4: 2 } } });
+    await setGroup(home, "default", { env: { TEAM: "vision" } });
+    await holding(home, {});
+    await home.submit({ command: ["true"], count: 20 });
+    const shell = 'cd "$SLOTWISE_OUTPUT_DIR"; echo "$TEAM"; sleep 0.02; [ -e mark ] || { touch mark; exit 1; }';
+    const id = await home.submit({ at: "cloud", shell, gpus: 1, retries: 1, retryDelay: 0 });
+    const next = await home.submit({ at: "cloud", shell: "exit 4", after: id, retries: 1, retryDelay: 0 });
+
+    expect((await home.ended(id)).attempts).toMatchObject([{ status: "succeeded", slots: [] }]);
+    expect(await home.ended(next)).toMatchObject({ status: "failed", exitCode: 4, attempts: [{ number: 1 }] });
+    expect(await logsOf(home, id)).toMatch(/^vision\n(.*\n)?vision\n$/);
+    expect(await home.client.outputs.list(id)).toMatchObject([{ path: "mark" }]);
+    const spent = async (h) =>
+      (await h.call("getUsageReport", { query: { since: "2020-01-01", by: "gpu-type" } })).rows[0];
+    const there = await spent(cloud);
+    expect(await spent(home)).toEqual({
+      gpuType: "l4",
+      gpuHours: expect.closeTo(there.gpuHours, 9),
+      usd: expect.closeTo(there.usd, 9),
+    });
+  });
+
+  it("overflows with its code, each member once, while a run of this machine's files stays", async () => {
+    const { home, cloud } = await pair();
+    const [code, marks] = [join(home.scratch, "code"), join(home.scratch, "marks")];
+    mkdirSync(code);
+    writeFileSync(join(code, "note"), "travelled");
+    const { sha256: upload } = await home.client.upload(code);
+    await setGroup(home, "default", { overflow: ["cloud"], overflowAfter: "0.3s" });
+    const busy = await holding(home, {});
+    const stays = await home.submit({ command: ["true"], caller: { cwd: code } });
+    const shell = `echo "$SLOTWISE_INDEX" >>${marks}; cp note "$SLOTWISE_OUTPUT_DIR"`;
+    const sweep = await home.submit({ upload, shell, count: 5 });
+
+    expect((await home.ended(sweep)).status).toBe("succeeded");
+    expect(readFileSync(marks, "utf8").split("\n").sort()).toEqual(["", "0", "1", "2", "3", "4"]);
+    expect(await cloud.client.runs.list({ status: ["succeeded"] })).toHaveLength(5);
+    const copy = join(home.scratch, "copy");
+    await home.client.outputs.get(sweep, copy);
+    expect(readdirSync(copy).map((index) => readFileSync(join(copy, index, "note"), "utf8"))).toEqual(
+      Array(5).fill("travelled"),
+    );
+    expect(await whyOf(home, stays)).toContain("it does not overflow, because it runs in a folder of this machine");
+    busy.open();
+    expect((await home.ended(stays)).attempts[0].jobs).toMatchObject([{ at: null }]);
+  });
+
+  it("stays at home if the peer cannot satisfy it, and says so", async () => {
+    const [home, small] = await Promise.all([site("1", { gpus: "0:80GB" }), site("2")]);
+    await connect(home, "small", small);
+    await expect(setGroup(home, "default", { overflow: ["large"] })).rejects.toThrow("unknown peer");
+    await setGroup(home, "default", { overflow: ["small"], overflowAfter: 0 });
+    await holding(home, { gpus: 1 });
+    const id = await home.submit({ command: ["true"], gpus: 1 });
+    await home.until(async () => /peer small refused it: .*has no GPUs/.test(await whyOf(home, id)));
+    expect(await home.run(id)).toMatchObject({ status: "queued", attempts: [] });
+  });
+});
