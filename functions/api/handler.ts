@@ -8,7 +8,6 @@ import { refuseIfRevoked } from "../../shared/engine/hosting/revoke.ts";
 import { audit } from "../../shared/engine/people/audit.ts";
 import { authenticate } from "../../shared/engine/people/users.ts";
 import type { Services } from "../../shared/ports/services.ts";
-import { may } from "../../shared/rules/people/access.ts";
 import type { Principal } from "../../shared/rules/people/principal.ts";
 import { isMap } from "../../shared/rules/spec/merge.ts";
 import { foreground } from "../../shared/usecases/wiring.ts";
@@ -84,9 +83,7 @@ async function principalOf(context: Context, event: ApiEvent): Promise<Principal
     if (error instanceof Refusal && isForPeers(event)) await refuseIfRevoked(context, credentials);
     throw error;
   });
-  // When the last user has gone, IAM alone lets a caller in.
-  const mayHost = (principal.isNamed || principal.isBuiltIn) && may(principal, "peer");
-  if (!mayHost && isForPeers(event)) await refuseIfRevoked(context, credentials);
+  if (isForPeers(event)) await refuseIfRevoked(context, credentials, principal);
   return principal;
 }
 

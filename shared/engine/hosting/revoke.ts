@@ -5,7 +5,8 @@ import { type Stored, Table, type TablePorts } from "../../ports/table.ts";
 import { hashOf } from "../../rules/hash.ts";
 import { losesHosting } from "../../rules/hosting/revocation.ts";
 import { REVOKED } from "../../rules/hosting/view.ts";
-import { type Credentials, findUser, identify, type User } from "../../rules/people/principal.ts";
+import { may } from "../../rules/people/access.ts";
+import { type Credentials, findUser, identify, type Principal, type User } from "../../rules/people/principal.ts";
 import { cancel } from "../../rules/runs/decide.ts";
 import type { Context } from "../context.ts";
 import { continueLater } from "../continue-later.ts";
@@ -87,20 +88,34 @@ async function carryOut(
 }
 
 export async function wasRevoked(ports: TablePorts, tokenHash: string): Promise<boolean> {
-  return (await revocationsOf(ports, { tokenHash })).length > 0;
+  return (await revocations.get(ports, revocationKey(tokenHash))) !== undefined;
 }
 
-async function revocationsOf(ports: TablePorts, credentials: Credentials): Promise<Stored<Revocation>[]> {
-  if ("login" in credentials) return [];
-  if ("tokenHash" in credentials) return revocations.getMany(ports, [revocationKey(credentials.tokenHash)]);
+/** Those that these credentials fall under. `principal` is whom they stand for now, if anybody. */
+async function revocationsOf(
+  ports: TablePorts,
+  credentials: Credentials,
+  principal: Principal = {},
+): Promise<Stored<Revocation>[]> {
+  if ("login" in credentials || principal.isBuiltIn) return [];
+  const mayHost = principal.isNamed && may(principal, "peer");
+  if ("tokenHash" in credentials)
+    return mayHost ? [] : revocations.getMany(ports, [revocationKey(credentials.tokenHash)]);
   const all = await revocations.all(ports, IAM_REVOCATIONS.pk, { prefix: IAM_REVOCATIONS.prefix });
-  return all.filter(({ value }) => identify([value.was], credentials));
+  const matching = all.filter(({ value }) => identify([value.was], credentials));
+  const present = mayHost && matching.length > 0 ? findUser(await readUsers(ports), principal.user) : undefined;
+  // A partner who is removed must not go on as whoever has a wider pattern.
+  return matching.filter(({ value }) => !present || identify([present, value.was], credentials)?.user !== present.name);
 }
 
-/** For credentials that no longer stand for a user who may host. An initiator believes this, so it waits for the last job's end. */
-export async function refuseIfRevoked(context: Context, credentials: Credentials): Promise<void> {
+/** An initiator takes `REVOKED_PROBLEM` for the end of its jobs, so that waits until the last of them has ended. */
+export async function refuseIfRevoked(
+  context: Context,
+  credentials: Credentials,
+  principal?: Principal,
+): Promise<void> {
   const states = [];
-  for (const stored of await revocationsOf(context, credentials))
+  for (const stored of await revocationsOf(context, credentials, principal))
     states.push(stored.value.isOver || (await carryOut(context, stored))?.isOver);
   const kind = "arn" in credentials ? "forbidden" : "unauthenticated";
   if (states.includes(false))

@@ -35,7 +35,7 @@ export async function submitRun(
   principal: Principal,
   request: Spec,
   { submittedBy, origin, git, driver, hosted, ...given }: SubmitOptions = {},
-): Promise<{ id: string; warnings: string[] }> {
+): Promise<{ id: string; warnings: string[]; isNew?: boolean }> {
   const fixedKey = driver === undefined ? hosted && hostedJobKey(principal, hosted.key) : executionKey(driver);
   const key = fixedKey ?? (given.key && (await submissionKey(context, principal, given.key, request)));
   // Two tries of one reservation may differ, as in the time that is left.
@@ -72,5 +72,5 @@ export async function submitRun(
       context.log.warn(`${entry.kind} ${id}: the reconciler takes over: ${messageOf(error)}`, { runId: id });
     });
   }
-  return { id, warnings };
+  return { id, warnings, isNew: created[0]?.isNew };
 }

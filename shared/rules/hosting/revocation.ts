@@ -2,7 +2,7 @@ import { may } from "../people/access.ts";
 import { callersOf } from "../people/iam.ts";
 import type { User } from "../people/principal.ts";
 
-/** What becomes of the credentials with which somebody could have jobs hosted. `now` is absent after a removal. */
+/** Whether a change to a user ends the runs that their scheduler has sent here. `now` is absent after a removal. */
 export function losesHosting(was: User, now: User | undefined): boolean {
   if (!may(was, "peer")) return false;
   if (!now || now.createdAt !== was.createdAt || !may(now, "peer")) return true;

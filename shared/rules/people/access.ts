@@ -18,7 +18,7 @@ export function isSameUser(one: string | null | undefined, other: string | null 
 
 /** Whether somebody may call a route with this `permission` and, with `thing`, do so to that. */
 export function may({ user, role }: Who, permission: Permission, thing?: Owned): boolean {
-  if (role === undefined || !ROLES_WITH[permission].includes(role)) return false;
+  if (role === undefined || !ROLES_WITH[permission]?.includes(role)) return false;
   return !thing || permission === "viewer" || role === "admin" || isSameUser(user, thing.user);
 }
 

@@ -67,9 +67,10 @@ export async function reserveHosted(
     folderOf: await folderFor(context, principal, reservation),
     leaseUntil: context.clock.now() + lease,
   };
-  const { id } = await discreetly(context, principal, party, () =>
+  const { id, isNew } = await discreetly(context, principal, party, () =>
     submitRun(context, principal, spec, { hosted, submittedBy: principal.caller }),
   );
+  if (!isNew) return renewLease(context, principal, key, lease);
   if (hosted.party) await holdEndpoint(context, hosted.party.endpoint, id);
   const given = party ? { party: party.name, task: party.task, params: party.params } : spec;
   await audit(context, principal, { action: "submit", target: id, detail: detailOf({ from, run, ...given }) });

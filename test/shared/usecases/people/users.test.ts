@@ -22,6 +22,22 @@ const FOR_MEMBERS = `submitRun previewRun editRun cancelRun holdRun releaseRun r
   editEnvironment addTask editTask setSchedule removeSchedule pauseSchedule resumeSchedule fireSchedule
   backfillSchedule postEvent apply startUpload`.split(/\s+/);
 
+const FOR_PEERS = `greet reserveHosted startHosted stopHosted pullHosted readHostedLog listHostedOutputs
+  readHostedOutput tellNews`.split(/\s+/);
+const ALLOWED = {
+  anyone: ["viewer", "peer", "member", "admin"],
+  viewer: ["viewer", "member", "admin"],
+  peer: ["peer", "member", "admin"],
+  member: ["member", "admin"],
+  admin: ["admin"],
+};
+
+function permissionOf(name: string, method: string) {
+  if (name === "whoami") return "anyone";
+  if (FOR_PEERS.includes(name)) return "peer";
+  return method === "GET" ? "viewer" : FOR_MEMBERS.includes(name) ? "member" : "admin";
+}
+
 const send = (url: string, method: string, token: string, body?: string) =>
   fetch(url, { method, headers: { authorization: `Bearer ${token}` }, body });
 
@@ -42,10 +58,11 @@ describe("roles", () => {
     const [viewer, admin] = [await add("vera", { role: "viewer" }), await add("ada", { role: "admin" })];
     await h.call("removeUser", { params: { name: "bob" } });
     const { paths }: any = await viewer.call("getOpenApi");
-    const roles = { viewer: viewer.token, member: alice.token, admin: admin.token };
+    const peer = await add("partner", { role: "peer", mayRead: true });
+    const roles = { viewer: viewer.token, peer: peer.token, member: alice.token, admin: admin.token };
 
     for (const [name, { method, path, permission }] of Object.entries(routes)) {
-      const needed = method === "GET" ? "viewer" : FOR_MEMBERS.includes(name) ? "member" : "admin";
+      const needed = permissionOf(name, method);
       expect([name, permission, paths[path][method.toLowerCase()]["x-permission"]]).toEqual([name, needed, needed]);
       const url = h.local.url + path.replace(/\{\w+\}/, "9");
       const body = method === "GET" ? undefined : "{}";
@@ -53,14 +70,14 @@ describe("roles", () => {
       const before = writes;
       for (const stranger of [bob.token, "", "guess"])
         expect((await send(url, method, stranger, body)).status).toBe(401);
-      for (const [rank, [role, token]] of Object.entries(roles).entries()) {
+      for (const [role, token] of Object.entries(roles)) {
         const response = await send(url, method, token, body);
         const { detail } = await response.json();
-        if (rank >= Object.keys(roles).indexOf(needed)) {
+        if (ALLOWED[needed].includes(role)) {
           expect([401, 403, 500], `${role} ${name}: ${detail}`).not.toContain(response.status);
         } else {
           expect([name, response.status, writes]).toEqual([name, 403, before]);
-          expect(detail).toMatch(new RegExp(`needs the role ${needed}, and \\w+ is a ${role}`));
+          expect(detail).toMatch(new RegExp(`needs the role ${needed}( or member)?, and \\w+ is a ${role}`));
         }
       }
     }
@@ -134,6 +151,9 @@ describe("on one machine", () => {
     expect((await carol.call("listUsers")).users.at(-1)).toEqual({
       name: "Carol@lab.org",
       iam: [],
+      tasks: [],
+      group: null,
+      mayRead: false,
       createdAt: expect.any(String),
       ...rights,
     });
