@@ -3,13 +3,25 @@ import { quote, Refusal } from "../../contract/errors.ts";
 import type { UserEdit } from "../../contract/schema/user.ts";
 import type { Settings } from "../../contract/settings.ts";
 import type { Allotment } from "../money/policy.ts";
+import { within } from "../spec/check.ts";
 import { isSameUser } from "./access.ts";
 import { callersOf } from "./iam.ts";
 import { findUser, identify, type Principal, type User } from "./principal.ts";
 
 export function editedUser(user: User, edit: UserEdit): User {
   const { role = user.role, maxPriority = user.maxPriority, iam = user.iam } = edit;
-  return { ...user, role, maxPriority: maxPriority ?? undefined, iam: iam?.length ? iam : undefined };
+  return withTerms({ ...user, role, maxPriority: maxPriority ?? undefined, iam: iam?.length ? iam : undefined }, edit);
+}
+
+/** `user` has its new role already. Approvals go with the role peer, so none comes back unasked. */
+function withTerms(user: User, edit: UserEdit): User {
+  const isPeer = user.role === "peer";
+  const { tasks = isPeer ? user.tasks : null, mayRead = isPeer && user.mayRead, group = user.group } = edit;
+  if (!isPeer && (tasks?.length || mayRead))
+    throw new Refusal(`${mayRead ? "mayRead" : "tasks"}: this is only for the role peer, not ${user.role}`);
+  if (tasks?.length && !group) throw new Refusal("group: a peer's tasks need a group to run in");
+  const approved = tasks?.length ? [...new Set(tasks)] : undefined;
+  return { ...user, tasks: approved, group: group ?? undefined, mayRead: mayRead || undefined };
 }
 
 export function editedAllotment(old: Allotment, { share = old.share, maxGpus = old.maxGpus }: UserEdit): Allotment {
@@ -34,7 +46,10 @@ export function withDeclaredUsers(users: User[], edits: Record<string, UserEdit>
     const twin = names.find((other) => other !== name && isSameUser(other, name));
     if (twin) throw new Refusal(`${quote(name)} and ${quote(twin)} are the same user`);
     const old = findUser(users, name);
-    all = withUser(all, old ? editedUser(old, edit) : newUser(name, edit, now));
+    all = withUser(
+      all,
+      within(name, () => (old ? editedUser(old, edit) : newUser(name, edit, now))),
+    );
   }
   return all;
 }

@@ -5,13 +5,14 @@ import type { Budget } from "../../contract/schema/money.ts";
 import type { Context } from "../../engine/context.ts";
 import { groupNames } from "../../engine/groups/store.ts";
 import { readPolicy } from "../../engine/money/policy.ts";
-import { readUsers, updateUsers } from "../../engine/people/users.ts";
+import { readUsers } from "../../engine/people/users.ts";
 import { allot } from "../../engine/scheduling/allot.ts";
 import { type Allotment, named, type Policy } from "../../rules/money/policy.ts";
 import { withAllotments } from "../../rules/money/policy-edit.ts";
 import { requireRole } from "../../rules/people/access.ts";
 import { checkedUsers, editedAllotment, withDeclaredUsers } from "../../rules/people/directory.ts";
 import { findUser, type Principal, type User } from "../../rules/people/principal.ts";
+import { changeUsers, revocationWarnings, termsWarnings } from "../hosting/terms.ts";
 import { budgetWarnings, checkBudgetGroup, withBudget, writeBudgets } from "../money/budget.ts";
 import { checkedPolicy, setPolicy } from "../money/policy.ts";
 import { editWarnings } from "../people/users.ts";
@@ -33,7 +34,7 @@ export async function planTeam(
   principal: Principal,
   declared: Declarations,
 ): Promise<Record<"users" | "policy" | "budgets", TeamPlan>> {
-  const users = await planUsers(context, principal, declared.users ?? {}, await readPolicy(context));
+  const users = await planUsers(context, principal, declared, await readPolicy(context));
   const policy = await planPolicy(context, principal, declared.policy ?? {}, users.policy);
   return { users, policy, budgets: await planBudgets(context, principal, declared, policy.policy) };
 }
@@ -52,9 +53,10 @@ function withShare({ share = 1, ...allotment }: Allotment): Allotment {
 async function planUsers(
   context: Context,
   principal: Principal,
-  edits: Declared<"users">,
+  declared: Declarations,
   old: Policy,
 ): Promise<TeamPlan> {
+  const { users: edits = {} } = declared;
   const now = context.clock.now();
   const before = Object.keys(edits).length > 0 ? await readUsers(context) : [];
   const after = await checking("users", () => withDeclaredUsers(before, edits, now));
@@ -71,7 +73,13 @@ async function planUsers(
     if (outcome === "unchanged") continue;
     await checking(`users.${key}`, () => requireRole(principal, "admin", "changing a user"));
     allotments[name] = is;
-    warnings.push(...(await editWarnings(context, name, edit)).map((warning) => `users.${key}: ${warning}`));
+    const edited = findUser(after, key);
+    const own = [
+      ...(await editWarnings(context, name, edit)),
+      ...(edited ? await termsWarnings(context, edited, edit, declared) : []),
+      ...(user && edited ? await revocationWarnings(context, user, edited) : []),
+    ];
+    warnings.push(...own.map((warning) => `users.${key}: ${warning}`));
   }
   const changed = Object.keys(allotments);
   if (changed.length === 0) return { changes, warnings, policy: old };
@@ -89,7 +97,7 @@ async function planUsers(
     async write() {
       // The caps come before the users who are held to them. One write for all of those keeps an admin in place.
       await allot(context, allotments);
-      await updateUsers(context, declare);
+      await changeUsers(context, principal, declare);
     },
   };
 }

@@ -1,31 +1,30 @@
 import { quote, Refusal } from "../../contract/errors.ts";
+import type { Declarations } from "../../contract/schema/apply.ts";
 import type { UserEdit } from "../../contract/schema/user.ts";
 import { counted } from "../../contract/units.ts";
 import type { Context } from "../../engine/context.ts";
+import { liveHosted } from "../../engine/hosting/live.ts";
 import { noteRevocation, revoke } from "../../engine/hosting/revoke.ts";
+import { updateUsers } from "../../engine/people/users.ts";
 import { readLedger } from "../../engine/scheduling/ledger.ts";
 import { findTask } from "../../engine/tasks/find.ts";
 import { obstacleToHosting } from "../../rules/hosting/offer.ts";
 import { losesHosting } from "../../rules/hosting/revocation.ts";
-import type { Principal, User } from "../../rules/people/principal.ts";
+import { findUser, type Principal, type User } from "../../rules/people/principal.ts";
 
 // What a change to a user means for the jobs that their own scheduler sends here.
 
-/** `user` has its new role already. Approvals go with the role peer, so none comes back unasked. */
-export function withTerms(user: User, edit: UserEdit): User {
-  const isPeer = user.role === "peer";
-  const { tasks = isPeer ? user.tasks : null, mayRead = isPeer && user.mayRead, group = user.group } = edit;
-  if (!isPeer && (tasks?.length || mayRead))
-    throw new Refusal(`${mayRead ? "mayRead" : "tasks"}: this is only for the role peer, not ${user.role}`);
-  if (tasks?.length && !group) throw new Refusal("group: a peer's tasks need a group to run in");
-  const approved = tasks?.length ? [...new Set(tasks)] : undefined;
-  return { ...user, tasks: approved, group: group ?? undefined, mayRead: mayRead || undefined };
-}
-
 /** A peer may be added before its tasks and its group are, so these are no refusal. */
-export async function termsWarnings(context: Context, user: User, { role, tasks, group }: UserEdit): Promise<string[]> {
-  const warnings = (await Promise.all((tasks ?? []).map((task) => taskWarning(context, task)))).flat();
-  if (group && !(await readLedger(context, "group", group))) warnings.push(`there is no group ${quote(group)} yet`);
+export async function termsWarnings(
+  context: Context,
+  user: User,
+  { role, tasks, group }: UserEdit,
+  upcoming: Pick<Declarations, "tasks" | "groups"> = {},
+): Promise<string[]> {
+  const saved = (tasks ?? []).filter((task) => !Object.hasOwn(upcoming.tasks ?? {}, task));
+  const warnings = (await Promise.all(saved.map((task) => taskWarning(context, task)))).flat();
+  if (group && !Object.hasOwn(upcoming.groups ?? {}, group) && !(await readLedger(context, "group", group)))
+    warnings.push(`there is no group ${quote(group)} yet`);
   if (role === "peer" && !user.iam && !context.settings.hostProcesses)
     warnings.push("a partner signs in as a session of an IAM role, which only `--iam ARN` matches");
   return warnings;
@@ -41,24 +40,43 @@ async function taskWarning(context: Context, name: string): Promise<string[]> {
   }
 }
 
-/** Comes before the user is written. It gives them as they were, if they lose their hosted runs. */
-export async function noteIfRevoked(
+/** The one way to write the users. It cancels the hosted runs of those who lose them, and warns of that. */
+export async function changeUsers(
   context: Context,
   { user, caller }: Principal,
-  was: User | undefined,
-  now: User | undefined,
-): Promise<User | undefined> {
-  if (!was || !losesHosting(was, now)) return undefined;
-  await noteRevocation(context, was, user ?? caller);
-  return was;
+  change: (users: User[]) => User[] | Promise<User[]>,
+): Promise<string[]> {
+  // A try that seemed to lose its write may have made it, so those of every try count.
+  const revoked = new Map<string, User>();
+  await updateUsers(context, async (users) => {
+    const changed = await change(users);
+    for (const was of users.filter((each) => losesHosting(each, findUser(changed, each.name)))) {
+      await noteRevocation(context, was, user ?? caller);
+      revoked.set(was.name, was);
+    }
+    return changed;
+  });
+  const warnings: string[] = [];
+  for (const was of revoked.values()) {
+    // The users have been changed by now, so a failure is left to the reconciler.
+    const runs = await revoke(context, was).catch(() => undefined);
+    if (runs === undefined) warnings.push(`any runs ${sentBy(was)} will be cancelled within a minute or two`);
+    else warnings.push(...cancelWarning(was, runs));
+  }
+  return warnings;
 }
 
-/** Comes after, and gives the warning. The user has been changed by then, so a failure is left to the reconciler. */
-export async function cancelHosted(context: Context, was: User | undefined): Promise<string[]> {
-  if (!was) return [];
-  const sent = `that the scheduler of ${was.name} sent here`;
-  return revoke(context, was).then(
-    (runs) => (runs > 0 ? [`cancelling ${counted(runs, "run")} ${sent}`] : []),
-    () => [`any runs ${sent} will be cancelled within a minute or two`],
-  );
+/** The warning that `changeUsers` would give. */
+export async function revocationWarnings(context: Context, was: User, now: User): Promise<string[]> {
+  let runs = 0;
+  if (losesHosting(was, now)) for await (const _ of liveHosted(context, was.name)) runs++;
+  return cancelWarning(was, runs);
+}
+
+function cancelWarning(user: User, runs: number): string[] {
+  return runs > 0 ? [`this cancels ${counted(runs, "run")} ${sentBy(user)}`] : [];
+}
+
+function sentBy({ name }: User): string {
+  return `that the scheduler of ${name} sent here`;
 }

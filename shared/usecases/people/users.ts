@@ -4,14 +4,14 @@ import type { NewUser, UserEdit } from "../../contract/schema/user.ts";
 import { formatInstant } from "../../contract/units.ts";
 import type { Context } from "../../engine/context.ts";
 import { readPolicy } from "../../engine/money/policy.ts";
-import { allotmentOf, noteRemoval, readUsers, updateUsers } from "../../engine/people/users.ts";
+import { allotmentOf, noteRemoval, readUsers } from "../../engine/people/users.ts";
 import { allot } from "../../engine/scheduling/allot.ts";
 import { hashToken, newToken } from "../../ports/tokens.ts";
 import { type Allotment, named } from "../../rules/money/policy.ts";
 import { isSameUser, may } from "../../rules/people/access.ts";
 import { checkedUsers, editedAllotment, editedUser, newUser, withUser } from "../../rules/people/directory.ts";
 import { findUser, type Principal, type User } from "../../rules/people/principal.ts";
-import { cancelHosted, noteIfRevoked, termsWarnings, withTerms } from "../hosting/terms.ts";
+import { changeUsers, termsWarnings } from "../hosting/terms.ts";
 import { leftBehindBy } from "./left-behind.ts";
 
 type Warned<T> = T & { warnings?: string[] };
@@ -52,7 +52,7 @@ export async function addUser(
   { name, ...edit }: NewUser,
 ): Promise<Warned<UserView & { token?: string }>> {
   const token = context.settings.hostProcesses ? newToken("user") : undefined;
-  const user = { ...withTerms(newUser(name, edit, context.clock.now()), edit), tokenHash: token && hashToken(token) };
+  const user = { ...newUser(name, edit, context.clock.now()), tokenHash: token && hashToken(token) };
   const add = (users: User[]): User[] => {
     const taken = findUser(users, name);
     if (taken) throw new Refusal(`the user ${quote(taken.name)} exists already; \`user set\` changes one`, "conflict");
@@ -62,7 +62,7 @@ export async function addUser(
   add(await readUsers(context));
   const allotment = editedAllotment({}, edit);
   await allot(context, { [name]: allotment });
-  await updateUsers(context, add);
+  await changeUsers(context, principal, add);
   return warned({ ...viewOf(user, allotment), token }, [
     ...iamWarnings(context, edit),
     ...(await termsWarnings(context, user, edit)),
@@ -76,9 +76,7 @@ export async function setUser(
   edit: UserEdit,
 ): Promise<Warned<UserView>> {
   if (Object.keys(edit).length === 0) throw new Refusal("there is nothing to change: give a role, a share or a limit");
-  const { user, warnings } = await replaceUser(context, principal, name, (old) =>
-    withTerms(editedUser(old, edit), edit),
-  );
+  const { user, warnings } = await replaceUser(context, principal, name, (old) => editedUser(old, edit));
   const allotment = editedAllotment((await allotmentOf(context, { user: user.name, isNamed: true })) ?? {}, edit);
   await allot(context, { [user.name]: allotment });
   return warned(viewOf(user, allotment), [
@@ -116,17 +114,14 @@ export async function removeUser(
   const allotted = Object.keys((await readPolicy(context)).users).find((user) => isSameUser(user, name));
   let removed = allotted ?? name;
   let isLast = false;
-  let revoked: User | undefined;
-  await updateUsers(context, async (users) => {
+  const cancelled = await changeUsers(context, principal, async (users) => {
     if (allotted === undefined) removed = requireUser(users, name).name;
     const others = users.filter((user) => !isSameUser(user.name, name));
     isLast = others.length === 0;
     checkedUsers(context.settings, principal, others);
     await noteRemoval(context, name);
-    revoked = (await noteIfRevoked(context, principal, findUser(users, name), undefined)) ?? revoked;
     return others;
   });
-  const cancelled = await cancelHosted(context, revoked);
   await allot(context, { [removed]: undefined });
   const { schedules, groups } = await leftBehindBy(context, removed);
   const isOpen = isLast && !context.settings.hostProcesses;
@@ -161,15 +156,12 @@ async function replaceUser(
   change: (user: User) => User,
 ): Promise<{ user: User; warnings: string[] }> {
   let written: User[] = [];
-  let revoked: User | undefined;
-  await updateUsers(context, async (users) => {
-    const old = requireUser(users, name);
-    const user = change(old);
+  const warnings = await changeUsers(context, principal, (users) => {
+    const user = change(requireUser(users, name));
     written = checkedUsers(context.settings, principal, withUser(users, user), [name]);
-    revoked = (await noteIfRevoked(context, principal, old, user)) ?? revoked;
     return written;
   });
-  return { user: requireUser(written, name), warnings: await cancelHosted(context, revoked) };
+  return { user: requireUser(written, name), warnings };
 }
 
 function iamWarnings({ settings }: Context, { iam }: UserEdit): string[] {

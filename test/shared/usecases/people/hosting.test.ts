@@ -265,13 +265,31 @@ describe("revocation", () => {
     await partner.party("j");
 
     const { warnings } = await h.call(route, { params: { name: "alice" }, body });
-    expect(warnings).toEqual(["cancelling 2 runs that the scheduler of alice sent here"]);
+    expect(warnings).toEqual(["this cancels 2 runs that the scheduler of alice sent here"]);
     expect(await member.greeted()).toEqual([401, "about:blank"]);
     gate.open();
     expect((await h.ended(id)).status).toBe("cancelled");
     expect(await member.greeted()).toEqual([401, REVOKED_PROBLEM]);
     expect(await asInitiator({ ...alice, token: "guess" }).greeted()).toEqual([401, "about:blank"]);
     expect([(await h.run(own)).status, (await partner.pull("j")).phase]).toEqual(["held", "reserved"]);
+  });
+
+  it("follows from an apply file too, as do a peer's terms", async () => {
+    const { h, member, partner } = await useHost();
+    await member.whole("j", { command: ["true"] });
+    const body = {
+      groups: { spare: { parallel: 1 } },
+      tasks: { next: { command: ["true"] } },
+      users: { alice: { role: "viewer" }, partner: { tasks: ["next"], group: "spare", mayRead: true } },
+    };
+    const { warnings } = await h.call("apply", { body, query: {} });
+    expect(warnings).toEqual([expect.stringMatching(/^users.alice: this cancels 1 run /)]);
+    expect([(await h.run("1")).status, await member.greeted()]).toEqual(["cancelled", [401, REVOKED_PROBLEM]]);
+    expect((await h.run((await partner.party("j", { task: "next" })).id)).group).toBe("spare");
+    expect(await partner.call("readHostedLog", { params: { key: "j" }, query: {} })).toMatchObject({ text: "" });
+    expect(await outcomeOf(h.call("apply", { body: { users: { bob: { tasks: ["next"] } } }, query: {} }))).toMatch(
+      /^400 users: bob: tasks/,
+    );
   });
 
   it("is finished by the reconciler if it is cut short, and spares what a new token has started", async () => {
