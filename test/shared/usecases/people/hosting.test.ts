@@ -3,14 +3,16 @@ import { describe, expect, it } from "vitest";
 import { gatewayEvent } from "../../../../local/gateway.ts";
 import { bounds } from "../../../../shared/contract/bounds.ts";
 import { REVOKED_PROBLEM } from "../../../../shared/contract/schema/peer.ts";
-import { DAY, SECOND } from "../../../../shared/contract/units.ts";
+import { DAY, HOUR, SECOND } from "../../../../shared/contract/units.ts";
 import { peerKey } from "../../../../shared/ports/keys.ts";
 import { peerDirectory } from "../../../../shared/ports/peers/directory.ts";
+import { reportOf } from "../../../../shared/rules/hosting/view.ts";
+import { amountOf } from "../../../../shared/rules/money/charge.ts";
 import { foreground } from "../../../../shared/usecases/wiring.ts";
 import { intercepting, signal } from "../../../support/faults.ts";
 import { type HarnessOptions, useLocal } from "../../../support/local.ts";
 import { holding, logsOf, setGroup, slotsFree } from "../../../support/runs.ts";
-import { outcomeOf, useTeam } from "./team.ts";
+import { HELD, outcomeOf, useTeam } from "./team.ts";
 
 const FROM = "a".repeat(32);
 const ASK = { from: FROM, run: "7", lease: 60 };
@@ -231,6 +233,19 @@ describe("a hosted whole run", () => {
     expect(entries).toMatchObject([{ path: "seen", bytes: 6 }]);
   });
 
+  it("reports the whole usage of more attempts than an answer has room for", () => {
+    const attempts = Array.from({ length: 150 }, (_, n) => {
+      const copies = [{ startedAt: n * DAY, endedAt: n * DAY + HOUR }];
+      const rates = [n % 3 ? { gpus: 1, gpuType: "L4", usdPerHour: 1 } : { gpus: 2, gpuType: "H100", usdPerHour: 10 }];
+      return { number: n + 1, grantedAt: 0, endedAt: 0, jobs: [{ copies, rates }] };
+    });
+    const { usage } = reportOf({ id: "1", status: "queued", given: {}, attempts }, attempts, {}, 0);
+    expect(usage.map((stint) => [stint.gpuType, amountOf([stint])])).toEqual([
+      ["H100", { gpuHours: expect.closeTo(100), usd: expect.closeTo(500) }],
+      ["L4", { gpuHours: expect.closeTo(100), usd: expect.closeTo(100) }],
+    ]);
+  });
+
   it("is stored only with its upload, and if asked only where it passes nobody", async () => {
     const { h, runs, member } = await useHost();
     const spec = { command: ["true"], group: "shared", priority: 9 };
@@ -272,6 +287,15 @@ describe("revocation", () => {
     expect(await member.greeted()).toEqual([401, REVOKED_PROBLEM]);
     expect(await asInitiator({ ...alice, token: "guess" }).greeted()).toEqual([401, "about:blank"]);
     expect([(await h.run(own)).status, (await partner.pull("j")).phase]).toEqual(["held", "reserved"]);
+  });
+
+  it("reaches more runs than one request may change", async () => {
+    const { h, runs, member } = await useHost();
+    for (let n = 0; n < 70; n++) await member.whole(`j${n}`, HELD);
+    const { warnings } = await h.call("removeUser", { params: { name: "alice" } });
+    await h.local.idle();
+    const statuses = new Set((await runs()).map(({ status }) => status));
+    expect([warnings, statuses]).toEqual([[expect.stringContaining("70 runs")], new Set(["cancelled"])]);
   });
 
   it("follows from an apply file too, as do a peer's terms", async () => {

@@ -159,7 +159,7 @@ describe("on one machine", () => {
     });
 
     expect(await outcomeOf(add("ALICE", { share: 9 }))).toMatch(/^409 the user "alice" exists/);
-    expect(await outcomeOf(add("dan", { role: "peer" }))).toMatch(/^400 role: expected one of viewer, member, admin/);
+    expect(await outcomeOf(add("dan", { role: "owner" }))).toMatch(/^400 role: expected one of viewer, member, admin/);
     expect(await outcomeOf(add("dan", { share: 0 }))).toMatch(/^400 share: expected a number/);
     expect(await outcomeOf(set("alcie", { share: 2 }))).toMatch(/^404 .*Did you mean "alice"/);
     await h.call("removeUser", { params: { name: "Bob" } });
