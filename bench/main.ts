@@ -5,6 +5,7 @@ import { measureLanes } from "./lanes.ts";
 import { measureLogs } from "./logs.ts";
 import { inScratch } from "./measure.ts";
 import { measureMillion } from "./million.ts";
+import { measureNews } from "./news.ts";
 import { measureContention, measurePipelines } from "./scaling.ts";
 import { measureShares } from "./shares.ts";
 import { comparePeers, measureLongQueues } from "./speed.ts";
@@ -14,6 +15,7 @@ const parts: Record<string, { measure(args: string[]): Promise<void>; takes?: st
   peers: { measure: () => inScratch(comparePeers) },
   queues: { measure: () => inScratch(measureLongQueues) },
   logs: { measure: measureLogs },
+  news: { measure: () => inScratch(measureNews) },
   cost: { measure: measureCost },
   bundles: { measure: measureBundles },
   contention: { measure: measureContention },
