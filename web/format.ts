@@ -78,6 +78,11 @@ export function cardList(cards: number[] = []): string {
   return cards.length === 0 ? "" : `${cards.length === 1 ? "GPU" : "GPUs"} ${cards.join(", ")}`;
 }
 
+/** A run that a peer has taken holds none here, and then it is empty. */
+export function slotList(slots: number[]): string {
+  return slots.length === 0 ? "" : `slot ${slots.join(", ")}`;
+}
+
 export function number(value: number): string {
   return value.toLocaleString("en-US");
 }

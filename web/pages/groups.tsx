@@ -9,6 +9,7 @@ import { useChoice, useTitle } from "../navigation.ts";
 import { PauseButton } from "../parts/actions.tsx";
 import { Card, Segments, Table } from "../parts/layout.tsx";
 import { Limits } from "../parts/limits.tsx";
+import { Overflow, Peers } from "../parts/peers.tsx";
 import { Loaded } from "../parts/states.tsx";
 import { Badge } from "../parts/status.tsx";
 import { totalsOf } from "../timeline/totals.ts";
@@ -45,6 +46,7 @@ export function GroupsPage(): VNode {
         </Loaded>
       </Card>
       <Limits />
+      <Peers groups={groups.data?.groups} />
     </>
   );
 }
@@ -95,7 +97,8 @@ function GroupTable({
               <span class="tag" title={`For ${group.users.join(", ")}, and admins`}>
                 restricted
               </span>
-            )}
+            )}{" "}
+            <Overflow group={group} />
           </td>
           <td class="figure">{group && (group.parallel ? `${group.used} / ${group.parallel}` : group.used)}</td>
           <td class="figure">

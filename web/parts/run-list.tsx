@@ -3,17 +3,18 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { Link } from "wouter-preact";
 import type { EntryView } from "../../shared/contract/api/views.ts";
 import { isActive, isEnded } from "../../shared/contract/schema/status.ts";
-import { currentSpec } from "../../shared/rules/runs/shown.ts";
+import { currentAttempt, currentSpec } from "../../shared/rules/runs/shown.ts";
 import type { Input } from "../api/call.ts";
 import { usePolled } from "../api/queries.ts";
 import { useHasUsers } from "../api/viewer.ts";
-import { cardList, dateTime, elapsed, pairs, relative, withLocalDelay } from "../format.ts";
+import { cardList, dateTime, elapsed, pairs, relative, slotList, withLocalDelay } from "../format.ts";
 import { runPath } from "../navigation.ts";
 import { RunActions } from "./actions.tsx";
 import { reasonOf, StartsBy } from "./explanation.tsx";
 import { Table } from "./layout.tsx";
 import { OwnerCell } from "./owners.tsx";
 import { usePages } from "./pager.tsx";
+import { atPeers, Silences } from "./peers.tsx";
 import { Empty, Loaded, Sentence } from "./states.tsx";
 import { Badge, Progress } from "./status.tsx";
 
@@ -88,6 +89,7 @@ function Detail({ entry, isWaiting }: { entry: EntryView; isWaiting: boolean }):
   const waits = isWaiting || hasQueue || (!isEnded(entry.status) && entry.status !== "running");
   const attempt = entry.kind === "run" && isActive(entry.status) ? entry.attempts.at(-1) : undefined;
   const last = entry.kind === "run" && !isEnded(entry.status) ? entry.attempts.at(-1) : undefined;
+  const ended = entry.kind === "run" && isEnded(entry.status) ? currentAttempt(entry) : undefined;
   const params = entry.kind === "run" && currentSpec(entry).params;
   return (
     <div class="detail">
@@ -95,11 +97,12 @@ function Detail({ entry, isWaiting }: { entry: EntryView; isWaiting: boolean }):
       {params && <span class="mono">{pairs(params)}</span>}
       {attempt && !waits && (
         <span class="muted">
-          slot {attempt.slots.join(", ")}
-          {cardList(attempt.cards) && ` · ${cardList(attempt.cards)}`}
+          {[slotList(attempt.slots), cardList(attempt.cards), atPeers(attempt)].filter(Boolean).join(" · ")}
           {attempt.number > 1 && ` · attempt ${attempt.number}`}
         </span>
       )}
+      {attempt && !waits && <Silences jobs={attempt.jobs} />}
+      {ended && atPeers(ended) && <span class="muted">{atPeers(ended)}</span>}
       {last?.preempted && <Badge status="preempted" />}
       {waits ? <Why entry={entry} /> : entry.reason && <span class="muted">{entry.reason}</span>}
     </div>

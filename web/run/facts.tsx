@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { Link } from "wouter-preact";
 import type { AttemptView, EntryView, RunView } from "../../shared/contract/api/views.ts";
-import type { Spec } from "../../shared/contract/schema/spec.ts";
+import type { Party, Spec } from "../../shared/contract/schema/spec.ts";
 import { isActive } from "../../shared/contract/schema/status.ts";
 import { formatDuration } from "../../shared/contract/units.ts";
 import { gitText, notRecordedText, partyResourcesText, resourcesText } from "../../shared/rules/runs/shown.ts";
@@ -43,12 +43,18 @@ function commandOf({ shell, command }: Spec): string | undefined {
   return shell ?? command?.map((word) => (/^[^\s"']+$/.test(word) ? word : JSON.stringify(word))).join(" ");
 }
 
+function taskOf({ task, params }: Party): string {
+  return `task ${task}  ${pairs(params)}`.trimEnd();
+}
+
 /** `spec` is the attempt's, or without one what the run will run. */
 export function RunFacts({ run, attempt, spec }: { run: RunView; attempt?: AttemptView; spec: Spec }): VNode {
   const sourceFacts = useSourceFacts(run, attempt?.git);
   const parties = Object.entries(spec.parties ?? {});
   const command = spec.parties
-    ? parties.map(([name, party]) => `${name}: ${commandOf(party) ?? commandOf(spec)}`).join("\n")
+    ? parties
+        .map(([name, party]) => `${name}: ${party.at ? taskOf(party) : (commandOf(party) ?? commandOf(spec))}`)
+        .join("\n")
     : commandOf(spec);
   const isLatest = attempt?.number === run.attempts.at(-1)?.number;
   return (
@@ -59,6 +65,7 @@ export function RunFacts({ run, attempt, spec }: { run: RunView; attempt?: Attem
           ...sourceFacts,
           Resources: resourcesText(spec),
           ...Object.fromEntries(parties.map(([name, party]) => [`Party ${name}`, partyResourcesText(party)])),
+          "At peer": spec.at,
           "Runs on": isActive(run.status) && isLatest && cardList(attempt?.cards),
           Timeout: spec.timeout && formatDuration(spec.timeout),
           "Stall timeout": spec.stallTimeout && formatDuration(spec.stallTimeout),
@@ -69,8 +76,10 @@ export function RunFacts({ run, attempt, spec }: { run: RunView; attempt?: Attem
           Parameters: spec.params && <span class="mono">{pairs(spec.params)}</span>,
           Setup: spec.setup && <span class="mono">{spec.setup}</span>,
           Mounts: spec.mounts?.join(", "),
-          Output: <span class="mono">{run.output}</span>,
-          "Output folder": run.outputDir && run.outputDir !== run.output && <span class="mono">{run.outputDir}</span>,
+          Output: !spec.at && <span class="mono">{run.output}</span>,
+          "Output folder": !spec.at && run.outputDir && run.outputDir !== run.output && (
+            <span class="mono">{run.outputDir}</span>
+          ),
           "Edited since": attempt && isLatest && run.edited?.join(", "),
         }}
       />

@@ -9,10 +9,12 @@ import { usePolled } from "../api/queries.ts";
 import { cardList, dateTime, elapsed } from "../format.ts";
 import { runPath, useChoice } from "../navigation.ts";
 import { Card, Segments, Select, Table } from "../parts/layout.tsx";
+import { atPeers } from "../parts/peers.tsx";
 import { Empty } from "../parts/states.tsx";
 import { Badge, outcomeOf } from "../parts/status.tsx";
 import { GivenVariables, Variables } from "../parts/variables.tsx";
 import { RunFacts } from "./facts.tsx";
+import { Jobs } from "./jobs.tsx";
 import { Log, type LogSource } from "./log.tsx";
 import { Outputs } from "./outputs.tsx";
 
@@ -88,6 +90,7 @@ export function RunDetail({ run }: { run: RunView }): VNode {
     <>
       <RunFacts run={run} attempt={attempt} spec={attempt?.spec ?? nextSpec(run)} />
       {run.attempts.length > 0 && <Attempts run={run} shown={shown} />}
+      {logged && atPeers(logged) && <Jobs attempt={logged} />}
       <Card title={titleOf(tab, shown)} tools={tools}>
         {tab === "environment" && attempt ? (
           <GivenVariables
@@ -179,7 +182,7 @@ function Attempts({ run, shown }: { run: RunView; shown?: AttemptView }): VNode 
               <td>
                 <Badge status={outcomeOf(attempt)} />
               </td>
-              <td>{attempt.slots.join(", ")}</td>
+              <td>{attempt.slots.join(", ") || atPeers(attempt)}</td>
               {hasCards && <td>{cardList(attempt.cards)}</td>}
               <td>{dateTime(attempt.grantedAt)}</td>
               <td class="figure">{elapsed(attempt.grantedAt, attempt.startedAt ?? attempt.endedAt)}</td>

@@ -14,17 +14,25 @@ function place(scale: Scale, { from, to }: { from: number; to: number }): CSSPro
   return { left: pixels(scale, from - scale.from), width: pixels(scale, to - from) };
 }
 
+interface Props {
+  lanes: Lane[];
+  scale: Scale;
+  onPoint: OnPoint;
+  /** The rows are not slots but what ran there, so they are never idle. */
+  peer?: string;
+}
+
 /** A group's slots. Together they are one stop for Tab, and the arrow keys move among the bars. */
-export function Lanes({ lanes, scale, onPoint }: { lanes: Lane[]; scale: Scale; onPoint: OnPoint }): VNode {
+export function Lanes({ lanes, scale, onPoint, peer }: Props): VNode {
   const tabStop = lanes.find(({ bars }) => bars.length > 0)?.bars.at(-1);
   return (
-    <ol class="lanes" onKeyDown={moveFocus}>
+    <ol class={peer ? "lanes away" : "lanes"} onKeyDown={moveFocus}>
       {lanes.map(({ bars, gaps, held }, slot) => (
-        <li key={slot} class="lane" aria-label={`Slot ${slot}`}>
-          <span class="slot">{slot}</span>
+        <li key={slot} class="lane" aria-label={peer ? `At ${peer}` : `Slot ${slot}`}>
+          <span class="slot">{!peer && slot}</span>
           <div class="track">
             {gaps
-              .filter(({ from, to }) => pixels(scale, to - from) >= NARROWEST_LABEL.gap)
+              .filter(({ from, to }) => !peer && pixels(scale, to - from) >= NARROWEST_LABEL.gap)
               .map((gap) => (
                 <span key={gap.from} class="gap" style={place(scale, gap)}>
                   <span>idle {roughLength(gap.to - gap.from)}</span>
@@ -34,7 +42,7 @@ export function Lanes({ lanes, scale, onPoint }: { lanes: Lane[]; scale: Scale; 
               <BarLink key={keyOf(bar.span)} bar={bar} scale={scale} isTabStop={bar === tabStop} onPoint={onPoint} />
             ))}
           </div>
-          <span class="share">{percent(held)}</span>
+          <span class="share">{!peer && percent(held)}</span>
         </li>
       ))}
     </ol>

@@ -70,6 +70,21 @@ export function spansBySlot(spans: Span[], parallel: number): Span[][] {
   return slots;
 }
 
+/** The spans that hold no slot here, by their peers. Each goes into the first row that is free by then. */
+export function spansByPeer(spans: Span[]): Map<string, Span[][]> {
+  const peers = new Map<string, Span[][]>();
+  for (const span of spans) {
+    const peer = span.slots.length === 0 && span.peers?.join(", ");
+    if (!peer) continue;
+    const rows = peers.get(peer) ?? [];
+    peers.set(peer, rows);
+    const free = rows.find((row) => (row.at(-1)?.to ?? Infinity) <= span.from);
+    if (free) free.push(span);
+    else rows.push([span]);
+  }
+  return peers;
+}
+
 const TICK_STEPS = [
   ...[10, 30].map((count) => count * SECOND),
   ...[1, 2, 5, 10, 15, 30].map((count) => count * MINUTE),

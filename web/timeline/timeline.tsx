@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { Fragment } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { GroupView, ReservationView } from "../../shared/contract/api/views.ts";
 import { counted } from "../../shared/contract/units.ts";
@@ -6,9 +7,10 @@ import type { Span } from "../api/usage.ts";
 import { useHasUsers } from "../api/viewer.ts";
 import { cardList, dateTime, hours, length } from "../format.ts";
 import { PauseButton } from "../parts/actions.tsx";
+import { Overflow } from "../parts/peers.tsx";
 import { Badge, outcomeOf } from "../parts/status.tsx";
 import { Lanes, type OnPoint } from "./lanes.tsx";
-import { type Bar, layLane, pixels, type Scale, spansBySlot, ticksOf } from "./layout.ts";
+import { type Bar, layLane, pixels, type Scale, spansByPeer, spansBySlot, ticksOf } from "./layout.ts";
 import { Reservations } from "./reservations.tsx";
 import { totalsOf } from "./totals.ts";
 
@@ -77,23 +79,34 @@ function GroupLanes(
   const [shown, setShown] = useState(SLOTS_AT_FIRST);
   const spans = props.spans.filter((span) => span.group === name);
   const slots = spansBySlot(spans, group?.parallel ?? 0);
+  const away = [...spansByPeer(spans)];
+  const lay = (rows: Span[][]) => rows.slice(0, shown).map((own) => layLane(own, scale));
   const { gpuHours } = totalsOf(spans, scale.from, scale.now);
   return (
     <section class="group" aria-label={`Group ${name}`}>
       <header>
         <h3>{name}</h3>
         {group?.paused && <Badge status="paused" />}
+        <Overflow group={group} />
         <span class="muted">
           {group ? `${slotsInUse(group)} in use` : "removed"}
           {gpuHours > 0 && ` · ${hours(gpuHours)} GPU hours`}
         </span>
         {group && <PauseButton kind="Group" name={name} paused={group.paused} />}
       </header>
-      <Lanes lanes={slots.slice(0, shown).map((own) => layLane(own, scale))} scale={scale} onPoint={onPoint} />
+      <Lanes lanes={lay(slots)} scale={scale} onPoint={onPoint} />
       <Reservations reservations={props.reservations.filter((each) => each.group === name)} />
-      {slots.length > shown && (
+      {away.map(([peer, rows]) => (
+        <Fragment key={peer}>
+          <h4>At {peer}</h4>
+          <Lanes lanes={lay(rows)} scale={scale} onPoint={onPoint} peer={peer} />
+        </Fragment>
+      ))}
+      {(slots.length > shown || away.some(([, rows]) => rows.length > shown)) && (
         <button type="button" class="more" onClick={() => setShown(shown * 4)}>
-          Show more of its {counted(slots.length, "slot")}
+          {slots.length > shown
+            ? `Show more of its ${counted(slots.length, "slot")}`
+            : "Show more of what ran at peers"}
         </button>
       )}
     </section>
@@ -109,6 +122,7 @@ const TIP = { width: 280, height: 150 };
 function Tip({ bar: { span, count }, box, now }: { bar: Bar; box: DOMRect; now: number }): VNode {
   const { to = now, started = to } = span;
   const hasUsers = useHasUsers();
+  const isHere = span.slots.length > 0;
   const left = Math.max(8, Math.min(box.left, innerWidth - TIP.width - 24));
   const side = box.bottom + TIP.height < innerHeight ? { top: box.bottom + 6 } : { bottom: innerHeight - box.top + 6 };
   return (
@@ -118,14 +132,18 @@ function Tip({ bar: { span, count }, box, now }: { bar: Bar; box: DOMRect; now: 
       </strong>
       <span>
         <Badge status={outcomeOf(span)} /> · attempt {span.attempt} ·{" "}
-        {cardList(span.cards) || counted(span.gpus, "GPU")}
+        {[isHere && (cardList(span.cards) || counted(span.gpus, "GPU")), span.peers && `at ${span.peers.join(", ")}`]
+          .filter(Boolean)
+          .join(" · ")}
       </span>
       {hasUsers && span.user && (
         <span class="muted">
           Owned by <bdi>{span.user}</bdi>
         </span>
       )}
-      <span class="muted">Got its slot {dateTime(span.from)}</span>
+      <span class="muted">
+        {isHere ? "Got its slot" : "Sent"} {dateTime(span.from)}
+      </span>
       <span class="muted">
         Waited {length(started - span.from)} to start, ran {length(to - started)}
       </span>

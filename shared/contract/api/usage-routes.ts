@@ -18,7 +18,13 @@ export const spanView = attemptView
     startedAt: true,
     endedAt: true,
   })
-  .extend({ id: z.string(), name: z.string(), user: z.string().nullable(), attempt: z.number() });
+  .extend({
+    id: z.string(),
+    name: z.string(),
+    user: z.string().nullable(),
+    attempt: z.number(),
+    peers: z.array(z.string()).optional().describe("Those that run any of its jobs. If they run all, it has no slots."),
+  });
 
 export const usagePage = z.object({
   spans: z.array(spanView).describe("A span replaces any earlier one with the same `id` and `attempt`."),

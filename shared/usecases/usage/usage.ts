@@ -10,7 +10,7 @@ import { hashOf } from "../../rules/hash.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import { rootOf } from "../../rules/runs/id.ts";
 import { userOf } from "../../rules/runs/owner.ts";
-import { endOf, type Run, startOf } from "../../rules/runs/run.ts";
+import { type Attempt, endOf, type Run, startOf } from "../../rules/runs/run.ts";
 import { holderIds } from "../../rules/scheduling/ledger.ts";
 import { nameOf } from "../../rules/spec/effective.ts";
 import {
@@ -144,6 +144,7 @@ async function spansOf(context: Context, run: Run, since: number): Promise<SpanV
       attempt: attempt.number,
       group: attempt.group,
       slots: attempt.slots,
+      peers: peersOf(attempt),
       gpus: attempt.gpus,
       ...cardsView(attempt),
       status: (attempt.endedAt !== undefined && attempt.verdict?.status) || run.status,
@@ -151,4 +152,9 @@ async function spansOf(context: Context, run: Run, since: number): Promise<SpanV
       startedAt: instantView(startOf(attempt)),
       endedAt: instantView(endOf(attempt)),
     }));
+}
+
+function peersOf({ jobs }: Attempt): string[] | undefined {
+  const peers = new Set(jobs.flatMap(({ remote }) => remote?.peer ?? []));
+  return peers.size > 0 ? [...peers] : undefined;
 }
