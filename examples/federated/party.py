@@ -15,15 +15,16 @@ LONGEST_MESSAGE = 65_536
 
 def connect(party: str) -> socket.socket:
     """The guest dials the host, so the guest needs no inbound address."""
-    endpoint = os.environ["SLOTWISE_PARTY_HOST_ADDR"], int(os.environ["SLOTWISE_PARTY_HOST_PORT"])
+    address, port = os.environ["SLOTWISE_PARTY_HOST_ADDR"], int(os.environ["SLOTWISE_PARTY_HOST_PORT"])
     if party == "host":
-        with socket.create_server(endpoint, family=socket.getaddrinfo(*endpoint)[0][0]) as server:
+        # The address may be that of a router which forwards the port, and not one of this machine's.
+        with socket.create_server((address if address == "127.0.0.1" else "", port)) as server:
             server.settimeout(PATIENCE_SECONDS)
             return server.accept()[0]
     deadline = time.monotonic() + PATIENCE_SECONDS
     while True:
         try:
-            return socket.create_connection(endpoint, timeout=5)
+            return socket.create_connection((address, port), timeout=5)
         except OSError:
             # The host's job may not be listening yet.
             if time.monotonic() > deadline:

@@ -29,12 +29,13 @@ const MOST_TRIES = 200;
 
 /** Where a party that will run here is to listen. It gets `port` if that is free. */
 export async function endpointFor(context: Context, port?: number, holder: Holder = {}): Promise<Endpoint> {
-  const { advertise = "127.0.0.1", hostProcesses } = context.settings;
+  const { advertise, hostProcesses } = context.settings;
+  const address = advertise ?? (hostProcesses ? "127.0.0.1" : undefined);
   const { first, last } = PARTY_PORTS;
   for (let tries = 0; tries < MOST_TRIES; tries++) {
     const isAsked = tries === 0 && port !== undefined && port >= first && port <= last;
     const tried = isAsked ? port : first + Math.floor(context.random() * (last - first + 1));
-    if (await claim(context, tried, holder)) return { ...(hostProcesses && { address: advertise }), port: tried };
+    if (await claim(context, tried, holder)) return { ...(address && { address }), port: tried };
   }
   throw new Error(`no port between ${first} and ${last} is free for a party`);
 }

@@ -113,7 +113,7 @@ function ownVariables(settings: Settings, launch: Launch): Environment {
     SLOTWISE_SEED: launch.seed,
     [HOST_VARIABLES.logPrefix]: logDir && logPrefix(logDir, launch.runId, launch.worker),
     ...(party !== undefined && { SLOTWISE_PARTY: party, RANK: rank, WORLD_SIZE: replicas }),
-    ...partyVariables(launch.inherited.parties),
+    ...partyVariables(settings, spec, launch.inherited.parties),
     ...Object.fromEntries(Object.entries(spec.params ?? {}).map(([param, value]) => [paramVariable(param), value])),
   };
   return Object.fromEntries(

@@ -23,14 +23,21 @@ function namesakeOf(party: string, parties: string[]): string | undefined {
   return parties.find((other) => other !== party && stemOf(other) === stemOf(party));
 }
 
+/** The parties whose addresses a job learns only once it runs. An optional one may never start, so nobody waits for it. */
+function awaitedBy({ hostProcesses }: Settings, { rendezvous, parties = {} }: Spec): string[] {
+  if (hostProcesses || !rendezvous) return [];
+  return Object.entries(parties).flatMap(([party, { optional, at }]) => (optional || at ? [] : party));
+}
+
 /** Two parties whose names give the same variables get none, so that nobody dials the wrong one. */
-export function partyVariables(parties: Record<string, Endpoint> = {}): Environment {
-  const names = Object.keys(parties);
+export function partyVariables(settings: Settings, spec: Spec, parties?: Record<string, Endpoint>): Environment {
+  if (!parties) return {};
+  const [names, awaited] = [Object.keys(parties), awaitedBy(settings, spec)];
   return Object.fromEntries(
     Object.entries(parties)
       .filter(([party]) => !namesakeOf(party, names))
       .flatMap(([party, { address, port }]) => [
-        ...(address === undefined ? [] : [[`${PREFIX}${stemOf(party)}_ADDR`, address]]),
+        ...(address === undefined || awaited.includes(party) ? [] : [[`${PREFIX}${stemOf(party)}_ADDR`, address]]),
         [`${PREFIX}${stemOf(party)}_PORT`, String(port)],
       ]),
   );
@@ -69,12 +76,12 @@ export function checkMeeting({ hostProcesses, outputs }: Settings, spec: Spec): 
 
 /**
  * Lines of `sh` with which jobs on AWS learn each other's addresses, from files in their output folder. Batch runs a
- * job in its host's network, so the host's address is the job's. An optional party may never start, so nobody waits
- * for it. The work is done in subshells, which leave the job's own variables alone.
+ * job in its host's network, so the host's address is the job's. The work is done in subshells, which leave the
+ * job's own variables alone.
  */
-export function rendezvousLines({ hostProcesses }: Settings, { spec, party, rank, optional }: Worker): string[] {
-  if (hostProcesses || !spec.rendezvous || party === undefined) return [];
-  const awaited = Object.entries(spec.parties ?? {}).filter(([, each]) => !each.optional && each.at === undefined);
+export function rendezvousLines(settings: Settings, { spec, party = "", rank }: Worker): string[] {
+  const awaited = awaitedBy(settings, spec);
+  if (awaited.length === 0) return [];
   const within = (file: string): string =>
     `PATH=$PATH:/usr/bin:/bin; f="$SLOTWISE_OUTPUT_DIR/.parties/$SLOTWISE_ATTEMPT/${file}"`;
   const publish = [
@@ -89,9 +96,9 @@ export function rendezvousLines({ hostProcesses }: Settings, { spec, party, rank
     `until [ -s "$f" ]; do sleep 1; done`,
     `cat "$f"`,
   ];
-  const stems = awaited.map(([name]) => stemOf(name)).join(" ");
+  const stems = awaited.map(stemOf).join(" ");
   return [
-    ...(rank === 0 && !optional ? [`(${publish.join("; ")}) || exit ${RENDEZVOUS_EXIT_CODE}`] : []),
+    ...(rank === 0 && awaited.includes(party) ? [`(${publish.join("; ")}) || exit ${RENDEZVOUS_EXIT_CODE}`] : []),
     `for SLOTWISE_AWAITED in ${stems}; do export "${PREFIX}\${SLOTWISE_AWAITED}_ADDR=$(${read.join("; ")})"; done`,
   ];
 }

@@ -10,7 +10,8 @@ import { type Harness, temporaryFolder, useLocal } from "../../../support/local.
 import { logsOf, setGroup } from "../../../support/runs.ts";
 
 const SHOW = "env | grep ^SLOTWISE_PARTY_ | cut -c16- | sort";
-const onAws = (settings = {}) => useLocal({ wrap: intercepting({}, { hostProcesses: false, ...settings }) });
+const onAws = (settings = {}) =>
+  useLocal({ wrap: intercepting({}, { hostProcesses: false, advertise: undefined, ...settings }) });
 
 async function seenBy(h: Harness, id: string, party: string, rank = 0): Promise<Record<string, string>> {
   const lines = (await logsOf(h, id, { party, rank })).split("\n").filter((line) => line.includes("="));
@@ -105,4 +106,16 @@ it("on AWS starts a run that has no room for its ports, unless it asks for a ren
 it("refuses a rendezvous where a deployment has no output folders", async () => {
   const h = await onAws({ outputs: undefined });
   await expect(h.submit({ shell: SHOW, parties: { a: {} }, rendezvous: true })).rejects.toThrow("outputFileSystem");
+});
+
+it("on AWS gives the advertised address, unless the parties find each other by a rendezvous", async () => {
+  const h = await onAws({ advertise: "relay.example.com" });
+  const spec = { shell: SHOW, env: hostAt("10.0.1.5"), parties: { a: {} } };
+  const [plain, met] = [await h.submit(spec), await h.submit({ ...spec, rendezvous: true })];
+  await Promise.all([plain, met].map(h.ended));
+  expect([(await seenBy(h, plain, "a")).A_ADDR, (await seenBy(h, met, "a")).A_ADDR]).toEqual([
+    "relay.example.com",
+    "10.0.1.5",
+  ]);
+  expect(await listed(h, met)).not.toHaveProperty("A_ADDR");
 });
