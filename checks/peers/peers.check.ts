@@ -170,8 +170,8 @@ describe.concurrent("two schedulers in network namespaces, over TLS", () => {
     await home.cli("group", "set", "default", "--parallel", "2", "--overflow", "partner", "--overflow-after", "1s");
     // A job names the side that it is on by its namespace, whatever the schedulers say.
     const ran = join(folder, "ran");
-    const shell = `echo "$SLOTWISE_INDEX $(ip netns identify)" >>${ran}; sleep 4`;
-    const { id } = await home.cli("run", "--count", "40", "--upload", home.data, "--shell", shell);
+    home.file("data/member.sh", `echo "$SLOTWISE_INDEX $(ip netns identify)" >>${ran}; sleep 4`);
+    const { id } = await home.cli("run", "--count", "40", "--upload", home.data, "--shell", "sh member.sh");
     context.expect((await home.until(id, "ends", ({ endedAt }) => endedAt)).status).toBe("succeeded");
 
     const { runs } = await home.get(`/v1/runs?id=${id}&limit=40`);
