@@ -1,4 +1,5 @@
 import pMap from "p-map";
+import { SlotwiseError } from "../client/errors.ts";
 import type { AttemptView, Client, EntryView, LogChunk, LogOptions, RunView } from "../client/index.ts";
 import { unknownName } from "../shared/contract/errors.ts";
 import { isEnded, isFailure } from "../shared/contract/schema/status.ts";
@@ -13,6 +14,10 @@ export const REQUESTS_AT_ONCE = 8;
 
 function tellOfOutage(): void {
   warn("the scheduler is not answering. Jobs go on meanwhile; trying again for two minutes.");
+}
+
+function tellOfSilence({ message }: Error): void {
+  warn(`${message}. Its job may go on meanwhile; waiting for it.`);
 }
 
 function tellOfInterruption(attempt: AttemptView, run: RunView): void {
@@ -73,8 +78,13 @@ export interface RunLogChunk extends LogChunk {
   id: string;
 }
 
+export interface LogsOptions extends LogOptions {
+  /** A log that a peer does not give is then only a warning. Otherwise it fails the command. */
+  isBestEffort?: boolean;
+}
+
 /** A run's log, or those of a sweep's or pipeline's runs, one whole log after another. */
-export async function* logsOf(client: Client, entry: EntryView, options: LogOptions): AsyncGenerator<RunLogChunk> {
+export async function* logsOf(client: Client, entry: EntryView, options: LogsOptions): AsyncGenerator<RunLogChunk> {
   const { party } = options;
   const parties = new Set<string>();
   for await (const run of entry.kind === "run" ? [entry] : client.runs.iterate({ id: entry.id })) {
@@ -83,9 +93,14 @@ export async function* logsOf(client: Client, entry: EntryView, options: LogOpti
     const mayStart = options.follow && !isEnded(run.status);
     const hasLog = run.attempts.length >= (options.attempt ?? 1) || (mayStart && options.attempt === undefined);
     if (run !== entry && (!hasLog || (party && !run.spec.parties?.[party]))) continue;
-    const told = { onOutage: tellOfOutage, onAttemptEnd: tellOfInterruption };
-    for await (const chunk of client.runs.logs(run.id, { ...options, ...told })) {
-      yield { id: run.id, ...chunk };
+    const told = { onOutage: tellOfOutage, onAttemptEnd: tellOfInterruption, onPeerSilence: tellOfSilence };
+    try {
+      for await (const chunk of client.runs.logs(run.id, { ...options, ...told })) yield { id: run.id, ...chunk };
+    } catch (error) {
+      const canGoOn = options.isBestEffort || run !== entry;
+      if (!(canGoOn && error instanceof SlotwiseError && error.liesWithPeer)) throw error;
+      warn(`the log of ${run.id} cannot be read: ${error.message}`);
+      if (!options.isBestEffort) markFailed();
     }
   }
   if (party && !parties.has(party)) throw unknownName("party name", party, [...parties]);

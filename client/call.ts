@@ -4,6 +4,7 @@ import type { Route, RouteInput, RouteResponse } from "../shared/contract/api/ro
 import { type RouteName, type Routes, routes } from "../shared/contract/api/routes.ts";
 import { bounds } from "../shared/contract/bounds.ts";
 import { quote } from "../shared/contract/errors.ts";
+import { PEER_PROBLEM } from "../shared/contract/schema/peer.ts";
 import type { Headers } from "../shared/rules/sigv4.ts";
 import { SlotwiseError } from "./errors.ts";
 import type { RawRequest, RawResponse, Transport } from "./transport.ts";
@@ -71,6 +72,8 @@ async function sendWithRetries(transport: Transport, request: RawRequest, repeat
     let pause = FIRST_PAUSE_MILLISECONDS * 2 ** (attempt - 1) * (0.5 + Math.random());
     try {
       const response = await transport.send(request);
+      // The scheduler has waited for its peer already.
+      if (response.status === 503 && parseJson(response.body.toString())?.type === PEER_PROBLEM) return response;
       const passing = response.status === 429 || (repeatable && [502, 503, 504].includes(response.status));
       if (!passing || attempt === TRIES) return response;
       pause = Math.max(pause, Number(response.headers["retry-after"]) * 1_000 || 0);
@@ -96,7 +99,7 @@ function decode({ status, body }: RawResponse): unknown {
     });
   }
   const kind = [429, 502, 503, 504].includes(status) ? "unreachable" : status >= 500 ? "failed" : "refused";
-  if (answer?.detail) throw new SlotwiseError(said, kind, { status });
+  if (answer?.detail) throw new SlotwiseError(said, kind, { status, liesWithPeer: answer.type === PEER_PROBLEM });
   // API Gateway's own answers have only a word or two.
   const advice = status === 403 ? ". Check that your AWS identity has the deployment's user or read-only policy." : "";
   throw new SlotwiseError(`${said} (HTTP ${status})${advice}`, kind, { status });

@@ -9,13 +9,16 @@ export class SlotwiseError extends Error {
   override readonly name = "SlotwiseError";
   /** The HTTP status, if there was an answer. */
   readonly status: number | undefined;
+  /** The scheduler answered, but one of its peers did not, or refused. */
+  readonly liesWithPeer: boolean;
 
   constructor(
     message: string,
     readonly kind: ErrorKind,
-    details: { status?: number; cause?: unknown } = {},
+    details: { status?: number; cause?: unknown; liesWithPeer?: boolean } = {},
   ) {
     super(message, { cause: details.cause });
     this.status = details.status;
+    this.liesWithPeer = details.liesWithPeer ?? false;
   }
 }

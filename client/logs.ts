@@ -2,6 +2,7 @@ import type { LogPage } from "../shared/contract/api/log-routes.ts";
 import type { AttemptView, RunView } from "../shared/contract/api/views.ts";
 import { isEnded } from "../shared/contract/schema/status.ts";
 import type { Call } from "./call.ts";
+import { SlotwiseError } from "./errors.ts";
 import type { Poller, PollOptions } from "./polling.ts";
 
 export interface LogOptions extends PollOptions {
@@ -20,6 +21,8 @@ export interface LogOptions extends PollOptions {
   fromFirstAttempt?: boolean;
   /** While following a run through its attempts, called after the last text of each. */
   onAttemptEnd?: (attempt: AttemptView, run: RunView) => void;
+  /** While following, called once each time that the peer which has the log falls silent. */
+  onPeerSilence?: (error: SlotwiseError) => void;
 }
 
 export interface LogChunk {
@@ -36,8 +39,10 @@ export async function* readLogs(call: Call, poller: Poller, id: string, options:
   const { party, rank, follow, timestamps } = options;
   let { attempt, tail } = options;
   let cursor: string | undefined;
+  const askOnce: Ask = (query) =>
+    call("getLogs", { params: { id }, query: { attempt, party, rank, timestamps, ...query } });
   const ask: Ask = (query) =>
-    poller.ask(() => call("getLogs", { params: { id }, query: { attempt, party, rank, timestamps, ...query } }));
+    follow ? outlastPeer(call, poller, id, () => askOnce(query), options) : poller.ask(() => askOnce(query));
   if (follow && options.fromFirstAttempt) attempt ??= await nextAttempt(call, poller, id, 0, options);
   for (;;) {
     const page = await ask({ cursor, tail });
@@ -60,6 +65,29 @@ export async function* readLogs(call: Call, poller: Poller, id: string, options:
       attempt = next;
       cursor = undefined;
     } else await poller.rest();
+  }
+}
+
+/** A silent peer's job may well go on, so its log is waited for as long as the run lives. */
+async function outlastPeer(
+  call: Call,
+  poller: Poller,
+  id: string,
+  ask: () => Promise<LogPage>,
+  { onPeerSilence }: LogOptions,
+): Promise<LogPage> {
+  const isSilence = (error: unknown) =>
+    error instanceof SlotwiseError && error.liesWithPeer && error.kind === "unreachable";
+  for (let tries = 0; ; tries++) {
+    const answer = await poller.ask(() =>
+      ask().catch((error: SlotwiseError) => (isSilence(error) ? error : Promise.reject(error))),
+    );
+    if (!(answer instanceof SlotwiseError)) return answer;
+    if (tries === 0) onPeerSilence?.(answer);
+    const { status } = await poller.ask(() => call("getRun", { params: { id }, query: { fold: true } }));
+    // It may have ended because the peer is back.
+    if (isEnded(status)) return ask();
+    await poller.rest();
   }
 }
 

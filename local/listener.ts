@@ -7,7 +7,8 @@ import { type AddressInfo, isIPv6 } from "node:net";
 import { hostname } from "node:os";
 import { createSecureContext } from "node:tls";
 import { isLoopback } from "../shared/contract/api/address.ts";
-import { messageOf, Refusal, readFault } from "../shared/contract/errors.ts";
+import { messageOf, quote, Refusal, readFault } from "../shared/contract/errors.ts";
+import { HOST } from "../shared/contract/schema/peer.ts";
 import type { Log } from "../shared/contract/telemetry.ts";
 import { SECOND } from "../shared/contract/units.ts";
 import { decodeText } from "../shared/rules/decode-text.ts";
@@ -53,7 +54,10 @@ export function hostOf(listen: Listen | undefined): string {
 }
 
 /** Refuses what could not be served, before anything has started. */
-export function checkListen({ host, tls }: Listen): void {
+export function checkListen(listen: Listen, advertise = hostOf(listen)): void {
+  const { host, tls } = listen;
+  if (!HOST.test(advertise))
+    throw new Refusal(`${quote(advertise)} is no name that others can dial. Give --advertise.`);
   if (tls) readKeys(tls);
   else if (!isLoopback(new URL(`http://${inUrl(host)}`))) {
     throw new Refusal(`--listen: ${host} is beyond loopback, so it needs TLS. Give --tls-cert and --tls-key.`);

@@ -103,7 +103,7 @@ const MEBIBYTE = 1024 ** 2;
 export async function startLocal(options: LocalOptions): Promise<Local> {
   const { log, clock = systemClock, passEvent = () => true } = options;
   const home = resolve(options.home);
-  if (options.listen) checkListen(options.listen);
+  if (options.listen) checkListen(options.listen, options.advertise);
   const gpus = options.gpus === undefined ? await detectGpus(log) : parseGpus(options.gpus);
   const token = newToken("server");
 

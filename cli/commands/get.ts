@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import type { Download, DownloadProgress } from "../../client/index.ts";
+import type { Download, DownloadOptions, DownloadProgress } from "../../client/index.ts";
 import { Refusal } from "../../shared/contract/errors.ts";
-import { attemptNumber } from "../../shared/contract/schema/fields.ts";
+import { attemptNumber, partKey } from "../../shared/contract/schema/fields.ts";
 import { counted, formatBytes } from "../../shared/contract/units.ts";
 import { absolutePath } from "../absolute-path.ts";
 import { connect } from "../connect.ts";
@@ -25,12 +25,17 @@ export function register(program: Command): void {
       "The folder that `rerun --fresh` set aside before this attempt",
       parser("--before-attempt", attemptNumber),
     )
+    .option(
+      "--party <name>",
+      "The folder of this party at a peer, if the peer lets it be read",
+      parser("--party", partKey),
+    )
     .addHelpText("after", examples("get 42", "get 42.train results"))
-    .action(async (id: string, dir: string | undefined, { beforeAttempt }: { beforeAttempt?: number }) => {
+    .action(async (id: string, dir: string | undefined, { beforeAttempt, party }: DownloadOptions) => {
       if (dir === "") throw new Refusal("the folder's name is empty. For this folder, give .");
       const { onProgress, clear } = progressLine();
       const folder = absolutePath(dir ?? id);
-      const download = await connect().outputs.get(id, folder, { beforeAttempt, onProgress }).finally(clear);
+      const download = await connect().outputs.get(id, folder, { beforeAttempt, party, onProgress }).finally(clear);
       const left = [...download.failed, ...download.skipped];
       for (const { path, reason } of left.slice(0, MOST_WARNINGS)) warn(safe(`${path} was not copied: ${reason}`));
       if (left.length > MOST_WARNINGS) warn(`nor were ${left.length - MOST_WARNINGS} more, which --json lists`);

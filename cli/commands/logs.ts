@@ -20,7 +20,7 @@ export function register(program: Command): void {
     .option("-n, --tail <n>", "Only the last lines, this many", parser("--tail", fields.tail))
     .option("-t, --timestamps", 'Start each line with when it began, in UTC, or with "-" where that is not known')
     .option("--attempt <n>", "This attempt (default: the latest)", parser("--attempt", fields.attempt))
-    .option("--party <name>", "This party (default: the first)", parser("--party", fields.party))
+    .option("--party <name>", "This party (default: the first that runs here)", parser("--party", fields.party))
     .option("--rank <n>", "This replica or node (default: 0)", parser("--rank", fields.rank))
     .addHelpText("after", examples("logs 42 --follow --tail 20", "logs 42.train --attempt 1 --party host --rank 1"))
     .action(async (id: string, { follow, tail, timestamps, attempt, party, rank }: LogOptions) => {
@@ -45,7 +45,7 @@ function tellOfNoLog(entry: EntryView, follow = false): void {
 
 function tellOfOtherJobs(entry: EntryView): void {
   const jobs = entry.kind === "run" ? (entry.attempts.at(-1)?.jobs.length ?? 0) : 0;
-  if (jobs > 1) note(`This is the first of ${jobs} jobs; --party and --rank pick another.`);
+  if (jobs > 1) note(`This is one of ${jobs} jobs; --party and --rank pick another.`);
 }
 
 async function gather(entry: EntryView, chunks: AsyncIterable<RunLogChunk>, attempt?: number): Promise<unknown> {

@@ -104,7 +104,7 @@ async function attend(client: Client, id: string): Promise<void> {
   const { stdout, stderr } = invocation();
   note(`Queued ${id}. Ctrl-C stops the waiting; \`slotwise cancel ${id}\` stops the work.`);
   const entry = await client.runs.get(id, { fold: true });
-  const logs = logsOf(client, entry, { follow: true, fromFirstAttempt: true });
+  const logs = logsOf(client, entry, { follow: true, fromFirstAttempt: true, isBestEffort: true });
   await writeLogs(id, logs, wantsJson() ? stderr : stdout);
   for (const ended of await waitForAll(client, [entry], { afterLogs: true })) {
     const detail = ended.kind === "run" ? isFailure(ended.status) && ended.reason : countsText(ended.counts);

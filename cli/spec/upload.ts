@@ -11,7 +11,7 @@ export async function uploadShowingProgress(
   { dryRun }: { dryRun?: boolean },
 ): Promise<string> {
   const { stderr } = invocation();
-  const except = tokenFiles();
+  const except = [...tokenFiles(), ...(await tokenFilesOfPeers(client))];
   if (!isTerminal(stderr)) return (await client.upload(folder, { dryRun, except })).sha256;
 
   let shown = "";
@@ -24,4 +24,9 @@ export async function uploadShowingProgress(
   const outcome = dryRun ? "Packed, not sent" : upload.sent ? "Uploaded" : "Already uploaded";
   note(`${outcome}: ${safe(folder)} (${counted(upload.files, "file")}, ${formatBytes(upload.bytes)})`);
   return upload.sha256;
+}
+
+/** An earlier release has no peers, and any other fault is the upload's to report. */
+async function tokenFilesOfPeers(client: Client): Promise<string[]> {
+  return (await client.peers.list().catch(() => [])).flatMap(({ tokenFile }) => tokenFile ?? []);
 }

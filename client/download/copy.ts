@@ -15,6 +15,8 @@ export interface DownloadProgress {
 export interface DownloadOptions {
   /** The folder that a fresh rerun set aside before this attempt, in place of the present one. */
   beforeAttempt?: number;
+  /** A party at a peer, whose folder is there. */
+  party?: string;
   onProgress?(progress: DownloadProgress): void;
 }
 
@@ -102,6 +104,11 @@ async function isThere(place: string, { bytes, modifiedAt }: OutputEntry): Promi
   return stats?.isFile() === true && stats.size === bytes && stats.mtime.toISOString() === modifiedAt;
 }
 
+/** One by one, since the size may be only a peer's word. */
+function* offsetsIn(bytes: number): Generator<number> {
+  for (let offset = 0; offset < bytes; offset += PIECE) yield offset;
+}
+
 /** Gives its size, which may no longer be the listed one. */
 async function copyFile(
   { path, executable }: OutputEntry,
@@ -123,8 +130,7 @@ async function copyFile(
       advance(data.length);
     };
     try {
-      const offsets = Array.from({ length: Math.ceil(first.bytes / PIECE) }, (_, index) => index * PIECE);
-      await pMap(offsets, savePiece, { concurrency: REQUESTS_AT_ONCE });
+      await pMap(offsetsIn(first.bytes), savePiece, { concurrency: REQUESTS_AT_ONCE });
       await file.utimes(new Date(), new Date(first.modifiedAt));
     } finally {
       await file.close();

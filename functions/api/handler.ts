@@ -3,6 +3,7 @@ import type { APIGatewayProxyStructuredResultV2 as ApiResult } from "aws-lambda"
 import { PROBLEM_TYPE, problemBody } from "../../shared/contract/api/problem.ts";
 import type { Routes } from "../../shared/contract/api/routes.ts";
 import { isNamed, messageOf, Refusal, type RefusalKind } from "../../shared/contract/errors.ts";
+import { PEER_PROBLEM } from "../../shared/contract/schema/peer.ts";
 import type { Context } from "../../shared/engine/context.ts";
 import { refuseIfRevoked } from "../../shared/engine/hosting/revoke.ts";
 import { audit } from "../../shared/engine/people/audit.ts";
@@ -96,7 +97,9 @@ function withoutDetail({ log }: Services, error: unknown): unknown {
 }
 
 function problemOf({ log }: Services, error: unknown): ApiResult {
-  const status = error instanceof Refusal ? STATUS_OF[error.kind] : isNamed(error, ...BUSY, "PeerTrouble") ? 503 : 500;
+  if (isNamed(error, "PeerTrouble"))
+    return respond(503, PROBLEM_TYPE, problemBody(503, messageOf(error), PEER_PROBLEM));
+  const status = error instanceof Refusal ? STATUS_OF[error.kind] : isNamed(error, ...BUSY) ? 503 : 500;
   if (status >= 500) log.error(`a request failed: ${messageOf(error)}`, { error });
   return respond(
     status,

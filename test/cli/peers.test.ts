@@ -9,6 +9,7 @@ import { authenticate } from "../../shared/engine/people/users.ts";
 import { foreground } from "../../shared/usecases/wiring.ts";
 import { selfSigned } from "../support/certificates.ts";
 import { cli, cliJson, cliText } from "../support/cli.ts";
+import { signal } from "../support/faults.ts";
 import { fileFolder } from "../support/file-folder.ts";
 import { type Harness, startHarness, useLocal } from "../support/local.ts";
 
@@ -142,6 +143,15 @@ describe("peer", () => {
     expect((await home.client.peers.list())[0].id).toMatch(/^[0-9a-f]{32}$/);
   });
 
+  it("keeps its token file out of an upload", async () => {
+    const home = await useLocal();
+    mkdirSync(join(folder, "project"));
+    for (const name of ["kept.token", "other"])
+      copyFileSync(join(folder, "partner.token"), join(folder, "project", name));
+    await addLab(home, "lab", "project/kept");
+    expect(await cliText(words("run --wait --upload project -- ls"), at(home))).toBe("other");
+  });
+
   it("is declared in an apply file, by paths from that file's folder", async () => {
     const home = await useLocal();
     const file = join(folder, "peers.yaml");
@@ -150,12 +160,84 @@ describe("peer", () => {
     const apply = async (...flags) => (await cliJson(["apply", file, ...flags], { home: home.home })).peerChanges;
     declare(`  twin: { url: "${lab.local.url}", tokenFile: partner.token }`);
     await expect(apply()).rejects.toThrow("the same scheduler as the peer");
-    declare();
+    declare("groups: { spill: { overflow: lab } }\ntasks: { away: { at: lab, command: [ls] } }");
     expect(await apply("--dry-run")).toEqual([{ kind: "peer", name: "lab", outcome: "created" }]);
     expect(await home.client.peers.list()).toEqual([]);
     await apply();
-    expect(await apply()).toMatchObject([{ outcome: "unchanged" }]);
+    expect(await cliText(["apply", file], at(home))).toMatch(
+      /peer +lab +unchanged\ngroup +spill +unchanged\n.* unchanged$/,
+    );
     expect((await home.client.peers.check("lab")).role).toBe("peer");
+  });
+});
+
+describe("work at a peer", () => {
+  it("says where a job is, follows its log through a silence, and keeps its peer while it lives", async () => {
+    let isCut = false;
+    const wrap = (services) => {
+      const send = (...args) => (isCut ? Promise.reject(new Error("the line is cut")) : services.peers.send(...args));
+      return { ...services, peers: { ...services.peers, send } };
+    };
+    const [home, gate] = [await useLocal({ wrap }), lab.gate()];
+    await addLab(home, "lab", "ada");
+    const preview = await cliJson(words("run --dry-run --at lab --cwd ~/there -- true"), at(home));
+    expect([preview.spec.cwd, preview.spec.caller]).toEqual(["~/there", undefined]);
+
+    const id = await cliText(
+      ["run", "--at", "lab", "--", "sh", "-c", '"$@"; echo done', "-", ...gate.command],
+      at(home),
+    );
+    await gate.reached();
+    await home.untilStatus(id, "starting", "running");
+    expect(await cliText(["show", id], at(home))).toMatch(/ lab \(run \d+\)/);
+    expect((await addLab(home, "lab", "partner")).stderr).toContain("those of the same user there");
+    expect((await addLab(home, "lab", "wrong")).stderr).toContain("has to answer first");
+    expect(await cliText(words(`peer add lab --url ${lab.local.url} --token-file ada.token`), at(home))).toBe(
+      "Replaced lab.",
+    );
+    expect((await cli(words("peer remove lab"), at(home))).stderr).toContain(`in use by run ${id}`);
+
+    isCut = true;
+    const warned = signal();
+    const following = cli(["logs", "-f", id], {
+      ...at(home),
+      onOutput: (text) => text.includes("the line is cut") && warned.fire(),
+    });
+    await warned.fired;
+    await expect.poll(() => cliText(["status"], at(home)), { timeout: 20_000 }).toMatch(/lab has been silent for/);
+    isCut = false;
+    gate.open();
+    expect(await following).toMatchObject({ status: 0, stdout: expect.stringContaining("done\n") });
+  });
+
+  it("waits for a party whose log its host does not show", async () => {
+    const home = await useLocal();
+    const { token } = await lab.client.users.add("shy", { role: "peer", tasks: ["train"], group: "default" });
+    writeFileSync(join(folder, "shy.token"), token);
+    await addLab(home, "lab", "shy");
+    const stdin = "parties: { host: { at: lab, task: train } }";
+    const waited = await cli(words("run --wait --file -"), { ...at(home), stdin });
+    expect(waited).toMatchObject({ status: 0, stderr: expect.stringMatching(/cannot be read.*\n1 succeeded/) });
+    for (const line of ["logs 1", "get 1 --party host"]) {
+      expect(await cli(words(line), at(home))).toMatchObject({
+        status: 2,
+        stderr: expect.stringContaining("peer lab refused"),
+      });
+    }
+  });
+
+  it("fails a job whose peer is removed by force, and leaves no group overflowing to it", async () => {
+    const [home, gate] = [await useLocal(), lab.gate()];
+    await addLab(home, "lab", "ada");
+    expect(await cliText(words("group set spill --overflow lab --overflow-after 5m"), at(home))).toContain(
+      "lab after 5m",
+    );
+    const id = await home.submit({ at: "lab", command: gate.command });
+    await gate.reached();
+    expect((await cli(words("peer remove lab --force"), at(home))).stderr).toContain("group spill no longer overflows");
+    expect((await home.client.groups.list()).flatMap(({ overflow = [] }) => overflow)).toEqual([]);
+    expect((await home.ended(id)).status).toBe("failed");
+    gate.open();
   });
 });
 

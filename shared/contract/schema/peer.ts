@@ -7,6 +7,9 @@ export const PEER_PROTOCOL = 1;
 /** The `type` of a 401 or 403 whose credentials were good once. All that they started there has been cancelled. */
 export const REVOKED_PROBLEM = "urn:slotwise:revoked";
 
+/** The `type` of a problem that lies with a peer, and not with the scheduler that was asked. */
+export const PEER_PROBLEM = "urn:slotwise:peer";
+
 /** Tells one scheduler from every other. Parties reserve at their peers in the order of these. */
 export const schedulerId = z.string().regex(/^[0-9a-f]{32}$/);
 

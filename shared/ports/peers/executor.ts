@@ -3,6 +3,7 @@ import { archiveKey } from "../../contract/archive.ts";
 import { bounds } from "../../contract/bounds.ts";
 import { messageOf, quote, Refusal } from "../../contract/errors.ts";
 import type { Endpoint } from "../../contract/schema/peer.ts";
+import { PEER_PROBLEM } from "../../contract/schema/peer.ts";
 import type { Answer } from "../../rules/peers/answers.ts";
 import type { LogText } from "../executor.ts";
 import type { Ports } from "../ports.ts";
@@ -95,7 +96,8 @@ export class PeerExecutor {
 
   /** Makes a request for a user, who is told why if it fails. */
   async read<T>(request: (peer: Peer) => Promise<T>): Promise<T> {
-    if (!this.peer) throw new Refusal(`it ran at the peer ${quote(this.name)}, which has been removed`, "not-found");
+    if (!this.peer)
+      throw new Refusal(`it ran at the peer ${quote(this.name)}, which has been removed`, "not-found", PEER_PROBLEM);
     try {
       return await request(this.peer);
     } catch (error) {
@@ -103,7 +105,11 @@ export class PeerExecutor {
       if (error.kind === "silent")
         throw new PeerTrouble(`peer ${this.name} does not answer: ${error.message}`, "silent");
       // Not as forbidden, which would be about the user's own rights here.
-      throw new Refusal(`peer ${this.name} refused: ${error.message}`, error.status === 404 ? "not-found" : "conflict");
+      throw new Refusal(
+        `peer ${this.name} refused: ${error.message}`,
+        error.status === 404 ? "not-found" : "conflict",
+        PEER_PROBLEM,
+      );
     }
   }
 

@@ -26,16 +26,17 @@ export async function applyDeclarations(
   }
   const { users, policy, budgets } = await planTeam(context, principal, declarations);
   const peers = await planPeers(context, principal, declarations.peers ?? {});
+  const upcoming = { groups, limits, peers: peers.changes.map(({ name }) => name) };
   const ofLimits = await planLimits(context, principal, limits, Object.keys(groups));
   // A cap names its groups, so it comes after them.
   const isCap = ({ change }: Planned): boolean => limits[change.name]?.gpusOf !== undefined;
   const queues = [
     ...ofLimits.filter((each) => !isCap(each)),
-    ...(await planGroups(context, principal, groups)),
+    ...(await planGroups(context, principal, groups, upcoming.peers)),
     ...ofLimits.filter(isCap),
   ];
-  const { planned, specs } = await planTasks(context, principal, tasks, { groups, limits });
-  const timed = await planSchedules(context, principal, schedules, { groups, limits, tasks: specs });
+  const { planned, specs } = await planTasks(context, principal, tasks, upcoming);
+  const timed = await planSchedules(context, principal, schedules, { ...upcoming, tasks: specs });
   const team = [users, policy, budgets];
   const teamChanges = team.flatMap((plan) => plan.changes);
   const warnings = [

@@ -71,10 +71,11 @@ export async function planGroups(
   context: Context,
   principal: Principal,
   groups: Declared<"groups">,
+  upcomingPeers: string[],
 ): Promise<Planned[]> {
   const existing = await listGroups(context);
   return planEach("group", groups, async (name, edit) => {
-    await checkGroupEdit(context, name, edit);
+    await checkGroupEdit(context, name, edit, upcomingPeers);
     const group = existing.find((other) => other.name === name);
     const write: Planned["write"] = () => setGroup(context, name, edit).then(() => ({}));
     if (!group || !leavesAlone(edit, group)) {
@@ -86,10 +87,11 @@ export async function planGroups(
   });
 }
 
-function leavesAlone({ parallel, users, ...edit }: GroupEdit, group: GroupView): boolean {
+function leavesAlone({ parallel, users, overflow, ...edit }: GroupEdit, group: GroupView): boolean {
   const sameSize = parallel === undefined || (parallel || bounds.holders) === (group.parallel || bounds.holders);
-  const sameUsers = users === undefined || String([...new Set(users)]) === String(group.users ?? []);
-  return sameSize && sameUsers && alreadyHolds(group, edit);
+  const isSame = (wanted: string[] | null | undefined, current: string[] = []): boolean =>
+    wanted === undefined || String([...new Set(wanted)]) === String(current);
+  return sameSize && isSame(users, group.users) && isSame(overflow, group.overflow) && alreadyHolds(group, edit);
 }
 
 /** In an edit, null stands for "not set". */

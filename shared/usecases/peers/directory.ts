@@ -10,9 +10,11 @@ import { callPeer, PeerTrouble } from "../../ports/peers/call.ts";
 import { type Peer, peerDirectory, readPeers } from "../../ports/peers/directory.ts";
 import { idObstacle } from "../../ports/peers/identify.ts";
 import { certificatesIn } from "../../rules/peers/certificates.ts";
+import { peersOf } from "../../rules/peers/check.ts";
 import { isSameUser, may } from "../../rules/people/access.ts";
 import type { Principal } from "../../rules/people/principal.ts";
 import { openAttempt, type Run } from "../../rules/runs/run.ts";
+import { listGroups, writeGroup } from "../group.ts";
 import { diagnose, doubtsOf, requirePeer } from "./check.ts";
 
 function peerView({ name, url, id, ca, ...credentials }: Peer, isForAdmin = true): PeerView {
@@ -109,17 +111,13 @@ function hasJobAt(run: Run, peer: string): boolean {
   return openAttempt(run)?.jobs.some(({ remote }) => remote?.peer === peer) ?? false;
 }
 
-function needs(run: Run, peer: string): boolean {
-  return hasJobAt(run, peer) || [run.given, ...Object.values(run.given.parties ?? {})].some(({ at }) => at === peer);
-}
-
 export async function removePeer(
   context: Context,
   name: string,
   { force = false }: { force?: boolean },
 ): Promise<{ removed: string; warnings?: string[] }> {
   await requirePeer(context, name);
-  const run = await firstLiveRun(context, (run) => needs(run, name));
+  const run = await firstLiveRun(context, (run) => hasJobAt(run, name) || peersOf(run.given).includes(name));
   if (run && !force) {
     const advice = "Cancel or wait for its runs first. With --force they fail here, and may go on there.";
     throw new Refusal(`peer ${quote(name)} is in use by run ${run.id}. ${advice}`, "conflict");
@@ -127,6 +125,12 @@ export async function removePeer(
   const warnings = run
     ? [`runs that need ${name}, such as ${run.id}, will fail. Only its admin can stop their jobs there.`]
     : [];
+  // First, so that no group is ever left with a name that leads nowhere.
+  for (const group of await listGroups(context)) {
+    if (!group.overflow?.includes(name)) continue;
+    await writeGroup(context, group.name, { overflow: group.overflow.filter((other) => other !== name) });
+    warnings.push(`group ${group.name} no longer overflows to ${name}.`);
+  }
   await peerDirectory.delete(context, peerKey(name));
   return { removed: name, ...(warnings.length > 0 && { warnings }) };
 }
