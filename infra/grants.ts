@@ -36,7 +36,7 @@ const advanceRuns: Duty = (role, { names, settings, storage }) => {
   allow(role, ["lambda:InvokeFunction"], [names.functionArn("reconciler"), names.functionArn("resolver")]);
 };
 
-/** Whoever moves a run forward may have to start or stop its job at a peer. */
+/** The Lambdas for events leave that to a run's driver and the reconciler. */
 const reachPeers: Duty = (role, { peers }) => {
   allow(role, ["secretsmanager:GetSecretValue"], peers.secrets);
   allow(role, ["sts:AssumeRole"], peers.roles);
@@ -103,14 +103,14 @@ const checkHealth: Duty = (role, { settings }) => {
 };
 
 const OWN_DUTIES: Record<FunctionName, Duty[]> = {
-  api: [pollJobs, readJobLogs, checkHealth, takeUploads, findUploads, useOutputs],
+  api: [pollJobs, readJobLogs, checkHealth, takeUploads, findUploads, useOutputs, reachPeers],
   resolver: [callResolvers, findUploads],
-  "run-step": [callResolvers, pollJobs, readJobLogs, submitJobs, findUploads, useOutputs],
+  "run-step": [callResolvers, pollJobs, readJobLogs, submitJobs, findUploads, useOutputs, reachPeers],
   "job-events": [pollJobs],
-  reconciler: [pollJobs, checkDrivers, readJobLogs, saveJobLogs, findUploads],
-  declarations: [findUploads],
+  reconciler: [pollJobs, checkDrivers, readJobLogs, saveJobLogs, findUploads, reachPeers],
+  declarations: [findUploads, reachPeers],
 };
 
 export function grantDuties(name: FunctionName, role: IRole, reach: Reach): void {
-  for (const duty of [advanceRuns, reachPeers, keepSchedules, ...OWN_DUTIES[name]]) duty(role, reach);
+  for (const duty of [advanceRuns, keepSchedules, ...OWN_DUTIES[name]]) duty(role, reach);
 }

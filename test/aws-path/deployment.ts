@@ -25,6 +25,8 @@ export function synthesise() {
       groupRoles: { medical: { secrets: ["ssm:/medical/*"] } },
       costTags: { team: "ml" },
       resolvers: { pick: USER_RESOLVER },
+      peerSecrets: ["peers/*"],
+      peerRoles: ["arn:aws:iam::210987654321:role/for-us"],
       groups: { default: { parallel: 16 }, medical: {} },
       tasks: { train: { command: ["true"] } },
       schedules: {

@@ -16,7 +16,7 @@ let calls: Call[];
 let events: any[];
 beforeAll(async () => {
   aws = synthesise();
-  // What reaching a peer needs is in test/infra/platform.test.ts.
+  // Its calls to STS and Secrets Manager are in test/local/peer-service.test.ts.
   const { peers, ...clients } = awsClients(aws.settings);
   operations = Object.entries(clients).flatMap(([service, methods]) =>
     Object.keys(methods).map((method) => `${service}.${method}`),
@@ -35,6 +35,7 @@ describe("the Lambdas' roles", () => {
     return (name) => roles[name];
   };
   const granted = (name) => sorted(aws.roleOf(name).flatMap((statement) => statement.Action));
+  const FOR_PEERS = ["secretsmanager:GetSecretValue", "sts:AssumeRole"];
   // Lambda itself writes the logs, and keeps an event that failed.
   const isLambdasOwn = (action) => /^(logs:(CreateLogStream|PutLogEvents)|sqs:)/.test(action);
 
@@ -45,7 +46,9 @@ describe("the Lambdas' roles", () => {
   });
 
   it("would fail that check without any one action, or with another deployment's names", () => {
-    for (const action of sorted(LAMBDAS.flatMap(granted)).filter((each) => !isLambdasOwn(each))) {
+    for (const action of sorted(LAMBDAS.flatMap(granted)).filter(
+      (each) => !isLambdasOwn(each) && !FOR_PEERS.includes(each),
+    )) {
       const without = rolesWith((each) => ({ ...each, Action: [each.Action].flat().filter((one) => one !== action) }));
       const concerned = calls.filter((call) =>
         needsOf(call, calls, aws.settings).some(([needed]) => needed === action),
@@ -71,6 +74,9 @@ describe("the Lambdas' roles", () => {
       const needed = callable.filter(
         (action) => !copiesLogs.includes(action) || [...made, ...seesStalls].includes(action),
       );
+      // Every bundle holds the link too, but only some hold `callPeer`.
+      if (code.includes('"callPeer"')) needed.push(...FOR_PEERS);
+      if (code.includes(".sendArchive(")) needed.push("s3:GetObject");
       expect(
         granted(name).filter((action) => !isLambdasOwn(action) && !implied.includes(action)),
         name,

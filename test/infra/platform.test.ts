@@ -295,7 +295,7 @@ describe("peers", () => {
   });
 
   it("lets the Lambdas use the peers' secrets and roles, and no others", () => {
-    for (const name of HANDLERS) {
+    for (const name of ["api", "run-step", "reconciler"]) {
       const statements = aws.statements(aws.lambda(name).Role);
       const reads = (secret) =>
         allows(statements, "secretsmanager:GetSecretValue", arn("secretsmanager", `secret:${secret}-a1B2c3`));
