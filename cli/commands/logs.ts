@@ -30,6 +30,7 @@ export function register(program: Command): void {
       if (!wantsJson()) {
         tellOfNoLog(entry, follow);
         if (party === undefined && rank === undefined) tellOfOtherJobs(entry);
+        tellOfPeer(entry, attempt, party);
         await writeLogs(id, chunks, invocation().stdout);
       } else if (follow) for await (const chunk of chunks) print(safe(JSON.stringify(chunk)));
       else printJson(await gather(entry, chunks, attempt));
@@ -41,6 +42,16 @@ function tellOfNoLog(entry: EntryView, follow = false): void {
   const { id, status } = entry;
   if (isEnded(status)) note(`${id} ended as ${status} before it started, so it has no log.`);
   else note(`${id} is ${status}. ${follow ? "Waiting for it to start." : "--follow waits for its log."}`);
+}
+
+function tellOfPeer(entry: EntryView, attempt: number | undefined, party: string | undefined): void {
+  const { jobs = [] } =
+    (entry.kind === "run" && entry.attempts.findLast(({ number }) => number === (attempt ?? number))) || {};
+  const job =
+    party === undefined ? (jobs.find(({ at }) => !at) ?? jobs[0]) : jobs.findLast((each) => each.party === party);
+  if (!job?.at) return;
+  const silence = job.silentSince ? `, which has been silent since ${job.silentSince}` : "";
+  note(safe(`This log is at the peer ${job.at}${job.remoteId ? ` (run ${job.remoteId} there)` : ""}${silence}.`));
 }
 
 function tellOfOtherJobs(entry: EntryView): void {

@@ -23,12 +23,12 @@ const CALLER_VARIABLES = [
 
 /** Adds what lets a job start as it would from the submitter's shell, as far as that holds where it runs. */
 export function withCaller(spec: Spec, { hostProcesses, isOwn, elsewhere }: JobHost): Spec {
-  if (spec.at !== undefined) return spec;
-  if (elsewhere && !namesFolder(spec, isAbsolute) && !spec.task) {
+  const place = spec.at === undefined ? elsewhere : `the peer ${spec.at}`;
+  if (place && !namesFolder({ ...spec, at: undefined }, isAbsolute) && !spec.task && !(spec.at && spec.image)) {
     const advice = "Give --upload . or an absolute --cwd there.";
-    warn(`jobs run on ${elsewhere}, so this one will not start in your folder. ${advice}`);
+    warn(`${spec.at ? "it runs at" : "jobs run on"} ${place}, so this one will not start in your folder. ${advice}`);
   }
-  if (!hostProcesses) return spec;
+  if (!hostProcesses || spec.at !== undefined) return spec;
   const cwd = invocation().cwdFault && namesFolder(spec) ? undefined : absolutePath(".");
   return { ...spec, caller: { cwd, ...(isOwn && { env: callerVariables() }) } };
 }

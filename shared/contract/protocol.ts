@@ -62,6 +62,7 @@ export interface Work {
     | "backfill"
     | "event"
     | "pull"
+    | "upload"
     | "overflow"
     | "news"
     | "revocation";

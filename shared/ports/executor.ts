@@ -11,6 +11,8 @@ export interface LogText {
   /** Continues after this text. */
   token: string | undefined;
   more: boolean;
+  /** False where a peer says that more may still come, although the job has ended. */
+  isComplete?: boolean;
   /** Leads to what comes before this text, unless that is known to be nothing. */
   earlier: string | undefined;
 }

@@ -351,3 +351,9 @@ export const IAM_REVOCATIONS: Slice = { pk: "revocations", prefix: "iam-" };
 export function revocationKey(id: string): Key {
   return { pk: IAM_REVOCATIONS.pk, sk: id };
 }
+
+export const PEER_UPLOADS = "peer-uploads";
+
+export function peerUploadKey(id: string): Key {
+  return { pk: PEER_UPLOADS, sk: id };
+}

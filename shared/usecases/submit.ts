@@ -6,7 +6,7 @@ import type { Upcoming } from "../engine/groups/admission-context.ts";
 import { type Admitted, admit } from "../engine/runs/admit.ts";
 import type { Principal } from "../rules/people/principal.ts";
 import { groupOf } from "../rules/sets/plan.ts";
-import { effectiveSpec, workersOf } from "../rules/spec/effective.ts";
+import { effectiveSpec, isHere, workersOf } from "../rules/spec/effective.ts";
 import { place } from "../rules/spec/placement.ts";
 import { stepSpec } from "../rules/spec/steps.ts";
 
@@ -39,7 +39,7 @@ function placementsOf(classes: ComputeClass[], { spec, steps, defaults }: Admitt
     : [{ step: undefined, given: spec }];
   return parts.flatMap(({ step, given }) =>
     workersOf(given, defaults[groupOf(given)] ?? {})
-      .filter(({ rank }) => rank === 0)
+      .filter((worker) => worker.rank === 0 && isHere(worker))
       .map(({ party, replicas, spec: job }) => {
         const { className, instanceType = null, spot, hourlyCeiling } = place(classes, job, job.spot ?? false);
         const part = [step, party].filter(Boolean).join(".") || null;

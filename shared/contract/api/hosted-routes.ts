@@ -64,10 +64,13 @@ const reservationSchema = z.object({
       env: environment.describe("What its own scheduler would have given it. The host's variables go over these."),
       index: integer(0, bounds.runsPerSubmission).optional(),
       seed: z.int().min(0).optional(),
+      taskId: label.optional(),
+      scheduledTime: label.optional(),
     })
     .optional()
     .describe("In place of `party`. It needs the role member."),
   continues: key.optional().describe("An earlier job of the same run, whose output folder this one gets."),
+  needsImage: z.boolean().optional().describe("Refuse it where jobs run without their image."),
   ifRoom: z.boolean().optional().describe("Store nothing unless it gets its slots at once."),
 });
 
@@ -140,6 +143,7 @@ export const hostedRoutes = {
       token: token.optional(),
       earlier: token.optional(),
       more: z.boolean(),
+      complete: z.boolean().optional().describe("False while lines of its last attempt may still come."),
     }),
   },
   listHostedOutputs: {

@@ -25,7 +25,14 @@ const outputEntry = z.object({
   target: z.string().optional().describe("Of a link. One that stays in the output folder is given as relative."),
 });
 
-const outputPage = z.object({ entries: z.array(outputEntry), cursor: z.string().nullable() });
+const outputPage = z.object({
+  entries: z.array(outputEntry),
+  cursor: z.string().nullable(),
+  unavailable: z
+    .array(z.object({ path: z.string(), reason: z.string() }))
+    .optional()
+    .describe("The folders of a sweep's or pipeline's runs that their peers do not give."),
+});
 
 const outputPiece = z.object({
   data: z.string().describe(`Base64 of up to ${bounds.outputPieceBytes} bytes.`),

@@ -1,5 +1,6 @@
 import { MINUTE, SECOND } from "../../contract/units.ts";
 import { dueKey, queueOf } from "../../ports/keys.ts";
+import { readPeers } from "../../ports/peers/directory.ts";
 import { DEFAULT_OVERFLOW_AFTER_SECONDS, giveUp, moveTo, whyItStays } from "../../rules/peers/overflow.ts";
 import { nextRemoteJob, type RemoteJob } from "../../rules/peers/remote.ts";
 import type { Run } from "../../rules/runs/run.ts";
@@ -23,6 +24,7 @@ const REFUSAL_STANDS = 10 * MINUTE;
 
 /** Moves waiting runs of these groups, by default of all, to the peers that have room for them. */
 export async function overflow(context: Context, groups?: string[]): Promise<void> {
+  if (!groups && (await readPeers(context)).length === 0) return;
   const ledgers = await readLedgers(context, "group", groups ?? (await groupNames(context)));
   const asker = new Asker(context);
   for (const ledger of ledgers.values())
@@ -82,7 +84,10 @@ class Spill {
     if (!run || !isQueuedWith(run, entry.ticket)) return;
     const now = context.clock.now();
     const at = (run.queuedAt ?? now) + (this.group.overflowAfter ?? DEFAULT_OVERFLOW_AFTER_SECONDS) * SECOND;
-    if (whyItStays(run, context.settings.hostProcesses) || !(await this.isWithinLimits(entry))) {
+    if (
+      whyItStays(run, await this.asker.inheritedIn(entry.group), context.settings.hostProcesses) ||
+      !(await this.isWithinLimits(entry))
+    ) {
       // A member that has run here says nothing of the others.
       if (run.attempts.length === 0) this.staying.add(sweepOrderOf(entry));
     } else if (at > now) this.young.push({ id: run.id, ticket: run.ticket, at });

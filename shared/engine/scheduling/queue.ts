@@ -34,12 +34,31 @@ export async function enqueue(ports: TablePorts, entries: QueueEntry[]): Promise
     entries.flatMap((value) => queueKeys(value).map((key) => ({ key, value }))),
   );
   await enrol(ports, entries);
-  for (const group of new Set(entries.filter(({ jobs }) => jobs.length === 0).map((entry) => entry.group))) {
-    await ledgers.update(ports, ledgerKey("group", group), (stored) => {
-      const ledger = stored ?? (group === DEFAULT_GROUP ? emptyLedger() : undefined);
-      return ledger && !ledger.hasRunsAtPeers ? { ...ledger, hasRunsAtPeers: true } : undefined;
-    });
-  }
+  for (const group of new Set(entries.filter(isAtPeers).map((entry) => entry.group)))
+    await noteRunsAtPeers(ports, group, true);
+}
+
+function isAtPeers({ jobs }: QueueEntry): boolean {
+  return jobs.length === 0;
+}
+
+async function noteRunsAtPeers(ports: TablePorts, group: string, hasRunsAtPeers: true | undefined): Promise<void> {
+  await ledgers.update(ports, ledgerKey("group", group), (stored) => {
+    const ledger = stored ?? (group === DEFAULT_GROUP ? emptyLedger() : undefined);
+    return ledger && ledger.hasRunsAtPeers !== hasRunsAtPeers ? { ...ledger, hasRunsAtPeers } : undefined;
+  });
+}
+
+/** Spares a group's dispatchers the search, once its queue is short and has none. Like an enqueuer, it writes and then reads. */
+export async function forgetRunsAtPeers(ports: TablePorts, group: string): Promise<void> {
+  const { pk, prefix } = queueOf(group);
+  const mayHaveAny = async (): Promise<boolean> => {
+    const { items, next } = await queueEntries.page(ports, pk, { prefix, limit: 16 });
+    return next !== undefined || items.some(({ value }) => isAtPeers(value));
+  };
+  if (await mayHaveAny()) return;
+  await noteRunsAtPeers(ports, group, undefined);
+  if (await mayHaveAny()) await noteRunsAtPeers(ports, group, true);
 }
 
 export function dequeue(ports: TablePorts, entries: QueueEntry[]): Promise<void> {

@@ -27,3 +27,7 @@ export async function ownId(ports: TablePorts): Promise<string> {
   const draw = (): string => Array.from({ length: 32 }, () => Math.floor(ports.random() * 16).toString(16)).join("");
   return ((await identity.get(ports, OWN_ID)) ?? (await identity.putIfAbsent(ports, OWN_ID, { id: draw() }))).value.id;
 }
+
+export async function hasHadPeers(ports: TablePorts): Promise<boolean> {
+  return (await identity.get(ports, OWN_ID)) !== undefined;
+}

@@ -1,7 +1,7 @@
 import type { HostedReservation, HostedView } from "../../contract/api/hosted-routes.ts";
 import { archiveKey } from "../../contract/archive.ts";
 import { bounds } from "../../contract/bounds.ts";
-import { messageOf, quote, Refusal } from "../../contract/errors.ts";
+import { isNamed, messageOf, quote, Refusal } from "../../contract/errors.ts";
 import type { Endpoint } from "../../contract/schema/peer.ts";
 import { PEER_PROBLEM } from "../../contract/schema/peer.ts";
 import type { Answer } from "../../rules/peers/answers.ts";
@@ -14,7 +14,6 @@ import { identify } from "./identify.ts";
 /** Runs jobs at one peer. Trouble is an answer like any other, and only reading throws. */
 export class PeerExecutor {
   private greeting?: Promise<Answer>;
-  private readonly uploads = new Map<string, Promise<void>>();
 
   private constructor(
     private readonly ports: Ports,
@@ -39,22 +38,32 @@ export class PeerExecutor {
     return this.greeting;
   }
 
-  /** With `mayUpload`, it sends the run's archive if the peer lacks that. */
-  async reserve(key: string, body: HostedReservation, mayUpload: (bytes: number) => boolean): Promise<Answer> {
+  async reserve(key: string, body: HostedReservation): Promise<Answer> {
     const greeting = this.id === undefined ? await this.greet() : undefined;
     if (greeting && greeting.kind !== "greeted") return greeting;
-    return this.ask(async (peer) => {
-      const reserve = (): Promise<HostedView> => callPeer(this.ports, peer, "reserveHosted", { params: { key }, body });
-      const view = await reserve();
-      const sha256 = body.whole?.spec.upload;
-      if (view.phase !== "needs-upload" || sha256 === undefined) return answerOf(key, view);
-      const { s3, settings } = this.ports;
-      const { ContentLength: bytes = 0 } = await s3.headObject({ Bucket: settings.bucket, Key: archiveKey(sha256) });
-      if (!mayUpload(bytes)) return answerOf(key, view);
-      this.uploads.set(sha256, this.uploads.get(sha256) ?? this.upload(peer, sha256, bytes));
-      await this.uploads.get(sha256);
-      return answerOf(key, await reserve());
+    return this.ask(async (peer) =>
+      answerOf(key, await callPeer(this.ports, peer, "reserveHosted", { params: { key }, body })),
+    );
+  }
+
+  /** Sends one of this scheduler's archives, and gives the trouble if that fails. */
+  async upload(sha256: string): Promise<Answer | undefined> {
+    const { s3, settings, peers } = this.ports;
+    const answer = await this.ask(async (peer) => {
+      const { ContentLength: bytes = 0 } = await s3
+        .headObject({ Bucket: settings.bucket, Key: archiveKey(sha256) })
+        .catch((error: unknown) =>
+          Promise.reject(
+            isNamed(error, "NotFound") ? new PeerTrouble("its upload is no longer stored here", "refused") : error,
+          ),
+        );
+      const { put } = await callPeer(this.ports, peer, "startUpload", { body: { sha256, bytes } });
+      await (put && peers.sendArchive(peer, sha256, put))?.catch((error: unknown) => {
+        throw new PeerTrouble(`the upload failed: ${asText(messageOf(error))}`, "silent");
+      });
+      return { kind: "greeted" };
     });
+    return answer.kind === "greeted" ? undefined : answer;
   }
 
   start(key: string, parties: Record<string, Endpoint>): Promise<Answer> {
@@ -90,8 +99,8 @@ export class PeerExecutor {
   /** With `lines` it reads backward. */
   async readLog(key: string, query: { token?: string; lines?: number }): Promise<LogText> {
     const page = await this.read((peer) => callPeer(this.ports, peer, "readHostedLog", { params: { key }, query }));
-    const { text, times, token, earlier, more } = page;
-    return { text, times: times.map((time) => time ?? undefined), token, earlier, more };
+    const { text, times, token, earlier, more, complete } = page;
+    return { text, times: times.map((time) => time ?? undefined), token, earlier, more, isComplete: complete };
   }
 
   /** Makes a request for a user, who is told why if it fails. */
@@ -111,14 +120,6 @@ export class PeerExecutor {
         PEER_PROBLEM,
       );
     }
-  }
-
-  private async upload(peer: Peer, sha256: string, bytes: number): Promise<void> {
-    const { put } = await callPeer(this.ports, peer, "startUpload", { body: { sha256, bytes } });
-    if (!put) return;
-    await this.ports.peers.sendArchive(peer, sha256, put).catch((error: unknown) => {
-      throw new PeerTrouble(`the upload failed: ${asText(messageOf(error))}`, "silent");
-    });
   }
 
   private async ask(request: (peer: Peer) => Promise<Answer>): Promise<Answer> {

@@ -54,6 +54,7 @@ export interface Remote {
   state?: "queued" | "ready" | "started";
   /** When its lease was last renewed, or its usage read. */
   renewedAt?: number;
+  wasAsked?: boolean;
   endpoint?: Endpoint;
   silent?: { since: number; reason: string };
   usage?: Stint[];

@@ -43,6 +43,7 @@ export function applyPull(run: Run, pull: Pull, moment: Moment): void {
     const silent = answer.kind === "silent" || (answer.kind === "refused" && job.sent > 0);
     if (silent) job.remote.silent = { since: job.remote.silent?.since ?? pull.at, reason: answer.reason };
     else if (answer.kind !== "out-of-turn") job.remote.silent = undefined;
+    if (job.optional) job.remote.wasAsked = true;
     if (job.sent === 0) hearOfReserved(run, job, answer, pull.at, moment);
     else if (attempt) hearOfStarted(attempt, job, answer, pull.at);
   }

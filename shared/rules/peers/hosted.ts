@@ -12,7 +12,7 @@ export interface Hosted {
   /** A party has one attempt, since its initiator decides about any other. */
   party?: { name: string; task?: string; endpoint: Endpoint; others?: Record<string, Endpoint> };
   /** What a whole run brings of its place at home. */
-  whole?: { env: Environment; index?: number };
+  whole?: { env: Environment; index?: number; taskId?: string; scheduledTime?: string };
   /** The earlier run whose output folder it has. */
   folderOf?: string;
 }

@@ -14,7 +14,17 @@ export function reservationOf(run: Run, job: RemoteJob, from: string, env: Envir
     // These have had their effect here, or mean nothing there.
     const { at, caller, slots, priority, limits, delay, maxWait, notify, logDir, seedBase, ...travels } = spec;
     const { count, sweep, seed: isSeeded, maxConcurrent, hold, after, task, ...one } = travels;
-    return { ...asking, whole: { spec: { ...one, seedBase: seed }, env, index: run.index, seed } };
+    return {
+      ...asking,
+      whole: {
+        spec: { ...one, seedBase: seed },
+        env,
+        index: run.index,
+        seed,
+        taskId: run.taskId,
+        scheduledTime: run.origin?.scheduledTime,
+      },
+    };
   }
   const { task = "", params = {} } = spec.parties?.[job.party] ?? {};
   const values = { index, seed, params: spec.params ?? {} };

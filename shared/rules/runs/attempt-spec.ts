@@ -25,6 +25,8 @@ export function specWithNeeds(run: Run): EffectiveSpec {
 /** What one job was started with. `env` has the layers that users set, from `all` to the party's. `run` is as attempted. */
 export function jobSpec(settings: Settings, run: Run, attempt: Attempt, job: Job): EffectiveSpec {
   const launch = launchOf(run, attempt, job);
+  // Its slot, its output folder and the variables under its own are the peer's.
+  if (job.remote) return filledSpec(launch.worker.spec, { ...templateValues(settings, launch), outputDir: undefined });
   const env = new Map<string, string | null>();
   for (const [layer, variables] of layersOf(settings, launch)) {
     for (const [name, value] of Object.entries(variables)) {

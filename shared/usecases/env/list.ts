@@ -90,16 +90,25 @@ async function listOfRun(context: Context, run: Run, query: EnvironmentQuery): P
   return { variables, group: attempt.group, attempt: number, recorded: then !== undefined };
 }
 
+/** The layers that a run takes along to a peer. */
+const TRAVELLING = ["all", "group", "run", "secret"];
+
 type Started = Pick<Attempt, "number" | "inherited"> & { jobs: Pick<Job, "party" | "rank" | "slots" | "cards">[] };
 
 /** The layers of one job. If no party is named they are the first job's, with every party's own beside them. */
 function sourcesOf({ settings }: Context, run: Run, attempt: Started, { party, rank = 0 }: EnvironmentQuery): Source[] {
   checkParty(run, party);
-  const jobs = attempt.jobs.filter((job) => job.rank === rank && (party === undefined || job.party === party));
+  const peerOf = (name: string | undefined): string | undefined => run.given.parties?.[name ?? ""]?.at;
+  if (peerOf(party))
+    throw new Refusal(`party ${party} runs at the peer ${peerOf(party)}, and gets no variables from here`);
+  const jobs = attempt.jobs.filter(
+    (job) => job.rank === rank && !peerOf(job.party) && (party === undefined || job.party === party),
+  );
   const [job] = jobs;
+  if (!job && party === undefined && rank === 0) return [];
   if (!job) throw new Refusal(`rank: party ${party} has no replica ${rank}`);
   const launch = launchOf(run, attempt, job);
-  const values = templateValues(settings, launch);
+  const values = { ...templateValues(settings, launch), ...(run.given.at !== undefined && { outputDir: undefined }) };
   const ofParties = jobs.flatMap((each): Source[] => {
     if (each.party === undefined) return [];
     const { env = {}, secrets = {} } = run.given.parties?.[each.party] ?? {};
@@ -111,6 +120,7 @@ function sourcesOf({ settings }: Context, run: Run, attempt: Started, { party, r
   });
   const filling = (layer: Layer): TemplateValues | undefined => (WITH_PLACEHOLDERS.has(layer) ? values : undefined);
   return unfilledLayers(settings, launch).flatMap(([layer, variables]): Source[] => {
+    if (run.given.at !== undefined && !TRAVELLING.includes(layer)) return [];
     if (layer === "default") return [defaultSource(variables)];
     if (layer === "slot" && job.slots.length === 0) return slotSources(launch.inherited.slots);
     if (layer === "run") return [{ layer, variables: run.given.env ?? {}, values }];

@@ -8,6 +8,7 @@ import { queueEntries } from "../../engine/scheduling/queue.ts";
 import { queueOf } from "../../ports/keys.ts";
 import { orElse, problem, type Result, unknown, warning } from "../../rules/finding.ts";
 import { type Job, outcomeOf, STUCK_AFTER } from "../../rules/jobs/job.ts";
+import { pendingJobs } from "../../rules/peers/remote.ts";
 import { openAttempt, type Run } from "../../rules/runs/run.ts";
 import { holderIds } from "../../rules/scheduling/ledger.ts";
 
@@ -21,7 +22,13 @@ export async function waitingJobs(context: Context): Promise<Waiting[]> {
   const ledgers = await readLedgers(context, "group", await groupNames(context));
   const ids = holderIds(ledgers.values());
   return (await readEntries(context, ids)).filter(isRun).flatMap(({ value: run }) => {
-    const job = openAttempt(run)?.jobs.find((each) => each.copies[0]?.startedAt === undefined && !outcomeOf(each));
+    const attempt = openAttempt(run);
+    // These wait for a peer, which has checks of its own.
+    if (attempt?.isLeased || pendingJobs(run).some(({ remote, optional }) => !optional && remote.state !== "started"))
+      return [];
+    const job = attempt?.jobs.find(
+      (each) => !each.remote && each.copies[0]?.startedAt === undefined && !outcomeOf(each),
+    );
     return job ? [{ run, job }] : [];
   });
 }

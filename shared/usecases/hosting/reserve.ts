@@ -45,6 +45,7 @@ export async function reserveHosted(
   if (known) throw new Refusal("this key was already used for a job of another run", "conflict");
   if (from === (await ownId(context))) throw new Refusal("a scheduler cannot be its own peer");
 
+  if (reservation.needsImage && context.settings.hostProcesses) throw new Refusal("image: jobs run without one here");
   const spec = await specFor(context, principal, reservation);
   const { user, isNamed, role } = principal;
   // An archive is worth sending only if all else is in order.
@@ -56,14 +57,19 @@ export async function reserveHosted(
   if (spec.upload !== undefined && !(await isStored(context, spec.upload)))
     return noSuchJob(context, key, "needs-upload");
   if (role === "peer" && user && (await hasLiveHosted(context, user, bounds.hostedRunsPerPeer)))
-    throw new Refusal(`${user} has ${bounds.hostedRunsPerPeer} live runs here, which is the most`, "conflict");
+    return noSuchJob(context, key, "no-room");
 
   const hosted: Hosted = {
     from,
     key,
     run,
     party: party && { name: party.name, task: party.task, endpoint: await endpointFor(context, party.port) },
-    whole: whole && { env: withoutDevices(whole.env), index: whole.index },
+    whole: whole && {
+      env: withoutDevices(whole.env),
+      index: whole.index,
+      taskId: whole.taskId,
+      scheduledTime: whole.scheduledTime,
+    },
     folderOf: await folderFor(context, principal, reservation),
     leaseUntil: context.clock.now() + lease,
   };

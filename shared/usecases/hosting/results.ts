@@ -50,6 +50,7 @@ export async function readHostedLog(
     token: movesOn ? `${attempt + 1}:0:` : page.cursor || token,
     earlier: page.earlier ?? (attempt > 1 ? `${attempt - 1}:0:` : undefined),
     more: page.more || movesOn,
+    complete: page.complete,
   };
 }
 

@@ -66,7 +66,7 @@ export async function readLogs(context: Context, id: string, request: LogRequest
     cursor: movesOn ? cursorAt(position + 1) : cursorAt(position, page.token),
     earlier: page.earlier === undefined ? earlierJob : cursorAt(position, page.earlier),
     more,
-    complete: isOver && !more,
+    complete: isOver && !more && page.isComplete !== false,
   };
 }
 

@@ -6,7 +6,7 @@ import type { Context } from "../../engine/context.ts";
 import { findEntry } from "../../engine/runs/find.ts";
 import { readEntry } from "../../engine/runs/store.ts";
 import { askOutputs } from "../../ports/outputs.ts";
-import { readPeers } from "../../ports/peers/directory.ts";
+import { hasHadPeers } from "../../ports/peers/directory.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import { folderIdOf, outputPath, setAsidePath } from "../../rules/spec/folders.ts";
 import {
@@ -38,7 +38,7 @@ export async function listOutputs(context: Context, id: string, query: Query<"li
   if (!page) await findEntry(context, id);
   if (!page && beforeAttempt !== undefined)
     throw new Refusal(`no output folder of ${id} was set aside before attempt ${beforeAttempt}`, "not-found");
-  const next = page?.cursor ?? (set && (await readPeers(context)).length > 0 ? AT_PEERS : null);
+  const next = page?.cursor ?? (set && (await hasHadPeers(context)) ? AT_PEERS : null);
   return { entries: page?.entries ?? [], cursor: next };
 }
 

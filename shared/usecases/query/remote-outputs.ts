@@ -5,7 +5,7 @@ import { formatInstant } from "../../contract/units.ts";
 import type { Context } from "../../engine/context.ts";
 import { readEntry } from "../../engine/runs/store.ts";
 import { runsOf } from "../../engine/runs/traverse.ts";
-import { callPeer } from "../../ports/peers/call.ts";
+import { callPeer, PeerTrouble } from "../../ports/peers/call.ts";
 import { PeerExecutor } from "../../ports/peers/executor.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import type { RunSet } from "../../rules/sets/set.ts";
@@ -39,7 +39,10 @@ export async function listAtPeer(
   query: { cursor?: string; limit?: number },
 ): Promise<OutputPage> {
   const executor = await PeerExecutor.open(context, peer);
-  return executor.read((address) => callPeer(context, address, "listHostedOutputs", { params: { key: name }, query }));
+  const { entries, cursor } = await executor.read((address) =>
+    callPeer(context, address, "listHostedOutputs", { params: { key: name }, query }),
+  );
+  return { entries, cursor };
 }
 
 export async function readAtPeer(
@@ -68,11 +71,15 @@ export async function listMembersAtPeers(
     if (!folder) continue;
     const own = `${AT_PEERS}/${run.path.join(".")}`;
     if (page) return { ...page, cursor: own };
-    const { entries, cursor: next } = await listAtPeer(context, folder, {
-      cursor: inner.join("/") || undefined,
-      limit,
-    });
     const parts = outputPath(run.id.slice(set.id.length + 1)).split("/");
+    const listed = await listAtPeer(context, folder, { cursor: inner.join("/") || undefined, limit }).catch(
+      (error: unknown) => (error instanceof Refusal || error instanceof PeerTrouble ? error : Promise.reject(error)),
+    );
+    if (listed instanceof Error) {
+      page = { entries: [], cursor: null, unavailable: [{ path: parts.join("/"), reason: listed.message }] };
+      continue;
+    }
+    const { entries, cursor: next } = listed;
     const around =
       inner.length > 0 ? [] : parts.map((_, depth) => folderEntry(parts.slice(0, depth + 1), run.createdAt));
     const within = entries.map((entry) => ({ ...entry, path: [...parts, entry.path].join("/") }));

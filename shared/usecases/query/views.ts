@@ -15,6 +15,7 @@ import { countStatuses, overallStatus } from "../../rules/sets/status.ts";
 import { folderIdOf, outputDirOf } from "../../rules/spec/folders.ts";
 import { outputOf } from "../../rules/spec/launch.ts";
 import { editedFields, gitView, type RecordView, recordViews } from "./record-views.ts";
+import { remoteClauses } from "./why-remote.ts";
 
 export function instantView(at: number | undefined): string | null {
   return at === undefined ? null : formatInstant(at);
@@ -90,6 +91,7 @@ export async function runView(context: Context, run: Run, wanted?: number): Prom
   const spec = specWithNeeds(run);
   const records = recordViews(context.settings, run, await allAttempts(context, run), wanted);
   const attempts = records.map(([attempt, record]) => attemptView(attempt, run.status, record));
+  const away = run.given.at;
   const heardAt = run.attempts.at(-1)?.endedAt;
   // An earlier attempt says nothing about a run that waits again, or that ended without starting again.
   const current = heardAt === undefined || heardAt === run.endedAt ? attempts.at(-1) : undefined;
@@ -99,15 +101,17 @@ export async function runView(context: Context, run: Run, wanted?: number): Prom
     name: spec.name,
     group: spec.group,
     status: run.status,
-    reason: run.reason ?? null,
+    // Before its attempt, no job can say what it waits for at a peer.
+    reason:
+      run.reason ?? (run.gathering?.isReady === false ? remoteClauses(run, context.clock.now()).join("; ") : null),
     exitCode: current?.exitCode ?? null,
     ...sourceView(run),
     startedAt: current?.startedAt ?? null,
     endedAt: current?.endedAt ?? instantView(run.endedAt),
     index: run.index ?? null,
     seed: run.seed ?? null,
-    output: outputOf(context.settings, folderIdOf(run)),
-    outputDir: outputDirOf(context.settings, folderIdOf(run)) ?? null,
+    output: away ? `peer:${away}` : outputOf(context.settings, folderIdOf(run)),
+    outputDir: away ? null : (outputDirOf(context.settings, folderIdOf(run)) ?? null),
     spec,
     edited: editedFields(run),
     attempts,

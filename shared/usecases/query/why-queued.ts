@@ -64,7 +64,7 @@ export async function explainQueued(context: Context, run: Run): Promise<Queued>
   const clauses = [
     `${opening}, and ${obstacles.join(", and ")}${promise}`,
     fairShare,
-    overflowClause(run, group, context.settings.hostProcesses, context.clock.now()),
+    await overflowClause(context, run, group),
     advice,
   ];
   return { why: clauses.filter(Boolean).join("; "), startsBy };
@@ -91,7 +91,8 @@ function obstacleIn(
 ): string {
   if (!pool) return "a limit that it needs has been removed";
   if (pool.kind === CARDS) return cardsInTheWay(context, snapshot, waiter, entry);
-  const { name, capacity, holders } = pool;
+  const { name, capacity } = pool;
+  const holders = pool.holders.filter(({ weight }) => weight > 0);
   const needed = waiter.units[pool.id] ?? 0;
   const held =
     holders.length > 0

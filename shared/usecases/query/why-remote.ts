@@ -1,18 +1,24 @@
 import { formatDuration, formatInstant, SECOND } from "../../contract/units.ts";
+import type { Context } from "../../engine/context.ts";
+import { inheritedFrom, readSettings } from "../../engine/groups/store.ts";
 import { DEFAULT_OVERFLOW_AFTER_SECONDS, whyItStays } from "../../rules/peers/overflow.ts";
 import { pendingJobs, type RemoteJob } from "../../rules/peers/remote.ts";
 import { openAttempt, type Run } from "../../rules/runs/run.ts";
-import type { Ledger } from "../../rules/scheduling/ledger.ts";
+import type { Pool } from "../../rules/scheduling/ledger.ts";
 
 /** Where each of a run's remote jobs stands, as clauses. */
 export function remoteClauses(run: Run, now: number): string[] {
-  return pendingJobs(run).flatMap((job) => {
-    const state = stateOf(run, job, now);
-    return state ? [`${job.party === undefined ? "its job" : `party ${job.party}`} ${state}`] : [];
-  });
+  return pendingJobs(run).map(
+    (job) => `${job.party === undefined ? "its job" : `party ${job.party}`} ${stateOf(run, job, now)}`,
+  );
 }
 
-function stateOf(run: Run, { remote, sent, copies: [copy] }: RemoteJob, now: number): string | undefined {
+function stateOf(run: Run, job: RemoteJob, now: number): string {
+  const {
+    remote,
+    sent,
+    copies: [copy],
+  } = job;
   const { peer, id, state, silent } = remote;
   const place = `at peer ${peer}${id === undefined ? "" : ` (run ${id} there)`}`;
   if (silent) {
@@ -25,14 +31,18 @@ function stateOf(run: Run, { remote, sent, copies: [copy] }: RemoteJob, now: num
     return `has been running ${place} for ${formatDuration((now - copy.startedAt) / SECOND)}`;
   if (state === "queued") return `is queued ${place}`;
   if (state === "started") return `is queued or starting ${place}`;
-  return state === "ready" ? `is reserved ${place}` : `is about to be offered to peer ${peer}`;
+  return state === "ready"
+    ? `is reserved ${place}`
+    : `waits for peer ${peer} to take it${run.given.upload && !job.party ? ", and its upload" : ""}`;
 }
 
 /** What its group's overflow means for a queued run. */
-export function overflowClause(run: Run, group: Ledger, hostProcesses: boolean, now: number): string | undefined {
+export async function overflowClause(context: Context, run: Run, group: Pool): Promise<string | undefined> {
   const { overflow = [], overflowAfter = DEFAULT_OVERFLOW_AFTER_SECONDS } = group;
   if (overflow.length === 0 || run.given.at !== undefined) return undefined;
-  const reason = whyItStays(run, hostProcesses);
+  const now = context.clock.now();
+  const { all, of } = await readSettings(context, [group.name]);
+  const reason = whyItStays(run, inheritedFrom(all, of(group.name)), context.settings.hostProcesses);
   if (reason) return `it does not overflow, because ${reason}`;
   const refusals = run.refusals?.filter(({ ticket, peer }) => ticket === run.ticket && overflow.includes(peer)) ?? [];
   const open = overflow.filter((peer) => !refusals.some((each) => each.peer === peer));

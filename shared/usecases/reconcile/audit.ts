@@ -3,23 +3,21 @@ import { MINUTE } from "../../contract/units.ts";
 import type { Context } from "../../engine/context.ts";
 import { checkDriver } from "../../engine/driver/supervise.ts";
 import { wake } from "../../engine/driver/wake.ts";
-import { pollJobs, pollOutputs } from "../../engine/jobs/poll.ts";
 import { terminateUnwanted } from "../../engine/jobs/terminate.ts";
-import { pullPeers } from "../../engine/peers/pull.ts";
-import { commitRun } from "../../engine/runs/commit.ts";
+import { commitRun, type Edit } from "../../engine/runs/commit.ts";
 import { updateDue } from "../../engine/runs/due.ts";
 import { isRun, readEntries } from "../../engine/runs/store.ts";
 import { syncCaps } from "../../engine/scheduling/caps.ts";
+import { forgetRunsAtPeers } from "../../engine/scheduling/queue.ts";
 import { syncHolders } from "../../engine/scheduling/sync-holders.ts";
 import { updateSets } from "../../engine/sets/expand.ts";
 import type { Stored } from "../../ports/table.ts";
 import { STUCK_AFTER } from "../../rules/jobs/job.ts";
-import { applyPoll, type Poll } from "../../rules/jobs/observe.ts";
-import { applyPull, type Pull } from "../../rules/peers/answers.ts";
 import { dueOf } from "../../rules/runs/decide.ts";
 import { jobsToSubmit, openAttempt, type Run } from "../../rules/runs/run.ts";
 import { wasWritten } from "../../rules/runs/transition.ts";
 import { holderIds, type PoolId } from "../../rules/scheduling/ledger.ts";
+import { askAbout } from "./refresh.ts";
 
 /** AWS allows a burst of 250 calls of DescribeExecution, and then 10 a second. */
 const DRIVERS_PER_PASS = 100;
@@ -41,26 +39,20 @@ export async function auditSlots(
     toDispatch,
   ).catch(failed);
 
+  for (const { name, hasRunsAtPeers } of groupLedgers)
+    if (hasRunsAtPeers) await forgetRunsAtPeers(context, name).catch(failed);
+
   const runs = (await readEntries(context, holderIds(groupLedgers)))
     .filter(isRun)
     .filter(({ value }) => openAttempt(value));
-  const poll = await pollJobs(
+  const { poll, record } = await askAbout(
     context,
     runs.map(({ value }) => value),
     failed,
   );
-  await pollOutputs(
-    context,
-    runs.map(({ value }) => value),
-    poll,
-  );
-  const pulls = await pullPeers(
-    context,
-    runs.map(({ value }) => value),
-  );
   const turns = everything ? 1 : Math.ceil(runs.length / DRIVERS_PER_PASS);
   const audit = async (stored: Stored<Run>, index: number): Promise<void> => {
-    const run = await refreshRun(context, stored, poll, pulls.get(stored.value.id));
+    const run = await refreshRun(context, stored, record);
     const attempt = run && openAttempt(run);
     const isItsTurn = index % turns === Math.floor(poll.at / MINUTE) % turns;
     if (attempt && (isItsTurn || jobsToSubmit(attempt).length > 0)) await checkDriver(context, run);
@@ -80,11 +72,8 @@ export async function auditSlots(
 }
 
 /** Records a poll, and repeats any terminate or wake that is still due. */
-async function refreshRun(context: Context, run: Stored<Run>, poll: Poll, pull?: Pull): Promise<Run | undefined> {
-  const committed = await commitRun(context, run, (draft, moment) => {
-    applyPoll(draft, poll, moment.now);
-    if (pull) applyPull(draft, pull, moment);
-  });
+async function refreshRun(context: Context, run: Stored<Run>, record: Edit<Run>): Promise<Run | undefined> {
+  const committed = await commitRun(context, run, record);
   if (!committed) return undefined;
   if (wasWritten(committed)) await context.afterCommit([committed]);
   const { after } = committed;

@@ -1,20 +1,15 @@
 import pMap from "p-map";
 import type { Context } from "../../engine/context.ts";
-import { pollJobs, pollOutputs } from "../../engine/jobs/poll.ts";
 import { PARALLEL_WRITES, RUNS_PER_PAGE } from "../../engine/paging.ts";
-import { pullPeers } from "../../engine/peers/pull.ts";
 import { commitRun } from "../../engine/runs/commit.ts";
 import { ALARM_HORIZON, type Due, dueEntries, endOfSecond, setAlarms, wakeSoon } from "../../engine/runs/due.ts";
 import { isRun, readEntries } from "../../engine/runs/store.ts";
 import { dispatch } from "../../engine/scheduling/dispatch.ts";
 import { DUE, dueKey, pastDue } from "../../ports/keys.ts";
-import type { Stored } from "../../ports/table.ts";
-import { applyPoll } from "../../rules/jobs/observe.ts";
-import { applyPull } from "../../rules/peers/answers.ts";
-import type { Run } from "../../rules/runs/run.ts";
-import { type Transition, wasWritten } from "../../rules/runs/transition.ts";
+import { wasWritten } from "../../rules/runs/transition.ts";
 import { type PoolId, poolId } from "../../rules/scheduling/ledger.ts";
 import { groupOf } from "../../rules/sets/plan.ts";
+import { askAbout } from "./refresh.ts";
 
 export async function reconcileDue(context: Context): Promise<void> {
   await setComingAlarms(context);
@@ -50,26 +45,11 @@ async function wakeRuns(context: Context, due: Due[], toDispatch: Set<PoolId>): 
       due.map(({ id }) => id),
     )
   ).filter(isRun);
-  const poll = await pollJobs(
+  const { record } = await askAbout(
     context,
     runs.map(({ value }) => value),
   );
-  await pollOutputs(
-    context,
-    runs.map(({ value }) => value),
-    poll,
-  );
-  const pulls = await pullPeers(
-    context,
-    runs.map(({ value }) => value),
-  );
-  const wake = (run: Stored<Run>): Promise<Transition | undefined> =>
-    commitRun(context, run, (draft, moment) => {
-      applyPoll(draft, poll, moment.now);
-      const pull = pulls.get(draft.id);
-      if (pull) applyPull(draft, pull, moment);
-    });
-  const woken = await pMap(runs, wake, { concurrency: PARALLEL_WRITES });
+  const woken = await pMap(runs, (run) => commitRun(context, run, record), { concurrency: PARALLEL_WRITES });
   // It may have waited long enough to overflow.
   for (const { value } of runs) if (value.status === "queued") toDispatch.add(poolId("group", groupOf(value.given)));
   await context.afterCommit(

@@ -12,6 +12,7 @@ import { bill } from "../../engine/money/bill.ts";
 import { enforceBudgets } from "../../engine/money/enforce.ts";
 import { seedUsage } from "../../engine/money/seed.ts";
 import { overflow } from "../../engine/peers/overflow.ts";
+import { sendUpload } from "../../engine/peers/upload.ts";
 import { type Unfinished, unfinished } from "../../engine/runs/unfinished.ts";
 import { dispatch } from "../../engine/scheduling/dispatch.ts";
 import { changeKey, MARKER_PARTITIONS, reconcilerKey, UNFINISHED } from "../../ports/keys.ts";
@@ -113,7 +114,7 @@ export async function carryOn(context: Context, work: Work): Promise<void> {
   await reconcileWork(context, work, toDispatch);
   await dispatch(context, toDispatch);
   // A dispatcher hands that over, which the reconciler's own cannot.
-  if (["due", "pull", "expansion"].includes(work.kind)) await overflow(context);
+  if (["due", "pull", "upload", "expansion"].includes(work.kind)) await overflow(context);
 }
 
 async function reconcileWork(context: Context, work: Work | Marker, toDispatch: Set<string>): Promise<void> {
@@ -122,6 +123,7 @@ async function reconcileWork(context: Context, work: Work | Marker, toDispatch: 
   else if (work.kind === "group") toDispatch.add(poolId("group", work.id));
   else if (work.kind === "due") await reconcileDue(context);
   else if (work.kind === "run") await reconcileEntry(context, work.id, toDispatch);
+  else if (work.kind === "upload") await sendUpload(context, work.id);
   else if (work.kind === "pull") await pullRun(context, work.id);
   else if (work.kind === "overflow") await overflow(context, [work.id]);
   else if (work.kind === "news") await pushNews(context, work.id);

@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { OWN_ID } from "../../../../shared/ports/keys.ts";
 import { Table } from "../../../../shared/ports/table.ts";
 import { foreground } from "../../../../shared/usecases/wiring.ts";
@@ -66,6 +66,16 @@ describe("a party at a peer", () => {
     const guest = await logsOf(home, id);
     expect(guest).toMatch(/^guest \d+ \d+ 1e-3\n$/);
     expect(await logsOf(home, id, { party: "host" })).toBe(guest.replace("guest", "host"));
+  });
+
+  it("that is optional is known to the others too", async () => {
+    const { home, host } = await partners({ command: ["true"] });
+    await holding(host, {});
+    const guest = { shell: 'echo "$SLOTWISE_PARTY_HOST_PORT"' };
+    const id = await home.submit({ parties: { guest, host: { ...REMOTE, optional: true } } });
+    expect((await home.ended(id)).status).toBe("succeeded");
+    expect(await logsOf(home, id)).toMatch(/^\d+\n$/);
+    expect((await host.ended("2")).status).toBe("cancelled");
   });
 
   it("fails the run and stops the rest, and its retry finds its checkpoint", async () => {
@@ -158,6 +168,9 @@ describe("a whole run at a peer", () => {
     expect((await home.ended(id)).attempts).toMatchObject([{ status: "succeeded", slots: [] }]);
     expect(await home.ended(next)).toMatchObject({ status: "failed", exitCode: 4, attempts: [{ number: 1 }] });
     expect(await logsOf(home, id)).toMatch(/^vision\n(.*\n)?vision\n$/);
+    expect(await home.run(id)).toMatchObject({ output: "peer:cloud", outputDir: null });
+    const { variables } = await home.call("getEnvironment", { query: { run: id } });
+    expect(variables.map(({ name }) => name)).toEqual(["TEAM"]);
     expect(await home.client.outputs.list(id)).toMatchObject([{ path: "mark" }]);
     const spent = async (h) =>
       (await h.call("getUsageReport", { query: { since: "2020-01-01", by: "gpu-type" } })).rows[0];
@@ -176,20 +189,26 @@ describe("a whole run at a peer", () => {
     writeFileSync(join(code, "note"), "travelled");
     const { sha256: upload } = await home.client.upload(code);
     await setGroup(home, "default", { overflow: ["cloud"], overflowAfter: "0.3s" });
+    const uploads = vi.spyOn(home.services.peers, "sendArchive");
     const busy = await holding(home, {});
     const stays = await home.submit({ command: ["true"], caller: { cwd: code } });
     const shell = `echo "$SLOTWISE_INDEX" >>${marks}; cp note "$SLOTWISE_OUTPUT_DIR"`;
-    const sweep = await home.submit({ upload, shell, count: 5 });
+    const sweep = await home.submit({ upload, shell, count: 3 });
 
     expect((await home.ended(sweep)).status).toBe("succeeded");
-    expect(readFileSync(marks, "utf8").split("\n").sort()).toEqual(["", "0", "1", "2", "3", "4"]);
-    expect(await cloud.client.runs.list({ status: ["succeeded"] })).toHaveLength(5);
+    expect(readFileSync(marks, "utf8").split("\n").sort()).toEqual(["", "0", "1", "2"]);
+    expect(await cloud.client.runs.list({ status: ["succeeded"] })).toHaveLength(3);
     const copy = join(home.scratch, "copy");
     await home.client.outputs.get(sweep, copy);
     expect(readdirSync(copy).map((index) => readFileSync(join(copy, index, "note"), "utf8"))).toEqual(
-      Array(5).fill("travelled"),
+      Array(3).fill("travelled"),
     );
     expect(await whyOf(home, stays)).toContain("it does not overflow, because it runs in a folder of this machine");
+    expect(uploads).toHaveBeenCalledTimes(1);
+    await home.call("removePeer", { params: { name: "cloud" } });
+    expect((await home.client.outputs.get(sweep, copy)).failed).toEqual(
+      Array(3).fill(expect.objectContaining({ reason: expect.stringContaining("has been removed") })),
+    );
     busy.open();
     expect((await home.ended(stays)).attempts[0].jobs).toMatchObject([{ at: null }]);
   });
