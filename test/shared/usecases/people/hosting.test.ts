@@ -183,7 +183,7 @@ describe("a hosted party", () => {
     Object.assign(bounds, { hostedRunsPerPeer: 1 });
     try {
       await partner.party("j");
-      expect(await outcomeOf(partner.party("k"))).toMatch(/^409 .*the most/);
+      expect((await partner.party("k")).phase).toBe("no-room");
       await partner.party("j");
       await partner.stop("j");
       expect((await partner.party("k")).phase).toBe("reserved");
@@ -343,7 +343,7 @@ describe("revocation", () => {
   });
 
   it("goes by the role on AWS, which does not go on under a wider pattern", async () => {
-    const h = await useLocal({ wrap: intercepting({}, { hostProcesses: false }) });
+    const h = await useLocal({ wrap: intercepting({}, { hostProcesses: false, advertise: undefined }) });
     const as = async (role: string, method: string, path: string, body = {}) => {
       const event = gatewayEvent({ method, url: `/v1${path}`, headers: {}, body: Buffer.from(JSON.stringify(body)) });
       const authorizer = { iam: { userArn: `arn:aws:sts::123456789012:assumed-role/${role}/s` } };
