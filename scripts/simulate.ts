@@ -1,17 +1,18 @@
 import { parseArgs } from "node:util";
 import { loadSimulation } from "../test/simulation/load.ts";
 
-const USAGE = "usage: npm run simulate -- [--seeds COUNT] [--from FIRST] | --seed SEED";
+const USAGE = "usage: npm run simulate -- [--peers] ([--seeds COUNT] [--from FIRST] | --seed SEED)";
 
-function options(): { seed?: number; seeds: number; from: number } {
+function options(): { seed?: number; seeds: number; from: number; peers: boolean } {
   try {
     const text = { type: "string" } as const;
-    const { values } = parseArgs({ options: { seed: text, seeds: text, from: text } });
+    const parsed = parseArgs({ options: { seed: text, seeds: text, from: text, peers: { type: "boolean" } } });
+    const { peers = false, ...values } = parsed.values;
     const numbers = Object.entries(values).map(([name, value]) => {
       if (!/^\d{1,9}$/.test(value)) throw new Error(`--${name}: expected a whole number, not "${value}"`);
       return [name, Number(value)];
     });
-    return { seeds: 1_000, from: 1, ...Object.fromEntries(numbers) };
+    return { seeds: 1_000, from: 1, peers, ...Object.fromEntries(numbers) };
   } catch (error) {
     console.error(`error: ${(error as Error).message}\n${USAGE}`);
     process.exit(2);
@@ -26,8 +27,8 @@ function printTotals(totals: Map<string, number>): void {
   for (const [name, count] of [...totals].sort()) console.log(`${count.toLocaleString("en").padStart(13)}  ${name}`);
 }
 
-const { seed: replayed, seeds, from } = options();
-const simulate = await loadSimulation();
+const { seed: replayed, seeds, from, peers } = options();
+const simulate = await loadSimulation(undefined, peers);
 
 if (replayed !== undefined) {
   const { violation } = await simulate(replayed, console.log);
@@ -43,7 +44,8 @@ if (replayed !== undefined) {
     add(faults, result.faults);
     if (result.violation === undefined) continue;
     failures++;
-    console.log(`seed ${seed} fails: ${result.violation}\n  replay it with: npm run simulate -- --seed ${seed}`);
+    const replay = `npm run simulate -- ${peers ? "--peers " : ""}--seed ${seed}`;
+    console.log(`seed ${seed} fails: ${result.violation}\n  replay it with: ${replay}`);
   }
   printTotals(counts);
   console.log(`\n${[...faults.values()].reduce((sum, count) => sum + count, 0).toLocaleString("en")} faults:`);

@@ -34,14 +34,14 @@ type Backends = {
       ? Operation<Input>
       : never;
   };
-};
+} & { peers?: { send: Operation<Parameters<Services["peers"]["send"]>> } };
 
 /** The SDK never repeats these. They are rare and much depends on them, so faults strike them more often. */
 const SENT_ONCE = new Set(["submitJob", "invoke"]);
 
 /** The only errors that a handler may report: injected ones, and writers that keep losing to each other. */
 const EXPECTED_ERROR = /injected|too many writers|is throttling/;
-const ROUTINE_WARNING = /lost a host|^firing \S+ failed|is paused after/;
+const ROUTINE_WARNING = /lost a host|^firing \S+ failed|is paused after|fault, which is in its log/;
 
 const ONLY_READS = /^(get|batchGet|query|describe|list)/;
 
@@ -134,8 +134,8 @@ export class Lambdas {
     const cards = this.world.cards.map((memory, index) => ({ index, memory }));
     const log = { info: () => {}, warn: report, error: report };
     const clients = Object.entries(this.backends).map(([service, backend]) => {
-      const get = (_: object, name: string) => (input: unknown) =>
-        this.call(invocation, name, Reflect.get(backend, name), input);
+      const get = (_: object, name: string) => (input: unknown, more: unknown) =>
+        this.call(invocation, name, Reflect.get(backend, name), service === "peers" ? [input, more] : input);
       return [service, new Proxy(backend, { get })];
     });
     return {

@@ -10,7 +10,7 @@ import type { simulate } from "./simulation.ts";
 const root = fileURLToPath(new URL("../..", import.meta.url));
 
 /** Bundles the simulation with the scheduler's source, perhaps mutated, and loads it. */
-export async function loadSimulation(mutant?: Mutant): Promise<typeof simulate> {
+export async function loadSimulation(mutant?: Mutant, hasPeers = false): Promise<typeof simulate> {
   const left = new Set(mutant?.edits);
   const mutate: Plugin = {
     name: "mutate",
@@ -27,7 +27,7 @@ export async function loadSimulation(mutant?: Mutant): Promise<typeof simulate> 
     },
   };
   const { outputFiles } = await build({
-    entryPoints: [join(root, "test/simulation/simulation.ts")],
+    entryPoints: [join(root, "test/simulation", hasPeers ? "federation/federation.ts" : "simulation.ts")],
     bundle: true,
     platform: "node",
     mainFields: ["module", "main"],

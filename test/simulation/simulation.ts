@@ -10,7 +10,7 @@ import { Api, type Exchange } from "./api.ts";
 import { Asked } from "./asked.ts";
 import { SimulatedBatch } from "./batch.ts";
 import { FAMILIES } from "./checks/all.ts";
-import type { Check } from "./checks/check.ts";
+import type { Check, Scene } from "./checks/check.ts";
 import { SimulatedExecutions } from "./executions.ts";
 import { Lambdas } from "./lambdas.ts";
 import { Records } from "./records.ts";
@@ -69,17 +69,18 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
   return { seed, violation: world.violation, counts: world.counts, faults: world.faults };
 }
 
-class Simulation {
-  private readonly records: Records;
-  private readonly asked: Asked;
-  private readonly spending: Spending;
-  private readonly lambdas: Lambdas;
-  private readonly executions: SimulatedExecutions;
+export class Simulation {
+  readonly records: Records;
+  readonly asked: Asked;
+  readonly spending: Spending;
+  readonly lambdas: Lambdas;
+  readonly executions: SimulatedExecutions;
   private readonly scheduler: SimulatedScheduler;
   private readonly users: Users;
-  private readonly checks: Check[];
+  readonly scene: Scene;
+  private checks: Check[] = [];
 
-  constructor(private readonly world: World) {
+  constructor(readonly world: World) {
     const records = new Records(world.clock, {
       entryWritten: (before, after) => this.entryWritten(before, after),
       ledgerWritten: (...write) => this.ledgerWritten(...write),
@@ -121,13 +122,21 @@ class Simulation {
     this.scheduler = scheduler;
     this.users = new Users(world, api, lambdas, executions, records, asked);
     const writerBeganAt = () => lambdas.callerBeganAt;
-    const scene = { world, settings, records, asked, spending, batch, executions, scheduler, writerBeganAt };
-    this.checks = FAMILIES.map((family) => family(scene));
+    this.scene = { world, settings, records, asked, spending, batch, executions, scheduler, writerBeganAt };
+  }
+
+  watch(families: ((scene: Scene) => Check)[]): void {
+    this.checks = families.map((family) => family(this.scene));
+  }
+
+  leftovers(): string[] {
+    return this.checks.flatMap((check) => check.leftovers?.() ?? []);
   }
 
   async run(): Promise<void> {
     const { world, users } = this;
     const { chance, clock } = world;
+    this.watch(FAMILIES);
     if (world.isFaultFree) this.watchTheClock();
     await users.setUp();
     // A reconciler that comes more often than on AWS meets more work half done.
@@ -147,7 +156,7 @@ class Simulation {
   }
 
   /** A check that throws would look like a failed call to the handler whose write it was looking at. */
-  private tell(look: (check: Check) => void): void {
+  tell(look: (check: Check) => void): void {
     try {
       for (const check of this.checks) look(check);
     } catch (error) {
@@ -189,14 +198,14 @@ class Simulation {
     return {};
   }
 
-  private tick(): void {
+  tick(): void {
     this.lambdas.deliver("reconciler", {}, (beganAt) => {
       this.spending.accruals.push({ beganAt, endedAt: this.world.clock.now() });
       this.tell((check) => check.passEnded?.(beganAt));
     });
   }
 
-  private watchTheClock(): void {
+  watchTheClock(): void {
     this.tell((check) => check.everySecond?.());
     // Setting the alarms for what is more than a minute off is the one thing that is left to the reconciler by design.
     if (this.world.lacksReconciler && this.world.clock.now() % MINUTE === 0)
@@ -218,7 +227,7 @@ class Simulation {
       await world.clock.sleep(world.onBeat(MINUTE - SECOND));
 
       this.tell((check) => check.everyCalmMinute?.());
-      const left = this.checks.flatMap((check) => check.leftovers?.() ?? []);
+      const left = this.leftovers();
       if (left.length === 0 && lambdas.pending === 0) return;
       // What a crash left half stored is kept for a quarter of an hour, in which the passes have nothing to show.
       if (lambdas.pending === 0 && left.every((each) => /^item (live#|runs|unfinished)|outlived/.test(each)))
