@@ -326,12 +326,14 @@ export function peerKey(name: string): Key {
 
 export const OWN_ID: Key = { pk: "layout", sk: "id" };
 
-export function hostedOf(user: string): string {
-  return `hosted#${user.toLowerCase()}`;
+export const HOSTED = "hosted";
+
+export function hostedOf(user: string): Slice {
+  return { pk: HOSTED, prefix: `${user.toLowerCase()}#` };
 }
 
 export function hostedKey(user: string, id: string): Key {
-  return { pk: hostedOf(user), sk: sortableId(id) };
+  return keyIn(hostedOf(user), sortableId(id));
 }
 
 /** What is kept of a hosted run that has been cleaned lies beside its idempotency key, and is listed by time. */

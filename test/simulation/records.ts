@@ -60,7 +60,7 @@ export class Records {
       replace(this.schedules, sk, value());
     } else if (pk === TRIGGERS) {
       replace(this.triggers, sk, value());
-    } else if (/^(live#|waiting#|hosted#|unfinished$|due$|unbilled$)/.test(pk)) {
+    } else if (/^(live#|waiting#|hosted$|unfinished$|due$|unbilled$)/.test(pk)) {
       if (item) this.unfinished.add(key);
       else this.unfinished.delete(key);
     }

@@ -1,8 +1,9 @@
 import { isEnded } from "../../contract/schema/status.ts";
-import { hostedKey, hostedOf } from "../../ports/keys.ts";
+import { HOSTED, hostedKey, hostedOf } from "../../ports/keys.ts";
 import { Table, type TablePorts } from "../../ports/table.ts";
 import type { Source } from "../../rules/runs/entry-base.ts";
 import type { Run } from "../../rules/runs/run.ts";
+import type { Context } from "../context.ts";
 import { ABANDONED_AFTER } from "../markers.ts";
 import { readRuns } from "../runs/store.ts";
 
@@ -18,15 +19,16 @@ export async function unlistHosted(ports: TablePorts, { user, isNamed, hosted, i
 }
 
 export async function newestHosted(ports: TablePorts, user: string): Promise<number> {
-  const { items } = await listings.page(ports, hostedOf(user), { reverse: true, limit: 1 });
+  const { items } = await listings.page(ports, HOSTED, { prefix: hostedOf(user).prefix, reverse: true, limit: 1 });
   return Number(items[0]?.value.id ?? 0);
 }
 
-/** Newest first. On its way it strikes off what a crash has left listed. */
-export async function* liveHosted(ports: TablePorts, user: string): AsyncGenerator<Run> {
+/** Newest first, and without a user everybody's. On its way it strikes off what a crash has left listed. */
+export async function* liveHosted(ports: TablePorts, user?: string): AsyncGenerator<Run> {
+  const prefix = user && hostedOf(user).prefix;
   let after: string | undefined;
   do {
-    const { items, next } = await listings.page(ports, hostedOf(user), { reverse: true, limit: 100, after });
+    const { items, next } = await listings.page(ports, HOSTED, { prefix, reverse: true, limit: 100, after });
     const runs = await readRuns(
       ports,
       items.map(({ value }) => value.id),
@@ -41,8 +43,12 @@ export async function* liveHosted(ports: TablePorts, user: string): AsyncGenerat
 }
 
 export async function hasLiveHosted(ports: TablePorts, user: string, count: number): Promise<boolean> {
-  if ((await listings.all(ports, hostedOf(user))).length < count) return false;
+  if ((await listings.all(ports, HOSTED, { prefix: hostedOf(user).prefix })).length < count) return false;
   let live = 0;
   for await (const _ of liveHosted(ports, user)) if (++live >= count) return true;
   return false;
+}
+
+export async function tidyHosted(context: Context): Promise<void> {
+  for await (const _ of liveHosted(context)) if (!context.allowance.spend()) return;
 }

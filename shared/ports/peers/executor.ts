@@ -42,7 +42,7 @@ export class PeerExecutor {
     const greeting = this.id === undefined ? await this.greet() : undefined;
     if (greeting && greeting.kind !== "greeted") return greeting;
     return this.ask(async (peer) =>
-      answerOf(key, await callPeer(this.ports, peer, "reserveHosted", { params: { key }, body })),
+      this.answerOf(key, await callPeer(this.ports, peer, "reserveHosted", { params: { key }, body })),
     );
   }
 
@@ -68,14 +68,14 @@ export class PeerExecutor {
 
   start(key: string, parties: Record<string, Endpoint>): Promise<Answer> {
     return this.ask(async (peer) =>
-      answerOf(key, await callPeer(this.ports, peer, "startHosted", { params: { key }, body: { parties } })),
+      this.answerOf(key, await callPeer(this.ports, peer, "startHosted", { params: { key }, body: { parties } })),
     );
   }
 
   stop(key: string, reason: string): Promise<Answer> {
     const body = { reason: reason.slice(0, 200) };
     return this.ask(async (peer) =>
-      answerOf(key, await callPeer(this.ports, peer, "stopHosted", { params: { key }, body })),
+      this.answerOf(key, await callPeer(this.ports, peer, "stopHosted", { params: { key }, body })),
     );
   }
 
@@ -90,7 +90,7 @@ export class PeerExecutor {
       });
       for (const key of asked) {
         const view = views.find((each) => each.key === key);
-        answers.set(key, view ? answerOf(key, view) : trouble);
+        answers.set(key, view ? this.answerOf(key, view) : trouble);
       }
     }
     return answers;
@@ -122,6 +122,20 @@ export class PeerExecutor {
     }
   }
 
+  private answerOf(key: string, view: HostedView): Answer {
+    if (view.key !== key) return { kind: "silent", reason: "it answered about another job" };
+    const { ending, usage } = view;
+    return {
+      kind: "view",
+      heardAt: this.ports.clock.now(),
+      view: {
+        ...view,
+        ending: ending && { ...ending, reason: ending.reason && asText(ending.reason) },
+        usage: usage.map((stint) => ({ ...stint, gpuType: stint.gpuType && asText(stint.gpuType) })),
+      },
+    };
+  }
+
   private async ask(request: (peer: Peer) => Promise<Answer>): Promise<Answer> {
     if (!this.peer) return { kind: "revoked", reason: "it has been removed as a peer, and nothing more is known" };
     try {
@@ -131,19 +145,6 @@ export class PeerExecutor {
       throw error;
     }
   }
-}
-
-function answerOf(key: string, view: HostedView): Answer {
-  if (view.key !== key) return { kind: "silent", reason: "it answered about another job" };
-  const { ending, usage } = view;
-  return {
-    kind: "view",
-    view: {
-      ...view,
-      ending: ending && { ...ending, reason: ending.reason && asText(ending.reason) },
-      usage: usage.map((stint) => ({ ...stint, gpuType: stint.gpuType && asText(stint.gpuType) })),
-    },
-  };
 }
 
 /** Opens each peer once, for one piece of work. */

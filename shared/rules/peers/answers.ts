@@ -9,7 +9,7 @@ import { drop, isUnstarted, newRemoteJob, pendingJobs, type RemoteJob, returnHom
 
 /** What came of asking a peer about one job. */
 export type Answer = { isEarlier?: boolean } & (
-  | { kind: "view"; view: HostedView }
+  | { kind: "view"; view: HostedView; heardAt: number }
   | { kind: "silent" | "refused" | "revoked"; reason: string }
   /** It answers, and its turn to be asked for slots has not come. */
   | { kind: "greeted" }
@@ -120,8 +120,10 @@ function hearOfStarted(attempt: Attempt, job: RemoteJob, answer: Answer, at: num
   // It may have run, so it is not tried again.
   if (phase === "unknown") return void failAs(`peer ${remote.peer} no longer knows it`);
 
-  const skew = Math.abs(at - now) < LEAST_SKEW ? 0 : at - now;
-  const here = (instant: number): number => Math.min(Math.max(instant + skew, attempt.grantedAt), at + LEAST_SKEW);
+  // The host read its clock before the answer was heard, so a delay can make an instant late here, but never early.
+  const { heardAt } = answer;
+  const skew = Math.abs(heardAt - now) < LEAST_SKEW ? 0 : heardAt - now;
+  const here = (instant: number): number => Math.min(Math.max(instant + skew, attempt.grantedAt), heardAt + LEAST_SKEW);
   remote.id ??= id;
   if (isStarted && remote.state !== "started") {
     remote.state = "started";
@@ -131,7 +133,13 @@ function hearOfStarted(attempt: Attempt, job: RemoteJob, answer: Answer, at: num
   if (startedAt !== undefined) copy.startedAt ??= here(startedAt);
   // A party's cost is its host's.
   if (job.party === undefined && (ending || at >= (remote.renewedAt ?? 0))) {
-    remote.usage = usage.map((stint) => ({ ...stint, from: here(stint.from), to: here(stint.to) }));
+    // A stint keeps its length, as far as the attempt has had the time for it.
+    const longest = heardAt + LEAST_SKEW - attempt.grantedAt;
+    remote.usage = usage.map(({ from, to, ...rate }) => ({
+      ...rate,
+      from: here(from),
+      to: here(from) + Math.min(Math.max(to - from, 0), longest),
+    }));
     remote.renewedAt = at;
   }
   if (phase !== "ended" || !ending) return;

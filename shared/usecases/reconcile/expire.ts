@@ -3,6 +3,7 @@ import { applyChange } from "../../engine/changes/apply.ts";
 import { changes } from "../../engine/changes/change.ts";
 import type { Context } from "../../engine/context.ts";
 import { expireFirings } from "../../engine/firings/expire.ts";
+import { tidyHosted } from "../../engine/hosting/live.ts";
 import { expireRemains } from "../../engine/hosting/record.ts";
 import { expireAudit } from "../../engine/people/audit.ts";
 import { expireEnds } from "../../engine/runs/ends.ts";
@@ -32,6 +33,7 @@ export async function expire(context: Context): Promise<void> {
   }
   await expireAudit(context);
   await expireRemains(context);
+  await tidyHosted(context);
   if (retention === 0) return;
   const endedBefore = now - retention;
   const [oldest] = (await entries.page(context, SUBMISSIONS, { limit: 1 })).items;

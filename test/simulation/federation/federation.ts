@@ -103,7 +103,7 @@ class Federation {
       const isQuiet = sites.every(({ lambdas }) => lambdas.pending === 0);
       if (isQuiet && left.length === 0) return;
       // What a crash left half stored is kept for a quarter of an hour, in which the passes have nothing to show.
-      if (isQuiet && left.every((each) => /^item (live#|runs|unfinished|hosted#)|outlived/.test(each)))
+      if (isQuiet && left.every((each) => /^item (live#|runs|unfinished|hosted)|outlived/.test(each)))
         await world.clock.sleep(15 * MINUTE);
       if (world.clock.now() > deadline) return world.fail(`never settles: ${left.slice(0, 6).join("; ")}`);
     }

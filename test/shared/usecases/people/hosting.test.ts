@@ -323,7 +323,7 @@ describe("revocation", () => {
         get:
           (target, method: string) =>
           (table, pk, ...rest) =>
-            isBroken && pk === "hosted#partner"
+            isBroken && pk === "hosted"
               ? Promise.reject(new Error("gone"))
               : target[method](table, pk, ...rest),
       });
