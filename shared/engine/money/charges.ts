@@ -4,7 +4,7 @@ import { Table, type TablePorts } from "../../ports/table.ts";
 import { type Charge, chargeOf, isRated } from "../../rules/money/charge.ts";
 import type { Attempt, Run } from "../../rules/runs/run.ts";
 import type { Transition } from "../../rules/runs/transition.ts";
-import { holderIds } from "../../rules/scheduling/ledger.ts";
+import { holderIds, type Ticket } from "../../rules/scheduling/ledger.ts";
 import { groupNames } from "../groups/store.ts";
 import { allAttempts, readRuns } from "../runs/store.ts";
 import { readLedgers } from "../scheduling/ledger.ts";
@@ -46,6 +46,19 @@ export async function chargeRuns(ports: Ports, runs: Run[]): Promise<void> {
   await putUnbilled(ports, await notBilled(ports, await chargesOf(ports, attempts, ports.clock.now())));
 }
 
+/**
+ * Comes before these tickets' holders are removed by anybody but the writer of their end, who may have died. An attempt
+ * that is neither a holder nor a charge would be missing from reports and budgets.
+ */
+export async function chargeTickets(ports: Ports, runs: Map<string, Run>, tickets: Ticket[]): Promise<void> {
+  const attempts = tickets.flatMap(({ id, ticket }) => {
+    const run = runs.get(id);
+    const attempt = run?.attempts.find((each) => each.ticket === ticket && each.endedAt !== undefined);
+    return run && attempt ? [[run, attempt] as const] : [];
+  });
+  if (attempts.length > 0) await putUnbilled(ports, await chargesOf(ports, attempts, ports.clock.now()));
+}
+
 export async function notBilled(ports: TablePorts, some: Charge[]): Promise<Charge[]> {
   if (some.length === 0) return [];
   const billed = await charges.getMany(
@@ -62,10 +75,10 @@ export async function readHolders(ports: TablePorts): Promise<Run[]> {
   return [...(await readRuns(ports, holderIds(groups.values()))).values()];
 }
 
-/** What the latest attempts of these runs have used so far. */
+/** What these runs' recent attempts have used so far. One that has ended holds its slots until it is charged. */
 export function runningCharges(ports: Ports, runs: Run[], now: number): Promise<Charge[]> {
-  const latest = runs.flatMap((run) => run.attempts.slice(-1).map((attempt) => [run, attempt] as const));
-  return chargesOf(ports, latest, now);
+  const recent = runs.flatMap((run) => run.attempts.map((attempt) => [run, attempt] as const));
+  return chargesOf(ports, recent, now);
 }
 
 /** The charges that wait to be billed, and those of `running` whose attempts have not been charged since. */

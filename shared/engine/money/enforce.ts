@@ -60,7 +60,10 @@ export async function enforceBudgets(context: Context): Promise<void> {
       const budget = stopperOf(draft);
       if (budget !== undefined) requeue(draft, { at: moment.now, budget });
     });
-  await pMap(holders.filter(stopperOf), stop, { concurrency: PARALLEL_WRITES, stopOnError: false });
+  // One failure spares no other job. p-map's own error for them all has no message.
+  await pMap(holders.filter(stopperOf), stop, { concurrency: PARALLEL_WRITES, stopOnError: false }).catch(
+    ({ errors }: AggregateError) => Promise.reject(errors[0]),
+  );
 }
 
 /** What a dispatcher does about the accounts that it has read. The reconciler would do it within the minute. */

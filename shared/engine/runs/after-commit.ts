@@ -71,8 +71,7 @@ async function propagate(
   const blocked = await pMap(transitions.filter(failsPipeline), ({ after }) => blockPipeline(context, after));
   const pools = toDispatch ?? new Set<string>();
   // Charged first, so that whoever is granted the room sees what it cost.
-  await each(transitions, (one) => chargeEnded(context, one));
-  await each(transitions, (one) => updateHolder(context, one, pools));
+  await each(transitions, (one) => chargeEnded(context, one).then(() => updateHolder(context, one, pools)));
   await updateQueues(context, transitions, pools);
   await updateDue(context, transitions);
   await updateSets(context, transitions);

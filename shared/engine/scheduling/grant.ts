@@ -9,6 +9,7 @@ import type { QueueEntry } from "../../rules/scheduling/queue-entry.ts";
 import { holds, poolsOf } from "../../rules/scheduling/room.ts";
 import type { Decision, Occupant } from "../../rules/scheduling/snapshot.ts";
 import type { Context } from "../context.ts";
+import { chargeTickets } from "../money/charges.ts";
 import { PARALLEL_WRITES } from "../paging.ts";
 import { advance, commitRun } from "../runs/commit.ts";
 import { readRuns } from "../runs/store.ts";
@@ -85,7 +86,7 @@ export async function tellRuns(
       if (isQueuedWith(draft, ticket)) beginAttempt(draft, seat, moment);
     });
     const entry = survey.entries.get(ticketText({ id, ticket }));
-    if (entry && isTicketOver(told?.after, ticket)) await release(context, id, entry, freed);
+    if (entry && isTicketOver(told?.after, ticket)) await giveBack(context, entry, freed);
     return told && wasWritten(told) ? [told] : [];
   };
   const starts = decisions.flatMap((each) => (each.kind === "start" ? [each.occupant] : []));
@@ -128,5 +129,11 @@ export async function tellRuns(
 }
 
 export async function undoGrant(context: Context, entry: QueueEntry, freed: Set<PoolId>): Promise<void> {
-  if (await endTicket(context, entry, freed)) await release(context, entry.id, entry, freed);
+  if (await endTicket(context, entry, freed)) await giveBack(context, entry, freed);
+}
+
+/** Another dispatcher may have finished the grant, and its attempt may have ended since. */
+async function giveBack(context: Context, entry: QueueEntry, freed: Set<PoolId>): Promise<void> {
+  await chargeTickets(context, await readRuns(context, [entry.id]), [entry]);
+  await release(context, entry.id, entry, freed);
 }

@@ -13,6 +13,7 @@ import {
   userPool,
 } from "../../rules/scheduling/ledger.ts";
 import type { Context } from "../context.ts";
+import { chargeTickets } from "../money/charges.ts";
 import { readRuns } from "../runs/store.ts";
 import { type OpenLedger, readLedger, readPools, updateHolders } from "./ledger.ts";
 import { endTicket } from "./release.ts";
@@ -38,16 +39,17 @@ export async function syncHolders(
     context,
     tickets.map(({ id }) => id),
   );
-  const over = new Set<string>();
+  const over = new Map<string, Ticket>();
   const started = new Map<string, { run: Run; attempt: Attempt }>();
   for (const [key, holder] of new Map(tickets.map((each) => [ticketText(each), each]))) {
     const run = runs.get(holder.id);
     const attempt = run && openAttempt(run);
     const isAbandoned = !attempt && clock.now() - (holder.grantedAt ?? 0) > GRANTED_WITHIN;
     if (isTicketOver(run, holder.ticket) || (isAbandoned && (await endTicket(context, holder, toDispatch))))
-      over.add(key);
+      over.set(key, holder);
     else if (run && attempt) started.set(key, { run, attempt });
   }
+  await chargeTickets(context, runs, [...over.values()]);
 
   const capsOn = (run: Run, attempt: Attempt): PoolId[] =>
     [

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it } from "vitest";
-import { intercepting } from "../../../support/faults.ts";
+import { awsError, intercepting } from "../../../support/faults.ts";
 import { useLocal } from "../../../support/local.ts";
 import { FOUR_CARDS, holding } from "../../../support/runs.ts";
 
@@ -88,6 +88,20 @@ it("stops the jobs of a budget that says so, as a preemption does, and only thos
   await h.call("removeBudget", { params: { name: "hard" } });
   stopped.open();
   expect((await h.ended(stopped.id)).status).toBe("succeeded");
+});
+
+it("says why a job could not be stopped", async () => {
+  let isBroken = false;
+  const putItem = (input, call) =>
+    isBroken && input.Item.pk.S.startsWith("runs")
+      ? Promise.reject(awsError("ValidationException", "no room"))
+      : call(input);
+  const h = await useLocal({ gpus: FOUR_CARDS, wrap: intercepting({ "dynamo.putItem": putItem }) });
+  await holding(h, { gpus: 1 });
+  isBroken = true;
+  // biome-ignore lint/suspicious/noThenProperty: it is text
+  await expect(setBudget(h, "hard", { gpuHours: 0, then: "stop" })).rejects.toThrow("no room");
+  isBroken = false;
 });
 
 it("refuses a budget that makes no sense", async () => {

@@ -1,6 +1,7 @@
 import { expect, it, onTestFinished, vi } from "vitest";
 import { bill } from "../../../../shared/engine/money/bill.ts";
 import { foreground } from "../../../../shared/usecases/wiring.ts";
+import { awsError, intercepting } from "../../../support/faults.ts";
 import { useLocal } from "../../../support/local.ts";
 import { holding, setGroup } from "../../../support/runs.ts";
 
@@ -68,6 +69,28 @@ it("counts each charge once, wherever billing breaks off", async () => {
     await Promise.all([bill(foreground(h.services)), bill(foreground(h.services))]);
     expect(await rowsOf(h)).toMatchObject([{ gpuHours: near(total) }]);
   }
+});
+
+it("keeps an attempt in the report for as long as its charge cannot be stored", async () => {
+  let isBroken = true;
+  const write = (input, call) =>
+    isBroken && JSON.stringify(input).includes('"unbilled"')
+      ? Promise.reject(awsError("InternalServerError"))
+      : call(input);
+  const h = await useLocal({
+    gpus: CARDS,
+    wrap: intercepting({ "dynamo.putItem": write, "dynamo.batchWriteItem": write }),
+  });
+  const id = await h.submit({ shell: "sleep 0.01", gpus: 1 });
+  await h.ended(id);
+  const expected = [{ gpuHours: near(await hoursOf(h, id)) }];
+  await h.local.reconcile().catch(() => {});
+  expect(await rowsOf(h)).toMatchObject(expected);
+
+  isBroken = false;
+  await h.local.reconcile();
+  expect(await rowsOf(h)).toMatchObject(expected);
+  expect((await h.ended(await h.submit({ command: ["true"], gpus: 2 }))).status).toBe("succeeded");
 });
 
 it("reports the days that were asked for", async () => {
