@@ -1,26 +1,42 @@
 import { loadSimulation } from "../test/simulation/load.ts";
-import { MUTANTS } from "../test/simulation/mutants.ts";
+import { MUTANTS, type Mutant } from "../test/simulation/mutants.ts";
+import { isTeamSeed } from "../test/simulation/team.ts";
+import { TEAM_MUTANTS } from "../test/simulation/team-mutants.ts";
 import { CALM_EVERY } from "../test/simulation/world.ts";
 
 const MOST_SEEDS = 1_000;
 
+function* seedsFor(name: string, { seed: known, needsCalm }: Mutant): Generator<number> {
+  if (known) yield known;
+  const step = needsCalm ? CALM_EVERY : 1;
+  for (let seed = step, left = MOST_SEEDS; left > 0; seed += step) {
+    if (name in TEAM_MUTANTS && !isTeamSeed(seed)) continue;
+    left--;
+    yield seed;
+  }
+}
+
 /** A seed that catches the mutant for the right reason, and that passes without it. */
-async function catchMutant(name: string): Promise<string | undefined> {
-  const mutant = MUTANTS[name];
+async function catchMutant(name: string, mutant: Mutant): Promise<string | undefined> {
   const mutated = await loadSimulation(mutant);
-  const step = mutant?.needsCalm ? CALM_EVERY : 1;
-  const seeds = Array.from({ length: MOST_SEEDS }, (_, index) => (index + 1) * step);
-  for (const seed of mutant?.seed ? [mutant.seed, ...seeds] : seeds) {
+  for (const seed of seedsFor(name, mutant)) {
     const { violation } = await mutated(seed);
-    if (violation && mutant?.breaks.test(violation) && !(await sound(seed)).violation)
+    if (violation && mutant.breaks.test(violation) && !(await sound(seed)).violation)
       return `seed ${seed}: ${violation}`;
   }
   return undefined;
 }
 
+const all = Object.entries({ ...MUTANTS, ...TEAM_MUTANTS });
+const wanted = process.argv.slice(2);
+const unknown = wanted.find((name) => !all.some(([known]) => known === name));
+if (unknown !== undefined) {
+  console.error(`error: no mutant is called "${unknown}". They are: ${all.map(([name]) => name).join(", ")}`);
+  process.exit(2);
+}
 const sound = await loadSimulation();
-for (const name of Object.keys(MUTANTS)) {
-  const caught = await catchMutant(name);
+for (const [name, mutant] of all.filter(([each]) => wanted.length === 0 || wanted.includes(each))) {
+  const caught = await catchMutant(name, mutant);
   console.log(`${name} removed: ${caught ? `caught by ${caught}` : `NOT CAUGHT in ${MOST_SEEDS} seeds`}`);
   if (!caught) process.exitCode = 1;
 }

@@ -81,9 +81,9 @@ export class Administrator {
     return budget;
   }
 
-  /** With three digits, which is as many as an announcement has. */
+  /** With no more digits than an announcement shows. */
   private unused(about: number): number {
-    const amount = Number(about.toPrecision(3));
+    const amount = Number(about.toPrecision(2));
     if (this.amounts.has(amount)) return this.unused(about * 1.02);
     this.amounts.add(amount);
     return amount;

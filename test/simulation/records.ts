@@ -9,7 +9,8 @@ import type { Entry } from "../../shared/rules/runs/entry.ts";
 import { rootOf } from "../../shared/rules/runs/id.ts";
 import type { Run } from "../../shared/rules/runs/run.ts";
 import type { Schedule } from "../../shared/rules/schedules/schedule.ts";
-import type { Ledger } from "../../shared/rules/scheduling/ledger.ts";
+import { type Ledger, ticketText } from "../../shared/rules/scheduling/ledger.ts";
+import type { QueueEntry } from "../../shared/rules/scheduling/queue-entry.ts";
 import { Policies } from "./policies.ts";
 
 export interface Watcher {
@@ -27,6 +28,8 @@ export class Records {
   readonly firings = new Map<string, Firing>();
   readonly schedules = new Map<string, Schedule>();
   readonly triggers = new Map<string, Trigger>();
+  /** The tickets that have preempted others under fair share, and so go first at their priority. */
+  readonly promised = new Set<string>();
   readonly policies = new Policies();
   /** The keys of markers, marks, queue and due entries, unbilled charges, and the items that stand for cleaned submissions. */
   readonly unfinished = new Set<string>();
@@ -63,6 +66,8 @@ export class Records {
     } else if (/^(live#|waiting#|unfinished$|due$|unbilled$)/.test(pk)) {
       if (item) this.unfinished.add(key);
       else this.unfinished.delete(key);
+      const queued = sk.startsWith("all#") ? value<QueueEntry>() : undefined;
+      if (queued?.isPromised) this.promised.add(ticketText(queued));
     }
   }
 

@@ -25,7 +25,7 @@ export function levelOf({ order }: { order: string }): number {
 export type Places = Map<string | undefined, number>;
 
 export function inOrder(waiters: Waiter[], places: Places = new Map()): Waiter[] {
-  const placeOf = ({ turn }: Waiter): number => places.get(turn) ?? 0;
+  const placeOf = ({ turn, score }: Waiter): number => score ?? places.get(turn) ?? 0;
   return waiters.toSorted((a, b) => levelOf(a) - levelOf(b) || placeOf(a) - placeOf(b) || (a.order < b.order ? -1 : 1));
 }
 

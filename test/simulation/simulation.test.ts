@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { beforeAll, expect, it } from "vitest";
 import { loadSimulation } from "./load.ts";
 import { MUTANTS } from "./mutants.ts";
+import { TEAM_MUTANTS } from "./team-mutants.ts";
 
 const QUICK_SEEDS = 16;
 
@@ -33,7 +34,7 @@ it("replays a seed call for call", async () => {
 });
 
 it("has mutants that still fit the source, and refuses one that does not", async () => {
-  for (const { file, from } of Object.values(MUTANTS).flatMap((mutant) => mutant.edits)) {
+  for (const { file, from } of Object.values({ ...MUTANTS, ...TEAM_MUTANTS }).flatMap((mutant) => mutant.edits)) {
     expect(readFileSync(file, "utf8").split(from), `${file}: ${from}`).toHaveLength(2);
   }
   const stale = { file: "shared/engine/scheduling/release.ts", from: "no such code", to: "" };

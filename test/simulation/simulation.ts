@@ -4,6 +4,7 @@ import { localSettings } from "../../local/settings.ts";
 import { isEnded } from "../../shared/contract/schema/status.ts";
 import type { Settings } from "../../shared/contract/settings.ts";
 import { HOUR, MINUTE, SECOND } from "../../shared/contract/units.ts";
+import { UNBILLED } from "../../shared/ports/keys.ts";
 import type { Entry } from "../../shared/rules/runs/entry.ts";
 import type { Ledger } from "../../shared/rules/scheduling/ledger.ts";
 import { Api, type Exchange } from "./api.ts";
@@ -12,10 +13,11 @@ import { SimulatedBatch } from "./batch.ts";
 import { FAMILIES } from "./checks/all.ts";
 import type { Check } from "./checks/check.ts";
 import { SimulatedExecutions } from "./executions.ts";
+import { runOf } from "./job.ts";
 import { Lambdas } from "./lambdas.ts";
 import { Records } from "./records.ts";
 import { SimulatedScheduler } from "./scheduler.ts";
-import { Spending } from "./spending.ts";
+import { type Meter, Spending } from "./spending.ts";
 import { MemoryTables } from "./tables.ts";
 import { arnOf, CPU_USD_PER_HOUR, OPERATOR } from "./team.ts";
 import { Users } from "./users.ts";
@@ -168,9 +170,14 @@ class Simulation {
   }
 
   private ledgerWritten(name: string, before: Ledger | undefined, after: Ledger | undefined): void {
-    const grants = this.spending.ledgerWritten(name, before, after, this.lambdas.callerBeganAt);
+    const { granted, released } = this.spending.ledgerWritten(name, before, after, this.lambdas.callerBeganAt);
     this.tell((check) => check.ledgerWritten?.(name, before, after));
-    for (const grant of grants) this.tell((check) => check.slotsGranted?.(grant));
+    for (const grant of granted) this.tell((check) => check.slotsGranted?.(grant));
+    // The worst moment for a report: an attempt is no longer among the holders, and may not be among the charges yet.
+    const isUncharged = ({ job, startSeenAt }: Meter): boolean =>
+      startSeenAt !== undefined &&
+      !this.records.unfinished.has(`${UNBILLED}/${runOf(job)}#${job.env.SLOTWISE_ATTEMPT}`);
+    if (released.some(({ meters }) => meters.some(isUncharged))) void this.users.readUsage();
   }
 
   private answered(exchange: Exchange): void {

@@ -24,10 +24,13 @@ export class Specs {
   private readonly timed: number;
   private readonly preemptible: number;
   private readonly hasProjects: boolean;
+  /** Seconds. Only a job that lasts over a minute is sure to meet an accrual. */
+  private readonly lengths: number[];
   private edits = 0;
 
   constructor({ chance, size, hasGpus, team }: World) {
     this.hasProjects = team !== undefined;
+    this.lengths = team ? [10, 25, 50, 150, 200] : [10, 25, 50];
     this.chance = chance;
     this.size = size;
     this.gpus = hasGpus ? 0.85 : 0;
@@ -96,7 +99,7 @@ export class Specs {
       [1, { ...shape, ...(chance.happens(this.gpus) && this.cards(shape)) }],
       [0.6, this.project()],
       [this.preemptible, { preemptible: true }],
-      [this.gpus / 2, { env: { SECONDS: String(chance.pick([10, 25, 50])) } }],
+      [this.gpus / 2, { env: { SECONDS: String(chance.pick(this.lengths)) } }],
       [0.04, { stallTimeout: 60, env: { OUTPUT: chance.pick(["steady", "none"]) } }],
       [this.limited, this.limits()],
       [this.gpus ? 0.6 : 0.3, { priority: chance.between(-1, 2) }],

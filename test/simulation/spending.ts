@@ -1,6 +1,6 @@
 import { MINUTE, SECOND } from "../../shared/contract/units.ts";
 import type { Run } from "../../shared/rules/runs/run.ts";
-import { type Holder, type Ledger, ticketText } from "../../shared/rules/scheduling/ledger.ts";
+import { type Holder, isSameTicket, type Ledger, ticketText } from "../../shared/rules/scheduling/ledger.ts";
 import { runOf, type SimulatedJob } from "./job.ts";
 import type { Records } from "./records.ts";
 import { CPU_USD_PER_HOUR } from "./team.ts";
@@ -48,22 +48,22 @@ export class Spending {
     private readonly records: Records,
   ) {}
 
-  /** Gives the grants that this write made. */
-  ledgerWritten(name: string, before: Ledger | undefined, after: Ledger | undefined, decidedAt: number): Grant[] {
-    if (!name.startsWith("group#")) return [];
+  ledgerWritten(
+    name: string,
+    before: Ledger | undefined,
+    after: Ledger | undefined,
+    decidedAt: number,
+  ): Record<"granted" | "released", Grant[]> {
     const now = this.world.clock.now();
-    const [were, are] = [before, after].map((ledger) => new Set(ledger?.holders.map(ticketText)));
-    for (const ticket of were ?? []) {
-      const grant = this.grants.get(ticket);
-      if (grant && !are?.has(ticket)) grant.releasedAt = now;
-    }
-    return (after?.holders ?? [])
-      .filter((holder) => !were?.has(ticketText(holder)))
-      .map((holder) => {
-        const grant = { holder, decidedAt, writtenAt: now, meters: [] };
-        this.grants.set(ticketText(holder), grant);
-        return grant;
-      });
+    const onlyIn = (one: Ledger | undefined, other: Ledger | undefined): Holder[] =>
+      (name.startsWith("group#") ? (one?.holders ?? []) : []).filter(
+        (holder) => !other?.holders.some((each) => isSameTicket(each, holder)),
+      );
+    const released = onlyIn(before, after).flatMap((holder) => this.grants.get(ticketText(holder)) ?? []);
+    for (const grant of released) grant.releasedAt = now;
+    const granted = onlyIn(after, before).map((holder) => ({ holder, decidedAt, writtenAt: now, meters: [] }));
+    for (const grant of granted) this.grants.set(ticketText(grant.holder), grant);
+    return { granted, released };
   }
 
   jobSubmitted(job: SimulatedJob): void {

@@ -132,6 +132,8 @@ export class Users {
     const { chance, clock } = this.world;
     const shared = this.specs.ofCrowd();
     const absent = chance.pick(SUBMITTERS);
+    const long = { ...shared, timeout: 300, env: { SECONDS: "200" } };
+    if (chance.happens(0.6)) void this.submitAs(this.api.as(chance.pick(SUBMITTERS)), "crowd-long", long);
     for (const person of SUBMITTERS.filter((each) => each !== absent)) {
       const api = this.api.as(person);
       const count = chance.between(...runs);

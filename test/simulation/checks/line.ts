@@ -1,7 +1,7 @@
 import { SECOND } from "../../../shared/contract/units.ts";
 import type { Policy } from "../../../shared/rules/money/policy.ts";
-import type { Run } from "../../../shared/rules/runs/run.ts";
-import { isSameTicket } from "../../../shared/rules/scheduling/ledger.ts";
+import { type Run, specOf } from "../../../shared/rules/runs/run.ts";
+import { isSameTicket, ticketText } from "../../../shared/rules/scheduling/ledger.ts";
 import { mayBeBarred } from "./balances.ts";
 import type { Scene } from "./check.ts";
 
@@ -48,7 +48,10 @@ export class Line {
     if (before?.ticket !== run.ticket) this.queuedSince.set(run.id, this.scene.world.clock.now());
   }
 
-  /** The runs like this one that still wait, and that neither a budget nor another user's own cap may hold back. */
+  /**
+   * The runs like this one that still wait, and that neither a budget nor another user's own cap may hold back. The room
+   * that a run has made by preempting is its own, against all of its priority.
+   */
   passedBy(run: Run): Run[] {
     const { world, records } = this.scene;
     const known = world.clock.now() - QUEUED_FOR_SURE;
@@ -57,7 +60,9 @@ export class Line {
       user !== run.user &&
       !!given.gpus &&
       records.policies.from(known).some(({ users }) => users[user]?.maxGpus !== undefined);
+    const isPromised = records.promised.has(ticketText(run));
     return records.runs().filter((other) => {
+      if (isPromised && specOf(other).priority === specOf(run).priority) return false;
       if (other.status !== "queued" || (this.queuedSince.get(other.id) ?? known) >= known) return false;
       // The runs of one batch are told in any order.
       const isGranted = records.ledgers

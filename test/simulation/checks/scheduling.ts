@@ -9,7 +9,7 @@ import { turnOf } from "../team.ts";
 import { appliesToRun, spentBudgets } from "./balances.ts";
 import type { Check, Scene } from "./check.ts";
 import { takesTurns } from "./line.ts";
-import { areRivals, firstInLine, orderOf, rankings, standingOf, surelyFirst } from "./standing.ts";
+import { areRivals, firstInLine, hasRivals, orderOf, PROMISED, rankings, standingOf } from "./standing.ts";
 
 /** Without faults, whatever a write sets off has been done by then. */
 const QUIET_AFTER = 1_500;
@@ -39,7 +39,8 @@ export function scheduling(scene: Scene): Check {
       policyChangedAt() >= since ||
       upsets.some(
         ({ at, order = "", turn }) =>
-          at >= since && (order < waiter.order || (byTurns && areRivals({ order, turn }, waiter))),
+          at >= since &&
+          (order < waiter.order || (byTurns && waiter.score !== PROMISED && areRivals({ order, turn }, waiter))),
       );
     return run?.status === "queued" && run.ticket === waiter.ticket && !isUpset;
   };
@@ -107,7 +108,10 @@ export function scheduling(scene: Scene): Check {
     world.count("preemptions");
     const standing = standingOf(scene);
     const occupant = standing.occupants.find(({ id }) => id === victim.id);
-    const waiter = surelyFirst(standing, by);
+    const waiters = standing.waiters.map((each) =>
+      each.id === by && standing.standings ? { ...each, score: PROMISED } : each,
+    );
+    const waiter = firstInLine({ ...standing, waiters }).find(({ id }) => id === by);
     if (!victim.given.preemptible) world.fail(`preempted: run ${victim.id} is not preemptible`);
     const isOutranked = (priorities.get(by) ?? Infinity) > specOf(victim).priority;
     if (occupant && !isOutranked && !occupant.passed?.includes(by))
@@ -116,7 +120,11 @@ export function scheduling(scene: Scene): Check {
     const hope = waiter && { waiter, since: standing.now - QUIET_AFTER };
     if (!hope || !occupant || !stands(hope)) return;
     if (!givesWay(occupant, hope.waiter)) world.fail(`preempted: run ${victim.id} need not give way to run ${by}`);
-    if (freedAt < hope.since && lacking(standing, standing.occupants, hope.waiter).length === 0)
+    if (
+      freedAt < hope.since &&
+      !hasRivals(standing, hope.waiter) &&
+      lacking(standing, standing.occupants, hope.waiter).length === 0
+    )
       world.fail(`in vain: run ${by} had room without run ${victim.id}`);
     preemptors.set(by, hope);
   };

@@ -1,6 +1,7 @@
 import { isActive } from "../../../shared/contract/schema/status.ts";
 import { SECOND } from "../../../shared/contract/units.ts";
 import type { Run } from "../../../shared/rules/runs/run.ts";
+import { ticketText } from "../../../shared/rules/scheduling/ledger.ts";
 import type { Occupant, Snapshot, Waiter } from "../../../shared/rules/scheduling/snapshot.ts";
 import { inOrder, levelOf, needsOf, type Places } from "../reference.ts";
 import { turnOf } from "../team.ts";
@@ -9,6 +10,9 @@ import { gpusOf, takesTurns, workersOf } from "./line.ts";
 
 /** Batch's. */
 const GRACE = 30 * SECOND;
+
+/** A place before that of any turn. */
+export const PROMISED = -1;
 
 export function orderOf({ id, path, given }: Run): string {
   return [1_000_000 - (given.priority ?? 0), Number.parseInt(id, 10), ...path]
@@ -48,6 +52,7 @@ export function standingOf({ world, records }: Scene): Snapshot {
       grace: GRACE,
       preemptible,
       turn,
+      score: takesTurns(policy) && records.promised.has(ticketText(run)) ? PROMISED : undefined,
     };
   };
   const occupantOf = (run: Run): Occupant => {
@@ -107,11 +112,9 @@ export function areRivals(a: Pick<Waiter, "order" | "turn">, b: Waiter): boolean
   return a.turn !== b.turn && levelOf(a) === levelOf(b);
 }
 
-/** The waiter of this id, if it is first in line whatever the scores are. */
-export function surelyFirst(standing: Snapshot, id: string): Waiter | undefined {
-  const waiter = firstInLine(standing).find((each) => each.id === id);
-  const isRival = (other: Waiter): boolean => !!waiter && areRivals(other, waiter) && competes(waiter, other);
-  return standing.standings && standing.waiters.some(isRival) ? undefined : waiter;
+/** Whether it is first in line only by the scores. */
+export function hasRivals({ standings, waiters }: Snapshot, waiter: Waiter): boolean {
+  return standings !== undefined && waiters.some((other) => areRivals(other, waiter) && competes(waiter, other));
 }
 
 /** Every way to rank the turns that wait, ties included. */
