@@ -74,7 +74,7 @@ export class Api {
     for (;;) {
       const answer = await this.request(method, path, body, key);
       if (answer) return answer;
-      await new Promise<void>((resolve) => this.lambdas.later(this.world.chance.spread(50, 5 * SECOND), resolve));
+      await new Promise<void>((resolve) => this.lambdas.later(this.world.noise.spread(50, 5 * SECOND), resolve));
     }
   }
 

@@ -2,7 +2,7 @@ import type * as Batch from "@aws-sdk/client-batch";
 import { containersOf, refusal } from "../../local/batch/requests.ts";
 import { MINUTE, SECOND } from "../../shared/contract/units.ts";
 import type { Run } from "../../shared/rules/runs/run.ts";
-import { attemptOf, type SimulatedJob } from "./job.ts";
+import { attemptOf, type SimulatedJob, workerOf } from "./job.ts";
 import { JobLives } from "./job-lives.ts";
 import type { Lambdas } from "./lambdas.ts";
 import type { World } from "./world.ts";
@@ -39,17 +39,19 @@ export class SimulatedBatch {
 
   submitJob = (request: Batch.SubmitJobRequest, isAnswered: boolean): Batch.SubmitJobResponse => {
     const { world } = this;
-    const { clock, chance } = world;
+    const { clock, noise } = world;
     const definition = this.definitions.get(request.jobDefinition);
     if (!definition) throw refusal("Job definition not found");
     const containers = containersOf(request, definition);
     const wasHidden = !isAnswered && world.strikes("hidden job");
-    const lag = wasHidden ? chance.between(3, 6) * MINUTE : world.strikes("stale read") ? chance.spread(10, MINUTE) : 0;
+    const lag = wasHidden ? noise.between(3, 6) * MINUTE : world.strikes("stale read") ? noise.spread(10, MINUTE) : 0;
+    const env = Object.fromEntries((containers[0]?.environment ?? []).map(({ name, value }) => [name, value]));
     const job: SimulatedJob = {
       id: `job-${this.jobs.size + 1}`,
       name: request.jobName ?? "",
       command: containers[0]?.command ?? [],
-      env: Object.fromEntries((containers[0]?.environment ?? []).map(({ name, value }) => [name, value])),
+      env,
+      fate: world.chanceOf(workerOf({ env })),
       nodes: definition.nodeProperties ? containers.length : 0,
       queue: request.jobQueue ?? "",
       gpus: containers
@@ -99,7 +101,7 @@ export class SimulatedBatch {
     if (!job || now < job.visibleAt) return [];
     const recent = job.records.slice(1).filter(({ at }) => now - at < 20 * SECOND).length;
     const missed =
-      recent > 0 && world.strikes("stale read") ? world.chance.between(1, Math.min(recent, 1 + job.nodes)) : 0;
+      recent > 0 && world.strikes("stale read") ? world.noise.between(1, Math.min(recent, 1 + job.nodes)) : 0;
     return job.records.slice(0, job.records.length - missed).map(({ detail }) => detail);
   }
 }

@@ -69,7 +69,7 @@ export class SimulatedExecutions {
   /** Perhaps ends one running execution: as a person, a fault or a restart of local mode would. */
   disturb(): void {
     const { world } = this;
-    const victim = this.started.get(world.chance.pick(this.running()));
+    const victim = this.started.get(world.noise.pick(this.running()));
     if (!victim) return;
     if (world.strikes("stopped execution")) victim.endedAs = "ABORTED";
     else if (world.strikes("killed execution")) victim.endedAs = "FAILED";
@@ -104,7 +104,7 @@ export class SimulatedExecutions {
     if (execution) execution.latest = event;
     if (execution && "token" in event) this.tokens.set(event.token, execution.machine);
     this.onStep(event);
-    await new Promise<void>((resolve) => this.lambdas.later(this.world.chance.between(2, 40), resolve));
+    await new Promise<void>((resolve) => this.lambdas.later(this.world.noise.between(2, 40), resolve));
     return this.lambdas.invoke("runStep", event);
   }
 
@@ -116,7 +116,7 @@ export class SimulatedExecutions {
     const detail = { name, status: execution.endedAs, input: execution.input };
     this.lambdas.deliver("jobEvents", { "detail-type": "Step Functions Execution Status Change", detail });
     if (wasCutShort && this.world.strikes("redriven execution")) {
-      this.lambdas.later(this.world.onBeat(this.world.chance.spread(100, 3 * MINUTE)), () => this.redrive(execution));
+      this.lambdas.later(this.world.onBeat(this.world.noise.spread(100, 3 * MINUTE)), () => this.redrive(execution));
     }
   }
 

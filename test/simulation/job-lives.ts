@@ -35,11 +35,11 @@ export class JobLives {
   }
 
   begin(job: SimulatedJob, { parameters, timeout }: SubmitJobRequest, { nodeProperties }: JobDefinition): void {
-    const { chance, clock } = this.world;
+    const { clock } = this.world;
     this.live.add(job);
     const { name: jobName, createdAt } = job;
     this.record(job, job.id, { jobName, parameters, createdAt, nodeProperties, status: "RUNNABLE" });
-    const queueing = chance.happens(0.1) ? chance.spread(SECOND, 2 * MINUTE) : chance.spread(10, 2 * SECOND);
+    const queueing = job.fate.happens(0.1) ? job.fate.spread(SECOND, 2 * MINUTE) : job.fate.spread(10, 2 * SECOND);
     clock.after(queueing, () => this.start(job, (timeout?.attemptDurationSeconds ?? Infinity) * SECOND));
   }
 
@@ -47,7 +47,7 @@ export class JobLives {
     const { world } = this;
     if (job.isTerminated || !this.live.has(job)) return;
     job.isTerminated = true;
-    world.clock.after(world.chance.spread(10, world.strikes("slow stop") ? 3 * MINUTE : 2 * SECOND), () => {
+    world.clock.after(job.fate.spread(10, world.strikes("slow stop") ? 3 * MINUTE : 2 * SECOND), () => {
       const container = job.startedAt === undefined ? {} : { exitCode: 143 };
       const ending: News = { status: "FAILED", isTerminated: true, statusReason, container };
       this.end(job, ending, ending);
@@ -57,7 +57,7 @@ export class JobLives {
   private start(job: SimulatedJob, timeout: number): void {
     if (job.endedAt !== undefined) return;
     const { world } = this;
-    const { chance, clock } = world;
+    const { clock } = world;
     if (job.nodes === 0 && world.strikes("broken pull")) {
       job.lostItsHost = true;
       this.end(job, BROKEN_PULL, BROKEN_PULL);
@@ -66,17 +66,17 @@ export class JobLives {
     job.startedAt = clock.now();
     for (const id of [...nodeIds(job), job.id])
       this.record(job, id, { status: "RUNNING", startedAt: job.startedAt, container: { logStreamName: job.id } });
-    const isLong = job.wasHidden || chance.happens(job.env.OUTPUT ? 0.3 : 0.02);
+    const isLong = job.wasHidden || job.fate.happens(job.env.OUTPUT ? 0.3 : 0.02);
     const duration = world.onBeat(
       isLong
-        ? chance.between(2, job.wasHidden ? 15 : 4) * MINUTE
-        : Number(job.env.SECONDS ?? 0) * SECOND || chance.spread(100, 20 * SECOND),
+        ? job.fate.between(2, job.wasHidden ? 15 : 4) * MINUTE
+        : Number(job.env.SECONDS ?? 0) * SECOND || job.fate.spread(100, 20 * SECOND),
     );
     let hangs = false;
     for (const child of nodeIds(job).slice(1)) {
       // The others run until Batch stops them.
-      if (!chance.happens(0.5)) continue;
-      clock.after(duration - chance.spread(1, duration), () => {
+      if (!job.fate.happens(0.5)) continue;
+      clock.after(duration - job.fate.spread(1, duration), () => {
         if (job.endedAt !== undefined) return;
         const ending = this.drawEnding(job, [ERROR, NO_MEMORY]);
         this.record(job, child, { ...ending, stoppedAt: clock.now() });
@@ -84,7 +84,7 @@ export class JobLives {
         job.childDiedAt ??= clock.now();
         world.count("child nodes that died");
         // Its peers may wait for it for ever. Nobody is bound to stop a hidden job, so that one ends by itself.
-        hangs ||= !job.wasHidden && chance.happens(0.5);
+        hangs ||= !job.wasHidden && job.fate.happens(0.5);
       });
     }
     if (timeout < Infinity) clock.after(timeout, () => this.end(job, TIMEOUT, TIMEOUT));
@@ -96,15 +96,14 @@ export class JobLives {
 
   private drawEnding(job: SimulatedJob, failures: News[]): News {
     const { world } = this;
-    if (!world.strikes("lost host"))
-      return world.chance.happens(this.failureRate) ? world.chance.pick(failures) : SUCCESS;
+    if (!world.strikes("lost host")) return job.fate.happens(this.failureRate) ? job.fate.pick(failures) : SUCCESS;
     job.lostItsHost = true;
     return LOST_HOST;
   }
 
   /** The main node ends first, then Batch stops the children, and only then does the whole job end. */
   private end(job: SimulatedJob, ending: News, ofChildren: News): void {
-    const { clock, chance } = this.world;
+    const { clock } = this.world;
     if (job.endedAt !== undefined) return;
     job.endedAt = clock.now();
     if (job.childDiedAt === undefined) job.exitCode = ending.container?.exitCode;
@@ -119,7 +118,7 @@ export class JobLives {
       return;
     }
     finish(main, ending);
-    clock.after(chance.spread(1, 2 * SECOND), () => {
+    clock.after(job.fate.spread(1, 2 * SECOND), () => {
       for (const child of children) finish(child, ofChildren);
       finish(job.id, whole);
     });

@@ -1,4 +1,5 @@
 import type { JobDetail } from "@aws-sdk/client-batch";
+import type { Chance } from "./chance.ts";
 
 export const SKIP_EXIT_CODE = 75;
 
@@ -9,6 +10,8 @@ export interface SimulatedJob {
   command: string[];
   /** The variables that it was started with. */
   env: Record<string, string>;
+  /** Decides how long it waits and runs, and how it ends. */
+  fate: Chance;
   /** 0 unless it is a multi-node job. */
   nodes: number;
   queue: string;
@@ -34,15 +37,15 @@ export interface SimulatedJob {
   records: { at: number; detail: JobDetail }[];
 }
 
-export function runOf({ env }: SimulatedJob): string {
+export function runOf({ env }: Pick<SimulatedJob, "env">): string {
   return env.SLOTWISE_RUN_ID ?? "";
 }
 
-export function attemptOf(job: SimulatedJob): string {
+export function attemptOf(job: Pick<SimulatedJob, "env">): string {
   return `${runOf(job)} attempt ${job.env.SLOTWISE_ATTEMPT}`;
 }
 
-export function workerOf(job: SimulatedJob): string {
+export function workerOf(job: Pick<SimulatedJob, "env">): string {
   return `${attemptOf(job)} worker ${job.env.SLOTWISE_PARTY ?? "main"}.${job.env.RANK ?? 0}`;
 }
 

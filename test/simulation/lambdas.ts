@@ -109,7 +109,7 @@ export class Lambdas {
         this.invoke(name, event).then(() => onHandled?.(beganAt), retry);
       });
     if (world.strikes("dropped event")) return;
-    do attempt(world.strikes("late event") ? world.chance.spread(200, 4 * MINUTE) : world.chance.between(5, 60), 0);
+    do attempt(world.strikes("late event") ? world.noise.spread(200, 4 * MINUTE) : world.noise.between(5, 60), 0);
     while (world.strikes("repeated event"));
   }
 
@@ -129,7 +129,7 @@ export class Lambdas {
   }
 
   private servicesFor(invocation: Invocation): Services {
-    const { clock, chance } = this.world;
+    const { clock, noise } = this.world;
     const report = (message: string): void => this.report(invocation, message);
     const cards = this.world.cards.map((memory, index) => ({ index, memory }));
     const log = { info: () => {}, warn: report, error: report };
@@ -141,7 +141,7 @@ export class Lambdas {
     return {
       settings: this.settings,
       clock,
-      random: chance.next,
+      random: noise.next,
       log,
       count: () => {},
       machine: cards.length > 0 ? { cards: () => cards, inspect: async () => new Map() } : undefined,
@@ -151,7 +151,7 @@ export class Lambdas {
 
   private call(invocation: Invocation, name: string, operation: Operation, input: unknown): Promise<unknown> {
     const { world } = this;
-    const { chance } = world;
+    const { noise } = world;
     return new Promise((resolve, reject) => {
       if (invocation.isOver) return;
       world.count("calls");
@@ -179,7 +179,7 @@ export class Lambdas {
 
       const arrive = (): void => {
         if (world.strikes("crash", weight)) {
-          if (chance.happens(0.5)) apply(false);
+          if (noise.happens(0.5)) apply(false);
           invocation.kill("crash");
         } else if (world.strikes("throttle", weight)) {
           note("is throttled");
@@ -188,20 +188,20 @@ export class Lambdas {
           apply(false);
           timeOut();
         } else if (world.strikes("late request", weight)) {
-          this.later(chance.spread(10, 20 * SECOND), () => apply(false));
+          this.later(noise.spread(10, 20 * SECOND), () => apply(false));
           timeOut();
         } else if (!SENT_ONCE.has(name) && world.strikes("repeated request")) {
           apply(false);
-          this.later(chance.spread(10, 3 * SECOND), () => invocation.isOver || apply(true)());
+          this.later(noise.spread(10, 3 * SECOND), () => invocation.isOver || apply(true)());
         } else if (world.strikes("stall", weight)) {
-          const pause = chance.spread(20, chance.happens(0.1) ? 5 * MINUTE : 20 * SECOND);
-          const goOn = chance.happens(0.5) ? apply(pause < 15 * SECOND) : () => invocation.isOver || apply(true)();
+          const pause = noise.spread(20, noise.happens(0.1) ? 5 * MINUTE : 20 * SECOND);
+          const goOn = noise.happens(0.5) ? apply(pause < 15 * SECOND) : () => invocation.isOver || apply(true)();
           world.clock.after(pause, goOn);
         } else {
           apply(!invocation.isOver)();
         }
       };
-      this.later(chance.between(1, 12), arrive);
+      this.later(noise.between(1, 12), arrive);
     });
   }
 }

@@ -24,7 +24,6 @@ export const MUTANTS: Record<string, Mutant> = {
   // Whoever finds a firing admitted calls the resolver, whether or not its own write claimed it.
   "firing claim": {
     breaks: /^resolved once/,
-    seed: 47,
     edits: [
       {
         file: "shared/engine/firings/advance.ts",
@@ -37,7 +36,6 @@ export const MUTANTS: Record<string, Mutant> = {
   // A submit whose reply was lost is written off without a look for its job by name.
   "job adoption": {
     breaks: /^(one job per attempt|one owner|no leaks)/,
-    seed: 175,
     edits: [
       {
         file: "shared/ports/batch/executor.ts",
@@ -91,7 +89,6 @@ export const MUTANTS: Record<string, Mutant> = {
   // A driver sleeps ten seconds past its deadline.
   alarm: {
     breaks: /^late/,
-    seed: 24,
     edits: [
       {
         file: "shared/rules/runs/directive.ts",
@@ -124,25 +121,21 @@ export const MUTANTS: Record<string, Mutant> = {
   // A paused schedule loses its timers, but still lets firings through.
   "schedule pause": {
     breaks: /^schedule: .* pause/,
-    seed: 251,
     edits: [{ file: "shared/engine/firings/steps.ts", from: "if (schedule.pause !== undefined)", to: "if (false)" }],
   },
   // A schedule keeps the timers that it was created with.
   "timer update": {
     breaks: /^schedule: .* timers/,
-    seed: 37,
     edits: [{ file: "shared/engine/schedules/write.ts", from: "hashOf([schedule?.rule, ", to: "hashOf([!schedule, " }],
   },
   // Saving a task raises no event.
   "task outbox": {
     breaks: /^trigger: .* never fired/,
-    seed: 49,
     edits: [{ file: "shared/engine/tasks/write.ts", from: "await raiseEvent(context, event, depth);", to: "{}" }],
   },
   // A run's end fires its triggers each time that it is announced.
   "event identity": {
     breaks: /^trigger: .* account/,
-    seed: 29,
     edits: [
       {
         file: "shared/engine/firings/events.ts",
@@ -160,7 +153,6 @@ export const MUTANTS: Record<string, Mutant> = {
   // A reservation keeps all of its pools, even what it will not need.
   "gap filling": {
     breaks: /^idle/,
-    seed: 272,
     needsCalm: true,
     edits: [
       {
@@ -173,14 +165,12 @@ export const MUTANTS: Record<string, Mutant> = {
   // Whoever frees a card or a limit dispatches only its own group.
   "shared pools": {
     breaks: /^idle/,
-    seed: 48,
     needsCalm: true,
     edits: [{ file: "shared/engine/scheduling/release.ts", from: "[own, ...shared]", to: "[own]" }],
   },
   // Whatever fits starts.
   reservation: {
     breaks: /^slip/,
-    seed: 256,
     needsCalm: true,
     edits: [
       {
@@ -193,7 +183,6 @@ export const MUTANTS: Record<string, Mutant> = {
   // One victim is taken to be enough.
   "enough victims": {
     breaks: /^in vain/,
-    seed: 120,
     needsCalm: true,
     edits: [
       {
@@ -206,7 +195,6 @@ export const MUTANTS: Record<string, Mutant> = {
   // A preemptible run gives way to anybody.
   "victim's rank": {
     breaks: /^preempted/,
-    seed: 24,
     needsCalm: true,
     edits: [
       {

@@ -66,7 +66,7 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
   await world.clock.runUntil(() => {
     if ((world.counts.calls ?? 0) > MOST_CALLS) world.fail("the scheduler never stops making calls");
     return isOver || world.violation !== undefined;
-  }, world.chance.next);
+  }, world.noise.next);
   Error.stackTraceLimit = stackTraceLimit;
   return { seed, violation: world.violation, counts: world.counts, faults: world.faults };
 }
@@ -242,7 +242,7 @@ class Simulation {
   /** Lambda's Invoke: Slotwise's own functions, and a user's resolver that may be slow, fail or have nothing to run. */
   private invoke({ FunctionName, Payload }: InvokeCommandInput): unknown {
     const input = JSON.parse(String(Payload));
-    const { chance, clock } = this.world;
+    const { noise, clock } = this.world;
     if (FunctionName === settings.outputs?.function) {
       this.tell((check) => check.folderPrepared?.(input));
       return { Payload: Buffer.from('{"answer":null}') };
@@ -252,9 +252,9 @@ class Simulation {
       return { StatusCode: 202 };
     }
     this.tell((check) => check.resolverCalled?.(input));
-    const reply = chance.happens(0.1)
+    const reply = noise.happens(0.1)
       ? { FunctionError: "Unhandled", Payload: Buffer.from('{"errorMessage":"no data"}') }
-      : { Payload: Buffer.from(chance.happens(0.1) ? "null" : '"work"') };
-    return clock.sleep(chance.spread(10, chance.happens(0.1) ? 50 * SECOND : 2 * SECOND)).then(() => reply);
+      : { Payload: Buffer.from(noise.happens(0.1) ? "null" : '"work"') };
+    return clock.sleep(noise.spread(10, noise.happens(0.1) ? 50 * SECOND : 2 * SECOND)).then(() => reply);
   }
 }

@@ -60,7 +60,10 @@ function drawSize(chance: Chance, isFaultFree: boolean, team: Team | undefined):
 export class World {
   readonly clock: VirtualClock;
   readonly team?: Team;
+  /** For what people do. Apart from the rest, it keeps a seed's work much the same when the scheduler's calls change. */
   readonly chance: Chance;
+  /** For faults, latencies and the scheduler's own draws. */
+  readonly noise: Chance;
   readonly isFaultFree: boolean;
   /** Without faults, events alone have to carry every run to its end. */
   readonly lacksReconciler: boolean;
@@ -86,6 +89,7 @@ export class World {
     private readonly print?: (line: string) => void,
   ) {
     this.chance = new Chance(seed);
+    this.noise = new Chance(~seed);
     this.isFaultFree = seed % CALM_EVERY === 0;
     this.lacksReconciler = seed % (2 * CALM_EVERY) === 0;
     this.team = isTeamSeed(seed) ? drawTeam(this.chance) : undefined;
@@ -101,9 +105,14 @@ export class World {
   }
 
   strikes(fault: Fault, weight = 1): boolean {
-    if (!this.chance.happens((this.rates[fault] ?? 0) * weight)) return false;
+    if (!this.noise.happens((this.rates[fault] ?? 0) * weight)) return false;
     this.faults[fault] = (this.faults[fault] ?? 0) + 1;
     return true;
+  }
+
+  /** For what befalls one thing, whenever it comes. */
+  chanceOf(name: string): Chance {
+    return new Chance([...name].reduce((hash, letter) => Math.imul(hash, 31) + letter.charCodeAt(0), this.seed));
   }
 
   endFaults(): void {
@@ -114,7 +123,7 @@ export class World {
   /** The time to the first beat that is at least this far off. */
   onBeat(milliseconds: number): number {
     const now = this.clock.now();
-    return Math.ceil((now + milliseconds) / BEAT) * BEAT - now + this.chance.between(0, 80);
+    return Math.ceil((now + milliseconds) / BEAT) * BEAT - now + this.noise.between(0, 80);
   }
 
   count(what: string): void {
