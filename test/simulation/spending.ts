@@ -17,6 +17,7 @@ export interface Payer {
 
 /** One holder's time in its group's ledger. */
 export interface Grant {
+  ledger: string;
   holder: Holder;
   /** Whatever it went by was read after this. */
   decidedAt: number;
@@ -61,7 +62,13 @@ export class Spending {
       );
     const released = onlyIn(before, after).flatMap((holder) => this.grants.get(ticketText(holder)) ?? []);
     for (const grant of released) grant.releasedAt = now;
-    const granted = onlyIn(after, before).map((holder) => ({ holder, decidedAt, writtenAt: now, meters: [] }));
+    const granted = onlyIn(after, before).map((holder) => ({
+      ledger: name,
+      holder,
+      decidedAt,
+      writtenAt: now,
+      meters: [],
+    }));
     for (const grant of granted) this.grants.set(ticketText(grant.holder), grant);
     return { granted, released };
   }

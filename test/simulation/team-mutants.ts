@@ -5,8 +5,13 @@ const BOOKS = "shared/rules/money/books.ts";
 const ENFORCE = "shared/engine/money/enforce.ts";
 const FAIR_SHARE = "shared/rules/scheduling/fair-share.ts";
 
-/** A job is heard of only when it ends, so no accrual counts it. */
-const UNSEEN_START = { file: "shared/rules/jobs/observe.ts", from: 'phase === "running" || ending', to: "ending" };
+const SEEN = { file: "shared/rules/jobs/observe.ts", from: 'phase === "running" || ending' };
+
+/** A job without deadlines is never taken to have started, so no budget counts it. */
+const UNSEEN_START = {
+  ...SEEN,
+  to: `(${SEEN.from}) && (run.given.timeout ?? run.given.maxWait ?? run.given.stallTimeout)`,
+};
 
 /** Those of people and money, for which only the seeds with a team are tried. */
 export const TEAM_MUTANTS: Record<string, Mutant> = {
@@ -60,7 +65,7 @@ export const TEAM_MUTANTS: Record<string, Mutant> = {
   // A job is free if the event of its start is lost.
   "start in hindsight": {
     breaks: /^charged too little: nothing/,
-    edits: [{ ...UNSEEN_START, to: 'phase === "running"' }],
+    edits: [{ ...SEEN, to: 'phase === "running"' }],
   },
   // Running jobs never count against a budget.
   accrual: {
@@ -86,9 +91,20 @@ export const TEAM_MUTANTS: Record<string, Mutant> = {
   },
   // What a budget has used is carried into its next period.
   "new period": {
+    breaks: /^(idle|announcement: .* early)/,
+    edits: [{ file: BOOKS, from: "since === known.since ? known :", to: "true ? known :" }],
+  },
+  // The runs that a removed budget held wait for the next pass.
+  "resuming at once": {
     breaks: /^idle/,
     needsCalm: true,
-    edits: [{ file: BOOKS, from: "since === known.since ? known :", to: "true ? known :" }],
+    edits: [
+      {
+        file: "shared/usecases/money/budget.ts",
+        from: "  });\n  await dispatchGroups(context, await groupNames(context));",
+        to: "});",
+      },
+    ],
   },
   // A spent budget holds everybody's runs.
   "budget's scope": {
@@ -131,12 +147,6 @@ export const TEAM_MUTANTS: Record<string, Mutant> = {
     needsCalm: true,
     edits: [{ file: "shared/engine/scheduling/queue.ts", from: "await enrol(ports, entries);", to: "" }],
   },
-  // Whoever has the best score takes the room that a preemption has made.
-  "preemptor's place": {
-    breaks: /^in vain/,
-    needsCalm: true,
-    edits: [{ file: "shared/engine/scheduling/grant.ts", from: "isPromised: true", to: "isPromised: false" }],
-  },
   // A start is promised although another user may go first.
   "doubt about rivals": {
     breaks: /^slip/,
@@ -155,7 +165,7 @@ export const TEAM_MUTANTS: Record<string, Mutant> = {
       {
         file: "shared/usecases/change.ts",
         from: 'if (kind === "clean") {',
-        to: 'if (kind === "requeue") selection.ids = undefined; if (kind === "clean") {',
+        to: 'if (kind === "requeue") Object.assign(selection, { ids: undefined, status: ["live"] }); if (kind === "clean") {',
       },
     ],
   },

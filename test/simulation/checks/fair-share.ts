@@ -40,16 +40,26 @@ export function fairShare(scene: Scene): Check {
   /** The grants of one write count against each other only within a lane, where their order is known. */
   const leastUse = (own: Grant, run: Run): Use => {
     const { decidedAt } = own;
+    const accruedAt = spending.accruals.findLast(({ endedAt }) => endedAt < decidedAt)?.beganAt ?? 0;
     const use = { past: 0, held: 0 };
     for (const grant of grantsOf(turnOfRun(run)).filter((other) => other !== own)) {
       const { holder, writtenAt, releasedAt = Infinity } = grant;
       const other = records.run(holder.id);
       const isBeside = writtenAt === own.writtenAt && other !== undefined && laneOf(other) === laneOf(run);
       const isAlike = isBeside && specOf(other).priority === specOf(run).priority;
-      if (releasedAt === Infinity && (writtenAt < decidedAt || isAlike)) use.held += holder.gpus ?? LEAST_GPUS;
+      // A dispatcher reads only the groups that compete with its own. What runs in others it knows from the last accrual.
+      const isRead = grant.ledger === own.ledger || holder.pools?.some((pool) => own.holder.pools?.includes(pool));
+      const knownUntil = isRead || releasedAt < decidedAt ? decidedAt : accruedAt;
+      if (isRead && releasedAt === Infinity && (writtenAt < decidedAt || isAlike))
+        use.held += holder.gpus ?? LEAST_GPUS;
       const parts = grant.meters.map(({ job, startSeenAt = Infinity }) => {
         const { from, to } = stretchOf(job);
-        return faded(job.gpus, releasedAt < decidedAt ? from : startSeenAt, Math.min(to, decidedAt), world.clock.now());
+        return faded(
+          job.gpus,
+          releasedAt < decidedAt ? from : startSeenAt,
+          Math.min(to, knownUntil),
+          world.clock.now(),
+        );
       });
       // Until it is charged, an attempt without GPUs counts as one job.
       use.past += holder.gpus || releasedAt < decidedAt ? sum(parts) : Math.max(0, ...parts);

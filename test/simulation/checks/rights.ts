@@ -11,7 +11,7 @@ export function rights({ world, records, asked }: Scene): Check {
     runWritten(before, run) {
       const owner = run.given.env?.OWNER ?? undefined;
       if (run.user !== owner || (run.isNamed ? run.user : undefined) !== turnOf(team, owner))
-        world.fail(`owner: run ${run.id} of ${owner} is taken for that of ${run.user}`);
+        world.fail(`owner: run ${run.id} of ${owner} is stored as ${run.user}'s, ${run.isNamed ? "" : "un"}named`);
       const [was, is] = [before, run].map((each) => each?.attempts.at(-1)?.requeue);
       if (is && !was && (is.by ?? is.budget) === undefined && asked.forRun(run.id, "requeue").length === 0)
         world.fail(`requeue: run ${run.id} was requeued unasked`);
