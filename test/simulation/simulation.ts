@@ -4,6 +4,7 @@ import { localSettings } from "../../local/settings.ts";
 import { isEnded } from "../../shared/contract/schema/status.ts";
 import type { Settings } from "../../shared/contract/settings.ts";
 import { HOUR, MINUTE, SECOND } from "../../shared/contract/units.ts";
+import { UNBILLED } from "../../shared/ports/keys.ts";
 import type { Entry } from "../../shared/rules/runs/entry.ts";
 import type { Ledger } from "../../shared/rules/scheduling/ledger.ts";
 import { Api, type Exchange } from "./api.ts";
@@ -12,10 +13,11 @@ import { SimulatedBatch } from "./batch.ts";
 import { FAMILIES } from "./checks/all.ts";
 import type { Check, Scene } from "./checks/check.ts";
 import { SimulatedExecutions } from "./executions.ts";
+import { runOf } from "./job.ts";
 import { Lambdas } from "./lambdas.ts";
 import { Records } from "./records.ts";
 import { SimulatedScheduler } from "./scheduler.ts";
-import { Spending } from "./spending.ts";
+import { type Meter, Spending } from "./spending.ts";
 import { MemoryTables } from "./tables.ts";
 import { arnOf, CPU_USD_PER_HOUR, OPERATOR } from "./team.ts";
 import { Users } from "./users.ts";
@@ -64,7 +66,7 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
   await world.clock.runUntil(() => {
     if ((world.counts.calls ?? 0) > MOST_CALLS) world.fail("the scheduler never stops making calls");
     return isOver || world.violation !== undefined;
-  }, world.chance.next);
+  }, world.noise.next);
   Error.stackTraceLimit = stackTraceLimit;
   return { seed, violation: world.violation, counts: world.counts, faults: world.faults };
 }
@@ -177,9 +179,14 @@ export class Simulation {
   }
 
   private ledgerWritten(name: string, before: Ledger | undefined, after: Ledger | undefined): void {
-    const grants = this.spending.ledgerWritten(name, before, after, this.lambdas.callerBeganAt);
+    const { granted, released } = this.spending.ledgerWritten(name, before, after, this.lambdas.callerBeganAt);
     this.tell((check) => check.ledgerWritten?.(name, before, after));
-    for (const grant of grants) this.tell((check) => check.slotsGranted?.(grant));
+    for (const grant of granted) this.tell((check) => check.slotsGranted?.(grant));
+    // The worst moment for a report: an attempt is no longer among the holders, and may not be among the charges yet.
+    const isUncharged = ({ job, startSeenAt }: Meter): boolean =>
+      startSeenAt !== undefined &&
+      !this.records.unfinished.has(`${UNBILLED}/${runOf(job)}#${job.env.SLOTWISE_ATTEMPT}`);
+    if (released.some(({ meters }) => meters.some(isUncharged))) void this.users.readUsage();
   }
 
   private answered(exchange: Exchange): void {
@@ -244,7 +251,7 @@ export class Simulation {
   /** Lambda's Invoke: Slotwise's own functions, and a user's resolver that may be slow, fail or have nothing to run. */
   private invoke({ FunctionName, Payload }: InvokeCommandInput): unknown {
     const input = JSON.parse(String(Payload));
-    const { chance, clock } = this.world;
+    const { noise, clock } = this.world;
     if (FunctionName === settings.outputs?.function) {
       this.tell((check) => check.folderPrepared?.(input));
       return { Payload: Buffer.from('{"answer":null}') };
@@ -254,9 +261,9 @@ export class Simulation {
       return { StatusCode: 202 };
     }
     this.tell((check) => check.resolverCalled?.(input));
-    const reply = chance.happens(0.1)
+    const reply = noise.happens(0.1)
       ? { FunctionError: "Unhandled", Payload: Buffer.from('{"errorMessage":"no data"}') }
-      : { Payload: Buffer.from(chance.happens(0.1) ? "null" : '"work"') };
-    return clock.sleep(chance.spread(10, chance.happens(0.1) ? 50 * SECOND : 2 * SECOND)).then(() => reply);
+      : { Payload: Buffer.from(noise.happens(0.1) ? "null" : '"work"') };
+    return clock.sleep(noise.spread(10, noise.happens(0.1) ? 50 * SECOND : 2 * SECOND)).then(() => reply);
   }
 }
