@@ -7,8 +7,10 @@ import { startSlotwise } from "./schedulers.ts";
 type Side = Awaited<ReturnType<typeof startSlotwise>>;
 
 const JOBS = 20;
+/** In a burst, the first ends would wait for the processor behind the last starts. */
+const SUBMIT_GAP_MILLISECONDS = 1_500;
 /** An initiator asks often at first, so a job's length matters. The long ones end all over one minute. */
-const LENGTHS = { "2 to 12 s": [2, 12], "2 to 3 min": [120, 180] } as const;
+const LENGTHS = { "2 to 12 s": [2, 12], "120 to 150 s": [120, 150] } as const;
 
 /** Gives `caller` the peer `name`, whose scheduler is in `home`. */
 async function introduce(caller: Side, name: string, called: Side, home: string): Promise<void> {
@@ -47,9 +49,11 @@ async function measurePair(folder: string, pushes: boolean): Promise<(string | n
     const rows = [];
     for (const [lengths, [shortest, longest]] of Object.entries(LENGTHS)) {
       const delays = await Promise.all(
-        Array.from({ length: JOBS }, (_, job) =>
-          delayOf(initiator, join(folder, `${shortest}-${job}`), shortest + ((longest - shortest) * job) / JOBS),
-        ),
+        Array.from({ length: JOBS }, async (_, job) => {
+          await sleep(job * SUBMIT_GAP_MILLISECONDS);
+          const seconds = shortest + ((longest - shortest) * job) / JOBS;
+          return delayOf(initiator, join(folder, `${shortest}-${job}`), seconds);
+        }),
       );
       rows.push([pushes ? "with" : "without", lengths, median(delays), Math.max(...delays)]);
     }
