@@ -64,6 +64,9 @@ it("says where each job is, what overflows, and since when a peer has been silen
   });
   const silence = /^lab has been silent since \w+ \d+, \d\d:\d\d:\d\d$/;
   await row("host").getByText(silence).waitFor();
+  await sees("1 job, in all 1 CPU, 1 slot; 1 job elsewhere");
+  await page.getByLabel("Job", { exact: true }).selectOption("host 0");
+  await page.getByRole("alert").getByText("Peer lab does not answer").waitFor();
   await page.goto(`${ui.url}/runs`);
   await row("joint").getByText(silence).waitFor();
   await page.goto(`${ui.url}/groups`);

@@ -156,6 +156,13 @@ describe.concurrent("two schedulers in network namespaces, over TLS", () => {
     context.expect((await run.partner.run("1")).status).toBe("cancelled");
   });
 
+  it("stop both jobs when the host cancels its own", async (context) => {
+    const run = await useFederatedRun(context);
+    await run.running();
+    await run.partner.cli("cancel", "1");
+    await run.endsAs("cancelled");
+  });
+
   it("stop both jobs when the host revokes the token", async (context) => {
     const run = await useFederatedRun(context);
     await run.running();

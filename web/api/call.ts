@@ -7,6 +7,9 @@ import { storedToken } from "./token.ts";
 /** Filled in by the build. */
 declare const ENDPOINTS: Record<RouteName, { method: string; path: string; permission: Role }>;
 
+/** A peer that is slow to answer these is no sign that the scheduler is. */
+const MAY_WAIT_FOR_PEER: RouteName[] = ["getLogs", "listOutputs", "readOutput", "checkPeer"];
+
 export type Input<N extends RouteName> = Partial<RouteInput<Routes[N]>>;
 export type Output<N extends RouteName> = RouteResponse<Routes[N]>;
 
@@ -47,7 +50,7 @@ export async function call<N extends RouteName>(name: N, input: Input<N> = {}): 
     .filter(([, value]) => value !== undefined)
     .map(([key, value]) => `${key}=${encodeURIComponent(String(value))}`);
   const filled = path.replace(/\{(\w+)\}/g, (_, key: string) => encodeURIComponent(String(params[key])));
-  const ended = watchRequest();
+  const ended = watchRequest(MAY_WAIT_FOR_PEER.includes(name));
   const response = await fetch(search.length > 0 ? `${filled}?${search.join("&")}` : filled, {
     method,
     headers: { authorization: `Bearer ${storedToken()}` },

@@ -28,12 +28,15 @@ export function isOutage(status: number): boolean {
 }
 
 /** Notes that a request is on its way. Call the result with its status when it has ended. */
-export function watchRequest(): (status: number) => void {
+export function watchRequest(mayWaitForPeer: boolean): (status: number) => void {
   const request = { sentAt: Date.now() };
-  const timer = setTimeout(() => {
-    overdue.add(request);
-    update(connection.isAway);
-  }, LONGEST_SILENCE);
+  const timer = setTimeout(
+    () => {
+      overdue.add(request);
+      update(connection.isAway);
+    },
+    LONGEST_SILENCE * (mayWaitForPeer ? 3 : 1),
+  );
   return (status) => {
     clearTimeout(timer);
     overdue.delete(request);

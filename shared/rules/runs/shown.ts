@@ -31,20 +31,23 @@ export function currentSpec(run: RunView): Spec {
 
 /** Such as `2 GPUs, a100, 4 CPUs, 1 slot`. For parties, the sums over all of their jobs. */
 export function resourcesText(spec: Spec): string {
-  if (!spec.parties) return jobResources(spec);
-  const parties = Object.values(spec.parties);
+  if (!spec.parties) return jobResources(spec.at === undefined ? spec : { ...spec, slots: undefined });
+  const all = Object.values(spec.parties);
+  const parties = all.filter(({ at }) => at === undefined);
   const sum = (of: (party: Party) => number | undefined): number =>
     parties.reduce((total, party) => total + (of(party) ?? 0) * (party.replicas ?? 1), 0);
   const { spot, maxPrice } = spec;
   // A 0.1 deployment's parties state only what they set themselves.
   const [gpus, cpus, slots] = (["gpus", "cpus", "slots"] as const).map((each) => sum((own) => own[each] ?? spec[each]));
   const jobs = sum(() => 1);
-  return `${counted(jobs, "job")}, in all ${jobResources({ gpus, cpus, slots, spot, maxPrice })}`;
+  const here = jobs > 0 && `${counted(jobs, "job")}, in all ${jobResources({ gpus, cpus, slots, spot, maxPrice })}`;
+  const away = all.length - parties.length;
+  return [here, away > 0 && `${counted(away, "job")} elsewhere`].filter(Boolean).join("; ");
 }
 
 /** Such as `2 × (1 GPU, 1 CPU, 1 slot), optional`. */
 export function partyResourcesText({ replicas = 1, optional, ...party }: Party): string {
-  const each = jobResources(party);
+  const each = party.at === undefined ? jobResources(party) : `at ${party.at}`;
   return `${replicas > 1 ? `${replicas} × (${each})` : each}${optional ? ", optional" : ""}`;
 }
 
