@@ -1,3 +1,4 @@
+import { PEER_MUTANTS } from "../test/simulation/federation/mutants.ts";
 import { loadSimulation } from "../test/simulation/load.ts";
 import { MUTANTS, type Mutant } from "../test/simulation/mutants.ts";
 import { isTeamSeed } from "../test/simulation/team.ts";
@@ -18,7 +19,8 @@ function* seedsFor(name: string, { seed: known, needsCalm }: Mutant): Generator<
 
 /** A seed that catches the mutant for the right reason, and that passes without it. */
 async function catchMutant(name: string, mutant: Mutant): Promise<string | undefined> {
-  const mutated = await loadSimulation(mutant);
+  const hasPeers = name in PEER_MUTANTS;
+  const [mutated, sound] = [await loadSimulation(mutant, hasPeers), hasPeers ? soundPeers : soundAlone];
   for (const seed of seedsFor(name, mutant)) {
     const { violation } = await mutated(seed);
     if (violation && mutant.breaks.test(violation) && !(await sound(seed)).violation)
@@ -27,14 +29,14 @@ async function catchMutant(name: string, mutant: Mutant): Promise<string | undef
   return undefined;
 }
 
-const all = Object.entries({ ...MUTANTS, ...TEAM_MUTANTS });
+const all = Object.entries({ ...MUTANTS, ...TEAM_MUTANTS, ...PEER_MUTANTS });
 const wanted = process.argv.slice(2);
 const unknown = wanted.find((name) => !all.some(([known]) => known === name));
 if (unknown !== undefined) {
   console.error(`error: no mutant is called "${unknown}". They are: ${all.map(([name]) => name).join(", ")}`);
   process.exit(2);
 }
-const sound = await loadSimulation();
+const [soundAlone, soundPeers] = [await loadSimulation(), await loadSimulation(undefined, true)];
 for (const [name, mutant] of all.filter(([each]) => wanted.length === 0 || wanted.includes(each))) {
   const caught = await catchMutant(name, mutant);
   console.log(`${name} removed: ${caught ? `caught by ${caught}` : `NOT CAUGHT in ${MOST_SEEDS} seeds`}`);

@@ -1,10 +1,12 @@
 import { readFileSync } from "node:fs";
 import { beforeAll, expect, it } from "vitest";
+import { PEER_MUTANTS } from "./federation/mutants.ts";
 import { loadSimulation } from "./load.ts";
 import { MUTANTS } from "./mutants.ts";
 import { TEAM_MUTANTS } from "./team-mutants.ts";
 
 const QUICK_SEEDS = 16;
+const QUICK_PEER_SEEDS = 10;
 
 let simulate: Awaited<ReturnType<typeof loadSimulation>>;
 beforeAll(async () => {
@@ -21,6 +23,18 @@ it("keeps every promise under faults", { timeout: 120_000 }, async () => {
   expect([...faults]).toEqual(expect.arrayContaining(["crash", "stall", "lost reply", "dropped event", "lost host"]));
 });
 
+it("keeps the promises between peers", { timeout: 120_000 }, async () => {
+  const withPeers = await loadSimulation(undefined, true);
+  const seen = new Set<string>();
+  for (let seed = 1; seed <= QUICK_PEER_SEEDS; seed++) {
+    const { violation, counts, faults } = await withPeers(seed);
+    expect(violation, `npm run simulate -- --peers --seed ${seed}`).toBeUndefined();
+    for (const name of Object.keys({ ...counts, ...faults })) seen.add(name);
+  }
+  const expected = ["jobs of remote parties", "jobs of whole runs at peers", "lost message", "late message"];
+  expect([...seen]).toEqual(expect.arrayContaining(expected));
+});
+
 it("replays a seed call for call", async () => {
   const traceOf = async (seed: number) => {
     const lines: string[] = [];
@@ -34,7 +48,8 @@ it("replays a seed call for call", async () => {
 });
 
 it("has mutants that still fit the source, and refuses one that does not", async () => {
-  for (const { file, from } of Object.values({ ...MUTANTS, ...TEAM_MUTANTS }).flatMap((mutant) => mutant.edits)) {
+  const mutants = Object.values({ ...MUTANTS, ...TEAM_MUTANTS, ...PEER_MUTANTS });
+  for (const { file, from } of mutants.flatMap((mutant) => mutant.edits)) {
     expect(readFileSync(file, "utf8").split(from), `${file}: ${from}`).toHaveLength(2);
   }
   const stale = { file: "shared/engine/scheduling/release.ts", from: "no such code", to: "" };

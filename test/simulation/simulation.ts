@@ -1,144 +1,38 @@
-import type { InvokeCommandInput } from "@aws-sdk/client-lambda";
-import type { PublishInput } from "@aws-sdk/client-sns";
-import { localSettings } from "../../local/settings.ts";
 import { isEnded } from "../../shared/contract/schema/status.ts";
-import type { Settings } from "../../shared/contract/settings.ts";
 import { HOUR, MINUTE, SECOND } from "../../shared/contract/units.ts";
 import { UNBILLED } from "../../shared/ports/keys.ts";
-import type { Entry } from "../../shared/rules/runs/entry.ts";
-import type { Ledger } from "../../shared/rules/scheduling/ledger.ts";
-import { Api, type Exchange } from "./api.ts";
-import { Asked } from "./asked.ts";
-import { SimulatedBatch } from "./batch.ts";
 import { FAMILIES } from "./checks/all.ts";
-import type { Check, Scene } from "./checks/check.ts";
-import { SimulatedExecutions } from "./executions.ts";
+import { Deployment } from "./deployment.ts";
 import { runOf } from "./job.ts";
-import { Lambdas } from "./lambdas.ts";
-import { Records } from "./records.ts";
-import { SimulatedScheduler } from "./scheduler.ts";
-import { type Meter, Spending } from "./spending.ts";
-import { MemoryTables } from "./tables.ts";
-import { arnOf, CPU_USD_PER_HOUR, OPERATOR } from "./team.ts";
+import { play, type Result } from "./play.ts";
+import type { Grant, Meter } from "./spending.ts";
+import { OPERATOR } from "./team.ts";
 import { Users } from "./users.ts";
-import { BEAT, FOUR_CARDS, World } from "./world.ts";
-
-const machine = {
-  cpus: 8,
-  memory: 65_536,
-  disk: 1_000_000,
-  gpus: FOUR_CARDS.map((memory, index) => ({ index, memory })),
-};
-const local = localSettings({ home: "/simulation", machine, resolverNames: ["choose"] });
-const settings: Settings = {
-  ...local,
-  classes: local.classes.map((each) => ({
-    ...each,
-    hourlyPrice: each.gpuMemory ? 0 : CPU_USD_PER_HOUR / machine.cpus,
-  })),
-  admins: [arnOf(OPERATOR)],
-  outputRoot: "s3://files/output",
-  hostProcesses: false,
-  submitWindowSeconds: undefined,
-  shortestIntervalSeconds: 60,
-};
+import { BEAT, World } from "./world.ts";
 
 /** Far longer than the longest queue of the slowest jobs takes. */
 const SETTLES_WITHIN = 4 * HOUR;
-const MOST_CALLS = 300_000;
-
-export type Result = Pick<World, "seed" | "violation" | "counts" | "faults">;
 
 /** One seed: a few minutes of requests and faults, then calm until everything has settled. */
-export async function simulate(seed: number, print?: (line: string) => void): Promise<Result> {
+export function simulate(seed: number, print?: (line: string) => void): Promise<Result> {
   const world = new World(seed, print);
   const simulation = new Simulation(world);
-  let isOver = false;
-  world.clock.after(0, () => {
-    simulation.run().then(
-      () => (isOver = true),
-      (error) => world.fail(`the simulation broke: ${error.stack}`),
-    );
-  });
-  // Nearly all errors here are injected ones and failed conditions, whose stacks would only cost time.
-  const { stackTraceLimit } = Error;
-  if (!print) Error.stackTraceLimit = 0;
-  await world.clock.runUntil(() => {
-    if ((world.counts.calls ?? 0) > MOST_CALLS) world.fail("the scheduler never stops making calls");
-    return isOver || world.violation !== undefined;
-  }, world.noise.next);
-  Error.stackTraceLimit = stackTraceLimit;
-  return { seed, violation: world.violation, counts: world.counts, faults: world.faults };
+  return play(world, () => simulation.run(), print !== undefined);
 }
 
-export class Simulation {
-  readonly records: Records;
-  readonly asked: Asked;
-  readonly spending: Spending;
-  readonly lambdas: Lambdas;
-  readonly executions: SimulatedExecutions;
-  private readonly scheduler: SimulatedScheduler;
+class Simulation extends Deployment {
   private readonly users: Users;
-  readonly scene: Scene;
-  private checks: Check[] = [];
 
-  constructor(readonly world: World) {
-    const records = new Records(world.clock, {
-      entryWritten: (before, after) => this.entryWritten(before, after),
-      ledgerWritten: (...write) => this.ledgerWritten(...write),
-      firingWritten: (...write) => this.tell((check) => check.firingWritten?.(...write)),
-      taskWritten: (...write) => this.tell((check) => check.taskWritten?.(...write)),
-    });
-    const asked = new Asked(world, records);
-    const spending = new Spending(world, records);
-    const outputs = world.hasOutputFolders ? settings.outputs : undefined;
-    const lambdas = new Lambdas(world, { ...settings, outputs, retentionSeconds: world.retention / SECOND });
-    const batch = new SimulatedBatch(world, lambdas, (job) => {
-      spending.jobSubmitted(job);
-      this.tell((check) => check.jobSubmitted?.(job));
-    });
-    const executions = new SimulatedExecutions(
-      world,
-      lambdas,
-      settings.stateMachineArn,
-      (step) => this.tell((check) => check.stepTaken?.(step)),
-      (name) => asked.stoppedExecutions.add(name),
-    );
-    const scheduler = new SimulatedScheduler(lambdas);
-    const dynamo = new MemoryTables(
-      (pk, sk, item) => {
-        world.trace(() => `  = ${pk}/${sk} ${item ? (item.data?.S ?? item.drawn?.N) : "deleted"}`);
-        records.write(pk, sk, item);
-      },
-      () => world.strikes("partial batch"),
-    );
-    const lambda = { invoke: (request: InvokeCommandInput) => this.invoke(request) };
-    const sns = { publish: (request: PublishInput) => this.publish(request) };
-    lambdas.backends = { dynamo, batch, sfn: executions, lambda, scheduler, logs: batch, sns };
-    const api = new Api(world, lambdas, (exchange) => this.answered(exchange), world.team && OPERATOR);
-    this.records = records;
-    this.asked = asked;
-    this.spending = spending;
-    this.lambdas = lambdas;
-    this.executions = executions;
-    this.scheduler = scheduler;
-    this.users = new Users(world, api, lambdas, executions, records, asked);
-    const writerBeganAt = () => lambdas.callerBeganAt;
-    this.scene = { world, settings, records, asked, spending, batch, executions, scheduler, writerBeganAt };
-  }
-
-  watch(families: ((scene: Scene) => Check)[]): void {
-    this.checks = families.map((family) => family(this.scene));
-  }
-
-  leftovers(): string[] {
-    return this.checks.flatMap((check) => check.leftovers?.() ?? []);
+  constructor(world: World) {
+    super(world, world.team && OPERATOR);
+    this.users = new Users(world, this.api, this.lambdas, this.executions, this.records, this.asked);
+    this.onReleased = (released) => this.reportIfUncharged(released);
+    this.watch(FAMILIES);
   }
 
   async run(): Promise<void> {
     const { world, users } = this;
     const { chance, clock } = world;
-    this.watch(FAMILIES);
     if (world.isFaultFree) this.watchTheClock();
     await users.setUp();
     // A reconciler that comes more often than on AWS meets more work half done.
@@ -157,67 +51,12 @@ export class Simulation {
     this.tell((check) => check.settled?.());
   }
 
-  /** A check that throws would look like a failed call to the handler whose write it was looking at. */
-  tell(look: (check: Check) => void): void {
-    try {
-      for (const check of this.checks) look(check);
-    } catch (error) {
-      this.world.fail(`a check broke: ${(error as Error).stack}`);
-    }
-  }
-
-  private entryWritten(before: Entry | undefined, after: Entry | undefined): void {
-    if (after) this.asked.widen(after);
-    if (after?.kind === "run") this.spending.runWritten(after);
-    this.tell((check) => check.entryWritten?.(before, after));
-    if (after?.kind !== "run") return;
-    const earlier = before?.kind === "run" ? before : undefined;
-    if (earlier && after.attempts.at(-1)?.number !== earlier.attempts.at(-1)?.number)
-      this.tell((check) => check.granted?.(after));
-    this.tell((check) => check.runWritten?.(earlier, after));
-    this.asked.narrow(after);
-  }
-
-  private ledgerWritten(name: string, before: Ledger | undefined, after: Ledger | undefined): void {
-    const { granted, released } = this.spending.ledgerWritten(name, before, after, this.lambdas.callerBeganAt);
-    this.tell((check) => check.ledgerWritten?.(name, before, after));
-    for (const grant of granted) this.tell((check) => check.slotsGranted?.(grant));
-    // The worst moment for a report: an attempt is no longer among the holders, and may not be among the charges yet.
+  /** The worst moment for a report: an attempt is no longer among the holders, and may not be among the charges yet. */
+  private reportIfUncharged(released: Grant[]): void {
     const isUncharged = ({ job, startSeenAt }: Meter): boolean =>
       startSeenAt !== undefined &&
       !this.records.unfinished.has(`${UNBILLED}/${runOf(job)}#${job.env.SLOTWISE_ATTEMPT}`);
     if (released.some(({ meters }) => meters.some(isUncharged))) void this.users.readUsage();
-  }
-
-  private answered(exchange: Exchange): void {
-    const { method, path, body, sentAt, status } = exchange;
-    if (method === "PUT" && path.startsWith("/budgets/") && status === 200)
-      this.spending.accruals.push({
-        beganAt: sentAt,
-        endedAt: this.world.clock.now(),
-        sets: body.usd ?? body.gpuHours,
-      });
-    this.tell((check) => check.answered?.(exchange));
-  }
-
-  private publish({ Message = "" }: PublishInput): object {
-    this.tell((check) => check.notified?.(JSON.parse(JSON.parse(Message).default)));
-    return {};
-  }
-
-  tick(): void {
-    this.lambdas.deliver("reconciler", {}, (beganAt) => {
-      this.spending.accruals.push({ beganAt, endedAt: this.world.clock.now() });
-      this.tell((check) => check.passEnded?.(beganAt));
-    });
-  }
-
-  watchTheClock(): void {
-    this.tell((check) => check.everySecond?.());
-    // Setting the alarms for what is more than a minute off is the one thing that is left to the reconciler by design.
-    if (this.world.lacksReconciler && this.world.clock.now() % MINUTE === 0)
-      this.lambdas.deliver("reconciler", { work: { kind: "due", id: "now" } });
-    this.world.clock.after(SECOND, () => this.watchTheClock());
   }
 
   private async settle(): Promise<void> {
@@ -246,24 +85,5 @@ export class Simulation {
   private needsTick(): boolean {
     const live = [...this.records.entries.values()].filter(({ status }) => !isEnded(status));
     return !this.world.lacksReconciler || live.length === 0;
-  }
-
-  /** Lambda's Invoke: Slotwise's own functions, and a user's resolver that may be slow, fail or have nothing to run. */
-  private invoke({ FunctionName, Payload }: InvokeCommandInput): unknown {
-    const input = JSON.parse(String(Payload));
-    const { noise, clock } = this.world;
-    if (FunctionName === settings.outputs?.function) {
-      this.tell((check) => check.folderPrepared?.(input));
-      return { Payload: Buffer.from('{"answer":null}') };
-    }
-    if (FunctionName !== settings.resolvers.choose) {
-      this.lambdas.deliver(FunctionName === settings.resolverArn ? "resolver" : "reconciler", input);
-      return { StatusCode: 202 };
-    }
-    this.tell((check) => check.resolverCalled?.(input));
-    const reply = noise.happens(0.1)
-      ? { FunctionError: "Unhandled", Payload: Buffer.from('{"errorMessage":"no data"}') }
-      : { Payload: Buffer.from(noise.happens(0.1) ? "null" : '"work"') };
-    return clock.sleep(noise.spread(10, noise.happens(0.1) ? 50 * SECOND : 2 * SECOND)).then(() => reply);
   }
 }

@@ -1,5 +1,5 @@
 import { HOUR, MINUTE, SECOND } from "../../../shared/contract/units.ts";
-import type { Result } from "../simulation.ts";
+import { play, type Result } from "../play.ts";
 import { BEAT, World } from "../world.ts";
 import { familiesFor } from "./checks/all.ts";
 import { Network } from "./network.ts";
@@ -9,31 +9,16 @@ import { Site } from "./site.ts";
 import { SiteWorld } from "./site-world.ts";
 
 const SETTLES_WITHIN = 2 * HOUR;
-const MOST_CALLS = 300_000;
 
 /** One seed with two or three deployments. */
-export async function simulate(seed: number, print?: (line: string) => void): Promise<Result> {
+export function simulate(seed: number, print?: (line: string) => void): Promise<Result> {
   const world = new World(seed, print);
   const federation = new Federation(world);
-  let isOver = false;
-  world.clock.after(0, () => {
-    federation.run().then(
-      () => (isOver = true),
-      (error) => world.fail(`the simulation broke: ${error.stack}`),
-    );
-  });
-  const { stackTraceLimit } = Error;
-  if (!print) Error.stackTraceLimit = 0;
-  await world.clock.runUntil(() => {
-    if ((world.counts.calls ?? 0) > MOST_CALLS) world.fail("the scheduler never stops making calls");
-    return isOver || world.violation !== undefined;
-  }, world.chance.next);
-  Error.stackTraceLimit = stackTraceLimit;
-  return { seed, violation: world.violation, counts: world.counts, faults: world.faults };
+  return play(world, () => federation.run(), print !== undefined);
 }
 
 class Federation {
-  private readonly sites: Site[] = [];
+  private readonly sites: Site[];
   private readonly network: Network;
   private readonly operators: Operator[];
 
@@ -56,9 +41,11 @@ class Federation {
     );
     // Small worlds find most races.
     const isLarge = chance.happens(0.12);
+    const long = chance.happens(isLarge ? 0.03 : 0.15) ? 0.6 : 0;
+    const limited = chance.happens(isLarge ? 0.5 : 0.1) ? 0.8 : 0;
     this.operators = this.sites.map((site) => {
       const usual = initiators.includes(site) ? 1 : chance.between(0, 1);
-      const workload = { submissions: usual + Number(isLarge), parted, sets: isLarge ? 0.35 : 0.1 };
+      const workload = { submissions: usual + Number(isLarge), parted, sets: isLarge ? 0.25 : 0.1, long, limited };
       return new Operator(site, links, placements, workload);
     });
   }

@@ -6,7 +6,7 @@ import type { World } from "../world.ts";
 import type { Placements, Reply, Request } from "./placements.ts";
 import type { Site } from "./site.ts";
 
-/** Each fault's highest probability, per message or, for a cut, per beat. */
+/** Each fault's highest probability, per message, start or beat. */
 const FAULTS = {
   "lost message": 0.25,
   "late message": 0.25,
@@ -14,7 +14,8 @@ const FAULTS = {
   "lost answer": 0.25,
   "late answer": 0.25,
   "proxy's error": 0.1,
-  "cut link": 0.15,
+  "cut link": 0.1,
+  "cut at a start": 0.5,
 };
 type Fault = keyof typeof FAULTS;
 
@@ -60,7 +61,7 @@ export class Network {
     if (!this.strikes("cut link")) return;
     const one = noise.pick(sites);
     const others = sites.filter((site) => site !== one);
-    const until = this.world.clock.now() + noise.pick([8, 30, 80, 170, 200, 420]) * SECOND;
+    const until = this.endOfCut();
     const isMutual = noise.happens(0.7);
     for (const other of noise.happens(0.5) ? others : [noise.pick(others)]) {
       this.cut(one, other, until);
@@ -71,6 +72,10 @@ export class Network {
   /** The cuts run their course. */
   endFaults(): void {
     this.rates = {};
+  }
+
+  private endOfCut(): number {
+    return this.world.clock.now() + this.noise.pick([8, 30, 80, 170, 200, 420]) * SECOND;
   }
 
   private cut(from: Site, to: Site, until: number): void {
@@ -99,6 +104,18 @@ export class Network {
       world.trace(() => `${from.name}>${to.name} ${request.method} ${request.path} ${what}`);
     note(`is sent ${request.body ?? ""}`);
     this.placements.sent(from, to, request);
+    // Just before the start leaves, before its answer does, or a little later.
+    if (request.path.endsWith("/start") && this.strikes("cut at a start")) {
+      const cut = (): void => {
+        for (const [one, other] of [
+          [from, to],
+          [to, from],
+        ] as const)
+          this.cut(one, other, this.endOfCut());
+      };
+      if (noise.happens(0.3)) cut();
+      else world.clock.after(noise.spread(30, 5 * SECOND), cut);
+    }
     return new Promise((resolve, reject) => {
       const isBarred = request.path === "/v1/news" && !this.hasPushes;
       const isLost = isBarred || this.isCut(from, to) || this.strikes("lost message");

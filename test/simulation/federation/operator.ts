@@ -49,7 +49,7 @@ export class Operator {
       [0.3, () => this.change("requeue")],
       [0.3, () => this.change("clean")],
       [0.3, () => this.edit()],
-      [0.12, () => this.disown()],
+      [0.2, () => this.disown()],
     ]);
   }
 
@@ -69,7 +69,7 @@ export class Operator {
     for (const { host } of this.outward) await api.insist("PUT", `/peers/${host.name}`, addressOf(host));
     const spill = overflow.length > 0 && { overflow, overflowAfter: chance.pick([0, 4, 20]) };
     await api.insist("PUT", "/groups/default", { parallel: chance.pick([1, 1, 2]), ...spill });
-    if (this.specs.hasLimit) await api.insist("PUT", `/limits/${LIMIT}`, { size: 1 });
+    if (this.workload.limited > 0) await api.insist("PUT", `/limits/${LIMIT}`, { size: 1 });
   }
 
   begin(): void {

@@ -30,6 +30,7 @@ export class SiteWorld extends World {
   /** How far its clock is ahead of the true time. */
   readonly offset: number;
   private readonly isSound: boolean;
+  private readonly stopsSlowly: boolean;
 
   constructor(
     private readonly whole: World,
@@ -41,6 +42,7 @@ export class SiteWorld extends World {
     this.clock = new ShiftedClock(whole.clock, this.offset);
     this.isFaultFree = whole.isFaultFree;
     this.isSound = whole.isFaultFree || chance.happens(0.3);
+    this.stopsSlowly = !whole.isFaultFree && chance.happens(0.3);
     this.retention = chance.happens(0.08) ? chance.pick([20 * SECOND, MINUTE]) : 0;
     this.counts = whole.counts;
     this.faults = whole.faults;
@@ -48,6 +50,7 @@ export class SiteWorld extends World {
 
   /** A hidden job is an exception to the promises that has nothing to do with peers, and takes long to settle. */
   override strikes(fault: Fault, weight?: number): boolean {
+    if (fault === "slow stop" && this.stopsSlowly) return true;
     return !this.isSound && fault !== "hidden job" && super.strikes(fault, weight);
   }
 

@@ -22,24 +22,22 @@ export function offeredTask(chance: Chance): Spec {
 
 export interface Workload {
   submissions: number;
-  /** The shares of it that have parties, and that are sweeps or pipelines. */
+  /** The shares of it that have parties, that are sweeps or pipelines, that run for minutes, and that need the limit. */
   parted: number;
   sets: number;
+  long: number;
+  limited: number;
 }
 
 /** Random work for one initiator. */
 export class FederatedSpecs {
-  readonly hasLimit: boolean;
-
   constructor(
     private readonly chance: Chance,
     private readonly peers: string[],
     /** The peers that take whole runs from it. */
     private readonly members: string[],
     private readonly workload: Workload,
-  ) {
-    this.hasLimit = chance.happens(0.2);
-  }
+  ) {}
 
   submission(): Spec {
     const { chance } = this;
@@ -72,7 +70,7 @@ export class FederatedSpecs {
       [isParted ? 1 : 0, isParted ? this.parties() : {}],
       [isAway ? 1 : 0, { at: chance.pick(members) }],
       [isParted ? 0 : 0.3, { gpus: 1 }],
-      [this.hasLimit ? 0.7 : 0, { limits: { [LIMIT]: 1 } }],
+      [this.workload.limited, { limits: { [LIMIT]: 1 } }],
       [0.15, { priority: chance.between(1, 2) }],
       [0.15, { preemptible: true }],
       [0.25, { retries: 1, retryDelay: chance.pick([0, 8]) }],
@@ -103,6 +101,6 @@ export class FederatedSpecs {
 
   /** A few outlast a cut, or have to be stopped. */
   private seconds(): string {
-    return String(this.chance.happens(0.04) ? 300 : this.chance.pick([0, 0, 0, 25]));
+    return String(this.chance.happens(this.workload.long) ? 300 : this.chance.pick([0, 0, 0, 25]));
   }
 }

@@ -15,7 +15,9 @@ import { once } from "../../checks/once.ts";
 import { outcomes } from "../../checks/outcomes.ts";
 import { reruns } from "../../checks/reruns.ts";
 import { retention } from "../../checks/retention.ts";
+import { scheduling } from "../../checks/scheduling.ts";
 import { slots } from "../../checks/slots.ts";
+import { waiting } from "../../checks/waiting.ts";
 import type { SimulatedJob } from "../../job.ts";
 import type { Placement } from "../placements.ts";
 import type { Stage } from "./stage.ts";
@@ -103,6 +105,8 @@ export function localFamilies({ site, placements }: Stage): Family[] {
     (scene) => ({ ...delays(scene), everySecond: undefined }),
     // The timeout of a whole run is its host's to keep, and is checked there.
     sparing(onTimeOnlyHere(withRemoteJobs(deadlines, UNSEEN_SKEW)), ({ given }) => given.at !== undefined),
+    waiting,
+    scheduling,
     // `endings` checks the failures that a peer causes.
     sparing(withRemoteJobs(outcomes), (run) => run.status === "failed" && isRemote(run)),
     withRemoteJobs(dependencies),
