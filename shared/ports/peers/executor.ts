@@ -5,6 +5,7 @@ import { isNamed, messageOf, quote, Refusal } from "../../contract/errors.ts";
 import type { Endpoint } from "../../contract/schema/peer.ts";
 import { PEER_PROBLEM } from "../../contract/schema/peer.ts";
 import type { Answer } from "../../rules/peers/answers.ts";
+import { isSameUser } from "../../rules/people/access.ts";
 import type { LogText } from "../executor.ts";
 import type { Ports } from "../ports.ts";
 import { asText, callPeer, PeerTrouble } from "./call.ts";
@@ -14,6 +15,8 @@ import { identify } from "./identify.ts";
 /** Runs jobs at one peer. Trouble is an answer like any other, and only reading throws. */
 export class PeerExecutor {
   private greeting?: Promise<Answer>;
+  /** Whom the peer took this scheduler for, when it was greeted. */
+  private user?: string | null;
 
   private constructor(
     private readonly ports: Ports,
@@ -32,7 +35,9 @@ export class PeerExecutor {
 
   greet(): Promise<Answer> {
     this.greeting ??= this.ask(async (peer) => {
-      this.peer = { ...peer, id: (await identify(this.ports, peer)).id };
+      const { id, user } = await identify(this.ports, peer);
+      this.peer = { ...peer, id };
+      this.user = user;
       return { kind: "greeted" };
     });
     return this.greeting;
@@ -90,7 +95,7 @@ export class PeerExecutor {
       });
       for (const key of asked) {
         const view = views.find((each) => each.key === key);
-        answers.set(key, view ? this.answerOf(key, view) : trouble);
+        answers.set(key, view ? await this.believed(this.answerOf(key, view)) : trouble);
       }
     }
     return answers;
@@ -136,10 +141,24 @@ export class PeerExecutor {
     };
   }
 
+  /** A host shows a job only to the user who sent it, so another's token must not be taken to mean that it is gone. */
+  private async believed(answer: Answer): Promise<Answer> {
+    if (answer.kind !== "view" || answer.view.phase !== "unknown") return answer;
+    const greeting = await this.greet();
+    if (greeting.kind !== "greeted") return greeting;
+    const [was, is] = [this.peer?.user, this.user];
+    return !was || isSameUser(was, is)
+      ? answer
+      : {
+          kind: "silent",
+          reason: `the credentials are now those of ${asText(is ?? "nobody")} there, not of ${asText(was)}`,
+        };
+  }
+
   private async ask(request: (peer: Peer) => Promise<Answer>): Promise<Answer> {
     if (!this.peer) return { kind: "revoked", reason: "it has been removed as a peer, and nothing more is known" };
     try {
-      return await request(this.peer);
+      return await this.believed(await request(this.peer));
     } catch (error) {
       if (error instanceof PeerTrouble) return { kind: error.kind, reason: error.message };
       throw error;

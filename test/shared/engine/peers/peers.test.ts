@@ -107,7 +107,14 @@ describe("a party at a peer", () => {
     expect(await whyOf(home, id)).toMatch(/is stopping .* holds no slot here; party host .* silent since .* \(cut\)/);
     expect((await host.run("1")).status).toBe("running");
 
+    const tokenFile = join(home.scratch, "partner.token");
+    const own = readFileSync(tokenFile);
+    writeFileSync(tokenFile, (await host.call("addUser", { body: { name: "other" } })).token);
     home.link.isCut = false;
+    await home.local.reconcile();
+    expect(await whyOf(home, id)).toContain("now those of other there, not of them");
+
+    writeFileSync(tokenFile, own);
     await home.local.reconcile();
     expect([(await host.ended("1")).status, (await home.ended(id)).status]).toEqual(["cancelled", "cancelled"]);
   });
