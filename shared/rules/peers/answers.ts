@@ -28,6 +28,8 @@ export interface Pull {
 
 /** For so long, a run that has started nothing keeps its slots here for a peer that does not answer. */
 const PATIENCE = MINUTE;
+/** For so long, the other parties go on while the replacement of a lost one is queued at its peer. */
+const LONGEST_REPLACEMENT = 5 * MINUTE;
 /** A smaller difference between two clocks cannot be told from the time that an answer takes. */
 const LEAST_SKEW = 10 * SECOND;
 
@@ -67,6 +69,7 @@ function hearOfReserved(run: Run, job: RemoteJob, answer: Answer, at: number, mo
     if (state !== remote.state) job.readyAt = moment.now;
     Object.assign(remote, { id: view.id, state, endpoint: view.endpoint, renewedAt: at });
     if (state === "queued" && answer.isEarlier) giveBack(run, job, moment.now, "has no slots for it any more");
+    if (state === "queued" && moment.now - job.readyAt >= LONGEST_REPLACEMENT) startOver(run, job, moment.now);
   } else if (view?.ending?.cause || (answer.kind === "out-of-turn" && remote.state)) {
     if (answer.isEarlier || run.hasOverflowed) giveBack(run, job, moment.now, "has no slots for it any more");
     askAgain(run, job, moment);
@@ -87,6 +90,13 @@ function giveBack(run: Run, job: RemoteJob, at: number, why: string): void {
   if (job.optional) return;
   if (attempt && isUnstarted(attempt)) requeue(run, { at, peer: `peer ${job.remote.peer} ${why}` });
   else if (!attempt && run.hasOverflowed) returnHome(run);
+}
+
+/** A replacement waits out of order, so whoever has its slots may be waiting for this attempt's. */
+function startOver(run: Run, job: RemoteJob, at: number): void {
+  const attempt = openAttempt(run);
+  if (job.optional || !attempt || isUnstarted(attempt)) return;
+  requeue(run, { at, peer: `peer ${job.remote.peer} has no slots to start party ${job.party} again` });
 }
 
 function askAgain(run: Run, job: RemoteJob, moment: Moment): void {

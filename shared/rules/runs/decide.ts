@@ -4,7 +4,7 @@ import { hashOf } from "../hash.ts";
 import { hasOpenIntent, type Outcome } from "../jobs/job.ts";
 import { LAPSED } from "../peers/hosted.ts";
 import { planPull } from "../peers/pulls.ts";
-import { drop, gather, returnHome, stopGathering } from "../peers/remote.ts";
+import { drop, gather, isUnstarted, returnHome, stopGathering } from "../peers/remote.ts";
 import type { EffectiveSpec } from "../spec/effective.ts";
 import {
   attemptDeadline,
@@ -88,8 +88,8 @@ function afterAttempt(run: Run, attempt: Attempt, verdict: Outcome, now: number)
   run.status = "waiting";
   drop(run, attempt.jobs);
   if (run.hasOverflowed) returnHome(run);
-  // An attempt that a peer let down started nothing, so the run's wait goes on.
-  if (afterStop || !attempt.requeue?.peer) {
+  // If a peer let it down before it had started anything, the run's wait goes on.
+  if (afterStop || !attempt.requeue?.peer || !isUnstarted(attempt)) {
     run.queuedAt = undefined;
     run.isRequeued = (!afterStop && verdict.cause === "requeue") || undefined;
   }

@@ -73,6 +73,13 @@ export class Placements {
     return this.disowned.has(`${home.name}>${host.name}`);
   }
 
+  /** Whether somebody at its host has done something that may end it. */
+  isCancelledByHost(placement: Placement): boolean {
+    const { host, hosted } = placement;
+    const wasStopped = [...host.asked.stoppedExecutions].some((name) => name.startsWith(`run-${hosted?.id}-`));
+    return this.isDisowned(placement) || wasStopped || host.asked.forRun(hosted?.id ?? "", "cancel").length > 0;
+  }
+
   sent(home: Site, host: Site, { method, path, body = "" }: Request): void {
     const [, , , key = "", action] = path.split("/");
     const known = this.named(home, key);

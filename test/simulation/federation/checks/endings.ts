@@ -1,6 +1,6 @@
 import { isEnded, isSuccess } from "../../../../shared/contract/schema/status.ts";
 import { type Outcome, outcomeOf } from "../../../../shared/rules/jobs/job.ts";
-import type { Run } from "../../../../shared/rules/runs/run.ts";
+import { openAttempt, type Run } from "../../../../shared/rules/runs/run.ts";
 import type { Check } from "../../checks/check.ts";
 import { didWell } from "../../job.ts";
 import { labelOf, liveJobsOf, type Placement } from "../placements.ts";
@@ -30,7 +30,8 @@ export function endings({ site, placements }: Stage): Check {
       world.fail(`outcome: ${label} is given the exit code ${outcome.exitCode}, not ${last?.exitCode}`);
   };
 
-  const checkRun = ({ id, status, attempts, spent }: Run): void => {
+  const checkRun = (run: Run): void => {
+    const { id, status, attempts, spent } = run;
     const jobs = attempts.at(-1)?.jobs.filter(({ replaced }) => !replaced) ?? [];
     const remote = jobs.flatMap((job) => (job.remote ? [{ job, placement: placements.named(site, job.name) }] : []));
     const hasFailed = ({ placement }: (typeof remote)[number]): boolean =>
@@ -39,7 +40,7 @@ export function endings({ site, placements }: Stage): Check {
       world.fail(`outcome: run ${id} ${status}, although a required job at a peer did not`);
     if (status !== "failed" || remote.length === 0 || spent.failedDrivers > 0) return;
     const isDisowned = remote.some(({ placement }) => placement && placements.isDisowned(placement));
-    const own = site.scene.batch.jobsOf({ id, attempts } as Run);
+    const own = site.scene.batch.jobsOf(run);
     if (!isDisowned && !remote.some(hasFailed) && own.every((job) => job.exitCode === 0))
       world.fail(`outcome: run ${id} failed, but none of its jobs did, here or at a peer`);
   };
@@ -55,7 +56,10 @@ export function endings({ site, placements }: Stage): Check {
         else world.fail(`unreachable: the attempt of ${labelOf(placement)} has ended without word of it`);
         judged.add(job.name);
       }
-      if (isEnded(run.status) && before?.status !== run.status) checkRun(run);
+      if (!before || !isEnded(run.status) || before.status === run.status) return;
+      const wasTurnedAway = placements.ofRun(site, run.id).some((each) => placements.isCancelledByHost(each));
+      if (openAttempt(before)) checkRun(run);
+      else if (run.status === "failed" && !wasTurnedAway) world.fail(`outcome: run ${run.id} failed as it waited`);
     },
   };
 }

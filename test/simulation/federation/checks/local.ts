@@ -77,14 +77,9 @@ export function localFamilies({ site, placements }: Stage): Family[] {
       return family({ ...scene, records: Object.assign(Object.create(scene.records), { runs }) });
     };
 
-  const isCancelledByHost = (placement: Placement): boolean => {
-    const { host, hosted } = placement;
-    const wasStopped = [...host.asked.stoppedExecutions].some((name) => name.startsWith(`run-${hosted?.id}-`));
-    return placements.isDisowned(placement) || wasStopped || host.asked.forRun(hosted?.id ?? "", "cancel").length > 0;
-  };
   const mayBeCancelledByPeer = (run: Run): boolean => {
     const hosted = placements.behind(run);
-    if (!hosted) return placements.ofRun(site, run.id).some(isCancelledByHost);
+    if (!hosted) return placements.ofRun(site, run.id).some((each) => placements.isCancelledByHost(each));
     const { reason } = typeof run.afterStop === "object" ? run.afterStop : run;
     // The one attempt of a party ends it also if that is requeued.
     const wasRequeued = hosted.party !== undefined && run.attempts.at(-1)?.requeue !== undefined;
