@@ -274,7 +274,7 @@ describe("the API", () => {
 
   it("accepts overrides that ECS refuses, and then fails the job", async () => {
     const batch = await useRunner();
-    const id = await batch.submit("true", { env: { A: "x".repeat(74_000) } });
-    expect((await batch.ended(id)).statusReason).toMatch(/at most 73728/);
+    const id = await batch.submit("true", { env: { A: "x".repeat(107_000) } });
+    expect((await batch.ended(id)).statusReason).toMatch(/at most 106496/);
   });
 });
