@@ -18,6 +18,8 @@ interface PortClaim {
   at: number;
   run?: string;
   attempt?: number;
+  /** Until its run is stored: whose party it is kept for, who may ask for it again. */
+  party?: string;
 }
 type Holder = Omit<PortClaim, "at">;
 
@@ -50,9 +52,11 @@ export async function holdEndpoint(context: Context, { port }: Endpoint, run: st
 async function claim(context: Context, port: number, holder: Holder): Promise<boolean> {
   const key = partyPortKey(port);
   const held = await claims.get(context, key);
-  if (held && (await stands(context, held.value))) return false;
+  const isOwn = (found: typeof held): boolean => holder.party !== undefined && found?.value.party === holder.party;
+  if (held && !isOwn(held) && (await stands(context, held.value))) return false;
   if ((await context.machine?.canListen?.(port)) === false) return false;
-  return (await claims.write(context, key, { ...holder, at: context.clock.now() }, held)) !== undefined;
+  const written = await claims.write(context, key, { ...holder, at: context.clock.now() }, held);
+  return written !== undefined || isOwn(await claims.get(context, key));
 }
 
 async function stands(context: Context, { at, run: id, attempt }: PortClaim): Promise<boolean> {

@@ -6,6 +6,7 @@ import { openAttempt, type Run } from "../../rules/runs/run.ts";
 import type { Context } from "../context.ts";
 import { PARALLEL_WRITES } from "../paging.ts";
 import { Asker } from "./asker.ts";
+import { mustGiveWay } from "./give-way.ts";
 
 /**
  * Tells these runs' peers what they have to know, and asks how things stand. Every request can be repeated, so this is
@@ -44,7 +45,7 @@ export async function pullPeers(context: Context, runs: Run[]): Promise<Map<stri
     }
     for (const job of jobs.filter((each) => each.sent > 0 && !onlyNeedsWatching(run, each)))
       answers.set(job.name, await remind(asker, run, job));
-    await reserveInOrder(asker, run, answers);
+    await reserveInOrder(asker, run, answers, await mustGiveWay(context, run));
   };
   await pMap(concerned, (run) => serve(run).catch(failed), { concurrency: PARALLEL_WRITES });
   return pulls;
@@ -66,7 +67,7 @@ async function remind(asker: Asker, run: Run, { name, remote }: RemoteJob): Prom
 }
 
 /** Reserves or renews the jobs that have not been started. None waits for a peer while it holds one that comes later. */
-async function reserveInOrder(asker: Asker, run: Run, answers: Map<string, Answer>): Promise<void> {
+async function reserveInOrder(asker: Asker, run: Run, answers: Map<string, Answer>, givesWay: boolean): Promise<void> {
   const attempt = openAttempt(run);
   const unsent = pendingJobs(run).filter(({ sent }) => sent === 0);
   const isInOrder = (job: RemoteJob): boolean =>
@@ -79,7 +80,7 @@ async function reserveInOrder(asker: Asker, run: Run, answers: Map<string, Answe
     line.push({ job, id: peer.id });
   }
 
-  let isHeldUp = false;
+  let isHeldUp = givesWay;
   for (const { job, id } of line.sort((a, b) => (a.id < b.id ? -1 : 1))) {
     const isEarlier = id < (await asker.ownId());
     const ask = async (): Promise<Answer> =>

@@ -69,7 +69,10 @@ function hearOfReserved(run: Run, job: RemoteJob, answer: Answer, at: number, mo
     if (state !== remote.state) job.readyAt = moment.now;
     Object.assign(remote, { id: view.id, state, endpoint: view.endpoint, renewedAt: at });
     if (state === "queued" && answer.isEarlier) giveBack(run, job, moment.now, "has no slots for it any more");
-    if (state === "queued" && moment.now - job.readyAt >= LONGEST_REPLACEMENT) startOver(run, job, moment.now);
+    // A replacement waits out of order, so whoever has its slots may be waiting for this attempt's.
+    if (state === "queued" && moment.now - job.readyAt >= LONGEST_REPLACEMENT) startOver(run, job, moment.now, "slots");
+    const told = openAttempt(run)?.inherited?.parties?.[job.party ?? ""];
+    if (told && told.port !== view.endpoint?.port) startOver(run, job, moment.now, `port ${told.port}`);
   } else if (view?.ending?.cause || (answer.kind === "out-of-turn" && remote.state)) {
     if (answer.isEarlier || run.hasOverflowed) giveBack(run, job, moment.now, "has no slots for it any more");
     askAgain(run, job, moment);
@@ -92,11 +95,11 @@ function giveBack(run: Run, job: RemoteJob, at: number, why: string): void {
   else if (!attempt && run.hasOverflowed) returnHome(run);
 }
 
-/** A replacement waits out of order, so whoever has its slots may be waiting for this attempt's. */
-function startOver(run: Run, job: RemoteJob, at: number): void {
+/** Gives up an attempt whose lost party cannot be replaced. */
+function startOver(run: Run, job: RemoteJob, at: number, lacking: string): void {
   const attempt = openAttempt(run);
   if (job.optional || !attempt || isUnstarted(attempt)) return;
-  requeue(run, { at, peer: `peer ${job.remote.peer} has no slots to start party ${job.party} again` });
+  requeue(run, { at, peer: `peer ${job.remote.peer} lacks the ${lacking} to start party ${job.party} again` });
 }
 
 function askAgain(run: Run, job: RemoteJob, moment: Moment): void {

@@ -63,7 +63,11 @@ export async function reserveHosted(
     from,
     key,
     run,
-    party: party && { name: party.name, task: party.task, endpoint: await endpointFor(context, party.port) },
+    party: party && {
+      name: party.name,
+      task: party.task,
+      endpoint: await endpointFor(context, party.port, { party: [user, from, run, party.name].join("/") }),
+    },
     whole: whole && {
       env: withoutDevices(whole.env),
       index: whole.index,

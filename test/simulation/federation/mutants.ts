@@ -53,11 +53,6 @@ export const PEER_MUTANTS: Record<string, Mutant> = {
     breaks: /^never settles/,
     edits: [{ file: "shared/engine/peers/pull.ts", from: "id < (await asker.ownId())", to: "false" }],
   },
-  // The replacement of a lost party waits for ever, for a slot whose holder waits for this run's.
-  "replacement's patience": {
-    breaks: /^never settles/,
-    edits: [{ file: ANSWERS, from: "startOver(run, job, moment.now);", to: ";" }],
-  },
   // Local parties start while a start at a peer is unconfirmed.
   "start order": {
     breaks: /^together/,

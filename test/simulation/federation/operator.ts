@@ -55,10 +55,12 @@ export class Operator {
 
   /** What its partners need of it. */
   async offer(): Promise<void> {
-    const { api } = this.site;
+    const { api, world } = this.site;
     const { chance } = this;
     if (this.inward.length === 0) return;
-    await api.insist("PATCH", "/policy", { gpuPrices: { default: chance.between(1, 9) } });
+    // The checks of order, which are on without faults, know no turns of partners.
+    const policy = { gpuPrices: { default: chance.between(1, 9) }, fairShare: !world.isFaultFree };
+    await api.insist("PATCH", "/policy", policy);
     await api.insist("POST", "/tasks", offeredTask(chance), "task");
     for (const link of this.inward) await api.insist("POST", "/users", { name: link.home.name, ...termsOf(link) });
   }

@@ -69,7 +69,7 @@ export class Placements {
     this.disowned.add(`${home.name}>${host.name}`);
   }
 
-  isDisowned({ home, host }: Placement): boolean {
+  isDisowned({ home, host }: Record<"home" | "host", { name: string }>): boolean {
     return this.disowned.has(`${home.name}>${host.name}`);
   }
 

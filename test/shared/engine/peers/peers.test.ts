@@ -142,6 +142,40 @@ describe("a party at a peer", () => {
     expect((await home.ended(id)).attempts).toMatchObject([{ requeued: true }, { status: "succeeded" }]);
   });
 
+  it("does not keep the slots at home for good while its replacement is queued", async () => {
+    const { home, host } = await partners((h) => ({ command: h.gate().command }));
+    const id = await home.submit({ parties: { guest: { command: home.gate().command }, host: REMOTE } });
+    await host.until(() => host.local.runner.liveJobs().length > 0);
+    await host.submit({ command: host.gate().command, priority: 1 });
+    await host.client.runs.requeue("1");
+    await home.until(async () => (await whyOf(home, id)).includes("party host is queued at peer partner"));
+    await setGroup(home, "default", { paused: true });
+
+    home.link.skew = 301_000;
+    await home.local.reconcile();
+    await slotsFree(home);
+    expect((await home.run(id)).attempts).toMatchObject([
+      { requeued: true, reason: "peer partner lacks the slots to start party host again" },
+    ]);
+  });
+
+  it("gives its peer's slot to a whole run that has the limit which it waits for", async () => {
+    const { home, host } = await partners({ command: ["true"] }, ["2", "1"], { role: "member", tasks: null });
+    await home.call("setLimit", { params: { name: "seats" }, body: { size: 1 } });
+    const busy = await holding(host, {});
+    const limits = { seats: 1 };
+    const parted = await home.submit({ limits, parties: { guest: { command: ["true"] }, host: REMOTE } });
+    await home.until(async () => (await whyOf(home, parted)).includes("(run 2 there)"));
+    const whole = await home.submit({ limits, at: "partner", command: ["true"] });
+    await home.until(async () => (await home.run(whole)).attempts[0]?.jobs[0].remoteId);
+    busy.open();
+    await home.untilStatus(parted, "queued");
+
+    home.link.skew = 61_000;
+    await home.local.reconcile();
+    expect([(await home.ended(whole)).status, (await home.ended(parted)).status]).toEqual(["succeeded", "succeeded"]);
+  });
+
   it("is refused where it makes no sense, here or by its peer", async () => {
     const { home } = await partners({ command: ["true"] });
     const submit = (host, more = {}) => home.submit({ parties: { guest: { command: ["true"] }, host, ...more } });

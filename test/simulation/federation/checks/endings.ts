@@ -1,5 +1,6 @@
 import { isEnded, isSuccess } from "../../../../shared/contract/schema/status.ts";
 import { type Outcome, outcomeOf } from "../../../../shared/rules/jobs/job.ts";
+import { peersOf } from "../../../../shared/rules/peers/check.ts";
 import { openAttempt, type Run } from "../../../../shared/rules/runs/run.ts";
 import type { Check } from "../../checks/check.ts";
 import { didWell } from "../../job.ts";
@@ -45,6 +46,10 @@ export function endings({ site, placements }: Stage): Check {
       world.fail(`outcome: run ${id} failed, but none of its jobs did, here or at a peer`);
   };
 
+  const wasTurnedAway = ({ id, given }: Run): boolean =>
+    peersOf(given).some((name) => placements.isDisowned({ home: site, host: { name } })) ||
+    placements.ofRun(site, id).some((each) => placements.isCancelledByHost(each));
+
   return {
     runWritten(before, run) {
       const attempt = run.attempts.at(-1);
@@ -57,9 +62,8 @@ export function endings({ site, placements }: Stage): Check {
         judged.add(job.name);
       }
       if (!before || !isEnded(run.status) || before.status === run.status) return;
-      const wasTurnedAway = placements.ofRun(site, run.id).some((each) => placements.isCancelledByHost(each));
       if (openAttempt(before)) checkRun(run);
-      else if (run.status === "failed" && !wasTurnedAway) world.fail(`outcome: run ${run.id} failed as it waited`);
+      else if (run.status === "failed" && !wasTurnedAway(run)) world.fail(`outcome: run ${run.id} failed as it waited`);
     },
   };
 }
