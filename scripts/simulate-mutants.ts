@@ -5,24 +5,26 @@ import { TEAM_MUTANTS } from "../test/simulation/team-mutants.ts";
 import { CALM_EVERY } from "../test/simulation/world.ts";
 
 const MOST_SEEDS = 1_000;
+/** A change to the scheduler moves a known seed's faults, but its work is still the likeliest to show the mutant. */
+const VARIANTS = 20;
 
-function* seedsFor(name: string, { seed: known, needsCalm }: Mutant): Generator<number> {
-  if (known) yield known;
+function* seedsFor(name: string, { seed: known, needsCalm }: Mutant): Generator<[seed: number, variant: number]> {
+  for (let variant = 0; known && variant < VARIANTS; variant++) yield [known, variant];
   const step = needsCalm ? CALM_EVERY : 1;
   for (let seed = step, left = MOST_SEEDS; left > 0; seed += step) {
     if (name in TEAM_MUTANTS && !isTeamSeed(seed)) continue;
     left--;
-    yield seed;
+    yield [seed, 0];
   }
 }
 
 /** A seed that catches the mutant for the right reason, and that passes without it. */
 async function catchMutant(name: string, mutant: Mutant): Promise<string | undefined> {
   const mutated = await loadSimulation(mutant);
-  for (const seed of seedsFor(name, mutant)) {
-    const { violation } = await mutated(seed);
-    if (violation && mutant.breaks.test(violation) && !(await sound(seed)).violation)
-      return `seed ${seed}: ${violation}`;
+  for (const [seed, variant] of seedsFor(name, mutant)) {
+    const { violation } = await mutated(seed, undefined, variant);
+    if (violation && mutant.breaks.test(violation) && !(await sound(seed, undefined, variant)).violation)
+      return `seed ${seed}${variant ? `, variant ${variant}` : ""}: ${violation}`;
   }
   return undefined;
 }

@@ -42,6 +42,8 @@ export class Administrator {
   async openUp(): Promise<void> {
     const { api } = this;
     for (const name of this.budgets.keys()) await api.insist("DELETE", `/budgets/${name}`, {});
+    // Long enough to see that the removal alone has started what they held.
+    await this.world.clock.sleep(3 * SECOND);
     for (const name of this.team.hasUsers ? SUBMITTERS : []) {
       const { isRefusal } = await api.insist("PATCH", `/users/${name}`, { maxGpus: null });
       if (isRefusal) await api.insist("DELETE", `/users/${name}`, {});

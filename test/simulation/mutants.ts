@@ -13,6 +13,7 @@ export const MUTANTS: Record<string, Mutant> = {
   // A dispatcher whose grant comes too late frees the holder, although another dispatcher has finished that grant.
   "ticket rule": {
     breaks: /^(one owner|no leaks)/,
+    seed: 1,
     edits: [
       {
         file: "shared/rules/scheduling/ledger.ts",
@@ -24,6 +25,7 @@ export const MUTANTS: Record<string, Mutant> = {
   // Whoever finds a firing admitted calls the resolver, whether or not its own write claimed it.
   "firing claim": {
     breaks: /^resolved once/,
+    seed: 49,
     edits: [
       {
         file: "shared/engine/firings/advance.ts",
@@ -35,7 +37,8 @@ export const MUTANTS: Record<string, Mutant> = {
   },
   // A submit whose reply was lost is written off without a look for its job by name.
   "job adoption": {
-    breaks: /^(one job per attempt|one owner|no leaks)/,
+    breaks: /^(one job per attempt|one owner|no leaks|charged too little: nothing)/,
+    seed: 399,
     edits: [
       {
         file: "shared/ports/batch/executor.ts",
@@ -47,6 +50,7 @@ export const MUTANTS: Record<string, Mutant> = {
   // A cancel also hits the next id.
   "cancel's aim": {
     breaks: /^cancel: .* unasked/,
+    seed: 22,
     edits: [
       {
         file: "shared/usecases/change.ts",
@@ -58,6 +62,7 @@ export const MUTANTS: Record<string, Mutant> = {
   // A rerun also hits the next id.
   "rerun's aim": {
     breaks: /^rerun: .* unasked/,
+    seed: 9,
     edits: [
       {
         file: "shared/usecases/change.ts",
@@ -153,6 +158,7 @@ export const MUTANTS: Record<string, Mutant> = {
   // A reservation keeps all of its pools, even what it will not need.
   "gap filling": {
     breaks: /^idle/,
+    seed: 296,
     needsCalm: true,
     edits: [
       {
@@ -165,6 +171,7 @@ export const MUTANTS: Record<string, Mutant> = {
   // Whoever frees a card or a limit dispatches only its own group.
   "shared pools": {
     breaks: /^idle/,
+    seed: 296,
     needsCalm: true,
     edits: [{ file: "shared/engine/scheduling/release.ts", from: "[own, ...shared]", to: "[own]" }],
   },

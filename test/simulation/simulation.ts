@@ -50,8 +50,8 @@ const MOST_CALLS = 300_000;
 export type Result = Pick<World, "seed" | "violation" | "counts" | "faults">;
 
 /** One seed: a few minutes of requests and faults, then calm until everything has settled. */
-export async function simulate(seed: number, print?: (line: string) => void): Promise<Result> {
-  const world = new World(seed, print);
+export async function simulate(seed: number, print?: (line: string) => void, variant?: number): Promise<Result> {
+  const world = new World(seed, print, variant);
   const simulation = new Simulation(world);
   let isOver = false;
   world.clock.after(0, () => {

@@ -87,9 +87,11 @@ export class World {
   constructor(
     readonly seed: number,
     private readonly print?: (line: string) => void,
+    /** Another gives the same work and mix of faults, with other luck. */
+    variant = 0,
   ) {
     this.chance = new Chance(seed);
-    this.noise = new Chance(~seed);
+    this.noise = new Chance(~seed - variant * 1_000_003);
     this.isFaultFree = seed % CALM_EVERY === 0;
     this.lacksReconciler = seed % (2 * CALM_EVERY) === 0;
     this.team = isTeamSeed(seed) ? drawTeam(this.chance) : undefined;
