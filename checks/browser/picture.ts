@@ -6,6 +6,7 @@ import { fileURLToPath } from "node:url";
 import type { SpecInput } from "../../shared/contract/schema/spec.ts";
 import { HOUR, MINUTE, SECOND } from "../../shared/contract/units.ts";
 import { startHarness } from "../../test/support/local.ts";
+import { endNow } from "./job-ends.ts";
 import { launchBrowser, startUi } from "./session.ts";
 
 const SPEED = 360;
@@ -15,10 +16,10 @@ const PICTURE = fileURLToPath(new URL("../../docs/images/dashboard.png", import.
 const realNow = Date.now;
 const start = realNow();
 const passed = () => (realNow() - start) * SPEED;
-Date.now = () => start + Math.min(passed(), LENGTH) + Math.max(0, passed() - LENGTH) / SPEED;
+Date.now = () => start + Math.min(passed(), LENGTH) + Math.floor(Math.max(0, passed() - LENGTH) / SPEED);
 
 const cards = Array.from({ length: 16 }, (_, index) => `${index}:80GB`);
-const harness = await startHarness({ gpus: cards.join(), takeTurns: true });
+const harness = await startHarness({ gpus: cards.join(), takeTurns: true, passEvent: endNow });
 const { client, submit } = harness;
 const at = (minutes: number) => sleep(Math.max(0, minutes * MINUTE - passed()) / SPEED);
 const seconds = (minutes: number) => (minutes * MINUTE) / SECOND / SPEED;
@@ -93,8 +94,10 @@ async function photograph(folder: string | undefined): Promise<void> {
       await page.goto(address, { waitUntil: "networkidle" });
       await page.locator("main .card").first().waitFor();
       await page.locator(".loading").first().waitFor({ state: "detached" });
-      // The reasons in the queue come last.
-      await sleep(SECOND);
+      // The reasons in the queue come last, and the timeline looks a second time.
+      await sleep(3 * SECOND);
+      const [trouble] = await page.getByRole("alert").allInnerTexts();
+      if (trouble) throw new Error(`The page for ${path} shows an error: ${trouble}`);
       await page.screenshot({ path });
     };
     await save(ui.link, PICTURE);

@@ -2,6 +2,7 @@ import type { Page } from "playwright-core";
 import { expect, it, onTestFinished, vi } from "vitest";
 import type { SpecInput } from "../../shared/contract/schema/spec.ts";
 import { HOUR } from "../../shared/contract/units.ts";
+import { endNow } from "./job-ends.ts";
 import { open, PATIENCE } from "./page.ts";
 
 const MARKUP = "<img src=x onerror=alert(1)>";
@@ -12,11 +13,7 @@ async function openMarch() {
   onTestFinished(() => now.mockRestore());
   const admin = await open({
     gpus: "0:80GB:a100,1:80GB:a100,2:24GB:l4",
-    // A job's end is the time of a file, which this clock does not reach.
-    passEvent({ detail }) {
-      detail.stoppedAt &&= Date.now();
-      return true;
-    },
+    passEvent: endNow,
   });
   const { harness, addUser } = admin;
   const [alice, bob] = [await addUser("alice"), await addUser("bob")];
