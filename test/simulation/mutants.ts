@@ -74,26 +74,31 @@ export const MUTANTS: Record<string, Mutant> = {
   // A hold is reported done, and holds nothing.
   hold: {
     breaks: /^hold: .* was held, and started/,
+    seed: 6,
     edits: [{ file: "shared/engine/changes/actions.ts", from: "run.held = true;", to: "" }],
   },
   // A run that is submitted held is queued.
   "hold at submit": {
     breaks: /^hold: .* submitted held/,
+    seed: 8,
     edits: [{ file: "shared/rules/sets/plan.ts", from: "held: hold,", to: "held: false," }],
   },
   // A run that is submitted with a delay is queued at once.
   delay: {
     breaks: /^delay/,
+    seed: 2,
     edits: [{ file: "shared/rules/sets/plan.ts", from: "createdAt + spec.delay * SECOND", to: "createdAt" }],
   },
   // An edit of the delay ends it.
   "edited delay": {
     breaks: /^delay/,
+    seed: 239,
     edits: [{ file: "shared/engine/changes/edit.ts", from: "now + (set.delay ?? 0) * SECOND", to: "now" }],
   },
   // A driver sleeps ten seconds past its deadline.
   alarm: {
     breaks: /^late/,
+    seed: 16,
     edits: [
       {
         file: "shared/rules/runs/directive.ts",
@@ -105,6 +110,7 @@ export const MUTANTS: Record<string, Mutant> = {
   // A job is stopped after half of its timeout.
   "full timeout": {
     breaks: /^early/,
+    seed: 4,
     edits: [
       {
         file: "shared/rules/runs/attempt.ts",
@@ -116,31 +122,37 @@ export const MUTANTS: Record<string, Mutant> = {
   // Only the main node of a multi-node job counts.
   "child node": {
     breaks: /^nodes/,
+    seed: 32,
     edits: [{ file: "shared/rules/jobs/job.ts", from: "nodeFailure(copy) ?? ", to: "" }],
   },
   // Whatever has ended expires.
   "retention period": {
     breaks: /^retention/,
+    seed: 8,
     edits: [{ file: "shared/usecases/reconcile/expire.ts", from: "now - retention", to: "now" }],
   },
   // A paused schedule loses its timers, but still lets firings through.
   "schedule pause": {
     breaks: /^schedule: .* pause/,
+    seed: 129,
     edits: [{ file: "shared/engine/firings/steps.ts", from: "if (schedule.pause !== undefined)", to: "if (false)" }],
   },
   // A schedule keeps the timers that it was created with.
   "timer update": {
     breaks: /^schedule: .* timers/,
+    seed: 180,
     edits: [{ file: "shared/engine/schedules/write.ts", from: "hashOf([schedule?.rule, ", to: "hashOf([!schedule, " }],
   },
   // Saving a task raises no event.
   "task outbox": {
     breaks: /^trigger: .* never fired/,
+    seed: 35,
     edits: [{ file: "shared/engine/tasks/write.ts", from: "await raiseEvent(context, event, depth);", to: "{}" }],
   },
   // A run's end fires its triggers each time that it is announced.
   "event identity": {
     breaks: /^trigger: .* account/,
+    seed: 34,
     edits: [
       {
         file: "shared/engine/firings/events.ts",
@@ -152,6 +164,7 @@ export const MUTANTS: Record<string, Mutant> = {
   // Cards are picked as if all were free.
   "card owners": {
     breaks: /^one owner: .* card/,
+    seed: 9,
 
     edits: [{ file: "shared/rules/scheduling/room.ts", from: "waiter.wishesIn ? cardsOf(occupants) : []", to: "[]" }],
   },
@@ -178,6 +191,7 @@ export const MUTANTS: Record<string, Mutant> = {
   // Whatever fits starts.
   reservation: {
     breaks: /^slip/,
+    seed: 512,
     needsCalm: true,
     edits: [
       {
@@ -190,6 +204,7 @@ export const MUTANTS: Record<string, Mutant> = {
   // One victim is taken to be enough.
   "enough victims": {
     breaks: /^in vain/,
+    seed: 424,
     needsCalm: true,
     edits: [
       {
@@ -202,6 +217,7 @@ export const MUTANTS: Record<string, Mutant> = {
   // A preemptible run gives way to anybody.
   "victim's rank": {
     breaks: /^preempted/,
+    seed: 24,
     needsCalm: true,
     edits: [
       {
@@ -214,40 +230,47 @@ export const MUTANTS: Record<string, Mutant> = {
   // Runs take nothing from a cap.
   "GPU cap": {
     breaks: /^cap/,
+    seed: 64,
     needsCalm: true,
     edits: [{ file: "shared/rules/scheduling/holders.ts", from: "gpus > 0 ? caps : []", to: "[]" }],
   },
   // What is due soon waits for the reconciler's pass.
   "due alarm": {
     breaks: /^late/,
+    seed: 8,
     needsCalm: true,
     edits: [{ file: "shared/engine/runs/due.ts", from: "at > now && at <= now + ALARM_HORIZON", to: "false" }],
   },
   // The end of a run is not listed as unfinished.
   "unfinished list": {
     breaks: /^(never settles|trigger|sets|dependencies)/,
+    seed: 12,
 
     edits: [{ file: "shared/rules/runs/transition.ts", from: " || hasJustEnded({ before, after })", to: "" }],
   },
   // Output is never seen.
   "last output": {
     breaks: /^early: .* stalled/,
+    seed: 592,
 
     edits: [{ file: "shared/ports/batch/executor.ts", from: "events.at(-1)?.timestamp ?? 0", to: "0" }],
   },
   // An edit of a run also rewrites what its ended attempts ran.
   "kept record": {
     breaks: /^record: .* changed/,
+    seed: 1,
     edits: [{ file: "shared/engine/runs/commit.ts", from: "keepRecord(current, draft);", to: ";" }],
   },
   // A run forgets that its folder has been set aside, so a retry loses its checkpoints.
   "fresh once": {
     breaks: /^outputs: .* set aside/,
+    seed: 185,
     edits: [{ file: "shared/engine/jobs/submit.ts", from: "draft.freshened = freshened;", to: ";" }],
   },
   // An attempt does not keep the variables that it inherited.
   "kept variables": {
     breaks: /^record: .* got/,
+    seed: 10,
     edits: [{ file: "shared/engine/jobs/submit.ts", from: "open.inherited ??= attempt.inherited;", to: "" }],
   },
 };

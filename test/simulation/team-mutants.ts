@@ -109,6 +109,7 @@ export const TEAM_MUTANTS: Record<string, Mutant> = {
   // The runs that a removed budget held wait for the next pass.
   "resuming at once": {
     breaks: /^idle/,
+    seed: 56,
     needsCalm: true,
     edits: [
       {

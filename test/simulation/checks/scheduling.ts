@@ -27,7 +27,7 @@ export function scheduling(scene: Scene): Check {
   let [writtenAt, checkedAt, freedAt] = [0, 0, 0];
   /** What lets a waiter down without breaking a promise. With an `order`, only the waiters after that. */
   const upsets: { at: number; order?: string; turn?: string }[] = [];
-  let barred = "";
+  let lastSpent = "[]";
   const promises = new Map<string, Hope & { at: number }>();
   const preemptors = new Map<string, Hope>();
   /** The highest that each run has had, since an edit can lower it just after a dispatcher has read it. */
@@ -177,8 +177,10 @@ export function scheduling(scene: Scene): Check {
       const { surely, perhaps } = spentBudgets(scene);
       const free = without(standing, surely);
       const isUnsure = without(free, perhaps).waiters.length < free.waiters.length;
-      if (isUnsure || barred !== JSON.stringify([surely, perhaps])) upsets.push({ at: checkedAt });
-      barred = JSON.stringify([surely, perhaps]);
+      const spent = JSON.stringify([...surely, ...(isUnsure ? perhaps : [])]);
+      // A change lets down only the earlier hopes, and a doubt also those of this moment.
+      if (isUnsure || spent !== lastSpent) upsets.push({ at: isUnsure ? checkedAt : checkedAt - 1 });
+      lastSpent = spent;
       if (isPreempting || free.waiters.length === 0) return;
       checkNothingIdles(free, isUnsure ? perhaps : []);
       checkNoSlip(free);
