@@ -80,6 +80,7 @@ class Simulation {
   private readonly scheduler: SimulatedScheduler;
   private readonly users: Users;
   private readonly checks: Check[];
+  private readonly published = new WeakSet<PublishInput>();
 
   constructor(private readonly world: World) {
     const records = new Records(world.clock, {
@@ -191,8 +192,11 @@ class Simulation {
     this.tell((check) => check.answered?.(exchange));
   }
 
-  private publish({ Message = "" }: PublishInput): object {
-    this.tell((check) => check.notified?.(JSON.parse(JSON.parse(Message).default)));
+  /** The checks hear of each call once. That the SDK may send it again is a stated exception. */
+  private publish(request: PublishInput): object {
+    if (this.published.has(request)) return {};
+    this.published.add(request);
+    this.tell((check) => check.notified?.(JSON.parse(JSON.parse(request.Message ?? "").default)));
     return {};
   }
 
