@@ -51,6 +51,7 @@ export class Deployment {
   /** Called at a write that takes holders from a group. */
   onReleased?: (grants: Grant[]) => void;
   private checks: Check[] = [];
+  private readonly published = new WeakSet<PublishInput>();
 
   constructor(
     readonly world: World,
@@ -147,8 +148,11 @@ export class Deployment {
     this.tell((check) => check.answered?.(exchange));
   }
 
-  private publish({ Message = "" }: PublishInput): object {
-    this.tell((check) => check.notified?.(JSON.parse(JSON.parse(Message).default)));
+  /** The checks hear of each call once. That the SDK may send it again is a stated exception. */
+  private publish(request: PublishInput): object {
+    if (this.published.has(request)) return {};
+    this.published.add(request);
+    this.tell((check) => check.notified?.(JSON.parse(JSON.parse(request.Message ?? "").default)));
     return {};
   }
 

@@ -14,8 +14,8 @@ import { BEAT, World } from "./world.ts";
 const SETTLES_WITHIN = 4 * HOUR;
 
 /** One seed: a few minutes of requests and faults, then calm until everything has settled. */
-export function simulate(seed: number, print?: (line: string) => void): Promise<Result> {
-  const world = new World(seed, print);
+export function simulate(seed: number, print?: (line: string) => void, variant?: number): Promise<Result> {
+  const world = new World(seed, print, variant);
   const simulation = new Simulation(world);
   return play(world, () => simulation.run(), print !== undefined);
 }

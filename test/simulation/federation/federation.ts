@@ -11,8 +11,8 @@ import { SiteWorld } from "./site-world.ts";
 const SETTLES_WITHIN = 2 * HOUR;
 
 /** One seed with two or three deployments. */
-export function simulate(seed: number, print?: (line: string) => void): Promise<Result> {
-  const world = new World(seed, print);
+export function simulate(seed: number, print?: (line: string) => void, variant?: number): Promise<Result> {
+  const world = new World(seed, print, variant);
   const federation = new Federation(world);
   return play(world, () => federation.run(), print !== undefined);
 }
