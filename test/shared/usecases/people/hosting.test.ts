@@ -323,9 +323,7 @@ describe("revocation", () => {
         get:
           (target, method: string) =>
           (table, pk, ...rest) =>
-            isBroken && pk === "hosted"
-              ? Promise.reject(new Error("gone"))
-              : target[method](table, pk, ...rest),
+            isBroken && pk === "hosted" ? Promise.reject(new Error("gone")) : target[method](table, pk, ...rest),
       });
     const wrap = (services) => ({ ...services, store: failing(services.store) });
     const { h, holding, partner, asInitiator } = await useHost({ store: "sqlite", wrap });
