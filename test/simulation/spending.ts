@@ -35,6 +35,13 @@ export interface Meter {
   usdPerHour: { least: number; most: number };
   startSeenAt?: number;
   endSeenAt?: number;
+  /** When Batch first answered without it, and when it was next heard of. */
+  missing?: Stretch;
+}
+
+/** It is not counted for the time in which Batch denies it. Gives the end of what has been counted ever since an instant. */
+export function undeniedUntil({ missing }: Meter, since: number): number {
+  return missing && missing.to >= since ? missing.from : Infinity;
 }
 
 /** What has really been used, worked out from Batch's jobs and with none of the scheduler's sums. */
@@ -87,12 +94,16 @@ export class Spending {
 
   runWritten({ attempts }: Run): void {
     const now = this.world.clock.now();
-    for (const { id, startedAt, endedAt } of attempts.flatMap(({ jobs }) => jobs).flatMap(({ copies }) => copies)) {
+    for (const { id, startedAt, endedAt, missingSince } of attempts
+      .flatMap(({ jobs }) => jobs)
+      .flatMap(({ copies }) => copies)) {
       const meter = this.meters.get(id);
       if (!meter || meter.endSeenAt !== undefined) continue;
       // Twins share one rate, which is that of the latest submit.
       if (meter.job.wasHidden) meter.usdPerHour = this.ratesOf(meter.job, meter.grant?.writtenAt ?? 0);
       if (startedAt !== undefined) meter.startSeenAt ??= now;
+      if (missingSince !== undefined) meter.missing = { from: meter.missing?.from ?? missingSince, to: Infinity };
+      else if (meter.missing?.to === Infinity) meter.missing.to = now;
       if (endedAt !== undefined) meter.endSeenAt = now;
     }
   }

@@ -1,7 +1,7 @@
 import type { Budget } from "../../../shared/contract/schema/money.ts";
 import { DAY } from "../../../shared/contract/units.ts";
 import type { Run } from "../../../shared/rules/runs/run.ts";
-import { hoursIn, type Meter, type Payer, payerOf, type Stretch, stretchOf } from "../spending.ts";
+import { hoursIn, type Meter, type Payer, payerOf, type Stretch, stretchOf, undeniedUntil } from "../spending.ts";
 import type { Scene } from "./check.ts";
 
 // How much of a budget is gone: really, as far as the scheduler must know, and as far as it may think.
@@ -65,10 +65,12 @@ export function reallyUsed(scene: Scene, budget: Budget, by: number): number {
  * A job that the accrual could not know of counts from when its start was heard of.
  */
 export function surelyUsed(scene: Scene, budget: Budget, accruedAt: number, releasedBy = accruedAt): number {
-  return used(scene, budget, releasedBy, "least", ({ job, grant, startSeenAt = Infinity }) => {
+  return used(scene, budget, releasedBy, "least", (meter) => {
+    const { job, grant, startSeenAt = Infinity } = meter;
     const { from, to } = stretchOf(job);
     const isReleased = (grant?.releasedAt ?? Infinity) < releasedBy;
-    return { from: startSeenAt < accruedAt ? from : startSeenAt, to: isReleased ? to : Math.min(to, accruedAt) };
+    const until = Math.min(to, isReleased ? to : accruedAt, undeniedUntil(meter, accruedAt));
+    return { from: startSeenAt < accruedAt ? from : startSeenAt, to: until };
   });
 }
 

@@ -1,7 +1,7 @@
 import type { UsageRow } from "../../../shared/contract/api/money-routes.ts";
 import { DAY } from "../../../shared/contract/units.ts";
 import { workerOf } from "../job.ts";
-import { hoursIn, type Meter, stretchOf } from "../spending.ts";
+import { hoursIn, type Meter, stretchOf, undeniedUntil } from "../spending.ts";
 import type { Check, Scene } from "./check.ts";
 
 /** Far less than a millisecond of the cheapest job. */
@@ -39,8 +39,10 @@ export function charges({ world, spending }: Scene): Check {
       if (!path.startsWith("/usage/report") || !answer.rows) return;
       world.count("usage reports");
       const now = world.clock.now();
-      const least = sum("least", ({ job, startSeenAt = Infinity }) =>
-        startSeenAt < sentAt ? Math.min(stretchOf(job).to, sentAt) : 0,
+      const least = sum("least", (meter) =>
+        (meter.startSeenAt ?? Infinity) < sentAt
+          ? Math.min(stretchOf(meter.job).to, sentAt, undeniedUntil(meter, sentAt))
+          : 0,
       );
       // A job seems to run until its end is heard of.
       const most = sum("most", ({ job, startSeenAt, endSeenAt = now }) =>
