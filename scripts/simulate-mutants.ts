@@ -1,4 +1,5 @@
 import { PEER_MUTANTS } from "../test/simulation/federation/mutants.ts";
+import { themeOf } from "../test/simulation/federation/theme.ts";
 import { loadSimulation } from "../test/simulation/load.ts";
 import { MUTANTS, type Mutant } from "../test/simulation/mutants.ts";
 import { isTeamSeed } from "../test/simulation/team.ts";
@@ -11,9 +12,11 @@ const VARIANTS = 20;
 
 function* seedsFor(name: string, { seed: known, needsCalm }: Mutant): Generator<[seed: number, variant: number]> {
   for (let variant = 0; known && variant < VARIANTS; variant++) yield [known, variant];
+  const theme = PEER_MUTANTS[name]?.theme;
   const step = needsCalm ? CALM_EVERY : 1;
   for (let seed = step, left = MOST_SEEDS; left > 0; seed += step) {
     if (name in TEAM_MUTANTS && !isTeamSeed(seed)) continue;
+    if (theme && themeOf(seed) !== theme) continue;
     left--;
     yield [seed, 0];
   }

@@ -7,6 +7,7 @@ import { type Link, Operator } from "./operator.ts";
 import { Placements } from "./placements.ts";
 import { Site } from "./site.ts";
 import { SiteWorld } from "./site-world.ts";
+import { themeOf } from "./theme.ts";
 
 const SETTLES_WITHIN = 2 * HOUR;
 
@@ -24,6 +25,7 @@ class Federation {
 
   constructor(private readonly world: World) {
     const { chance } = world;
+    const theme = themeOf(world.seed);
     const placements = new Placements();
     const names = chance.happens(0.25) ? ["ash", "elm", "oak"] : ["ash", "elm"];
     this.sites = names.map((name) => new Site(new SiteWorld(world, name)));
@@ -32,8 +34,8 @@ class Federation {
     world.count(`seeds with ${names.length} deployments`);
 
     // Either all send work to all, or only the first does, which then cannot be pushed to.
-    const initiators = chance.happens(0.55) ? this.sites : this.sites.slice(0, 1);
-    const parted = chance.pick([0, 0.5, 0.5, 1]);
+    const initiators = theme === "standoff" || chance.happens(0.5) ? this.sites : this.sites.slice(0, 1);
+    const parted = theme === "standoff" ? 1 : chance.pick([0, 0.5, 0.5, 1]);
     const links = initiators.flatMap((home) =>
       this.sites
         .filter((host) => host !== home)
@@ -41,11 +43,18 @@ class Federation {
     );
     // Small worlds find most races.
     const isLarge = chance.happens(0.12);
-    const long = chance.happens(isLarge ? 0.03 : 0.15) ? 0.6 : 0;
+    const isLong = theme === "revocations" || theme === "cancels" || chance.happens(0.05);
     const limited = chance.happens(isLarge ? 0.5 : 0.1) ? 0.8 : 0;
     this.operators = this.sites.map((site) => {
       const usual = initiators.includes(site) ? 1 : chance.between(0, 1);
-      const workload = { submissions: usual + Number(isLarge), parted, sets: isLarge ? 0.25 : 0.1, long, limited };
+      const workload = {
+        submissions: usual + Number(isLarge),
+        parted,
+        sets: isLarge ? 0.25 : 0.1,
+        long: isLong ? 0.7 : 0,
+        limited,
+        theme,
+      };
       return new Operator(site, links, placements, workload);
     });
   }

@@ -1,10 +1,11 @@
 import type { Mutant } from "../mutants.ts";
+import type { Theme } from "./theme.ts";
 
 const ANSWERS = "shared/rules/peers/answers.ts";
 const DECIDE = "shared/rules/runs/decide.ts";
 
-/** Each is tried on seeds with several deployments. */
-export const PEER_MUTANTS: Record<string, Mutant> = {
+/** Each is tried on seeds with several deployments, and if it has a theme only on those. */
+export const PEER_MUTANTS: Record<string, Mutant & { theme?: Theme }> = {
   // A reservation is kept for ever.
   "lease's end": {
     breaks: /^lease: .* past/,
@@ -22,7 +23,7 @@ export const PEER_MUTANTS: Record<string, Mutant> = {
   },
   // A job whose host has been silent for a minute has lost its host.
   "unreachable is not lost": {
-    breaks: /^unreachable/,
+    breaks: /^(unreachable|outcome): .* is taken to have failed/,
     edits: [
       {
         file: ANSWERS,
@@ -45,16 +46,20 @@ export const PEER_MUTANTS: Record<string, Mutant> = {
   },
   // A host says that nothing runs while it is still stopping the jobs.
   "revocation's wait": {
+    theme: "revocations",
     breaks: /^unreachable/,
     edits: [{ file: "shared/engine/hosting/revoke.ts", from: "if (isAnyLive) return", to: "if (false) return" }],
   },
   // Every initiator takes its own slots first.
   "order of peers": {
+    seed: 46,
+    theme: "standoff",
     breaks: /^never settles/,
     edits: [{ file: "shared/engine/peers/pull.ts", from: "id < (await asker.ownId())", to: "false" }],
   },
   // Local parties start while a start at a peer is unconfirmed.
   "start order": {
+    seed: 22,
     breaks: /^together/,
     edits: [
       {
@@ -66,6 +71,7 @@ export const PEER_MUTANTS: Record<string, Mutant> = {
   },
   // A stop that met with silence is not sent again.
   "repeated stop": {
+    theme: "cancels",
     breaks: /^stop/,
     edits: [
       {
@@ -88,11 +94,13 @@ export const PEER_MUTANTS: Record<string, Mutant> = {
   },
   // A host forgets a run that has been cleaned.
   "kept ending": {
+    theme: "cleans",
     breaks: /^(outcome|usage)/,
     edits: [{ file: "shared/engine/changes/clean.ts", from: "await keepRemains(context, entry, entry.key);", to: ";" }],
   },
   // A stint's ends are each moved to this clock.
   "stint's length": {
+    seed: 20,
     breaks: /^usage/,
     edits: [{ file: ANSWERS, from: "here(from) + Math.min(Math.max(to - from, 0), longest)", to: "here(to)" }],
   },

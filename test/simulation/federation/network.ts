@@ -5,6 +5,7 @@ import { arnOf } from "../team.ts";
 import type { World } from "../world.ts";
 import type { Placements, Reply, Request } from "./placements.ts";
 import type { Site } from "./site.ts";
+import { themeOf } from "./theme.ts";
 
 /** Each fault's highest probability, per message, start or beat. */
 const FAULTS = {
@@ -47,6 +48,8 @@ export class Network {
     for (const [fault, most] of world.isFaultFree ? [] : Object.entries(FAULTS)) {
       if (chance.happens(0.6)) this.rates[fault as Fault] = most * chance.pick([0.1, 0.4, 1]);
     }
+    const theme = themeOf(world.seed);
+    if (!world.isFaultFree && (theme === "cancels" || theme === "cleans")) this.rates["cut at a start"] = 0.8;
     for (const site of sites) site.lambdas.backends.peers = { send: (call) => this.send(site, ...call) };
   }
 

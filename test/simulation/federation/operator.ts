@@ -51,6 +51,11 @@ export class Operator {
       [0.3, () => this.edit()],
       [0.2, () => this.disown()],
     ]);
+    const { theme } = workload;
+    if (theme === "standoff") this.habits = [() => this.submit()];
+    if (theme === "revocations" && this.inward.length > 0) this.habits = [() => this.disown()];
+    if (theme === "cancels" && this.outward.length > 0) this.habits = [() => this.change("cancel")];
+    if (theme === "cleans") this.habits = [() => this.change("clean")];
   }
 
   /** What its partners need of it. */
@@ -70,7 +75,8 @@ export class Operator {
     const { api } = this.site;
     for (const { host } of this.outward) await api.insist("PUT", `/peers/${host.name}`, addressOf(host));
     const spill = overflow.length > 0 && { overflow, overflowAfter: chance.pick([0, 4, 20]) };
-    await api.insist("PUT", "/groups/default", { parallel: chance.pick([1, 1, 2]), ...spill });
+    const parallel = this.workload.theme === "standoff" ? 1 : chance.pick([1, 1, 2]);
+    await api.insist("PUT", "/groups/default", { parallel, ...spill });
     if (this.workload.limited > 0) await api.insist("PUT", `/limits/${LIMIT}`, { size: 1 });
   }
 

@@ -1,6 +1,7 @@
 import { MINUTE, SECOND } from "../../../shared/contract/units.ts";
 import { VirtualClock } from "../clock.ts";
 import { type Fault, type Size, World } from "../world.ts";
+import { themeOf } from "./theme.ts";
 
 /** The same timers, on a clock that is wrong by so much. */
 class ShiftedClock extends VirtualClock {
@@ -42,7 +43,7 @@ export class SiteWorld extends World {
     this.clock = new ShiftedClock(whole.clock, this.offset);
     this.isFaultFree = whole.isFaultFree;
     this.isSound = whole.isFaultFree || chance.happens(0.3);
-    this.stopsSlowly = !whole.isFaultFree && chance.happens(0.3);
+    this.stopsSlowly = !whole.isFaultFree && (themeOf(whole.seed) === "revocations" || chance.happens(0.2));
     this.retention = chance.happens(0.08) ? chance.pick([20 * SECOND, MINUTE]) : 0;
     this.counts = whole.counts;
     this.faults = whole.faults;

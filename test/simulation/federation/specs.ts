@@ -2,6 +2,7 @@ import type { RunEdit } from "../../../shared/contract/schema/change.ts";
 import type { Spec, Step } from "../../../shared/contract/schema/spec.ts";
 import type { Chance } from "../chance.ts";
 import { SKIP_EXIT_CODE } from "../job.ts";
+import type { Theme } from "./theme.ts";
 
 /** The one limit of every site. */
 export const LIMIT = "seats";
@@ -27,6 +28,7 @@ export interface Workload {
   sets: number;
   long: number;
   limited: number;
+  theme?: Theme;
 }
 
 /** Random work for one initiator. */
@@ -88,7 +90,7 @@ export class FederatedSpecs {
   private parties(): Step {
     const { chance, peers } = this;
     const sure = chance.pick(peers);
-    const hasOwn = chance.happens(0.8);
+    const hasOwn = this.workload.theme === "standoff" || chance.happens(0.8);
     const remote = peers
       .filter((peer) => peer === sure || chance.happens(0.6))
       .map((at) => {

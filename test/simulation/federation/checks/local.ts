@@ -78,6 +78,7 @@ export function localFamilies({ site, placements }: Stage): Family[] {
     };
 
   const mayBeCancelledByPeer = (run: Run): boolean => {
+    if (run.status !== "cancelled" && !run.afterStop) return false;
     const hosted = placements.behind(run);
     if (!hosted) return placements.ofRun(site, run.id).some((each) => placements.isCancelledByHost(each));
     const { reason } = typeof run.afterStop === "object" ? run.afterStop : run;
