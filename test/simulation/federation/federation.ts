@@ -74,6 +74,7 @@ class Federation {
         if ((beat - 5 * index) % 15 === 0) site.tick();
         clock.after(chance.spread(1, 500), () => site.executions.disturb());
       }
+      for (const operator of operators) operator.pursueTheme();
       while (beat > 0 && chance.happens(busyness)) {
         const operator = chance.pick(operators);
         clock.after(chance.spread(1, 1_500), () => operator.act());

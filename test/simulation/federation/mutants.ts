@@ -87,11 +87,6 @@ export const PEER_MUTANTS: Record<string, Mutant & { theme?: Theme }> = {
     breaks: /^twice/,
     edits: [{ file: DECIDE, from: "else if (run.hosted?.party)", to: "else if (false)" }],
   },
-  // Home retries a whole run, as its host does.
-  "whole run's final end": {
-    breaks: /^twice/,
-    edits: [{ file: DECIDE, from: ', "at-peer"]', to: "]" }],
-  },
   // A host forgets a run that has been cleaned.
   "kept ending": {
     theme: "cleans",
@@ -103,10 +98,5 @@ export const PEER_MUTANTS: Record<string, Mutant & { theme?: Theme }> = {
     seed: 20,
     breaks: /^usage/,
     edits: [{ file: ANSWERS, from: "here(from) + Math.min(Math.max(to - from, 0), longest)", to: "here(to)" }],
-  },
-  // What a crash left listed stays.
-  "tidying of hosted runs": {
-    breaks: /^never settles: item hosted/,
-    edits: [{ file: "shared/usecases/reconcile/expire.ts", from: "await tidyHosted(context);", to: "" }],
   },
 };

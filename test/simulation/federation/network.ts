@@ -53,9 +53,8 @@ export class Network {
     for (const site of sites) site.lambdas.backends.peers = { send: (call) => this.send(site, ...call) };
   }
 
-  /** Since when every link has been whole, or when it will be. */
-  get healedAt(): number {
-    return Math.max(0, ...this.cuts.values());
+  isWhole(one: Site, other: Site): boolean {
+    return !this.isCut(one, other) && !this.isCut(other, one);
   }
 
   /** Perhaps cuts a link in one direction or both, or cuts a deployment off from all others. */
@@ -78,7 +77,9 @@ export class Network {
   }
 
   private endOfCut(): number {
-    return this.world.clock.now() + this.noise.pick([8, 30, 80, 170, 200, 420]) * SECOND;
+    // A cancelled job has to outlive its cut.
+    const seconds = themeOf(this.world.seed) === "cancels" ? [30, 80] : [8, 30, 80, 170, 200, 420];
+    return this.world.clock.now() + this.noise.pick(seconds) * SECOND;
   }
 
   private cut(from: Site, to: Site, until: number): void {

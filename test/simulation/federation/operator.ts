@@ -4,7 +4,7 @@ import { DAY } from "../../../shared/contract/units.ts";
 import { rootOf } from "../../../shared/rules/runs/id.ts";
 import type { Chance } from "../chance.ts";
 import { addressOf } from "./network.ts";
-import type { Placements } from "./placements.ts";
+import { liveJobsOf, type Placement, type Placements } from "./placements.ts";
 import type { Site } from "./site.ts";
 import { FederatedSpecs, LIMIT, offeredTask, TASK, type Workload } from "./specs.ts";
 
@@ -23,6 +23,7 @@ export class Operator {
   private readonly outward: Link[];
   private readonly inward: Link[];
   private readonly overflow: string[];
+  private readonly pursued = new Set<Placement>();
   private submissions = 0;
 
   constructor(
@@ -51,11 +52,7 @@ export class Operator {
       [0.3, () => this.edit()],
       [0.2, () => this.disown()],
     ]);
-    const { theme } = workload;
-    if (theme === "standoff") this.habits = [() => this.submit()];
-    if (theme === "revocations" && this.inward.length > 0) this.habits = [() => this.disown()];
-    if (theme === "cancels" && this.outward.length > 0) this.habits = [() => this.change("cancel")];
-    if (theme === "cleans") this.habits = [() => this.change("clean")];
+    if (workload.theme === "standoff") this.habits = [() => this.submit()];
   }
 
   /** What its partners need of it. */
@@ -87,6 +84,24 @@ export class Operator {
 
   act(): void {
     this.chance.pick(this.habits)();
+  }
+
+  /** At each beat: does what the seed's theme is about, to the jobs that are ripe for it. */
+  pursueTheme(): void {
+    const { site, chance } = this;
+    const { theme } = this.workload;
+    for (const placement of theme ? this.placements.all() : []) {
+      const { home, host, hosted, run } = placement;
+      const isLive = liveJobsOf(placement).length > 0;
+      if (!hosted || this.pursued.has(placement) || (theme === "cancels" ? home : host) !== site) continue;
+      if (!(theme === "cleans" ? hosted.endedAt : isLive) || chance.happens(0.4)) continue;
+      this.pursued.add(placement);
+      if (theme === "cancels") void this.send({ action: "cancel", ids: [run] });
+      if (theme === "cleans") void this.send({ action: "clean", ids: [hosted.id] });
+      if (theme !== "revocations") continue;
+      this.placements.disown(home, host);
+      void site.api.request("DELETE", `/users/${home.name}`);
+    }
   }
 
   /** Nothing else is done to help the runs along: more slots would also end a deadlock. */

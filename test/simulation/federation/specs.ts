@@ -103,6 +103,12 @@ export class FederatedSpecs {
 
   /** A few outlast a cut, or have to be stopped. */
   private seconds(): string {
-    return String(this.chance.happens(this.workload.long) ? 300 : this.chance.pick([0, 0, 0, 25]));
+    return String(
+      this.chance.happens(this.workload.long)
+        ? this.workload.theme === "cancels"
+          ? 600
+          : 300
+        : this.chance.pick([0, 0, 0, 25]),
+    );
   }
 }

@@ -2,6 +2,7 @@ import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, it, vi } from "vitest";
+import { listHosted, newestHosted } from "../../../../shared/engine/hosting/live.ts";
 import { OWN_ID } from "../../../../shared/ports/keys.ts";
 import { Table } from "../../../../shared/ports/table.ts";
 import { foreground } from "../../../../shared/usecases/wiring.ts";
@@ -264,4 +265,15 @@ describe("a whole run at a peer", () => {
     await home.until(async () => /peer small refused it: .*has no GPUs/.test(await whyOf(home, id)));
     expect(await home.run(id)).toMatchObject({ status: "queued", attempts: [] });
   });
+});
+
+it("strikes off a hosted run that a crash left listed and never stored", async () => {
+  const host = await site("1");
+  const ports = foreground(host.services);
+  await listHosted(ports, { user: "them", isNamed: true, hosted: {} }, "7");
+  await host.local.reconcile();
+  expect(await newestHosted(ports, "them")).toBe(7);
+  host.link.skew = 2 * 3_600_000;
+  await host.local.reconcile();
+  expect(await newestHosted(ports, "them")).toBe(0);
 });

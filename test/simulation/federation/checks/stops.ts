@@ -18,9 +18,9 @@ export function stops({ site, placements, network }: Stage): Check {
   };
 
   const check = (leeway: number): void => {
-    const now = world.clock.now() - site.offset;
-    if (now < network.healedAt) return;
+    const now = world.clock.now();
     for (const placement of placements.all().filter(isUnwanted)) {
+      if (!network.isWhole(site, placement.host)) continue;
       const since = unwantedSince.get(placement) ?? now;
       unwantedSince.set(placement, since);
       if (now - since > leeway) world.fail(`stop: ${labelOf(placement)} is no longer wanted, and goes on`);
