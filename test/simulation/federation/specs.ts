@@ -14,7 +14,7 @@ export function offeredTask(chance: Chance): Spec {
     name: TASK,
     command: ["work"],
     params: { seconds: "0" },
-    env: { SECONDS: "{{params.seconds}}" },
+    env: { SECONDS: "{{param.seconds}}" },
     ...(chance.happens(0.3) && { skipExitCode: SKIP_EXIT_CODE }),
     // A party has one attempt all the same.
     ...(chance.happens(0.3) && { retries: 1 }),
