@@ -20,8 +20,9 @@ describe("the JSON Schemas of files", () => {
     );
     expect(files.length).toBeGreaterThan(2);
     for (const file of files) {
-      const [validate] = kinds[file.endsWith("slotwise.yaml") ? "apply" : "spec"];
-      validate(parse(readFileSync(`examples/${file}`, "utf8"), { merge: true }));
+      const document = parse(readFileSync(`examples/${file}`, "utf8"), { merge: true });
+      const [validate] = kinds[document.groups || document.tasks ? "apply" : "spec"];
+      validate(document);
       expect(validate.errors, file).toBeNull();
     }
   });

@@ -15,12 +15,16 @@ beforeAll(async () => {
 
 it("keeps every promise under faults", { timeout: 120_000 }, async () => {
   const faults = new Set<string>();
-  for (let seed = 1; seed <= QUICK_SEEDS; seed++) {
+  const wanted = ["crash", "stall", "lost reply", "dropped event", "lost host"];
+  // Any change to the scheduler moves the faults, so it goes on until it has met these.
+  const goesOn = (seed) =>
+    seed <= QUICK_SEEDS || (seed <= 4 * QUICK_SEEDS && wanted.some((fault) => !faults.has(fault)));
+  for (let seed = 1; goesOn(seed); seed++) {
     const result = await simulate(seed);
     expect(result.violation, `npm run simulate -- --seed ${seed}`).toBeUndefined();
     for (const fault of Object.keys(result.faults)) faults.add(fault);
   }
-  expect([...faults]).toEqual(expect.arrayContaining(["crash", "stall", "lost reply", "dropped event", "lost host"]));
+  expect([...faults]).toEqual(expect.arrayContaining(wanted));
 });
 
 it("keeps the promises between peers", { timeout: 120_000 }, async () => {
