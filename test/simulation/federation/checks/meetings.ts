@@ -32,7 +32,9 @@ export function meetings({ site, placements }: Stage): Check {
       const unknown = parties.find(({ party, optional }) => !optional && !portOf(job, party));
       if (unknown) world.fail(`ports: ${job.id} of run ${id} of ${home.name} has none for party ${unknown.party}`);
       const remote = parties.flatMap(({ name }) => placements.named(home, name)?.jobs ?? []);
-      for (const other of [...home.scene.batch.jobsOf(run), ...remote].filter((each) => each !== job)) {
+      // An optional party that nobody was told of may come back at another port.
+      const isOtherParty = ({ env }: SimulatedJob): boolean => env.SLOTWISE_PARTY !== job.env.SLOTWISE_PARTY;
+      for (const other of [...home.scene.batch.jobsOf(run), ...remote].filter(isOtherParty)) {
         world.count("ports compared");
         for (const party of [job, other].map(({ env }) => env.SLOTWISE_PARTY)) {
           const [one, another] = [job, other].map((each) => portOf(each, party));
