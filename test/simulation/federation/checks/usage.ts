@@ -32,10 +32,11 @@ export function usage({ site, placements }: Stage): Check {
             world.fail(`usage: ${user} is charged ${figure} ${unit}, not ${figure < least ? least : most}`);
         }
       };
-      // A partner that has been revoked knows only what it had been told by then.
+      // A partner that has been revoked knows only what it had been told, and a job seems to run until its end is heard of.
       const told = away.filter((each) => !placements.isDisowned(each));
       if (metersOf(told).length > 0) world.count("usage reports with runs at peers");
-      compare(OPERATOR, [...own, ...metersOf(told)], metersOf(away.filter((each) => !told.includes(each))));
+      const asSeen = (meter: Meter): Meter => ({ ...meter, job: { ...meter.job, stoppedAt: meter.endSeenAt } });
+      compare(OPERATOR, [...own, ...metersOf(told)], metersOf(away.filter((each) => !told.includes(each))).map(asSeen));
       for (const partner of new Set(hosted.map(({ home }) => home)))
         compare(partner.name, metersOf(hosted.filter(({ home }) => home === partner)));
     },
