@@ -17,7 +17,7 @@ it("keeps every promise under faults", { timeout: 120_000 }, async () => {
   const faults = new Set<string>();
   const wanted = ["crash", "stall", "lost reply", "dropped event", "lost host"];
   // Any change to the scheduler moves the faults, so it goes on until it has met these.
-  const goesOn = (seed) =>
+  const goesOn = (seed: number): boolean =>
     seed <= QUICK_SEEDS || (seed <= 4 * QUICK_SEEDS && wanted.some((fault) => !faults.has(fault)));
   for (let seed = 1; goesOn(seed); seed++) {
     const result = await simulate(seed);
