@@ -2,10 +2,10 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Route, RouteInput, RouteResponse } from "../shared/contract/api/route.ts";
 import { type RouteName, type Routes, routes } from "../shared/contract/api/routes.ts";
+import type { Headers } from "../shared/contract/api/signer.ts";
 import { bounds } from "../shared/contract/bounds.ts";
 import { quote } from "../shared/contract/errors.ts";
 import { PEER_PROBLEM } from "../shared/contract/schema/peer.ts";
-import type { Headers } from "../shared/rules/sigv4.ts";
 import { SlotwiseError } from "./errors.ts";
 import type { RawRequest, RawResponse, Transport } from "./transport.ts";
 

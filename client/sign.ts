@@ -1,6 +1,7 @@
 import { defaultProvider } from "@aws-sdk/credential-provider-node";
+import type { Signer } from "../shared/contract/api/signer.ts";
 import { messageOf } from "../shared/contract/errors.ts";
-import { apiGatewaySigner, type Signer } from "../shared/rules/sigv4.ts";
+import { apiGatewaySigner } from "../shared/rules/sigv4.ts";
 import { SlotwiseError } from "./errors.ts";
 
 /** Signs for API Gateway with the usual credential chain, which refreshes what it finds before that expires. */

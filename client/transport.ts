@@ -1,8 +1,8 @@
 import { type Agent, request as httpRequest, type IncomingHttpHeaders, type IncomingMessage } from "node:http";
 import { isLoopback, isSecure, regionIn, urlUnder } from "../shared/contract/api/address.ts";
+import type { Headers, Signer } from "../shared/contract/api/signer.ts";
 import { messageOf, quote } from "../shared/contract/errors.ts";
 import { tlsFault } from "../shared/rules/peers/tls-fault.ts";
-import type { Headers, Signer } from "../shared/rules/sigv4.ts";
 import { SlotwiseError } from "./errors.ts";
 import { defaultHome, readServerFile, type Variables } from "./home.ts";
 import { tidyToken, tokenVariableAtHome, tokenVariableFor } from "./token.ts";

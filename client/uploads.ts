@@ -2,8 +2,8 @@ import { type Agent, request as httpRequest, type IncomingMessage } from "node:h
 import { text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Headers } from "../shared/contract/api/signer.ts";
 import { messageOf } from "../shared/contract/errors.ts";
-import type { Headers } from "../shared/rules/sigv4.ts";
 import type { Call } from "./call.ts";
 import { SlotwiseError } from "./errors.ts";
 import { defaultHome, readServerFile } from "./home.ts";

@@ -1,8 +1,9 @@
 import { GetSecretValueCommand, SecretsManagerClient } from "@aws-sdk/client-secrets-manager";
 import { AssumeRoleCommand, STSClient } from "@aws-sdk/client-sts";
+import type { Signer } from "../shared/contract/api/signer.ts";
 import { messageOf } from "../shared/contract/errors.ts";
 import { tokenIn } from "../shared/rules/people/token-file.ts";
-import { apiGatewaySigner, type Signer } from "../shared/rules/sigv4.ts";
+import { apiGatewaySigner } from "../shared/rules/sigv4.ts";
 import { type ClientOptions, timeouts } from "./aws-options.ts";
 
 // The credentials for a peer that AWS keeps. A machine loads this only if one of its peers needs it.

@@ -1,10 +1,10 @@
 import { readFile, stat } from "node:fs/promises";
 import { regionIn } from "../shared/contract/api/address.ts";
+import type { Signer } from "../shared/contract/api/signer.ts";
 import { readFault } from "../shared/contract/errors.ts";
 import type { PeerAddress } from "../shared/contract/schema/peer.ts";
 import { MINUTE } from "../shared/contract/units.ts";
 import { MOST_TOKEN_BYTES, tokenIn } from "../shared/rules/people/token-file.ts";
-import type { Signer } from "../shared/rules/sigv4.ts";
 import type { ClientOptions } from "./aws-options.ts";
 
 export interface CredentialOptions {

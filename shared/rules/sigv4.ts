@@ -1,10 +1,6 @@
 import { Sha256 } from "@aws-crypto/sha256-js";
 import { SignatureV4, type SignatureV4Init } from "@smithy/signature-v4";
-
-export type Headers = Record<string, string>;
-
-/** Gives the headers with the signature among them. */
-export type Signer = (method: string, url: URL, headers: Headers, body?: string | Uint8Array) => Promise<Headers>;
+import type { Signer } from "../contract/api/signer.ts";
 
 export function apiGatewaySigner(region: string, credentials: SignatureV4Init["credentials"]): Signer {
   const signature = new SignatureV4({ service: "execute-api", region, credentials, sha256: Sha256 });
