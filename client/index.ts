@@ -6,6 +6,7 @@ import { peerMethods } from "./peers.ts";
 import { peopleMethods } from "./people.ts";
 import { type NewPoller, Poller } from "./polling.ts";
 import { queueMethods } from "./queues.ts";
+import { resultMethods } from "./results.ts";
 import { runMethods } from "./runs.ts";
 import { scheduleMethods } from "./schedules.ts";
 import { createTransport, type TransportOptions } from "./transport.ts";
@@ -15,6 +16,7 @@ export type { BudgetView, PolicyView, UsageReport, UsageRow } from "../shared/co
 export type { OutputEntry } from "../shared/contract/api/output-routes.ts";
 export type { PeerCheck, PeerView } from "../shared/contract/api/peer-routes.ts";
 export type { AuditEntry, IdentityView, UserView } from "../shared/contract/api/people-routes.ts";
+export type { Ranking, ResultRow, SeriesView } from "../shared/contract/api/result-routes.ts";
 export type {
   AttemptView,
   ChangeView,
@@ -51,7 +53,7 @@ export function createClient(options: ClientOptions = {}) {
     call,
     transport,
     info: () => call("getInfo"),
-    runs: runMethods(call, newPoller, finish),
+    runs: { ...runMethods(call, newPoller, finish), ...resultMethods(call) },
     outputs: outputMethods(call),
     ...queueMethods(call, finish),
     ...peopleMethods(call),

@@ -10,7 +10,7 @@ import {
   SubmitJobCommand,
   TerminateJobCommand,
 } from "@aws-sdk/client-batch";
-import { CloudWatchLogsClient, GetLogEventsCommand } from "@aws-sdk/client-cloudwatch-logs";
+import { CloudWatchLogsClient, FilterLogEventsCommand, GetLogEventsCommand } from "@aws-sdk/client-cloudwatch-logs";
 import {
   BatchGetItemCommand,
   BatchWriteItemCommand,
@@ -116,7 +116,10 @@ export function awsClients(
     lambda: {
       invoke: (input) => (input.InvocationType === "Event" ? notifier : caller)().send(new InvokeCommand(input)),
     },
-    logs: { getLogEvents: (input) => logs().send(new GetLogEventsCommand(input)) },
+    logs: {
+      getLogEvents: (input) => logs().send(new GetLogEventsCommand(input)),
+      filterLogEvents: (input) => logs().send(new FilterLogEventsCommand(input)),
+    },
     account: {
       describeJobQueues: (input) => batch().send(new DescribeJobQueuesCommand(input)),
       describeComputeEnvironments: (input) => batch().send(new DescribeComputeEnvironmentsCommand(input)),

@@ -4,6 +4,7 @@ import { createHandler as createApi } from "../functions/api/handler.ts";
 import { createHandler as createJobEvents } from "../functions/job-events/handler.ts";
 import { createHandler as createOutputs } from "../functions/outputs/handler.ts";
 import { createHandler as createReconciler } from "../functions/reconciler/handler.ts";
+import { createHandler as createReports } from "../functions/reports/handler.ts";
 import { createHandler as createResolver } from "../functions/resolver/handler.ts";
 import { createHandler as createRunStep } from "../functions/run-step/handler.ts";
 import { messageOf } from "../shared/contract/errors.ts";
@@ -23,6 +24,7 @@ export interface Handlers {
   api: Handler<APIGatewayProxyStructuredResultV2>;
   runStep: Handler;
   jobEvents: Handler;
+  reports: Handler;
   reconciler: Handler;
   resolver: Handler;
   outputs: Handler;
@@ -82,6 +84,7 @@ export function createFunctions(options: FunctionsOptions): Functions {
     api: host("api", createApi),
     runStep: (event) => inTurn(() => runStep(event)),
     jobEvents: (event) => inTurn(() => jobEvents(event)),
+    reports: host("reports", createReports),
     reconciler: host("reconciler", createReconciler),
     resolver: host("resolver", createResolver),
     outputs: host("outputs", () => createOutputs(settings.outputs.path)),

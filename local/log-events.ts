@@ -24,7 +24,7 @@ interface Page {
 /** GetLogEvents over files. A token is a direction and a byte offset. However they are cut, events add up to the file. */
 export function createLogs(
   locate: (stream: string) => (LogFile & { saw?(stats: Stats): void }) | undefined,
-): LogsService {
+): Pick<LogsService, "getLogEvents"> {
   return {
     async getLogEvents({ logStreamName = "", nextToken, startFromHead, limit = PAGE_EVENTS }) {
       const [, direction, offset] = /^([fb])\/(\d{1,15})$/.exec(nextToken ?? "") ?? [];

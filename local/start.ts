@@ -14,6 +14,7 @@ import { newToken } from "../shared/ports/tokens.ts";
 import { foreground } from "../shared/usecases/wiring.ts";
 import { afterSync } from "./after-sync.ts";
 import { authorizeStop } from "./authorize-stop.ts";
+import { LogSubscription } from "./batch/log-subscription.ts";
 import { canListen } from "./batch/ports.ts";
 import { Runner } from "./batch/runner.ts";
 import type { Machine } from "./capacity.ts";
@@ -149,6 +150,11 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
       if (event.source === "aws.batch" && (event.detail as { stoppedAt?: number }).stoppedAt) void sweepCopies();
       if (passEvent(event)) await deliver("jobEvents", event);
     };
+    const subscription = new LogSubscription({
+      locate: (stream) => runner.logStream(stream),
+      deliver: handlers.reports,
+      log,
+    });
     const cardFreed = (): void =>
       void deliver("reconciler", { work: { kind: "pool", id: CARDS } } satisfies ReconcilerEvent);
     const watcher = new CardWatcher({
@@ -166,7 +172,7 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
       home,
       machine,
       log,
-      emit,
+      emit: (event) => subscription.pass(event.detail, () => emit(event)),
       graceSeconds: settings.graceSeconds,
       avoided,
       cardFreed,
@@ -203,7 +209,7 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
         deleteSchedule: afterSync(commits, timers.deleteSchedule),
       },
       lambda: functions.lambda,
-      logs: createLogs((stream) => runner.logStream(stream)),
+      logs: { ...createLogs((stream) => runner.logStream(stream)), filterLogEvents: subscription.filterLogEvents },
       sns: { publish: afterSync(commits, notifications.publish) },
       s3: objects,
       peers: createPeers(settings.uploadFolders.bucket, commits, functions.passTurn),
@@ -253,6 +259,7 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
       () => runner.close(),
       () => gateway.close(Promise.race([idle(), sleep(DRAIN_MILLISECONDS, undefined, { ref: false })])),
       () => functions.close(),
+      () => subscription.close(),
       () => timers.close(),
     );
 
@@ -269,6 +276,7 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
 
     const { url, listenUrl } = gateway;
     writeServerFile(home, { url, token, pid: process.pid });
+    for (const job of runner.liveJobs()) subscription.follow(job);
     runner.adopt();
     void sweepCopies();
     timers.start();

@@ -22,6 +22,7 @@ import { peerOperations } from "./peer-operations.ts";
 import { peopleOperations } from "./people-operations.ts";
 import { queueOperations } from "./queue-operations.ts";
 import { type ApiEvent, type ApiRequest, credentialsOf, isForPeers, readRequest } from "./request.ts";
+import { resultOperations } from "./result-operations.ts";
 import { runOperations } from "./run-operations.ts";
 import { scheduleOperations } from "./schedule-operations.ts";
 import { uploadOperations } from "./upload-operations.ts";
@@ -30,6 +31,7 @@ import { usageOperations } from "./usage-operations.ts";
 const operations: Operations<Routes> = {
   ...runOperations,
   ...logOperations,
+  ...resultOperations,
   ...outputOperations,
   ...queueOperations,
   ...scheduleOperations,

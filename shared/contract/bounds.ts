@@ -59,6 +59,16 @@ export const bounds = {
   stintsPerHostedRun: 100,
   /** Each may keep a lease at its peers while it waits. */
   federatedRunsPerSubmission: 200,
+  /** Of one report. Docker cuts a longer line into pieces. */
+  reportBytes: 16 * 1024,
+  /** A run's results are kept on its item. */
+  resultNames: 64,
+  resultNameBytes: 128,
+  resultTextBytes: 1_024,
+  resultTextsBytes: 8 * 1024,
+  /** A series is rewritten at each delivery, so its size is what a report costs. */
+  seriesPoints: 500,
+  seriesPerPage: 100,
   /** In one report, which has to fit the 6 MB that a Lambda may return. */
   usageRows: 10_000,
   /** Of an output file, in one answer. As base64 it has to fit the 6 MB that a Lambda may return. */

@@ -79,6 +79,12 @@ export interface ReconcilerEvent {
 /** The key in a job's `parameters` that names its run. */
 export const RUN_PARAMETER = "slotwiseRun";
 
+/** What a job prints before a report. */
+export const REPORT_MARKER = "@slotwise";
+
+/** Picks the lines that may be reports out of a CloudWatch log. */
+export const REPORT_FILTER = `"${REPORT_MARKER}"`;
+
 /** Every job's and job definition's name starts with this. */
 export function jobNamePrefix(deployment: string): string {
   return `sw-${deployment}-`;

@@ -2,7 +2,16 @@ import type { AttributeValue, WriteRequest } from "@aws-sdk/client-dynamodb";
 import { isNamed } from "../contract/errors.ts";
 import { backOff, MOST_TRIES } from "./random.ts";
 import type { DynamoService, Services } from "./services.ts";
-import { Contention, FORMAT, type Item, type Key, type KeyRange, type Store, type TableName } from "./store.ts";
+import {
+  Contention,
+  FORMAT,
+  type Item,
+  type Key,
+  type KeyRange,
+  type Store,
+  type TableName,
+  TTL_ATTRIBUTE,
+} from "./store.ts";
 
 export type Attributes = Record<string, AttributeValue>;
 
@@ -126,8 +135,14 @@ function keyAttributes({ pk, sk }: Key): Attributes {
   return { pk: { S: pk }, sk: { S: sk } };
 }
 
-function attributesOf({ key, format, revision, data }: Item): Attributes {
-  return { ...keyAttributes(key), format: { N: String(format) }, revision: { S: revision }, data: { S: data } };
+function attributesOf({ key, format, revision, data, expiresAt }: Item): Attributes {
+  return {
+    ...keyAttributes(key),
+    format: { N: String(format) },
+    revision: { S: revision },
+    data: { S: data },
+    ...(expiresAt && { [TTL_ATTRIBUTE]: { N: String(Math.ceil(expiresAt / 1000)) } }),
+  };
 }
 
 export function itemOf({ pk, sk, format, revision, data }: Attributes): Item {

@@ -1,5 +1,6 @@
 import type { JobReport } from "../rules/jobs/report.ts";
 import type { JobRequest } from "../rules/jobs/request.ts";
+import type { LogLine } from "../rules/results/report-line.ts";
 
 /** A job that was made, one that never will be, or one whose reply was lost and that may yet turn up. */
 export type Submitted = { id: string } | { refusal: string } | { unanswered: string };
@@ -15,6 +16,11 @@ export interface LogText {
   isComplete?: boolean;
   /** Leads to what comes before this text, unless that is known to be nothing. */
   earlier: string | undefined;
+}
+
+export interface MarkedLines {
+  lines: LogLine[];
+  token?: string;
 }
 
 /** When a job ran, which spares a search for the end of its log. */
@@ -47,6 +53,8 @@ export interface Executor {
   readLogEnd(stream: string, request: TailRequest): Promise<LogText>;
   /** The last few lines, oldest first, with each progress bar as it was last drawn. */
   tailLog(stream: string, job: JobTimes): Promise<string[]>;
+  /** A page of the lines that may be reports, from an instant on. It may be empty, and a token leads on. */
+  readReports(stream: string, range: { from?: number; token?: string }): Promise<MarkedLines>;
   /** When the last line was written, or 0 before any. */
   lastOutputAt(stream: string): Promise<number>;
 }

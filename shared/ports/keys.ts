@@ -31,7 +31,7 @@ export function past(prefix: string): string {
 export const SUBMISSIONS = "runs";
 
 /** The partitions that belong to one submission alone, and go when it is cleaned. */
-export const PARTS = ["members", "edges", "tally", "attempts", "plan"] as const;
+export const PARTS = ["members", "edges", "tally", "attempts", "results", "plan"] as const;
 
 export function partOf(part: (typeof PARTS)[number], id: string): string {
   return `${part}#${rootOf(id)}`;
@@ -73,6 +73,19 @@ export function tallyOf(set: string): Slice {
 
 export function tallyKey(set: string, page: number): Key {
   return keyIn(tallyOf(set), sortable(page, 3));
+}
+
+export function seriesKey(id: string, name: string): Key {
+  return { pk: partOf("results", id), sk: `series#${id}#${name}` };
+}
+
+/** The trials that one rerun begins anew compete only with each other. */
+export function rungKey(sweep: string, rerun: number, rung: number): Key {
+  return { pk: partOf("results", sweep), sk: `rung#${sweep}#${rerun}#${rung}` };
+}
+
+export function streamKey(stream: string): Key {
+  return { pk: `stream#${stream}`, sk: "writer" };
 }
 
 export function edgesOf(parent: string): Slice {

@@ -78,6 +78,7 @@ export interface LogEvents extends Logs.GetLogEventsResponse {
 
 export interface LogsService {
   getLogEvents: Call<Logs.GetLogEventsRequest, LogEvents>;
+  filterLogEvents: Call<Logs.FilterLogEventsRequest, Logs.FilterLogEventsResponse>;
 }
 
 export interface SnsService {

@@ -8,12 +8,17 @@ export interface Key {
   sk: string;
 }
 
+/** The attribute that DynamoDB reads `expiresAt` from, in seconds. */
+export const TTL_ATTRIBUTE = "expires";
+
 /** One JSON document. `revision` is random and new on every write, so none is ever reused. */
 export interface Item {
   key: Key;
   format: number;
   revision: string;
   data: string;
+  /** When DynamoDB may delete it by itself. It is only written, and only on AWS. */
+  expiresAt?: number;
 }
 
 export interface KeyRange {

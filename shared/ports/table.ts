@@ -77,8 +77,8 @@ export class Table<T> {
     throw new Contention(`too many writers at once on ${key.pk}/${key.sk}`);
   }
 
-  async put(ports: TablePorts, key: Key, value: T): Promise<void> {
-    await ports.store.put(this.name, this.encode(ports, key, value));
+  async put(ports: TablePorts, key: Key, value: T, expiresAt?: number): Promise<void> {
+    await ports.store.put(this.name, { ...this.encode(ports, key, value), ...(expiresAt && { expiresAt }) });
   }
 
   async putMany(ports: TablePorts, items: { key: Key; value: T }[]): Promise<void> {

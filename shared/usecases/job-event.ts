@@ -3,6 +3,7 @@ import { RUN_ID } from "../contract/schema/fields.ts";
 import type { Context } from "../engine/context.ts";
 import { pollJobs } from "../engine/jobs/poll.ts";
 import { terminateIfStray } from "../engine/jobs/terminate.ts";
+import { followLogs } from "../engine/results/follow.ts";
 import { advance } from "../engine/runs/commit.ts";
 import { readRun } from "../engine/runs/store.ts";
 import { adopt, applyPoll, findJob, observe } from "../rules/jobs/observe.ts";
@@ -20,6 +21,7 @@ export async function onJobEvent(context: Context, runId: string, report: JobRep
     const seen = structuredClone(stored.value);
     adopt(findJob(seen, job.name) ?? job, jobId);
     const poll = await pollJobs(context, [seen]);
+    await followLogs(context, [seen], poll.reports.values());
     await advance(context, stored, (draft, { now }) => {
       const open = findJob(draft, job.name);
       if (open) adopt(open, jobId);
@@ -28,6 +30,7 @@ export async function onJobEvent(context: Context, runId: string, report: JobRep
     return;
   }
 
+  if (stored && job) await followLogs(context, [stored.value], [report]);
   const run =
     stored && job ? await advance(context, stored, (draft, { now }) => observe(draft, report, now)) : stored?.value;
   if (!ending) await terminateIfStray(context, run, jobId);

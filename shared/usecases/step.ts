@@ -11,6 +11,7 @@ import { pollJobs } from "../engine/jobs/poll.ts";
 import { submitJobs } from "../engine/jobs/submit.ts";
 import { audit } from "../engine/people/audit.ts";
 import { actAsConsole } from "../engine/people/users.ts";
+import { followLogs } from "../engine/results/follow.ts";
 import { advance, commit } from "../engine/runs/commit.ts";
 import { endOfSecond } from "../engine/runs/due.ts";
 import { isRun, readEntry } from "../engine/runs/store.ts";
@@ -40,6 +41,7 @@ export async function runStep(context: Context, event: StepEvent): Promise<Direc
     } else {
       // A deadline has passed. Batch is asked first, in case the job ended in time and its event is late.
       const poll = await pollJobs(context, [stored.value]);
+      await followLogs(context, [stored.value], poll.reports.values());
       entry = await advance(context, stored, (draft, { now }) => applyPoll(draft, poll, now));
     }
   }

@@ -14,7 +14,7 @@ async function recording(shape = (logs) => logs) {
   const h = await useLocal({
     wrap(services) {
       const logs = shape(services.logs);
-      return { ...services, logs: { getLogEvents: (input) => asked.push(input) && logs.getLogEvents(input) } };
+      return { ...services, logs: { ...logs, getLogEvents: (input) => asked.push(input) && logs.getLogEvents(input) } };
     },
   });
   return { h, asked };

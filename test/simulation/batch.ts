@@ -88,6 +88,8 @@ export class SimulatedBatch {
       .map(({ id, name, createdAt }) => ({ jobId: id, jobName: name, createdAt })),
   });
 
+  filterLogEvents = (): object => ({});
+
   /** A job either never writes, or is always just writing. */
   getLogEvents = ({ logStreamName = "" }: { logStreamName?: string }): object => {
     const job = this.jobs.get(logStreamName);

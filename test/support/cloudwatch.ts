@@ -10,6 +10,7 @@ const UNTIMED = Date.parse("2020-01-01");
 export function likeCloudWatch(logs: LogsService, { empties = 1, pageEvents = 700 } = {}): LogsService {
   const wrap = (token?: string, left = empties) => Buffer.from(JSON.stringify({ token, left })).toString("base64url");
   return {
+    ...logs,
     async getLogEvents(request) {
       const { nextToken, startFromHead = false, limit = pageEvents } = request;
       const { token, left } = nextToken ? unwrap(nextToken) : { token: undefined, left: empties };

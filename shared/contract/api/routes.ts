@@ -5,6 +5,7 @@ import { outputRoutes } from "./output-routes.ts";
 import { peerRoutes } from "./peer-routes.ts";
 import { peopleRoutes } from "./people-routes.ts";
 import { queueRoutes } from "./queue-routes.ts";
+import { resultRoutes } from "./result-routes.ts";
 import { runRoutes } from "./run-routes.ts";
 import { scheduleRoutes } from "./schedule-routes.ts";
 import { taskRoutes } from "./task-routes.ts";
@@ -13,6 +14,7 @@ import { usageRoutes } from "./usage-routes.ts";
 
 export type Routes = typeof runRoutes &
   typeof logRoutes &
+  typeof resultRoutes &
   typeof outputRoutes &
   typeof queueRoutes &
   typeof taskRoutes &
@@ -28,6 +30,7 @@ export type Routes = typeof runRoutes &
 export const routes: Routes = {
   ...runRoutes,
   ...logRoutes,
+  ...resultRoutes,
   ...outputRoutes,
   ...queueRoutes,
   ...taskRoutes,

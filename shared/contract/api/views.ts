@@ -79,6 +79,10 @@ const entry = {
   after: z.array(z.string()).describe("The ids it waits for."),
 };
 
+export const resultsView = z
+  .record(z.string(), z.union([z.number(), z.string(), z.boolean()]))
+  .describe("The last report of each name. What is not finite is the text NaN, Infinity or -Infinity.");
+
 export const runView = z.object({
   kind: z.literal("run"),
   ...entry,
@@ -90,6 +94,11 @@ export const runView = z.object({
   spec: specSchema,
   edited: z.array(z.string()).describe("The fields of `spec` that have been edited since its latest attempt."),
   attempts: z.array(attemptView),
+  results: resultsView,
+  step: z.number().nullable().describe("The step that it reported last."),
+  pruned: z.boolean().describe("It was stopped for falling behind in its sweep, and is `skipped`."),
+  malformedReports: z.number().describe("Lines that looked like reports and were not taken. It counts up to 100."),
+  reportNotices: z.array(z.string()).describe("What was wrong with the first of those, and what else was dropped."),
 });
 
 export const setView = z.object({
@@ -100,6 +109,12 @@ export const setView = z.object({
   endedAt: instant.nullable(),
   total: z.number().describe("Runs in a sweep, or steps in a pipeline."),
   counts: z.partialRecord(status, z.number()).describe("`starting` and `stopping` count as `running`."),
+  goal: z.string().nullable(),
+  best: z
+    .object({ id: z.string(), value: z.number() })
+    .nullable()
+    .describe("The run that is best at the goal so far, of those that have succeeded or still may."),
+  pruned: z.number().describe("How many of the `skipped` were pruned."),
 });
 
 export const entryView = z.discriminatedUnion("kind", [runView, setView]);

@@ -19,6 +19,7 @@ import {
   toggle,
   variableKey,
 } from "./fields.ts";
+import { goalFields } from "./goal.ts";
 
 // In a parsed spec, durations are seconds and sizes are MiB. Every field is optional, because a spec is layered:
 // group, task, schedule, resolver, command line.
@@ -106,6 +107,7 @@ const runFields = {
   hold: toggle,
   count: integer(1, bounds.runsPerSubmission),
   sweep: z.record(paramKey, sweepValues),
+  ...goalFields,
   seed: toggle,
   seedBase: integer(0, 2 ** 32 - 1),
   params: paramsSchema,

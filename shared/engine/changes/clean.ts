@@ -75,7 +75,7 @@ export async function finishRemoval(context: Context, marker: Marker, removed: S
 /** Says whether the allowance reached to the end. */
 async function removeParts(context: Context, entry: Entry): Promise<boolean> {
   const isUsed = (part: string): boolean =>
-    entry.kind !== "run" || part === "edges" || (part === "attempts" && entry.archived > 0);
+    entry.kind !== "run" || part === "edges" || part === "results" || (part === "attempts" && entry.archived > 0);
   for (const part of PARTS.filter(isUsed)) {
     for (;;) {
       const { items, next } = await entries.page(context, partOf(part, entry.id), { limit: ITEMS_PER_PAGE });

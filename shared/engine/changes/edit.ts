@@ -1,6 +1,7 @@
 import { bounds } from "../../contract/bounds.ts";
 import { quote, Refusal, suggestion } from "../../contract/errors.ts";
 import type { RunEdit } from "../../contract/schema/change.ts";
+import { goalFields } from "../../contract/schema/goal.ts";
 import { type Spec, specSchema } from "../../contract/schema/spec.ts";
 import { isEnded } from "../../contract/schema/status.ts";
 import { formatDuration, SECOND } from "../../contract/units.ts";
@@ -24,7 +25,18 @@ import { checkBytes } from "../runs/admit.ts";
 import type { SpecEdit } from "./change.ts";
 
 /** These decided which runs there are, and what they wait for. */
-const FIXED_FIELDS = ["task", "steps", "failFast", "after", "count", "sweep", "seed", "seedBase", "maxConcurrent"];
+const FIXED_FIELDS = [
+  "task",
+  "steps",
+  "failFast",
+  "after",
+  "count",
+  "sweep",
+  "seed",
+  "seedBase",
+  "maxConcurrent",
+  ...Object.keys(goalFields),
+];
 
 export function checkEditedFields({ set = {}, unset = [] }: RunEdit): void {
   const fields = [...Object.keys(set), ...unset.map((path) => path.split(".", 1)[0] ?? "")];

@@ -7,6 +7,7 @@ import { peersOf } from "../../rules/peers/check.ts";
 import { isSameUser, requireGroupUser, requireRole } from "../../rules/people/access.ts";
 import { checkGpuCap, checkPriority } from "../../rules/people/limits.ts";
 import type { Principal } from "../../rules/people/principal.ts";
+import { checkPruning } from "../../rules/results/rungs.ts";
 import { groupOf } from "../../rules/sets/plan.ts";
 import { checkRunSpec, within } from "../../rules/spec/check.ts";
 import { habitWarnings } from "../../rules/spec/habits.ts";
@@ -84,6 +85,7 @@ export async function admit(
   for (const each of parts) {
     const { after, ...largest } = isSweep(each.spec) ? largestMember(each.spec) : each.spec;
     within(each.part, () => {
+      checkPruning(each.spec, isSweep(each.spec));
       checkBytes("one run's spec", largest, bounds.runSpecBytes);
       const admission = admissionOf(largest);
       // An admin has chosen a peer's group for it.

@@ -1,6 +1,7 @@
 import pMap from "p-map";
 import { isEnded } from "../../contract/schema/status.ts";
 import type { Stored } from "../../ports/table.ts";
+import { voidResults } from "../../rules/results/run-results.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import { setsAround } from "../../rules/runs/id.ts";
 import { openAttempt, type Run } from "../../rules/runs/run.ts";
@@ -86,10 +87,12 @@ async function observeGeneration(
     if (child.status !== "cancelled" && reliedOnIt)
       Object.assign(child, await nextGeneration(context, child, rerun, barrier, now));
     else if (wasKeptBack) await revive(context, child, rerun, barrier, now);
+    if (reliedOnIt && child.invalidating) voidResults(child);
     return;
   }
   if (rerun.force && rerun.number > (child.rerun?.number ?? 0)) child.rerun = rerun;
   if (!reliedOnIt) return;
   if (openAttempt(child)) child.afterStop ??= "restart";
+  else voidResults(child);
   await waitAgain(context, child);
 }

@@ -1,5 +1,6 @@
 import { isEnded, isFailure, isSuccess } from "../../contract/schema/status.ts";
 import type { Stored } from "../../ports/table.ts";
+import { voidResults } from "../../rules/results/run-results.ts";
 import { stop } from "../../rules/runs/decide.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import type { Rerun } from "../../rules/runs/entry-base.ts";
@@ -73,6 +74,7 @@ export async function nextGeneration(
     spent: nothingSpent(),
   };
   liftBars(revived, barrier, rerun, now);
+  if (rerun.force || rerun.fresh || isSuccess(run.status)) voidResults(revived);
   await waitAgain(context, revived);
   await reviewDraft(context, revived, { barrier }, now);
   return revived;

@@ -9,7 +9,7 @@ import { poolId } from "../../rules/scheduling/ledger.ts";
 import { barrierOf } from "../../rules/sets/barrier.ts";
 import { memberId, type Plan, plannedEntry } from "../../rules/sets/plan.ts";
 import { beginResync, noteRerun, type RunSet, reopen } from "../../rules/sets/set.ts";
-import { countStatuses, endReason, overallStatus, talliedStatus } from "../../rules/sets/status.ts";
+import { countStatuses, endReason, overallStatus } from "../../rules/sets/status.ts";
 import type { Context } from "../context.ts";
 import { continueLater } from "../continue-later.ts";
 import { unmark } from "../markers.ts";
@@ -22,7 +22,7 @@ import { dispatch } from "../scheduling/dispatch.ts";
 import { dequeue, poolsAskedBy } from "../scheduling/queue.ts";
 import { liftPastFailure } from "./fail-fast.ts";
 import { readPlan } from "./plans.ts";
-import { readStatuses, recordStatuses } from "./tally.ts";
+import { isTalliedAlike, readStatuses, recordStatuses } from "./tally.ts";
 
 /** Expands as far as this invocation may, and continues later. */
 export async function expandOrContinueLater(context: Context, set: Stored<RunSet>): Promise<void> {
@@ -135,8 +135,7 @@ export async function updateSets(context: Context, transitions: Transition[]): P
   for (const transition of transitions) {
     const { before, after } = transition;
     const set = setOf(after.id);
-    if (set === undefined || (before && talliedStatus(before) === talliedStatus(after) && !after.invalidating))
-      continue;
+    if (set === undefined || (before && isTalliedAlike(before, after) && !after.invalidating)) continue;
     bySet.set(set, [...(bySet.get(set) ?? []), transition]);
   }
   for (const [set, members] of bySet) {

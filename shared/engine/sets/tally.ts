@@ -1,6 +1,8 @@
 import { isEnded, STATUSES, type Status } from "../../contract/schema/status.ts";
 import { tallyKey, tallyOf } from "../../ports/keys.ts";
 import { Table, type TablePorts } from "../../ports/table.ts";
+import { bestOf, goalOf } from "../../rules/results/goal.ts";
+import { isPruned, scoreOf } from "../../rules/results/run-results.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import type { RunSet } from "../../rules/sets/set.ts";
 import { talliedStatus } from "../../rules/sets/status.ts";
@@ -11,13 +13,42 @@ import { talliedStatus } from "../../rules/sets/status.ts";
 const PAGE_SIZE = 100;
 const STATUS_BASE = 32;
 
-/** By position in the page: version × 32 + the index of the status in `STATUSES`, or 0 before any news. */
-type TallyPage = { page: number; cells: number[] };
+/** What a cell can say. Stored cells count on this order. */
+const STANDINGS = [...STATUSES, "pruned"] as const;
+type Standing = (typeof STANDINGS)[number];
+
+interface TallyPage {
+  page: number;
+  /** By position in the page: version × 32 + the index in `STANDINGS`, or 0 before any news. */
+  cells: number[];
+  /** What each member had reported for the goal, as of that version. */
+  scores?: (number | null)[];
+}
+
+export interface Tally {
+  statuses: Status[];
+  pruned: number;
+  best?: { position: number; value: number };
+}
 
 const tally = new Table<TallyPage>();
 
+function standingOf(member: Entry): Standing {
+  const status = talliedStatus(member);
+  return status === "skipped" && isPruned(member) ? "pruned" : status;
+}
+
+function standingIn(cell: number | undefined): Standing | undefined {
+  return cell ? STANDINGS[cell % STATUS_BASE] : undefined;
+}
+
 function statusIn(cell: number | undefined): Status | undefined {
-  return cell ? STATUSES[cell % STATUS_BASE] : undefined;
+  const standing = standingIn(cell);
+  return standing === "pruned" ? "skipped" : standing;
+}
+
+export function isTalliedAlike(before: Entry, after: Entry): boolean {
+  return standingOf(before) === standingOf(after) && scoreOf(before) === scoreOf(after);
 }
 
 /** Records members' statuses, and says whether the set might have ended. */
@@ -29,14 +60,18 @@ export async function recordStatuses(ports: TablePorts, setId: string, members: 
   for (const page of pages) {
     const key = tallyKey(setId, page);
     const { after } = await tally.update(ports, key, (stored) => {
-      const cells = [...(stored?.cells ?? [])];
+      const [cells, scores] = [[...(stored?.cells ?? [])], [...(stored?.scores ?? [])]];
       for (const member of members.filter((each) => pageOf(each) === page)) {
-        const cell = member.version * STATUS_BASE + STATUSES.indexOf(talliedStatus(member));
+        const cell = member.version * STATUS_BASE + STANDINGS.indexOf(standingOf(member));
         const offset = positionOf(member) % PAGE_SIZE;
         while (cells.length <= offset) cells.push(0);
-        cells[offset] = Math.max(cells[offset] ?? 0, cell);
+        if (cell <= (cells[offset] ?? 0)) continue;
+        cells[offset] = cell;
+        if (scoreOf(member) !== undefined || offset < scores.length) scores[offset] = scoreOf(member) ?? null;
       }
-      return String(cells) === String(stored?.cells) ? undefined : { page, cells };
+      return String(cells) === String(stored?.cells)
+        ? undefined
+        : { page, cells, ...(scores.length > 0 && { scores }) };
     });
     mightHaveEnded ||= after?.value.cells.every((cell) => isEnded(statusIn(cell) ?? "waiting")) ?? false;
   }
@@ -45,12 +80,22 @@ export async function recordStatuses(ports: TablePorts, setId: string, members: 
 
 /** Every member's status, by position. */
 export async function readStatuses(ports: TablePorts, set: RunSet): Promise<Status[]> {
+  return (await readTally(ports, set)).statuses;
+}
+
+export async function readTally(ports: TablePorts, set: RunSet): Promise<Tally> {
   const statuses = new Array<Status>(set.total).fill(set.initial);
+  const scored: { position: number; status: Status; value: number }[] = [];
+  let pruned = 0;
   const { pk, prefix } = tallyOf(set.id);
   for await (const { value } of tally.each(ports, pk, { prefix })) {
     value.cells.forEach((cell, offset) => {
-      statuses[value.page * PAGE_SIZE + offset] = statusIn(cell) ?? set.initial;
+      const position = value.page * PAGE_SIZE + offset;
+      const [status, score] = [statusIn(cell) ?? set.initial, value.scores?.[offset]];
+      statuses[position] = status;
+      if (standingIn(cell) === "pruned") pruned++;
+      if (typeof score === "number") scored.push({ position, status, value: score });
     });
   }
-  return statuses;
+  return { statuses, pruned, best: set.goal === undefined ? undefined : bestOf(scored, goalOf(set.goal)) };
 }

@@ -1,9 +1,9 @@
 import type { JobReport } from "../../rules/jobs/report.ts";
 import type { JobRequest } from "../../rules/jobs/request.ts";
 import { lastDraft, splitLines } from "../../rules/log-text.ts";
-import type { Executor, JobTimes, LogText, Submitted, TailRequest } from "../executor.ts";
+import type { Executor, JobTimes, LogText, MarkedLines, Submitted, TailRequest } from "../executor.ts";
 import type { Services } from "../services.ts";
-import { getPage, readBackward, readForward } from "./logs.ts";
+import { getPage, readBackward, readForward, readMarked } from "./logs.ts";
 import { reportOf } from "./report.ts";
 import { prepareSubmit } from "./submit.ts";
 
@@ -42,6 +42,10 @@ export class BatchExecutor implements Executor {
   async tailLog(stream: string, job: JobTimes): Promise<string[]> {
     const { text } = await readBackward(this.services, stream, { lines: 5, job });
     return splitLines(text).map((line) => lastDraft(line.replace("\n", "")).draft);
+  }
+
+  readReports(stream: string, { from, token }: { from?: number; token?: string }): Promise<MarkedLines> {
+    return readMarked(this.services, stream, from, token);
   }
 
   async lastOutputAt(logStreamName: string): Promise<number> {

@@ -1,7 +1,8 @@
 import type { GetLogEventsRequest } from "@aws-sdk/client-cloudwatch-logs";
 import { isNamed, Refusal } from "../../contract/errors.ts";
+import { REPORT_FILTER } from "../../contract/protocol.ts";
 import { MINUTE } from "../../contract/units.ts";
-import type { JobTimes, LogText, TailRequest } from "../executor.ts";
+import type { JobTimes, LogText, MarkedLines, TailRequest } from "../executor.ts";
 import type { LogEvent, LogEvents, Services } from "../services.ts";
 
 /** A container prints a little before and after the times that Batch records, and by its host's clock. */
@@ -41,6 +42,22 @@ export async function readBackward(services: Services, stream: string, request: 
   }
   const isEmpty = log.text === "" && !log.earlier && !request.before;
   return isEmpty ? { ...log, token: undefined } : log;
+}
+
+export async function readMarked(
+  { logs, settings }: Services,
+  stream: string,
+  startTime: number | undefined,
+  nextToken: string | undefined,
+): Promise<MarkedLines> {
+  const request = { logGroupName: settings.jobLogGroup, logStreamNames: [stream], filterPattern: REPORT_FILTER };
+  try {
+    const { events = [], nextToken: token } = await logs.filterLogEvents({ ...request, startTime, nextToken });
+    return { lines: events.map(({ eventId = "", message = "" }) => ({ id: eventId, text: message })), token };
+  } catch (error) {
+    if (isNamed(error, "ResourceNotFoundException")) return { lines: [] };
+    throw error;
+  }
 }
 
 /** CloudWatch splits pages by time, so one in mid-stream may be empty. Only a repeated token means the end. */

@@ -6,7 +6,7 @@ import { MINUTE } from "../../contract/units.ts";
 export interface Outcome {
   status: Exclude<EndStatus, "upstream-failed">;
   /** `at-peer` is final: the peer has seen to any retries, or cannot say whether the job ran. */
-  cause?: "lost-host" | "out-of-memory" | "refused" | "max-wait" | "stall" | "requeue" | "at-peer";
+  cause?: "lost-host" | "out-of-memory" | "refused" | "max-wait" | "stall" | "requeue" | "at-peer" | "pruned";
   /** Of a lost host: it failed to start the job, as when an image pull breaks off. */
   neverStarted?: boolean;
   reason?: string;

@@ -111,9 +111,14 @@ export function waitedTooLong(spec: EffectiveSpec): string {
 /** Brings an open attempt up to date with its jobs and the clock. It ends only when none of its jobs is live. */
 export function judgeAttempt(run: Run, attempt: Attempt, moment: Moment): void {
   const spec = specOf(run);
-  if (!attempt.verdict && !run.afterStop && !attempt.requeue) replaceLostWorkers(run, attempt, spec, moment);
+  if (!attempt.verdict && !run.afterStop && !attempt.requeue && !attempt.pruned)
+    replaceLostWorkers(run, attempt, spec, moment);
   attempt.verdict ??=
-    stopVerdict(run) ?? jobsVerdict(attempt) ?? requeueVerdict(attempt) ?? clockVerdict(run, attempt, spec, moment.now);
+    stopVerdict(run) ??
+    jobsVerdict(attempt) ??
+    pruneVerdict(attempt) ??
+    requeueVerdict(attempt) ??
+    clockVerdict(run, attempt, spec, moment.now);
   if (waitsOnlyForSilentPeer(attempt)) attempt.isVacated = true;
   if (!attempt.verdict || attempt.jobs.some(isLive)) return;
   attempt.verdict = inHindsight(run, attempt, attempt.verdict, spec);
@@ -180,6 +185,10 @@ export function failedJobOf(attempt: Attempt): { job: Job; rank: number } | unde
   return job && { job, rank };
 }
 
+function pruneVerdict({ pruned }: Attempt): Outcome | undefined {
+  return pruned && { status: "skipped", cause: "pruned", reason: pruned.reason };
+}
+
 function requeueVerdict({ requeue }: Attempt): Outcome | undefined {
   if (!requeue) return undefined;
   const { by, budget, peer } = requeue;
@@ -200,9 +209,14 @@ function clockVerdict(run: Run, attempt: Attempt, spec: EffectiveSpec, now: numb
 /** The verdict was taken on the events that had arrived. With all of them in, it may turn out to have been wrong. */
 function inHindsight(run: Run, attempt: Attempt, verdict: Outcome, spec: EffectiveSpec): Outcome {
   const own = jobsVerdict(attempt, (outcome) => outcome.status !== "cancelled");
-  const deadline = attempt.requeue?.at ?? attemptDeadline(run, attempt, spec) ?? 0;
+  const deadline = attempt.pruned?.at ?? attempt.requeue?.at ?? attemptDeadline(run, attempt, spec) ?? 0;
   const endedInTime = attempt.jobs.every(({ copies }) => (copies[0]?.endedAt ?? Number.POSITIVE_INFINITY) < deadline);
-  if (own && (verdict.status === "timed-out" || verdict.cause === "requeue") && endedInTime) return own;
+  if (
+    own &&
+    (verdict.status === "timed-out" || verdict.cause === "requeue" || verdict.cause === "pruned") &&
+    endedInTime
+  )
+    return own;
   if (own?.cause === "lost-host" && verdict.status === "failed" && !run.afterStop) return own;
   const onlyJob = attempt.jobs.length === 1 ? attempt.jobs[0] : undefined;
   return { ...verdict, exitCode: verdict.exitCode ?? (onlyJob && outcomeOf(onlyJob)?.exitCode) };

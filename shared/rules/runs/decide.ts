@@ -5,6 +5,7 @@ import { hasOpenIntent, type Outcome } from "../jobs/job.ts";
 import { LAPSED } from "../peers/hosted.ts";
 import { planPull } from "../peers/pulls.ts";
 import { drop, gather, isUnstarted, returnHome, stopGathering } from "../peers/remote.ts";
+import { voidResults } from "../results/run-results.ts";
 import type { EffectiveSpec } from "../spec/effective.ts";
 import {
   attemptDeadline,
@@ -95,6 +96,7 @@ function afterAttempt(run: Run, attempt: Attempt, verdict: Outcome, now: number)
   }
   if (afterStop === "restart") {
     run.spent = nothingSpent();
+    voidResults(run);
   } else if (afterStop) {
     end(run, afterStop.status, afterStop.reason, now);
   } else if (run.hosted?.party) {

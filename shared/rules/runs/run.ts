@@ -4,6 +4,7 @@ import type { EndStatus } from "../../contract/schema/status.ts";
 import { hasOpenIntent, type Job, type Outcome } from "../jobs/job.ts";
 import type { Patch } from "../patch.ts";
 import { inStartOrder } from "../peers/start-order.ts";
+import type { Reported } from "../results/reported.ts";
 import { type EffectiveSpec, effectiveSpec } from "../spec/effective.ts";
 import type { Inherited } from "../spec/launch.ts";
 import type { Driver, EntryBase } from "./entry-base.ts";
@@ -24,6 +25,8 @@ export interface Attempt extends Claim {
   project?: string;
   /** Its jobs are stopped so that the run can queue again. `by` is the run that preempted it, `budget` one that is spent, and `peer` says how one let it down. */
   requeue?: { at: number; by?: string; budget?: string; peer?: string };
+  /** Its jobs are stopped because it has fallen behind in its sweep. */
+  pruned?: { at: number; reason: string };
   /** It is a peer's, which has not started it yet. */
   isLeased?: boolean;
   /** All of its required remote jobs have been reserved at one time. */
@@ -105,6 +108,9 @@ export interface Run extends EntryBase {
   hasOverflowed?: boolean;
   /** The peers that could not take it as overflow. */
   refusals?: { peer: string; ticket: number; at: number; reason: string }[];
+  reported?: Reported;
+  /** Its results began anew at this attempt, for the rerun of this number. */
+  resultsSince?: { attempt: number; rerun: number };
   driver?: Driver;
   /** Counts the drivers named so far. */
   drivers: number;

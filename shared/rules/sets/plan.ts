@@ -109,6 +109,7 @@ function newSet(plan: Plan, spec: Spec, place: Place): RunSet {
     notify: spec.notify,
     failFast: steps !== undefined && (spec.failFast ?? true),
     maxConcurrent: spec.maxConcurrent,
+    goal: spec.goal,
     total: steps?.length ?? sweepSize(spec),
     initial: steps ? "waiting" : firstStatus(spec, place),
     sweepSteps: steps?.filter((each) => isSweep(each.spec)).map(({ step }) => step) ?? [],

@@ -16,6 +16,7 @@ export interface RunSet extends EntryBase {
   notify?: Spec["notify"];
   failFast: boolean;
   maxConcurrent?: number;
+  goal?: string;
   total: number;
   /** The status of a member that the tally has not heard of. */
   initial: Status;

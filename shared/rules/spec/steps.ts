@@ -3,7 +3,17 @@ import { Refusal, unknownName } from "../../contract/errors.ts";
 import type { Spec, Step } from "../../contract/schema/spec.ts";
 import { mergeSpecs } from "./merge.ts";
 
-const PER_STEP_FIELDS = ["command", "shell", "parties", "count", "sweep"] as const;
+const PER_STEP_FIELDS = [
+  "command",
+  "shell",
+  "parties",
+  "count",
+  "sweep",
+  "goal",
+  "prune",
+  "pruneAfter",
+  "pruneFactor",
+] as const;
 
 /** A step's spec, over what the pipeline sets for all of its steps. Its `after` names steps. */
 export function stepSpec(pipeline: Spec, step: string): Spec {

@@ -3,8 +3,10 @@ import { isEnded, type Status } from "../../contract/schema/status.ts";
 import { formatInstant } from "../../contract/units.ts";
 import type { Context } from "../../engine/context.ts";
 import { allAttempts, isSet, readEntries } from "../../engine/runs/store.ts";
-import { readStatuses } from "../../engine/sets/tally.ts";
+import { readTally } from "../../engine/sets/tally.ts";
 import { type Job, outcomeOf } from "../../rules/jobs/job.ts";
+import { resultsOf } from "../../rules/results/reported.ts";
+import { isPruned } from "../../rules/results/run-results.ts";
 import { failedJobOf } from "../../rules/runs/attempt.ts";
 import { specWithNeeds } from "../../rules/runs/attempt-spec.ts";
 import { type Entry, projectOf } from "../../rules/runs/entry.ts";
@@ -115,11 +117,23 @@ export async function runView(context: Context, run: Run, wanted?: number): Prom
     spec,
     edited: editedFields(run),
     attempts,
+    ...reportedView(run),
+  };
+}
+
+function reportedView(run: Run) {
+  const { step, malformed, notices = [] } = run.reported ?? {};
+  return {
+    results: resultsOf(run.reported),
+    step: step?.value ?? null,
+    pruned: isPruned(run),
+    malformedReports: malformed?.lines.length ?? 0,
+    reportNotices: [...(malformed ? [`the first malformed report: ${malformed.reason}`] : []), ...notices],
   };
 }
 
 export async function setView(context: Context, set: RunSet): Promise<SetView> {
-  const statuses = await readStatuses(context, set);
+  const { statuses, pruned, best } = await readTally(context, set);
   // A pipeline's tally only knows whether a step that is a sweep has ended.
   const sweepIds = isEnded(set.status) ? [] : sweepStepIds(set);
   for (const { value: sweep } of (await readEntries(context, sweepIds)).filter(isSet)) {
@@ -140,6 +154,9 @@ export async function setView(context: Context, set: RunSet): Promise<SetView> {
     endedAt: isEnded(status) ? instantView(set.endedAt) : null,
     total: set.total,
     counts,
+    goal: set.goal ?? null,
+    best: best ? { id: `${set.id}.${best.position}`, value: best.value } : null,
+    pruned,
   };
 }
 

@@ -1,6 +1,7 @@
 import type { Context } from "../../engine/context.ts";
 import { pollJobs, pollOutputs } from "../../engine/jobs/poll.ts";
 import { pullPeers } from "../../engine/peers/pull.ts";
+import { followLogs } from "../../engine/results/follow.ts";
 import type { Edit } from "../../engine/runs/commit.ts";
 import { applyPoll, type Poll } from "../../rules/jobs/observe.ts";
 import { applyPull } from "../../rules/peers/answers.ts";
@@ -13,6 +14,7 @@ export async function askAbout(
   failed?: (error: unknown) => undefined,
 ): Promise<{ poll: Poll; record: Edit<Run> }> {
   const poll = await pollJobs(context, runs, failed);
+  await followLogs(context, runs, poll.reports.values());
   await pollOutputs(context, runs, poll);
   const pulls = await pullPeers(context, runs);
   const record: Edit<Run> = (draft, moment) => {

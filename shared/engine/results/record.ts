@@ -1,0 +1,61 @@
+import { quote } from "../../contract/errors.ts";
+import { isEnded } from "../../contract/schema/status.ts";
+import { goalOf } from "../../rules/results/goal.ts";
+import type { Report } from "../../rules/results/report-line.ts";
+import { seriesNamesOf, withReports } from "../../rules/results/reported.ts";
+import { firstCountedAttempt } from "../../rules/results/run-results.ts";
+import { pointsByName } from "../../rules/results/series.ts";
+import { openAttempt, type Run } from "../../rules/runs/run.ts";
+import { wasWritten } from "../../rules/runs/transition.ts";
+import type { Context } from "../context.ts";
+import { commitRun } from "../runs/commit.ts";
+import { readRun } from "../runs/store.ts";
+import { updateSets } from "../sets/expand.ts";
+import { judgeTrial } from "./prune.ts";
+import { extendSeries } from "./series.ts";
+
+/**
+ * Takes in one job's reports, which are in the order of its log. Every write can be repeated, and the run's comes last.
+ * A job that `hasEnded` still counts at the rungs, and is not stopped.
+ */
+export async function recordReports(context: Context, id: string, all: Report[], hasEnded = false): Promise<void> {
+  const stored = all.length > 0 ? await readRun(context, id) : undefined;
+  if (!stored || stored.value.removing) return;
+  const run = stored.value;
+  const since = firstCountedAttempt(run);
+  const reports = all.filter(({ attempt }) => attempt >= since);
+  if (reports.length === 0) return;
+  const goalName = run.given.goal && goalOf(run.given.goal).name;
+
+  const points = pointsByName(reports);
+  const kept = new Set(seriesNamesOf(withReports(run.reported, reports, goalName)));
+  await extendSeries(
+    context,
+    run,
+    [...points].filter(([name]) => kept.has(name)),
+  );
+  const judgement = await judgeTrial(context, run, points);
+
+  const committed = await commitRun(context, stored, (draft: Run, { now }) => {
+    if (firstCountedAttempt(draft) !== since) return;
+    draft.reported = withReports(draft.reported, reports, goalName);
+    if (!judgement) return;
+    draft.reported.rung = Math.max(draft.reported.rung ?? 0, judgement.rung);
+    const attempt = openAttempt(draft);
+    if (judgement.loss && attempt && !attempt.verdict && !hasEnded)
+      attempt.pruned = { at: now, reason: judgement.loss };
+  });
+  if (!committed) return;
+  const noted = committed.after.reported;
+  if (Object.keys(noted?.values ?? {}).length > Object.keys(committed.before.reported?.values ?? {}).length) {
+    context.log.info(
+      `run ${id} reports ${Object.keys(noted?.values ?? {})
+        .map(quote)
+        .join(", ")}`,
+      { runId: id },
+    );
+  }
+  if (wasWritten(committed)) await context.afterCommit([committed]);
+  // This may repeat a delivery that died before the tally, and no later write of an ended run would make up for that.
+  else if (goalName && isEnded(committed.after.status)) await updateSets(context, [{ after: committed.after }]);
+}
