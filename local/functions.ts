@@ -40,7 +40,7 @@ export interface FunctionsOptions {
   takeTurns?: boolean;
   /** Is told of each invocation, for counting. */
   onInvoke?(name: string, event: unknown): void;
-  invokeResolver?(name: string, payload: string): ReturnType<LambdaService["invoke"]>;
+  invokeResolver(name: string, payload: string): ReturnType<LambdaService["invoke"]>;
 }
 
 export interface Functions {
@@ -110,7 +110,7 @@ export function createFunctions(options: FunctionsOptions): Functions {
   ]);
 
   const invoke: LambdaService["invoke"] = async ({ FunctionName = "", InvocationType, Payload }) => {
-    if (invokeResolver && Object.values(settings.resolvers).includes(FunctionName)) {
+    if (Object.values(settings.resolvers).includes(FunctionName)) {
       return invokeResolver(FunctionName.slice(USER_RESOLVER_PREFIX.length), Payload);
     }
     const name = ownFunctions.get(FunctionName);

@@ -54,6 +54,8 @@ export interface LocalOptions {
   foreignUse?: number;
   /** The path of a module of resolvers. */
   resolvers?: string;
+  /** Resolvers that are shell commands, by name. */
+  resolverCommands?: Record<string, string>;
   /** The folders that runs may ask for: absolute paths, by name. */
   mounts?: Record<string, string>;
   notifyCommand?: string;
@@ -125,16 +127,15 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
     const { commits, close: closeHome } = await openHome(home, (failure) => log.error(failure));
     cleanups.push(closeHome);
     const timeoutSeconds = options.resolverTimeoutSeconds ?? DEFAULT_RESOLVER_TIMEOUT_SECONDS;
-    const resolvers = options.resolvers
-      ? await loadResolvers(options.resolvers, { timeoutSeconds, log, home })
-      : undefined;
-    cleanups.push(() => resolvers?.close());
+    const commands = options.resolverCommands;
+    const resolvers = await loadResolvers(options.resolvers, { commands, timeoutSeconds, log, home });
+    cleanups.push(resolvers.close);
 
     const { blocks, bsize } = statfsSync(home);
     const [memory, disk] = [Math.floor(totalmem() / MEBIBYTE), Math.floor((blocks * bsize) / MEBIBYTE)];
     const machine: Machine = { cpus: availableParallelism(), memory, disk, gpus };
     const advertise = options.advertise ?? hostOf(options.listen);
-    const settings = localSettings({ ...options, home, machine, advertise, resolverNames: resolvers?.names });
+    const settings = localSettings({ ...options, home, machine, advertise, resolverNames: resolvers.names });
     const functions = createFunctions({
       settings,
       clock,
@@ -142,7 +143,7 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
       services: () => services,
       onInvoke: options.onInvoke,
       takeTurns: options.takeTurns ?? true,
-      invokeResolver: resolvers && afterSync(commits, resolvers.invoke),
+      invokeResolver: afterSync(commits, resolvers.invoke),
     });
     const { handlers, deliver } = functions;
     const sweepCopies = copySweeper(settings.uploadFolders.copies, () => runner.liveJobs(), log);

@@ -18,6 +18,7 @@ import { type ListenFlags, listenOf, readAdvertise, readListen } from "../listen
 import { homeToServe } from "../local-only.ts";
 import { addMount } from "../mounts.ts";
 import { colours, note, print, safe } from "../output.ts";
+import { addResolverCommand } from "../resolver-commands.ts";
 import { parser } from "../values.ts";
 
 interface Flags extends ListenFlags {
@@ -25,6 +26,7 @@ interface Flags extends ListenFlags {
   gpus?: string;
   foreignUse?: number;
   resolvers?: string;
+  resolverCommand?: Record<string, string>;
   apply?: string;
   mount?: Record<string, string>;
   notifyCommand?: string;
@@ -65,6 +67,7 @@ export function register(program: Command): void {
     .option("--foreign-use <size>", "Avoid a GPU on which other programs use this much, such as 1GB", readForeignUse)
     .option("--mount <name=path>", "A folder that runs can ask for by name (repeatable)", addMount)
     .option("--resolvers <file>", "An ES module whose named exports are resolvers")
+    .option("--resolver-command <name=command>", "A resolver that is a shell command (repeatable)", addResolverCommand)
     .option("--resolver-timeout <duration>", "How long a resolver may take (default: 30s)", readResolverTimeout)
     .option("--apply <file>", "Apply this file at start-up, as `apply` does")
     .option("--notify-command <command>", "A shell command that gets each notification as JSON on stdin")
@@ -75,6 +78,7 @@ export function register(program: Command): void {
       examples(
         "serve --detach",
         "serve --gpus 0:24GB,1:24GB --apply slotwise.yaml",
+        "serve --resolver-command 'newest=python3 resolver.py'",
         "serve --listen 0.0.0.0:8470 --tls-cert cert.pem --tls-key key.pem",
       ),
     )
@@ -120,6 +124,7 @@ async function serve(home: string, flags: Flags, tell: (ready: Ready) => void): 
     gpus: flags.gpus,
     foreignUse: flags.foreignUse,
     resolvers: flags.resolvers && resolve(cwd, flags.resolvers),
+    resolverCommands: flags.resolverCommand,
     mounts: flags.mount,
     notifyCommand: flags.notifyCommand,
     retentionSeconds: flags.retention,

@@ -2,10 +2,11 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 import { pathToFileURL } from "node:url";
 import type { Log } from "../../shared/contract/telemetry.ts";
-import { formatDuration, SECOND } from "../../shared/contract/units.ts";
+import { SECOND } from "../../shared/contract/units.ts";
+import { killGroup, logSaid, timedOutAfter } from "./resolver-source.ts";
 
 /** `broken` says that the process is of no further use. */
-export type Reply = { names: string[] } | { payload: string } | { error: string; broken?: boolean };
+type Reply = { names: string[] } | { payload: string } | { error: string; broken?: boolean };
 
 // Text, because the CLI is one bundle. The watchdog is a thread so that it also ends a resolver that spins after the
 // scheduler was killed.
@@ -44,7 +45,7 @@ export class ResolverProcess {
     // Its own process group, so that whatever it starts can be stopped with it.
     this.child = spawn(process.execPath, args, { env, detached: true, stdio: ["ignore", "pipe", "pipe", "ipc"] });
     for (const input of [this.child.stdout, this.child.stderr]) {
-      if (input) createInterface({ input }).on("line", (line) => log.info(`a resolver says: ${line.slice(0, 2_000)}`));
+      if (input) createInterface({ input }).on("line", (line) => logSaid(log, "a resolver", line));
     }
     this.child.on("message", (reply: Reply) => this.receive(reply));
     this.ended = new Promise((resolve) => {
@@ -59,7 +60,7 @@ export class ResolverProcess {
 
   /** The process's next reply: first the names that it has loaded, then the answer to each `request`. */
   reply(seconds: number, request?: { name: string; payload: string }): Promise<Reply> {
-    const timedOut = { error: `it timed out after ${formatDuration(seconds)}`, broken: true };
+    const timedOut = { error: timedOutAfter(seconds), broken: true };
     const timer = setTimeout(() => this.receive(timedOut), seconds * SECOND);
     const reply = new Promise<Reply>((resolve) => {
       this.settle = resolve;
@@ -69,11 +70,7 @@ export class ResolverProcess {
   }
 
   stop(): Promise<void> {
-    try {
-      if (this.alive && this.child.pid) process.kill(-this.child.pid, "SIGKILL");
-    } catch {
-      // Its process group is already gone.
-    }
+    if (this.alive) killGroup(this.child.pid);
     this.alive = false;
     return this.ended;
   }
