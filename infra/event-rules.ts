@@ -2,9 +2,11 @@ import { Duration } from "aws-cdk-lib";
 import { EventField, Match, Rule, RuleTargetInput, Schedule } from "aws-cdk-lib/aws-events";
 import { LambdaFunction as LambdaTarget } from "aws-cdk-lib/aws-events-targets";
 import type { IFunction } from "aws-cdk-lib/aws-lambda";
+import { FilterPattern, type ILogGroup, SubscriptionFilter } from "aws-cdk-lib/aws-logs";
+import { LambdaDestination } from "aws-cdk-lib/aws-logs-destinations";
 import type { IQueue } from "aws-cdk-lib/aws-sqs";
 import type { Construct } from "constructs";
-import type { ReconcilerEvent } from "../shared/contract/protocol.ts";
+import { REPORT_FILTER, type ReconcilerEvent } from "../shared/contract/protocol.ts";
 import type { DeclarationsInput } from "../shared/contract/schema/apply.ts";
 import type { Names } from "./names.ts";
 
@@ -34,6 +36,12 @@ export function addOwnRules(scope: Construct, names: Names, jobEvents: IFunction
     schedule: Schedule.rate(Duration.minutes(1)),
     targets: [new LambdaTarget(reconciler, { event: RuleTargetInput.fromObject(tick), retryAttempts: 0 })],
   });
+}
+
+/** It has a Lambda of its own, so that a flood of reports delays no job's end. What is lost is read at that end. */
+export function subscribeToReports(scope: Construct, logGroup: ILogGroup, reports: IFunction): void {
+  const filterPattern = FilterPattern.literal(REPORT_FILTER);
+  new SubscriptionFilter(scope, "Reports", { logGroup, filterPattern, destination: new LambdaDestination(reports) });
 }
 
 /** For each declared schedule with an `on.pattern`, a rule that fires it for matching events on the default bus. */

@@ -9,7 +9,7 @@ import { acknowledge } from "./acknowledge.ts";
 import type { Names } from "./names.ts";
 
 /** The folders of `functions/` that hold the scheduler. */
-export type FunctionName = "api" | "resolver" | "run-step" | "job-events" | "reconciler" | "declarations";
+export type FunctionName = "api" | "resolver" | "run-step" | "job-events" | "reports" | "reconciler" | "declarations";
 
 /** What all of one deployment's Lambdas share. */
 export interface FunctionDefaults {

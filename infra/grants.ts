@@ -76,6 +76,8 @@ const keepSchedules: Duty = (role, { names, settings }) => {
 
 const readJobLogs: Duty = (role, { storage }) => void storage.jobLogs.grant(role, "logs:GetLogEvents");
 
+const readReports: Duty = (role, { storage }) => void storage.jobLogs.grant(role, "logs:FilterLogEvents");
+
 const saveJobLogs: Duty = (role, { storage, buckets }) => {
   allow(role, ["s3:PutObject"], [storage.bucket.arnForObjects("logs/*"), storage.bucket.arnForObjects("outputs/*")]);
   for (const bucket of buckets) {
@@ -105,9 +107,10 @@ const checkHealth: Duty = (role, { settings }) => {
 const OWN_DUTIES: Record<FunctionName, Duty[]> = {
   api: [pollJobs, readJobLogs, checkHealth, takeUploads, findUploads, useOutputs, reachPeers],
   resolver: [callResolvers, findUploads],
-  "run-step": [callResolvers, pollJobs, readJobLogs, submitJobs, findUploads, useOutputs, reachPeers],
-  "job-events": [pollJobs],
-  reconciler: [pollJobs, checkDrivers, readJobLogs, saveJobLogs, findUploads, reachPeers],
+  "run-step": [callResolvers, pollJobs, readJobLogs, readReports, submitJobs, findUploads, useOutputs, reachPeers],
+  "job-events": [pollJobs, readReports],
+  reports: [],
+  reconciler: [pollJobs, checkDrivers, readJobLogs, readReports, saveJobLogs, findUploads, reachPeers],
   declarations: [findUploads, reachPeers],
 };
 

@@ -15,7 +15,7 @@ import { Compute } from "./compute.ts";
 import { type JobAccessConfig, readConfig } from "./config.ts";
 import { Declared, declarationsOf } from "./declarations.ts";
 import { customerKey, keyUse } from "./encryption.ts";
-import { addOwnRules, addTriggerRules } from "./event-rules.ts";
+import { addOwnRules, addTriggerRules, subscribeToReports } from "./event-rules.ts";
 import { type FunctionName, Handler } from "./functions.ts";
 import { grantDuties } from "./grants.ts";
 import { Hooks } from "./hooks.ts";
@@ -134,6 +134,7 @@ export class Slotwise extends Construct {
     const resolver = lambda("resolver", resolving, { onFailure: new SqsDestination(messaging.deadLetters) });
     const reconciler = lambda("reconciler", 300, { retryAttempts: 0, maxEventAge: Duration.minutes(5) });
     addOwnRules(this, names, lambda("job-events", 60), reconciler);
+    subscribeToReports(this, storage.jobLogs, lambda("reports", 60));
 
     this.stateMachine = new StateMachine(this, "StateMachine", {
       stateMachineName: names.stateMachine,

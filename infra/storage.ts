@@ -5,6 +5,7 @@ import type { IKey } from "aws-cdk-lib/aws-kms";
 import { LogGroup, RetentionDays } from "aws-cdk-lib/aws-logs";
 import { BlockPublicAccess, Bucket, BucketEncryption } from "aws-cdk-lib/aws-s3";
 import { Construct } from "constructs";
+import { TTL_ATTRIBUTE } from "../shared/contract/protocol.ts";
 import { acknowledge } from "./acknowledge.ts";
 import type { Config } from "./config.ts";
 
@@ -31,17 +32,18 @@ export class Storage extends Construct {
     super(scope, id);
     const deletionProtection = config.deletionProtection || undefined;
     const removalPolicy = dataRemovalPolicy(config);
-    const table = (name: string): Table =>
+    const table = (name: string, timeToLiveAttribute?: string): Table =>
       new Table(this, name, {
         partitionKey: { name: "pk", type: AttributeType.STRING },
         sortKey: { name: "sk", type: AttributeType.STRING },
         billingMode: BillingMode.PAY_PER_REQUEST,
         pointInTimeRecoverySpecification: { pointInTimeRecoveryEnabled: true },
+        timeToLiveAttribute,
         encryptionKey,
         deletionProtection,
         removalPolicy,
       });
-    this.stateTable = table("State");
+    this.stateTable = table("State", TTL_ATTRIBUTE);
     this.slotsTable = table("Slots");
 
     this.bucket = new Bucket(this, "Bucket", {

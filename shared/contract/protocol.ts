@@ -79,6 +79,9 @@ export interface ReconcilerEvent {
 /** The key in a job's `parameters` that names its run. */
 export const RUN_PARAMETER = "slotwiseRun";
 
+/** The attribute that tells DynamoDB when it may delete an item, in seconds since 1970. */
+export const TTL_ATTRIBUTE = "expires";
+
 /** What a job prints before a report. */
 export const REPORT_MARKER = "@slotwise";
 

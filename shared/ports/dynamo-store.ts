@@ -1,17 +1,9 @@
 import type { AttributeValue, WriteRequest } from "@aws-sdk/client-dynamodb";
 import { isNamed } from "../contract/errors.ts";
+import { TTL_ATTRIBUTE } from "../contract/protocol.ts";
 import { backOff, MOST_TRIES } from "./random.ts";
 import type { DynamoService, Services } from "./services.ts";
-import {
-  Contention,
-  FORMAT,
-  type Item,
-  type Key,
-  type KeyRange,
-  type Store,
-  type TableName,
-  TTL_ATTRIBUTE,
-} from "./store.ts";
+import { Contention, FORMAT, type Item, type Key, type KeyRange, type Store, type TableName } from "./store.ts";
 
 export type Attributes = Record<string, AttributeValue>;
 

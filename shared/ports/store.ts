@@ -8,9 +8,6 @@ export interface Key {
   sk: string;
 }
 
-/** The attribute that DynamoDB reads `expiresAt` from, in seconds. */
-export const TTL_ATTRIBUTE = "expires";
-
 /** One JSON document. `revision` is random and new on every write, so none is ever reused. */
 export interface Item {
   key: Key;

@@ -31,12 +31,11 @@ export async function onLogLines(context: Context, delivery: Delivery): Promise<
   await recordReports(context, run.id, reportsIn(delivery.lines, attempt.number, position));
 }
 
-/** The stream of a further node or replica never has one. */
-async function findWriter(context: Context, { stream, printedAt }: Delivery): Promise<Writer | undefined> {
+async function findWriter(context: Context, { stream, printedAt }: Delivery): Promise<Writer | null | undefined> {
   const read = async () => (await writers.get(context, streamKey(stream)))?.value;
   let writer = await read();
   for (const pause of PAUSES) {
-    if (writer || context.clock.now() - printedAt > NEWS_TAKES) break;
+    if (writer !== undefined || context.clock.now() - printedAt > NEWS_TAKES) break;
     await context.clock.sleep(pause);
     writer = await read();
   }

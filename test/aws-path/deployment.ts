@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { SlotwiseStack } from "../../infra/index.ts";
 import { ACCOUNT, arn, deployed, newApp, REGION, VALIDATION } from "../infra/synthesise.ts";
 
-export const LAMBDAS = ["api", "declarations", "job-events", "reconciler", "resolver", "run-step"];
+export const LAMBDAS = ["api", "declarations", "job-events", "reconciler", "reports", "resolver", "run-step"];
 export const USER_RESOLVER = arn("lambda", "function:pick-model");
 
 export type Deployment = ReturnType<typeof synthesise>;

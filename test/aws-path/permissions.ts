@@ -34,6 +34,7 @@ const EXECUTOR_METHODS = {
   "batch.listJobs": ["findByName"],
   "batch.describeJobs": ["observe"],
   "batch.terminateJob": ["stop"],
+  "logs.filterLogEvents": ["readReports"],
   "logs.getLogEvents": ["readLog", "readLogEnd", "tailLog", "lastOutputAt"],
 };
 
@@ -105,6 +106,8 @@ export function needsOf({ operation, input }: Call, calls: Call[], settings): Ne
     }
     case "logs.getLogEvents":
       return [[action, arn("logs", `log-group:${input.logGroupName}:log-stream:${input.logStreamName}`)]];
+    case "logs.filterLogEvents":
+      return [[action, arn("logs", `log-group:${input.logGroupName}:log-stream:`)]];
     case "sns.publish":
       return [[action, input.TopicArn]];
     case "s3.headObject":

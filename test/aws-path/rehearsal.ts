@@ -24,6 +24,7 @@ vi.mock("../../functions/api/handler.ts", (original) => stage.cast("api")(origin
 vi.mock("../../functions/declarations/handler.ts", (original) => stage.cast("declarations")(original));
 vi.mock("../../functions/job-events/handler.ts", (original) => stage.cast("job-events")(original));
 vi.mock("../../functions/reconciler/handler.ts", (original) => stage.cast("reconciler")(original));
+vi.mock("../../functions/reports/handler.ts", (original) => stage.cast("reports")(original));
 vi.mock("../../functions/resolver/handler.ts", (original) => stage.cast("resolver")(original));
 vi.mock("../../functions/run-step/handler.ts", (original) => stage.cast("run-step")(original));
 

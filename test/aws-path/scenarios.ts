@@ -3,6 +3,7 @@ import { DAY } from "../../shared/contract/units.ts";
 import { advance } from "../../shared/engine/runs/commit.ts";
 import { formatTime } from "../../shared/rules/schedules/zones.ts";
 import { foreground } from "../../shared/usecases/wiring.ts";
+import { report } from "../support/reports.ts";
 import { holding } from "../support/runs.ts";
 import { type Rehearsal, UNLUCKY_GROUP } from "./rehearsal.ts";
 import { deliver, deliveriesOf } from "./rules.ts";
@@ -20,6 +21,7 @@ export async function playScenarios(rehearsal: Rehearsal) {
     lostReply,
     silentRun,
     heldSweep,
+    prunedTrial,
     editedSchedules,
     firings,
     missingUpload,
@@ -106,6 +108,12 @@ async function lostReply({ aws, harness: h }: Rehearsal) {
   await tickUntil("running");
   gate.open();
   await tickUntil("succeeded");
+}
+
+async function prunedTrial({ harness: h }: Rehearsal) {
+  const shell = `${report({ step: 1, loss: "NaN" })}; sleep 600`;
+  const id = await h.submit({ shell, count: 1, goal: "min:loss", prune: true });
+  expect(await h.ended(id)).toMatchObject({ pruned: 1 });
 }
 
 async function heldSweep({ harness: h }: Rehearsal) {

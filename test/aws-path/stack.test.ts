@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { beforeAll, describe, expect, it } from "vitest";
 import { awsClients } from "../../functions/aws-clients.ts";
 import { allows, arn } from "../infra/synthesise.ts";
+import { delivery, logEvent } from "../support/reports.ts";
 import { useBundles } from "./bundles.ts";
 import { type Deployment, LAMBDAS, synthesise, USER_RESOLVER } from "./deployment.ts";
 import { actionOf, type Call, callSitesOf, containersOf, denials, needsOf } from "./permissions.ts";
@@ -134,6 +135,19 @@ describe("what AWS does on the Lambdas' behalf", () => {
     }
   });
 
+  it("sends the reports in the jobs' logs to their Lambda, and expires the items that name those logs", () => {
+    const [{ LogGroupName, FilterPattern, DestinationArn }] = aws.all("Logs::SubscriptionFilter");
+    expect([LogGroupName, FilterPattern]).toEqual([aws.settings.jobLogGroup, '"@slotwise"']);
+    expect(DestinationArn).toBe(arn("lambda", `function:${aws.lambda("reports").FunctionName}`));
+    expect(aws.all("Lambda::Permission")).toContainEqual(
+      expect.objectContaining({ FunctionName: DestinationArn, Principal: "logs.amazonaws.com" }),
+    );
+    const { TableName, Item } = inputsOf("dynamo.putItem").find((input) => input.Item.pk.S.startsWith("stream#"));
+    const { AttributeName } = aws.all("DynamoDB::Table").find(({ id }) => id === TableName).TimeToLiveSpecification;
+    expect((Number(Item[AttributeName].N) * 1000 - Date.now()) / 86_400_000).toBeGreaterThan(6);
+    expect((Number(Item[AttributeName].N) * 1000 - Date.now()) / 86_400_000).toBeLessThan(15);
+  });
+
   it("delivers the events of its own jobs and executions, and none of another deployment's", () => {
     expect(sorted(events.map((event) => event.source))).toEqual(["aws.batch", "aws.states"]);
     for (const event of events) {
@@ -162,6 +176,7 @@ it("runs each Lambda from cdk.out, with only the variables that the template giv
     },
     "job-events": events.find((event) => event.detail.status === "FAILED"),
     reconciler: {},
+    reports: delivery("sw-gone/default/0a1b", [logEvent(Date.parse("2026-01-01"), 0, "@slotwise {}")]),
     resolver: { schedule: "removed", scheduledTime: "2027-01-03T12:15:00Z" },
     "run-step": { step: "admit", execution: "by-hand", input: { group: "trian", command: ["true"] } },
   };

@@ -84,7 +84,7 @@ export function arn(service, resource) {
   return `arn:aws:${service}:${REGION}:${ACCOUNT}:${resource}`;
 }
 
-export const HANDLERS = ["api", "resolver", "run-step", "job-events", "reconciler"];
+export const HANDLERS = ["api", "resolver", "run-step", "job-events", "reports", "reconciler"];
 
 export function nagFindings(scope) {
   const { violations } = new AwsSolutionsChecks(scope.node.root).validateScope(scope);

@@ -16,8 +16,8 @@ export interface Writer {
   job: string;
 }
 
-/** CloudWatch's deliveries name only the stream. A host knows whose log it follows, and stores none of these. */
-export const writers = new Table<Writer>();
+/** CloudWatch's deliveries name only the stream. null is for a rank other than 0. A host stores none of these. */
+export const writers = new Table<Writer | null>();
 
 /** Lambda gives up on an event long before this. */
 const KEPT_AFTER_TIMEOUT = 7 * DAY;
@@ -30,21 +30,26 @@ const LAST_STRETCH = 2 * MINUTE;
  * job that has ended, so that its results are in before anybody learns of its end.
  */
 export async function followLogs(context: Context, runs: Run[], news: Iterable<JobReport | undefined>): Promise<void> {
-  const reporting = [...news].flatMap((each) => (each?.logStream && !each.node ? [each] : []));
-  const byName = new Map(reporting.reverse().map((each) => [each.name, each]));
+  const byJob = new Map<string, JobReport[]>();
+  for (const each of news) if (each?.logStream) byJob.set(each.name, [...(byJob.get(each.name) ?? []), each]);
+  if (byJob.size === 0) return;
   const follow = async (run: Run): Promise<void> => {
     const attempt = openAttempt(run);
     for (const [position, job] of attempt?.jobs.entries() ?? []) {
-      const { id, logStream: stream, ending, endedAt = context.clock.now() } = byName.get(job.name) ?? {};
-      const [copy] = job.copies;
-      if (!attempt || !stream || job.rank > 0 || (copy && (copy.id !== id || copy.outcome))) continue;
-      if (!context.settings.hostProcesses && streamOf(job, 0) === undefined) {
-        const expiresAt = context.clock.now() + specOf(run).timeout * SECOND + KEPT_AFTER_TIMEOUT;
-        await writers.put(context, streamKey(stream), { run: run.id, job: job.name }, expiresAt);
+      const reports = byJob.get(job.name) ?? [];
+      // A twin's log is not the job's.
+      const { id: ownId, outcome } = job.copies[0] ?? { id: reports[0]?.id };
+      for (const { id, node = 0, logStream: stream = "", ending, endedAt = context.clock.now() } of reports) {
+        if (!attempt || id !== ownId || outcome) continue;
+        const isHeard = node === 0 && job.rank === 0;
+        if (!context.settings.hostProcesses && streamOf(job, node) === undefined) {
+          const expiresAt = context.clock.now() + specOf(run).timeout * SECOND + KEPT_AFTER_TIMEOUT;
+          await writers.put(context, streamKey(stream), isHeard ? { run: run.id, job: job.name } : null, expiresAt);
+        }
+        if (!ending || !isHeard) continue;
+        const log = { run: run.id, stream, attempt: attempt.number, position };
+        if (!(await readReports(context, log))) await readReports(context, log, endedAt - LAST_STRETCH);
       }
-      if (!ending) continue;
-      const log = { run: run.id, stream, attempt: attempt.number, position };
-      if (!(await readReports(context, log))) await readReports(context, log, endedAt - LAST_STRETCH);
     }
   };
   await pMap(runs, follow, { concurrency: 4 });

@@ -70,7 +70,7 @@ function contentOf(text: string): Content {
   if (!isMap(fields)) return malformed(`${quote(text.trim())} is not a JSON object`);
   const { step = null, ...named } = fields;
   if (step !== null && !(typeof step === "number" && step >= 0 && step <= Number.MAX_SAFE_INTEGER)) {
-    return malformed(`its step, ${quote(step)}, is not a number from 0`);
+    return malformed(`its step${typeof step === "object" ? "" : `, ${quote(step)},`} is not a number from 0`);
   }
   const content: Content = { step: step ?? undefined, values: [], notices: [] };
   for (const [name, value] of Object.entries(named)) {
