@@ -1,7 +1,12 @@
 import type { hostedRoutes } from "../../shared/contract/api/hosted-routes.ts";
 import { greet, pullHosted } from "../../shared/usecases/hosting/answer.ts";
 import { reserveHosted } from "../../shared/usecases/hosting/reserve.ts";
-import { listHostedOutputs, readHostedLog, readHostedOutput } from "../../shared/usecases/hosting/results.ts";
+import {
+  listHostedOutputs,
+  readHostedLog,
+  readHostedOutput,
+  readHostedReports,
+} from "../../shared/usecases/hosting/results.ts";
 import { startHosted, stopHosted } from "../../shared/usecases/hosting/steer.ts";
 import type { Operations } from "./operation.ts";
 
@@ -12,6 +17,7 @@ export const hostedOperations: Operations<typeof hostedRoutes> = {
   stopHosted: (context, { principal, params, body }) => stopHosted(context, principal, params.key, body.reason),
   pullHosted: async (context, { principal, body }) => ({ jobs: await pullHosted(context, principal, body.keys) }),
   readHostedLog: (context, { principal, params, query }) => readHostedLog(context, principal, params.key, query),
+  readHostedReports: (context, { principal, params }) => readHostedReports(context, principal, params.key),
   listHostedOutputs: (context, { principal, params, query }) =>
     listHostedOutputs(context, principal, params.key, query),
   readHostedOutput: (context, { principal, params, query }) => readHostedOutput(context, principal, params.key, query),

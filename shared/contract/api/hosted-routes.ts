@@ -43,6 +43,7 @@ const hostedView = z.object({
     })
     .optional(),
   usage: z.array(stint).max(bounds.stintsPerHostedRun).describe("Of all its attempts so far, at the host's rates."),
+  reported: z.string().max(32).optional().describe("Of a whole run: it changes whenever its results do."),
 });
 
 const reservationSchema = z.object({
@@ -144,6 +145,18 @@ export const hostedRoutes = {
       earlier: token.optional(),
       more: z.boolean(),
       complete: z.boolean().optional().describe("False while lines of its last attempt may still come."),
+    }),
+  },
+  readHostedReports: {
+    method: "GET",
+    path: "/v1/hosted/{key}/reports",
+    summary: "Give the results and series of a whole hosted run, as the lines that would report them",
+    permission: "peer",
+    params,
+    response: z.object({
+      version: z.int().min(0).max(1e11).describe("A later answer has no lower one."),
+      lines: z.array(z.string().max(bounds.reportBytes)).max(bounds.resultNames * bounds.seriesPoints),
+      isThinned: z.boolean(),
     }),
   },
   listHostedOutputs: {

@@ -7,6 +7,7 @@ import type { Context } from "../context.ts";
 import { PARALLEL_WRITES } from "../paging.ts";
 import { Asker } from "./asker.ts";
 import { mustGiveWay } from "./give-way.ts";
+import { withReportsFetched } from "./reports.ts";
 
 /**
  * Tells these runs' peers what they have to know, and asks how things stand. Every request can be repeated, so this is
@@ -31,20 +32,20 @@ export async function pullPeers(context: Context, runs: Run[]): Promise<Map<stri
   const serve = async (run: Run): Promise<void> => {
     const jobs = pendingJobs(run);
     const answers = new Map<string, Answer>();
-    for (const { name } of jobs) {
-      const answer = observed.get(name);
-      if (answer) answers.set(name, answer);
-    }
+    const hear = async (job: RemoteJob, answer: Answer | undefined): Promise<void> => {
+      if (answer) answers.set(job.name, await withReportsFetched(context, asker, run, job, answer));
+    };
     const isWatched = jobs.every((job) => onlyNeedsWatching(run, job));
     const pull: Pull = { at: isWatched ? at : context.clock.now(), answers, dropped: [] };
     pulls.set(run.id, pull);
+    for (const job of jobs) await hear(job, observed.get(job.name));
     for (const { name, peer } of run.dropped ?? []) {
       // One try will do, since its lease runs out anyway.
       pull.dropped.push(name);
       await (await asker.at(peer)).stop(name, "its initiator no longer needs it");
     }
     for (const job of jobs.filter((each) => each.sent > 0 && !onlyNeedsWatching(run, each)))
-      answers.set(job.name, await remind(asker, run, job));
+      await hear(job, await remind(asker, run, job));
     await reserveInOrder(asker, run, answers, await mustGiveWay(context, run));
   };
   await pMap(concerned, (run) => serve(run).catch(failed), { concurrency: PARALLEL_WRITES });

@@ -69,7 +69,7 @@ async function readReports(context: Context, { run, stream, attempt, position }:
     const page = await context.executor.readReports(stream, { from, token }).catch((error: unknown) => {
       context.log.warn(`run ${run}: could not read its log for reports: ${messageOf(error)}`, { runId: run });
     });
-    await recordReports(context, run, reportsIn(page?.lines ?? [], attempt, position), true);
+    await recordReports(context, run, reportsIn(page?.lines ?? [], attempt, position), { hasEnded: true });
     token = page?.token;
     if (token === undefined) return true;
   }

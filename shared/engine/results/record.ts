@@ -14,11 +14,22 @@ import { updateSets } from "../sets/expand.ts";
 import { judgeTrial } from "./prune.ts";
 import { extendSeries } from "./series.ts";
 
+interface Origin {
+  /** Such a job still counts at the rungs, and is not stopped. */
+  hasEnded?: boolean;
+  /** A peer has left steps out already. */
+  isThinned?: boolean;
+}
+
 /**
  * Takes in one job's reports, which are in the order of its log. Every write can be repeated, and the run's comes last.
- * A job that `hasEnded` still counts at the rungs, and is not stopped.
  */
-export async function recordReports(context: Context, id: string, all: Report[], hasEnded = false): Promise<void> {
+export async function recordReports(
+  context: Context,
+  id: string,
+  all: Report[],
+  { hasEnded, isThinned }: Origin = {},
+): Promise<void> {
   const stored = all.length > 0 ? await readRun(context, id) : undefined;
   if (!stored || stored.value.removing) return;
   const run = stored.value;
@@ -33,6 +44,7 @@ export async function recordReports(context: Context, id: string, all: Report[],
     context,
     run,
     [...points].filter(([name]) => kept.has(name)),
+    isThinned,
   );
   const judgement = await judgeTrial(context, run, points);
 

@@ -8,12 +8,21 @@ import { PARALLEL_WRITES } from "../paging.ts";
 
 const table = new Table<Series>();
 
-export async function extendSeries(ports: TablePorts, run: Run, added: [string, PlacedPoint[]][]): Promise<void> {
+export async function extendSeries(
+  ports: TablePorts,
+  run: Run,
+  added: [string, PlacedPoint[]][],
+  isThinned = false,
+): Promise<void> {
   const since = firstCountedAttempt(run);
   const extend = ([name, points]: [string, PlacedPoint[]]): Promise<unknown> =>
     table.update(ports, seriesKey(run.id, name), (stored) => {
       if (stored && stored.since > since) return undefined;
-      const extended = withPoints(stored?.since === since ? stored : { since, upTo: "", points: [] }, points);
+      const extended = withPoints(
+        stored?.since === since ? stored : { since, upTo: "", points: [] },
+        points,
+        isThinned,
+      );
       return JSON.stringify(extended) === JSON.stringify(stored) ? undefined : extended;
     });
   await pMap(added, extend, { concurrency: PARALLEL_WRITES });

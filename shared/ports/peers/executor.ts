@@ -1,4 +1,5 @@
-import type { HostedReservation, HostedView } from "../../contract/api/hosted-routes.ts";
+import type { HostedReservation, HostedView, hostedRoutes } from "../../contract/api/hosted-routes.ts";
+import type { RouteResponse } from "../../contract/api/route.ts";
 import { archiveKey } from "../../contract/archive.ts";
 import { bounds } from "../../contract/bounds.ts";
 import { isNamed, messageOf, quote, Refusal } from "../../contract/errors.ts";
@@ -106,6 +107,12 @@ export class PeerExecutor {
     const page = await this.read((peer) => callPeer(this.ports, peer, "readHostedLog", { params: { key }, query }));
     const { text, times, token, earlier, more, complete } = page;
     return { text, times: times.map((time) => time ?? undefined), token, earlier, more, isComplete: complete };
+  }
+
+  /** It throws `PeerTrouble`. */
+  async readReports(key: string): Promise<RouteResponse<typeof hostedRoutes.readHostedReports>> {
+    if (!this.peer) throw new PeerTrouble("it has been removed as a peer", "revoked");
+    return callPeer(this.ports, this.peer, "readHostedReports", { params: { key } });
   }
 
   /** Makes a request for a user, who is told why if it fails. */

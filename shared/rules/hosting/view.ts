@@ -2,6 +2,7 @@ import type { HostedView } from "../../contract/api/hosted-routes.ts";
 import { bounds } from "../../contract/bounds.ts";
 import { isEnded } from "../../contract/schema/status.ts";
 import { HOUR } from "../../contract/units.ts";
+import { hashOf } from "../hash.ts";
 import type { Outcome, Stint } from "../jobs/job.ts";
 import { amountOf, chargeOf } from "../money/charge.ts";
 import type { PriceList } from "../money/rates.ts";
@@ -40,6 +41,7 @@ export function reportOf(run: Run, attempts: Attempt[], prices: PriceList, now: 
     endpoint: run.hosted?.party?.endpoint,
     startedAt: attempts.map(startOf).find((start) => start !== undefined),
     usage: fewEnough(attempts.flatMap((attempt) => chargeOf(run, attempt, now, prices)?.stints ?? [])),
+    reported: run.reported && !run.hosted?.party ? hashOf(run.reported, 12) : undefined,
   };
   if (phase !== "ended") return report;
   // A run that ends while it waits for a retry has not ended with its last attempt.

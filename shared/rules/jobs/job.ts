@@ -58,6 +58,8 @@ export interface Remote {
   endpoint?: Endpoint;
   silent?: { since: number; reason: string };
   usage?: Stint[];
+  /** Stands for the results that have been fetched. */
+  reported?: string;
   /** The name of the last job of its run and party that was started there. */
   continues?: string;
 }

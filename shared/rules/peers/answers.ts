@@ -133,6 +133,7 @@ function hearOfStarted(attempt: Attempt, job: RemoteJob, answer: Answer, at: num
   // It may have run, so it is not tried again.
   if (phase === "unknown") return void failAs(`peer ${remote.peer} no longer knows it`);
 
+  remote.reported = answer.view.reported;
   // The host read its clock before the answer was heard, so a delay can make an instant late here, but never early.
   const { heardAt } = answer;
   const skew = Math.abs(heardAt - now) < LEAST_SKEW ? 0 : heardAt - now;

@@ -13,7 +13,8 @@ export function reservationOf(run: Run, job: RemoteJob, from: string, env: Envir
   if (job.party === undefined) {
     // These have had their effect here, or mean nothing there.
     const { at, caller, slots, priority, limits, delay, maxWait, notify, logDir, seedBase, ...travels } = spec;
-    const { count, sweep, seed: isSeeded, maxConcurrent, hold, after, task, ...one } = travels;
+    const { count, sweep, seed: isSeeded, maxConcurrent, hold, after, task, ...unswept } = travels;
+    const { prune, pruneAfter, pruneFactor, ...one } = unswept;
     return {
       ...asking,
       whole: {

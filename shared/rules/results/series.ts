@@ -36,8 +36,8 @@ export function pointsByName(reports: Report[]): Map<string, PlacedPoint[]> {
 }
 
 /** `added` is in the order of the log. A resumed attempt's points replace those that it goes over again. */
-export function withPoints(series: Series, added: PlacedPoint[]): Series {
-  let { stride, upTo } = series;
+export function withPoints(series: Series, added: PlacedPoint[], isThinned = false): Series {
+  let { stride = isThinned ? FINEST_STRIDE : undefined, upTo } = series;
   const stretchOf = ([step]: Point): number => (stride === undefined ? step : Math.floor(step / stride));
   let kept = new Map<number, Point>();
   const keep = (point: Point, isNew = false): void => {

@@ -5,8 +5,12 @@ import { bounds } from "../../contract/bounds.ts";
 import { Refusal } from "../../contract/errors.ts";
 import type { Context } from "../../engine/context.ts";
 import { findHosted } from "../../engine/hosting/record.ts";
+import { readSeries } from "../../engine/results/series.ts";
 import { askOutputs } from "../../ports/outputs.ts";
 import type { Principal } from "../../rules/people/principal.ts";
+import { goalOf } from "../../rules/results/goal.ts";
+import { replayOf } from "../../rules/results/replay.ts";
+import { seriesNamesOf } from "../../rules/results/reported.ts";
 import { nextAttemptNumber } from "../../rules/runs/attempt.ts";
 import { outputPath } from "../../rules/spec/folders.ts";
 import { readLogs } from "../query/logs.ts";
@@ -52,6 +56,24 @@ export async function readHostedLog(
     more: page.more || movesOn,
     complete: page.complete,
   };
+}
+
+/** What a party reports is its host's own affair. */
+export async function readHostedReports(
+  context: Context,
+  principal: Principal,
+  key: string,
+): Promise<RouteResponse<Routes["readHostedReports"]>> {
+  const { run } = await readable(context, principal, key);
+  if (!run?.reported || run.hosted?.party) throw new Refusal("the host has no reports of this job", "not-found");
+  const goalName = run.given.goal && goalOf(run.given.goal).name;
+  const goalFirst = seriesNamesOf(run.reported).sort((a, b) => Number(b === goalName) - Number(a === goalName));
+  const series = await readSeries(
+    context,
+    goalFirst.map((name) => ({ run, name })),
+  );
+  const isThinned = series.some((each) => each.series.stride !== undefined);
+  return { version: run.version, lines: replayOf(run.reported, series), isThinned };
 }
 
 async function folderOf(context: Context, principal: Principal, key: string, beforeAttempt?: number): Promise<string> {

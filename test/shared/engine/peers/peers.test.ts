@@ -7,6 +7,7 @@ import { OWN_ID } from "../../../../shared/ports/keys.ts";
 import { Table } from "../../../../shared/ports/table.ts";
 import { foreground } from "../../../../shared/usecases/wiring.ts";
 import { useLocal } from "../../../support/local.ts";
+import { report } from "../../../support/reports.ts";
 import { holding, logsOf, setGroup, slotsFree } from "../../../support/runs.ts";
 
 /** A scheduler with a chosen place in the order, whose link can be cut and whose clock can be set forward. */
@@ -276,4 +277,35 @@ it("strikes off a hosted run that a crash left listed and never stored", async (
   host.link.skew = 2 * 3_600_000;
   await host.local.reconcile();
   expect(await newestHosted(ports, "them")).toBe(0);
+});
+
+describe("what a job at a peer reports", () => {
+  it("comes home from a whole run, and can have it pruned there", async () => {
+    const [home, host] = await Promise.all([site("1"), site("2")]);
+    await connect(home, "cloud", host);
+    await connect(host, "initiator", home, { role: "peer" });
+    const shell = `echo "@slotwise {\\"step\\": 1, \\"acc\\": $SLOTWISE_PARAM_ACC}"
+      [ $SLOTWISE_INDEX = 0 ] || sleep 600; ${report({ step: 2, acc: 0.95, loss: "NaN", model: "b.pt" })}`;
+    const search = { sweep: { acc: ["0.9", "0.1"] }, goal: "max:acc", prune: true, maxConcurrent: 1 };
+    const id = await home.submit({ at: "cloud", shell, ...search });
+    expect(await home.ended(id)).toMatchObject({
+      status: "succeeded",
+      pruned: 1,
+      best: { id: `${id}.0`, value: 0.95 },
+    });
+    expect(await home.run(`${id}.0`)).toMatchObject({ step: 2, results: { acc: 0.95, loss: "NaN", model: "b.pt" } });
+    const [series] = await home.client.runs.series(`${id}.0`, { name: "acc" });
+    expect(series?.points).toEqual([
+      [1, 0.9],
+      [2, 0.95],
+    ]);
+    await slotsFree(host);
+  });
+
+  it("stays at the host of a party", async () => {
+    const { home, host } = await partners({ shell: report({ patients: 12 }) }, undefined, { mayRead: true });
+    const id = await home.submit({ parties: { host: REMOTE } });
+    const { results, attempts } = await home.ended(id);
+    expect([results, (await host.run(attempts[0].jobs[0].remoteId)).results]).toEqual([{}, { patients: 12 }]);
+  });
 });
