@@ -95,12 +95,23 @@ export const SPEC_FLAGS: Record<string, SpecFlag[]> = {
   "Sweeps:": [
     flag("--count <n>", "count", "Make this many runs, with {{index}} from 0"),
     flag("--sweep <name=v1,v2>", "sweep", "A run for each value of {{param.NAME}} (repeatable)", sweep),
+    flag(
+      "--sample <name=dist>",
+      "sample",
+      "Draw {{param.NAME}} from log(a,b), uniform(a,b), int(a,b) or choice(x,y) (repeatable)",
+      (text, flag) => entry(splitPair(flag, text, "NAME=DISTRIBUTION, such as 'lr=log(1e-5,1e-1)'")),
+    ),
     flag("--param <name=value>", "params", "A value for {{param.NAME}} (repeatable)", (text, flag) =>
       entry(splitPair(flag, text)),
     ),
     flag("--seed", "seed", "Give each run its own {{seed}}"),
-    flag("--seed-base <n>", "seedBase", "The first seed (default: random)"),
+    flag("--seed-base <n>", "seedBase", "The first seed, which also fixes the draws (default: random)"),
     flag("--max-concurrent <n>", "maxConcurrent", "Run at most this many of them at once"),
+    flag("--goal <max|min:name>", "goal", "The result that ranks the runs, such as max:acc"),
+    flag("--prune", "prune", "Stop the runs that fall behind on the goal"),
+    flag("--prune-after <step>", "pruneAfter", "The step at which runs are first compared (default: 1)"),
+    flag("--prune-factor <n>", "pruneFactor", "One run in this many passes each comparison (default: 3)"),
+    flag("--min-succeeded <n|n%>", "minSucceeded", "The sweep succeeds if this many runs do (default: all)"),
   ],
   "Failures and results:": [
     flag("--timeout <duration>", "timeout", "Running time per attempt (default: 7d)"),

@@ -115,6 +115,8 @@ export const setView = z.object({
     .nullable()
     .describe("The run that is best at the goal so far, of those that have succeeded or still may."),
   pruned: z.number().describe("How many of the `skipped` were pruned."),
+  minSucceeded: z.number().nullable().describe("How many of a sweep's runs have to succeed, if not all."),
+  seedBase: z.number().nullable().describe("The first seed of a sweep that has seeds or draws."),
 });
 
 export const entryView = z.discriminatedUnion("kind", [runView, setView]);

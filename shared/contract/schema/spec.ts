@@ -20,15 +20,10 @@ import {
   variableKey,
 } from "./fields.ts";
 import { goalFields } from "./goal.ts";
+import { paramKey, paramsSchema, searchFields } from "./search.ts";
 
 // In a parsed spec, durations are seconds and sizes are MiB. Every field is optional, because a spec is layered:
 // group, task, schedule, resolver, command line.
-
-const paramKey = z
-  .string()
-  .regex(/^[A-Za-z_][\w./-]{0,127}$/, "expected a parameter name of letters, digits, '_', '-', '.' and '/'");
-
-const paramsSchema = z.record(paramKey, text);
 
 /** `lr: 1e-3,1e-4` could be one value or two, and guessing wrong would waste a sweep. */
 const sweepValues = z.preprocess(
@@ -107,6 +102,7 @@ const runFields = {
   hold: toggle,
   count: integer(1, bounds.runsPerSubmission),
   sweep: z.record(paramKey, sweepValues),
+  ...searchFields,
   ...goalFields,
   seed: toggle,
   seedBase: integer(0, 2 ** 32 - 1),

@@ -2,6 +2,7 @@ import { bounds } from "../../contract/bounds.ts";
 import { quote, Refusal, suggestion } from "../../contract/errors.ts";
 import type { RunEdit } from "../../contract/schema/change.ts";
 import { goalFields } from "../../contract/schema/goal.ts";
+import { searchFields } from "../../contract/schema/search.ts";
 import { type Spec, specSchema } from "../../contract/schema/spec.ts";
 import { isEnded } from "../../contract/schema/status.ts";
 import { formatDuration, SECOND } from "../../contract/units.ts";
@@ -35,6 +36,7 @@ const FIXED_FIELDS = [
   "seed",
   "seedBase",
   "maxConcurrent",
+  ...Object.keys(searchFields),
   ...Object.keys(goalFields),
 ];
 

@@ -1,5 +1,5 @@
 import { bounds } from "../../contract/bounds.ts";
-import { quote, Refusal } from "../../contract/errors.ts";
+import { Refusal } from "../../contract/errors.ts";
 import type { GroupDefaults } from "../../contract/schema/group.ts";
 import type { Spec } from "../../contract/schema/spec.ts";
 import { checkUploads } from "../../ports/archives.ts";
@@ -14,7 +14,8 @@ import { habitWarnings } from "../../rules/spec/habits.ts";
 import { mergeSpecs } from "../../rules/spec/merge.ts";
 import { checkCopies } from "../../rules/spec/size.ts";
 import { orderSteps, stepSpec } from "../../rules/spec/steps.ts";
-import { isSeeded, isSweep, largestMember, sweepSize } from "../../rules/spec/sweep.ts";
+import { isSweep, largestMember, sweepSize } from "../../rules/spec/sweep.ts";
+import { checkSweep, sweepWarnings } from "../../rules/spec/sweep-check.ts";
 import type { Context } from "../context.ts";
 import { readAdmissionContexts, type Upcoming } from "../groups/admission-context.ts";
 import { actAs, allotmentOf } from "../people/users.ts";
@@ -85,6 +86,7 @@ export async function admit(
   for (const each of parts) {
     const { after, ...largest } = isSweep(each.spec) ? largestMember(each.spec) : each.spec;
     within(each.part, () => {
+      checkSweep(each.spec);
       checkPruning(each.spec, isSweep(each.spec));
       checkBytes("one run's spec", largest, bounds.runSpecBytes);
       const admission = admissionOf(largest);
@@ -101,7 +103,7 @@ export async function admit(
   }
   await checkAfter(context, spec.after ?? []);
   await checkUploads(context, [spec, ...Object.values(spec.steps ?? {})]);
-  const warnings = [...new Set(parts.flatMap((each) => seedWarning(each.spec))), ...habitWarnings(spec)];
+  const warnings = [...new Set(parts.flatMap((each) => sweepWarnings(each.spec))), ...habitWarnings(spec)];
   return { spec, taskId: task?.id, steps, defaults: Object.fromEntries(defaults), runs, warnings };
 }
 
@@ -123,13 +125,4 @@ async function checkAfter(context: Context, parents: string[]): Promise<void> {
   } catch (error) {
     throw error instanceof Refusal ? new Refusal(`after: ${error.message}`) : error;
   }
-}
-
-function seedWarning(spec: Spec): string[] {
-  const { count = 1, command = [], env = {}, name } = spec;
-  const usesIndex = JSON.stringify([command, env, spec.shell]).match(/\{\{index\}\}|SLOTWISE_INDEX/);
-  if (count < 2 || isSeeded(spec) || usesIndex) return [];
-  return [
-    `${count} runs${name ? ` of ${quote(name)}` : ""} get the same arguments and no seed; \`--seed\` gives each its own`,
-  ];
 }

@@ -20,6 +20,7 @@ import { review } from "../runs/review.ts";
 import { isRun, isSet, readEntries, readEntry } from "../runs/store.ts";
 import { dispatch } from "../scheduling/dispatch.ts";
 import { dequeue, poolsAskedBy } from "../scheduling/queue.ts";
+import { wasCutShort } from "./cut-short.ts";
 import { liftPastFailure } from "./fail-fast.ts";
 import { readPlan } from "./plans.ts";
 import { isTalliedAlike, readStatuses, recordStatuses } from "./tally.ts";
@@ -119,9 +120,11 @@ async function syncSet(context: Context, id: string, revived: Entry[] = []): Pro
       return;
     }
     const counts = countStatuses(await readStatuses(context, set));
-    const status = overallStatus(set, counts);
+    const cutShort = await wasCutShort(context, set, counts);
+    const status = overallStatus({ ...set, cutShort }, counts);
     if (status === set.status) return;
     reopen(set);
+    set.cutShort = cutShort;
     if (isEnded(status)) Object.assign(set, { status, reason: endReason(set, counts), endedAt: now });
   });
   if (!synced || !(wasWritten(synced) || synced.after.invalidating)) return;

@@ -2,7 +2,7 @@ import type { HostedReservation } from "../../contract/api/hosted-routes.ts";
 import { quote, Refusal, unknownName } from "../../contract/errors.ts";
 import type { Spec } from "../../contract/schema/spec.ts";
 import type { Principal } from "../people/principal.ts";
-import { isSweep } from "../spec/sweep.ts";
+import { sweepField } from "../spec/sweep.ts";
 
 // What a host takes from an initiator.
 
@@ -17,8 +17,7 @@ export function requireApproved(principal: Principal, task: string): void {
 
 /** The field that keeps a spec from being one job that runs here, once. A parent's rerun would reach it by `after`. */
 export function obstacleToHosting(spec: Spec): string | undefined {
-  if (isSweep(spec)) return spec.count === undefined ? "sweep" : "count";
-  return (["steps", "parties", "at", "after"] as const).find((field) => spec[field] !== undefined);
+  return sweepField(spec) ?? (["steps", "parties", "at", "after"] as const).find((field) => spec[field] !== undefined);
 }
 
 export function checkWhole(spec: Spec): void {

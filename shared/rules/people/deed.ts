@@ -9,7 +9,7 @@ export type Deed = Pick<AuditEntry, "action" | "target" | "detail">;
 const MOST_DETAIL_CHARACTERS = 400;
 
 /** Users choose what is in these, so only the keys are kept. */
-const FREE_FORM = ["env", "slotEnv", "secrets", "params", "sweep", "metadata", "detail"];
+const FREE_FORM = ["env", "slotEnv", "secrets", "params", "sweep", "sample", "trials", "metadata", "detail"];
 
 /** The text fields whose values are kept. Any other may hold a secret, and so may one that is added later. */
 const PLAIN_TEXT = [

@@ -9,7 +9,7 @@ import { setLimitName } from "../scheduling/ledger.ts";
 import { type QueueEntry, queueEntryOf } from "../scheduling/queue-entry.ts";
 import { nameOf, plainNameOf } from "../spec/effective.ts";
 import { stepSpec } from "../spec/steps.ts";
-import { isSeeded, isSweep, sweepMember, sweepSize } from "../spec/sweep.ts";
+import { isSampled, isSeeded, isSweep, runsNeeded, sweepMember, sweepSize } from "../spec/sweep.ts";
 import type { RunSet } from "./set.ts";
 
 /** A checked submission. It never changes, and every entry of the submission follows from it alone. */
@@ -50,7 +50,7 @@ export function plannedEntry(plan: Plan, path: number[]): Entry {
       const after = spec.after?.length ? spec.after.map((parent) => `${plan.id}.${parent}`) : place.after;
       place = { ...within, id: `${plan.id}.${step}`, after };
     } else {
-      spec = sweepMember(spec, position);
+      spec = sweepMember(spec, position, plan.seedBase);
       place = { ...within, id: `${place.id}.${position}`, after: place.after, index: position };
     }
   }
@@ -110,6 +110,8 @@ function newSet(plan: Plan, spec: Spec, place: Place): RunSet {
     failFast: steps !== undefined && (spec.failFast ?? true),
     maxConcurrent: spec.maxConcurrent,
     goal: spec.goal,
+    minSucceeded: runsNeeded(spec),
+    seedBase: !steps && (isSeeded(spec) || isSampled(spec)) ? (spec.seedBase ?? plan.seedBase) : undefined,
     total: steps?.length ?? sweepSize(spec),
     initial: steps ? "waiting" : firstStatus(spec, place),
     sweepSteps: steps?.filter((each) => isSweep(each.spec)).map(({ step }) => step) ?? [],

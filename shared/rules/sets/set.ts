@@ -17,6 +17,12 @@ export interface RunSet extends EntryBase {
   failFast: boolean;
   maxConcurrent?: number;
   goal?: string;
+  /** As a number of runs. */
+  minSucceeded?: number;
+  /** Its pipeline ended some of its runs, so `minSucceeded` does not apply. */
+  cutShort?: boolean;
+  /** Of a sweep whose runs have seeds or draws. */
+  seedBase?: number;
   total: number;
   /** The status of a member that the tally has not heard of. */
   initial: Status;

@@ -27,15 +27,36 @@ const MOST_TELLING_FIRST = [
   "succeeded",
 ] as const;
 
+/** Whether all of a sweep's runs have ended, and enough of them well. Runs that were only skipped leave no result. */
+export function hasEnough({ minSucceeded, total }: RunSet, counts: Counts): boolean {
+  const { succeeded = 0, skipped = 0, failed = 0, cancelled = 0, "timed-out": timedOut = 0 } = counts;
+  const allHadTheirTurn = succeeded + skipped + failed + cancelled + timedOut === total;
+  return minSucceeded !== undefined && allHadTheirTurn && succeeded > 0 && succeeded + skipped >= minSucceeded;
+}
+
+function isCancelledWhole(set: RunSet, counts: Counts): boolean {
+  return set.cancelledBy !== undefined && Boolean(counts.cancelled);
+}
+
 /** The status that stands for a whole set. It is live while any member is. */
 export function overallStatus(set: RunSet, counts: Counts): Status {
   const status = MOST_TELLING_FIRST.find((each) => counts[each]) ?? "skipped";
-  return isEnded(status) && set.cancelledBy !== undefined && counts.cancelled ? "cancelled" : status;
+  if (isEnded(status) && isCancelledWhole(set, counts)) return "cancelled";
+  return hasEnough(set, counts) && !set.cutShort ? "succeeded" : status;
 }
 
 export function endReason(set: RunSet, counts: Counts): string | undefined {
   const bad = END_STATUSES.filter((status) => !isSuccess(status) && counts[status]);
   if (bad.length === 0) return undefined;
   const parts = bad.map((status) => `${counts[status]} ${status}`).join(", ");
-  return `${parts} of ${set.total} ${set.kind === "sweep" ? "runs" : "steps"}`;
+  return `${parts} of ${set.total} ${set.kind === "sweep" ? "runs" : "steps"}${needText(set, counts)}`;
+}
+
+function needText(set: RunSet, counts: Counts): string {
+  const { minSucceeded, cutShort } = set;
+  if (minSucceeded === undefined || cutShort || isCancelledWhole(set, counts) || counts["upstream-failed"]) return "";
+  const { succeeded = 0, skipped = 0 } = counts;
+  if (succeeded === 0) return `; ${minSucceeded} had to succeed, and none did`;
+  const did = `${succeeded + skipped} did${skipped > 0 ? `, counting ${skipped} pruned or skipped` : ""}`;
+  return `; ${minSucceeded} had to succeed, and ${hasEnough(set, counts) ? "" : "only "}${did}`;
 }

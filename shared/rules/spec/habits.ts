@@ -19,7 +19,8 @@ type IsParam = (name: string) => boolean;
 
 function* warningsOf(spec: Spec, above: IsParam): Generator<string | undefined> {
   const { command = [], shell = "", setup = "", env = {}, params = {}, sweep = {}, steps = {}, parties = {} } = spec;
-  const isParam: IsParam = (name) => Object.hasOwn(params, name) || Object.hasOwn(sweep, name) || above(name);
+  const names = new Set([params, sweep, spec.sample ?? {}, ...(spec.trials ?? [])].flatMap((map) => Object.keys(map)));
+  const isParam: IsParam = (name) => names.has(name) || above(name);
   for (const [name, values] of Object.entries(sweep)) yield sweepWarning(name, values);
   for (const text of [...command, ...Object.values(env)]) {
     for (const [typed, meant] of nearMisses(text ?? "", isParam)) yield `${typed} is not filled; write {{${meant}}}`;

@@ -2,7 +2,7 @@ import type { Spec } from "../../contract/schema/spec.ts";
 
 type Fields = Record<string, unknown>;
 
-const MAPS = new Set(["env", "secrets", "limits", "params", "sweep"]);
+const MAPS = new Set(["env", "secrets", "limits", "params", "sweep", "sample"]);
 const NESTED_SPECS = new Set(["steps", "parties"]);
 
 /** Lays each spec over the ones before it. Maps are merged by key; lists and single values are replaced. */
@@ -17,7 +17,7 @@ function layOver(under: Fields, over: Fields): Fields {
   if (over.shell !== undefined) delete merged.command;
   if (over.env && merged.secrets) merged.secrets = without(merged.secrets, over.env);
   if (over.secrets && merged.env) merged.env = without(merged.env, over.secrets);
-  if (over.params && merged.sweep) merged.sweep = without(merged.sweep, over.params);
+  yieldParams(merged, over);
 
   for (const [field, value] of Object.entries(over)) {
     if (value === undefined) continue;
@@ -29,6 +29,22 @@ function layOver(under: Fields, over: Fields): Fields {
     else merged[field] = value;
   }
   return merged;
+}
+
+/** A parameter follows the last layer that names it. `params` lie under `sweep` and `trials` as they are. */
+function yieldParams(under: Fields, over: Spec): void {
+  const { sweep, sample, trials, params } = under as Spec;
+  if (params && over.sample) under.params = without(params, over.sample);
+  if (!sweep && !sample && !trials) return;
+  const tried = Object.fromEntries((over.trials ?? []).flatMap((trial) => Object.entries(trial)));
+  if (sweep) under.sweep = without(sweep, { ...over.params, ...over.sample, ...tried });
+  if (sample) under.sample = without(sample, { ...over.params, ...over.sweep, ...tried });
+  const named = { ...over.params, ...over.sweep, ...over.sample };
+  if (!trials?.some((trial) => Object.keys(trial).some((name) => Object.hasOwn(named, name)))) return;
+  // Trials that differed only in those names are now one.
+  const left = new Map(trials.map((trial) => without(trial, named)).map((trial) => [JSON.stringify(trial), trial]));
+  if (left.size === 1 && left.has("{}")) delete under.trials;
+  else under.trials = [...left.values()];
 }
 
 function without(map: unknown, names: unknown): Fields {

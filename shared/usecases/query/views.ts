@@ -157,6 +157,8 @@ export async function setView(context: Context, set: RunSet): Promise<SetView> {
     goal: set.goal ?? null,
     best: best ? { id: `${set.id}.${best.position}`, value: best.value } : null,
     pruned,
+    minSucceeded: set.minSucceeded ?? null,
+    seedBase: set.seedBase ?? null,
   };
 }
 
