@@ -15,6 +15,9 @@ export const bounds = {
   parents: 2_000,
   /** Runs times their parents, in one submission. */
   dependencies: 100_000,
+  conditionCharacters: 1_000,
+  /** Different `{{steps.…}}` values. Each attempt keeps them. */
+  inputsPerStep: 100,
   /** Also what `parallel: 0` stands for. */
   holders: 1_000,
   workers: 64,

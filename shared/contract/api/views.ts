@@ -94,6 +94,10 @@ export const runView = z.object({
   spec: specSchema,
   edited: z.array(z.string()).describe("The fields of `spec` that have been edited since its latest attempt."),
   attempts: z.array(attemptView),
+  inputs: z
+    .record(z.string(), z.string())
+    .describe("What fills its `{{steps.…}}`, by names such as `steps.train.best.id`. Empty until it is decided."),
+  bypassed: z.boolean().describe("It is `skipped` with no job, for a false `when` of its own or of a step before it."),
   results: resultsView,
   step: z.number().nullable().describe("The step that it reported last."),
   pruned: z.boolean().describe("It was stopped for falling behind in its sweep, and is `skipped`."),

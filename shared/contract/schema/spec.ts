@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { ARCHIVE_NAME } from "../archive.ts";
 import { bounds } from "../bounds.ts";
+import { conditionFields } from "./condition.ts";
 import {
   duration,
   environment,
@@ -112,6 +113,7 @@ const runFields = {
   restartOnWorkerRestart: toggle,
   rendezvous: toggle.describe("On AWS, parties wait until they know each other's addresses. It needs output folders."),
   skipExitCode: integer(1, 255).describe("An exit code that means there was nothing to do."),
+  ...conditionFields,
   notify: oneOf(["error", "end"]),
   logDir: text,
   metadata: z.record(z.string(), z.unknown()).describe("Free-form; Slotwise only keeps it."),

@@ -1,18 +1,21 @@
 import { bounds } from "../../contract/bounds.ts";
 import { quote, Refusal, suggestion } from "../../contract/errors.ts";
 import type { RunEdit } from "../../contract/schema/change.ts";
+import { conditionFields } from "../../contract/schema/condition.ts";
 import { goalFields } from "../../contract/schema/goal.ts";
 import { searchFields } from "../../contract/schema/search.ts";
 import { type Spec, specSchema } from "../../contract/schema/spec.ts";
 import { isEnded } from "../../contract/schema/status.ts";
 import { formatDuration, SECOND } from "../../contract/units.ts";
 import { checkUploads } from "../../ports/archives.ts";
+import { checkNoNewInputs } from "../../rules/decisions/check.ts";
 import { checkHostedEdit } from "../../rules/hosting/offer.ts";
 import type { Allotment } from "../../rules/money/policy.ts";
 import { peersOf } from "../../rules/peers/check.ts";
 import { requireGroupUser } from "../../rules/people/access.ts";
 import { checkGpuCap, checkPriority } from "../../rules/people/limits.ts";
 import type { Principal } from "../../rules/people/principal.ts";
+import { isStep, setsAround } from "../../rules/runs/id.ts";
 import { userOf } from "../../rules/runs/owner.ts";
 import { openAttempt, type Run } from "../../rules/runs/run.ts";
 import { groupOf } from "../../rules/sets/plan.ts";
@@ -31,6 +34,7 @@ const FIXED_FIELDS = [
   "steps",
   "failFast",
   "after",
+  ...Object.keys(conditionFields),
   "count",
   "sweep",
   "seed",
@@ -97,6 +101,7 @@ export function editorFor(
     // A sweep sends one summary, whatever its runs are told.
     const own = run.index === undefined ? set : { ...set, notify: undefined };
     const { hold, ...given } = editedSpec(run.given, { set: own, unset, overridden });
+    if ([run.id, ...setsAround(run.id)].some(isStep)) checkNoNewInputs(run.given, given);
     const admission = await admissionOf(given);
     const defaults = groupOf(given) === groupOf(run.given) ? run.defaults : admission.defaults;
     checkBytes("the run's spec", given, bounds.runSpecBytes);

@@ -3,6 +3,7 @@ import { Refusal } from "../../contract/errors.ts";
 import type { GroupDefaults } from "../../contract/schema/group.ts";
 import type { Spec } from "../../contract/schema/spec.ts";
 import { checkUploads } from "../../ports/archives.ts";
+import { checkDecisions } from "../../rules/decisions/check.ts";
 import { peersOf } from "../../rules/peers/check.ts";
 import { isSameUser, requireGroupUser, requireRole } from "../../rules/people/access.ts";
 import { checkGpuCap, checkPriority } from "../../rules/people/limits.ts";
@@ -76,6 +77,7 @@ export async function admit(
       "too-large",
     );
   }
+  checkDecisions(context.settings, spec, steps);
   const admissionOf = await readAdmissionContexts(
     context,
     parts.map((each) => each.spec),

@@ -38,7 +38,8 @@ export function blockerSearch(context: Context): (run: Run) => Promise<Blocker |
   };
 }
 
-async function failedParent(context: Context, { after }: Run): Promise<Entry | undefined> {
+async function failedParent(context: Context, { after, given }: Run): Promise<Entry | undefined> {
+  if (given.always) return undefined;
   const parents = (await readEntries(context, after)).map(({ value }) => value);
   return parents.find(({ status, removing }) => isFailure(status) && !removing);
 }

@@ -1,16 +1,17 @@
 import { isEnded, isFailure, isSuccess } from "../../contract/schema/status.ts";
 import type { Stored } from "../../ports/table.ts";
 import { voidResults } from "../../rules/results/run-results.ts";
-import { stop } from "../../rules/runs/decide.ts";
+import { bypass, stop } from "../../rules/runs/decide.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import type { Rerun } from "../../rules/runs/entry-base.ts";
 import { rootOf } from "../../rules/runs/id.ts";
-import { nothingSpent, openAttempt, type Run } from "../../rules/runs/run.ts";
+import { isUndecided, nothingSpent, openAttempt, type Run } from "../../rules/runs/run.ts";
 import { wasWritten } from "../../rules/runs/transition.ts";
 import type { PoolId } from "../../rules/scheduling/ledger.ts";
 import { applyBarrier, type Barrier, isCancelled, liftBars } from "../../rules/sets/barrier.ts";
 import type { Context } from "../context.ts";
 import { type Committed, commitRun } from "./commit.ts";
+import { readAndDecide } from "./decision.ts";
 import { readBarrier, readEntries, readEntry, readRun } from "./store.ts";
 
 interface News {
@@ -36,12 +37,21 @@ export function review(context: Context, run: Stored<Run>, news: News): Promise<
 async function reviewDraft(context: Context, run: Run, { barrier, parent }: News, now: number): Promise<void> {
   // What is cancelled with its set is cancelled, although its parents did not succeed either.
   if (!isCancelled(run, barrier)) await checkParents(context, run, parent, now);
+  if (!isCancelled(run, barrier)) await checkCondition(context, run, now);
   applyBarrier(run, barrier, now);
+}
+
+/** Once a run's parents are cleared: passes a skip on, or decides its `when` and its values. */
+async function checkCondition(context: Context, run: Run, now: number): Promise<void> {
+  if (isEnded(run.status) || openAttempt(run) || run.cleared < run.after.length) return;
+  if (run.bypassedParent) bypass(run, `${run.bypassedParent}, which it comes after, was skipped by a condition`, now);
+  else if (isUndecided(run)) await readAndDecide(context, run, now);
 }
 
 /**
  * Gives an ended run a new generation, with its budgets as new and its attempts kept. One that would only end again is left
- * as it is, for the rerun of its failed parent to come back to, and the answer says what stood in the way.
+ * as it is, for the rerun of its failed parent to come back to, and the answer says what stood in the way. A step that
+ * is now decided otherwise takes its new end.
  */
 export async function revive(
   context: Context,
@@ -51,7 +61,8 @@ export async function revive(
   now: number,
 ): Promise<string | undefined> {
   const revived = await nextGeneration(context, run, rerun, barrier, now);
-  if (isEnded(revived.status)) return revived.reason;
+  const isDecidedAnew = (revived.bypassed || revived.status === "failed") && revived.reason !== run.reason;
+  if (isEnded(revived.status) && !isDecidedAnew) return revived.reason;
   Object.assign(run, revived);
   return undefined;
 }
@@ -69,6 +80,7 @@ export async function nextGeneration(
     status: "waiting",
     reason: undefined,
     endedAt: undefined,
+    bypassed: undefined,
     driver: undefined,
     generation: run.generation + 1,
     spent: nothingSpent(),
@@ -80,19 +92,20 @@ export async function nextGeneration(
   return revived;
 }
 
-/** Has a run wait for its parents again, except for those that succeeded and have been cleaned since. */
+/** Has a run wait for its parents again, except for those that succeeded and have been cleaned since. It is then decided again. */
 export async function waitAgain(context: Context, run: Run): Promise<void> {
   const found = await readEntries(context, run.after.slice(0, run.cleared));
   const stillThere = new Set(found.map(({ value }) => value.id));
   run.after = run.after.filter((id, index) => index >= run.cleared || stillThere.has(id));
   run.cleared = 0;
+  Object.assign(run, { bypassedParent: undefined, inputs: undefined, nextLook: undefined });
 }
 
 export function waitsForParents(run: Run): boolean {
-  return !isEnded(run.status) && !openAttempt(run) && run.cleared < run.after.length;
+  return !isEnded(run.status) && !openAttempt(run) && (run.cleared < run.after.length || isUndecided(run));
 }
 
-/** Moves `cleared` past the parents that have succeeded, so that a wide fan-in reads each parent about twice. */
+/** Moves `cleared` past the parents that satisfy it, so that a wide fan-in reads each parent about twice. */
 async function checkParents(context: Context, run: Run, ended: string | undefined, now: number): Promise<void> {
   if (!waitsForParents(run)) return;
   const left = run.after.slice(run.cleared);
@@ -104,7 +117,8 @@ async function checkParents(context: Context, run: Run, ended: string | undefine
   await read(ended === undefined ? left : [...left.slice(0, 1), ...(left.includes(ended) ? [ended] : [])]);
   for (const [offset, id] of left.entries()) {
     if (!known.has(id)) await read(left.slice(offset, 2 * offset + 1));
-    if (!satisfies(known.get(id))) break;
+    if (!satisfies(known.get(id), run)) break;
+    if (known.get(id)?.bypassed && !run.given.always) run.bypassedParent ??= id;
     run.cleared++;
   }
   // So that a late word of a rerun that this run has allowed for does not start it again.
@@ -116,8 +130,13 @@ async function checkParents(context: Context, run: Run, ended: string | undefine
   if (obstacle) stop(run, "upstream-failed", obstacle, now);
 }
 
-function satisfies(parent: Entry | undefined): boolean {
-  return parent !== undefined && isSuccess(parent.status) && !parent.invalidating;
+/** Whether a parent's end is one that lets this run go on. */
+export function hasEndedFor({ given }: Run, { status }: Entry): boolean {
+  return given.always ? isEnded(status) : isSuccess(status);
+}
+
+function satisfies(parent: Entry | undefined, child: Run): boolean {
+  return parent !== undefined && hasEndedFor(child, parent) && !parent.invalidating;
 }
 
 async function firstObstacle(
@@ -126,6 +145,7 @@ async function firstObstacle(
   parents: Map<string, Entry | undefined>,
 ): Promise<string | undefined> {
   for (const [id, parent] of parents) {
+    if (parent && run.given.always) continue;
     if (parent && isFailure(parent.status)) return `${id}, which it comes after, ended as ${parent.status}`;
     if (parent || rootOf(id) === rootOf(run.id)) continue;
     // A member that is missing from a stored set has yet to be created, unless the set is being cleaned.

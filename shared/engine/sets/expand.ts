@@ -23,7 +23,7 @@ import { dequeue, poolsAskedBy } from "../scheduling/queue.ts";
 import { wasCutShort } from "./cut-short.ts";
 import { liftPastFailure } from "./fail-fast.ts";
 import { readPlan } from "./plans.ts";
-import { isTalliedAlike, readStatuses, recordStatuses } from "./tally.ts";
+import { isTalliedAlike, readTally, recordStatuses } from "./tally.ts";
 
 /** Expands as far as this invocation may, and continues later. */
 export async function expandOrContinueLater(context: Context, set: Stored<RunSet>): Promise<void> {
@@ -119,12 +119,14 @@ async function syncSet(context: Context, id: string, revived: Entry[] = []): Pro
       if (revived.length > 0) reopen(set);
       return;
     }
-    const counts = countStatuses(await readStatuses(context, set));
+    const tally = await readTally(context, set);
+    const counts = countStatuses(tally.statuses);
     const cutShort = await wasCutShort(context, set, counts);
     const status = overallStatus({ ...set, cutShort }, counts);
     if (status === set.status) return;
     reopen(set);
     set.cutShort = cutShort;
+    set.bypassed = tally.bypassed === set.total || undefined;
     if (isEnded(status)) Object.assign(set, { status, reason: endReason(set, counts), endedAt: now });
   });
   if (!synced || !(wasWritten(synced) || synced.after.invalidating)) return;

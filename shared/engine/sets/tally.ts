@@ -14,7 +14,7 @@ const PAGE_SIZE = 100;
 const STATUS_BASE = 32;
 
 /** What a cell can say. Stored cells count on this order. */
-const STANDINGS = [...STATUSES, "pruned"] as const;
+const STANDINGS = [...STATUSES, "pruned", "bypassed"] as const;
 type Standing = (typeof STANDINGS)[number];
 
 interface TallyPage {
@@ -28,6 +28,7 @@ interface TallyPage {
 export interface Tally {
   statuses: Status[];
   pruned: number;
+  bypassed: number;
   best?: { position: number; value: number };
 }
 
@@ -35,6 +36,7 @@ const tally = new Table<TallyPage>();
 
 function standingOf(member: Entry): Standing {
   const status = talliedStatus(member);
+  if (status === "skipped" && member.bypassed) return "bypassed";
   return status === "skipped" && isPruned(member) ? "pruned" : status;
 }
 
@@ -44,7 +46,7 @@ function standingIn(cell: number | undefined): Standing | undefined {
 
 function statusIn(cell: number | undefined): Status | undefined {
   const standing = standingIn(cell);
-  return standing === "pruned" ? "skipped" : standing;
+  return standing === "pruned" || standing === "bypassed" ? "skipped" : standing;
 }
 
 export function isTalliedAlike(before: Entry, after: Entry): boolean {
@@ -87,6 +89,7 @@ export async function readTally(ports: TablePorts, set: RunSet): Promise<Tally> 
   const statuses = new Array<Status>(set.total).fill(set.initial);
   const scored: { position: number; status: Status; value: number }[] = [];
   let pruned = 0;
+  let bypassed = 0;
   const { pk, prefix } = tallyOf(set.id);
   for await (const { value } of tally.each(ports, pk, { prefix })) {
     value.cells.forEach((cell, offset) => {
@@ -94,8 +97,9 @@ export async function readTally(ports: TablePorts, set: RunSet): Promise<Tally> 
       const [status, score] = [statusIn(cell) ?? set.initial, value.scores?.[offset]];
       statuses[position] = status;
       if (standingIn(cell) === "pruned") pruned++;
+      if (standingIn(cell) === "bypassed") bypassed++;
       if (typeof score === "number") scored.push({ position, status, value: score });
     });
   }
-  return { statuses, pruned, best: set.goal === undefined ? undefined : bestOf(scored, goalOf(set.goal)) };
+  return { statuses, pruned, bypassed, best: set.goal === undefined ? undefined : bestOf(scored, goalOf(set.goal)) };
 }

@@ -9,7 +9,7 @@ import type { Job } from "./job.ts";
 
 export function launchOf(
   run: Run,
-  attempt: Pick<Attempt, "number" | "inherited">,
+  attempt: Pick<Attempt, "number" | "inherited" | "inputs">,
   job: Pick<Job, "party" | "rank" | "slots" | "cards">,
 ): Launch {
   const worker = workersOf(run.given, run.defaults).find(({ party, rank }) => party === job.party && rank === job.rank);
@@ -26,6 +26,7 @@ export function launchOf(
     index: run.index ?? run.hosted?.whole?.index,
     seed: run.seed,
     hosted: run.hosted,
+    inputs: attempt.inputs,
   };
 }
 

@@ -60,6 +60,7 @@ export function attemptSpec(settings: Settings, run: Run, attempt: Attempt): Spe
     seed: run.seed,
     outputDir: outputDirOf(settings, run.id),
     params: spec.params ?? {},
+    inputs: attempt.inputs,
   };
   return { ...filledSpec(spec, values), parties: Object.fromEntries(parties) };
 }

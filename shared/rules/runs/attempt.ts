@@ -34,6 +34,7 @@ export function beginAttempt(run: Run, { slots, cards = [] }: Seat, moment: Mome
   const record = { memorySteps: run.spent.memorySteps || undefined };
   const { project } = run.given;
   const attempt: Attempt = { ...claimOf(run), number, slots, gpus, grantedAt: moment.now, project, record, jobs: [] };
+  attempt.inputs = run.inputs;
   const free = [...slots];
   const ownCards = [...cards];
   for (const { party, rank, optional, spec, at } of workers) {

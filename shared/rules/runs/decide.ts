@@ -16,7 +16,7 @@ import {
   waitedTooLong,
 } from "./attempt.ts";
 import { idInName } from "./id.ts";
-import { type Attempt, type Moment, nothingSpent, openAttempt, type Run, specOf, startOf } from "./run.ts";
+import { type Attempt, isUndecided, type Moment, nothingSpent, openAttempt, type Run, specOf, startOf } from "./run.ts";
 
 export const MOST_FAILED_DRIVERS = 5;
 const LONGEST_BACKOFF_SECONDS = 3_600;
@@ -64,6 +64,12 @@ export function stop(run: Run, status: EndStatus, reason: string, now: number): 
   else if (!isEnded(run.status)) end(run, status, reason, now);
 }
 
+/** Ends a run that waits as skipped, for a false `when` of its own or before it. */
+export function bypass(run: Run, reason: string, now: number): void {
+  end(run, "skipped", reason, now);
+  run.bypassed = true;
+}
+
 export function cancel(run: Run, canceller: string | undefined, reason: string, now: number): void {
   // The first to ask is the one who stopped it.
   if (!isEnded(run.status)) run.canceller ??= canceller;
@@ -80,6 +86,7 @@ function end(run: Run, status: EndStatus, reason: string | undefined, now: numbe
     notBefore: undefined,
     held: false,
     isRequeued: undefined,
+    nextLook: undefined,
   });
 }
 
@@ -137,7 +144,7 @@ function decideWaiting(run: Run, moment: Moment): void {
   const { now } = moment;
   run.reason = undefined;
   if (run.notBefore !== undefined && now >= run.notBefore) run.notBefore = undefined;
-  if (run.held || run.cleared < run.after.length || run.notBefore !== undefined) {
+  if (run.held || run.cleared < run.after.length || isUndecided(run) || run.notBefore !== undefined) {
     run.status = run.held ? "held" : "waiting";
     run.queuedAt = undefined;
     stopGathering(run);
@@ -164,10 +171,10 @@ export function deadlineOf(run: Run): number | undefined {
   return deadlines.length > 0 ? Math.min(...deadlines) : undefined;
 }
 
-/** When the `due` index has to bring the run up: for a delay, a backoff, `maxWait`, a look at its output, a peer or a lease. */
+/** When the `due` index has to bring the run up: for a delay, a backoff, `maxWait`, a look at its output, a peer, a lease or a decision. */
 export function dueOf(run: Run): number | undefined {
   const own = openAttempt(run) ? stallDeadline(run) : deadlineOf(run);
   const lease = isEnded(run.status) || run.afterStop ? undefined : run.hosted?.leaseUntil;
-  const instants = [own, run.pull?.at, lease].filter((at) => at !== undefined);
+  const instants = [own, run.pull?.at, lease, run.nextLook?.at].filter((at) => at !== undefined);
   return instants.length > 0 ? Math.min(...instants) : undefined;
 }

@@ -50,6 +50,8 @@ export interface EntryBase extends Source {
   status: Status;
   reason?: string;
   endedAt?: number;
+  /** It is `skipped` because of a false `when`, and passes that on. A set is if all its members are. */
+  bypassed?: boolean;
   after: string[];
   rerun?: Rerun;
   /** The number of the latest fresh rerun for which its output folder has been set aside. */

@@ -39,6 +39,8 @@ export interface Attempt extends Claim {
   longestTimeout?: number;
   /** Fixed at the first submit, so that all of its jobs see the same. */
   inherited?: Inherited;
+  /** Its run's, when it began. */
+  inputs?: Run["inputs"];
   /** With `inherited`, what it ran: see `record.ts`. Format 1 kept none. */
   record?: { differs?: Patch; began?: Patch; memorySteps?: number };
   jobs: Job[];
@@ -67,8 +69,16 @@ export interface Run extends EntryBase {
   /** The limits that stand for `maxConcurrent` of the sets around it. */
   setLimits: string[];
   held: boolean;
-  /** How many of `after`, from the first, are known to have succeeded. */
+  /** How many of `after`, from the first, are known to have succeeded or, with `always`, ended. */
   cleared: number;
+  /** One of those that was bypassed. */
+  bypassedParent?: string;
+  /** It is a step with `when` or `{{steps.…}}`, and does not start before it has `inputs`. */
+  needsDecision?: boolean;
+  /** What fills its `{{steps.…}}`, by name. Frozen when it is decided. */
+  inputs?: Record<string, string>;
+  /** Its parents are cleared, and it could not be decided `since` then. */
+  nextLook?: { since: number; at: number; waitsFor: string };
   /** For each parent that has been rerun, the latest generation that this run has observed. */
   observed?: Record<string, number>;
   /** The latest changes that it has taken, so that a page which is worked off twice changes it once. */
@@ -123,6 +133,10 @@ export function specOf(run: Run): EffectiveSpec {
 export function openAttempt(run: Run): Attempt | undefined {
   const latest = run.attempts.at(-1);
   return latest?.endedAt === undefined ? latest : undefined;
+}
+
+export function isUndecided(run: Run): boolean {
+  return run.needsDecision === true && run.inputs === undefined;
 }
 
 export function nothingSpent(): Spent {

@@ -12,13 +12,14 @@ export function currentAttempt({ status, endedAt, attempts }: RunView): AttemptV
   return isActive(status) || (isEnded(status) && latest?.endedAt === endedAt) ? latest : undefined;
 }
 
-/** What the run's next attempt would run. Only `{{slot}}` is not known yet. */
-export function nextSpec({ spec, index, seed, outputDir }: RunView): Spec {
+/** What the run's next attempt would run. Not known yet are `{{slot}}`, and the `{{steps.…}}` of an undecided step. */
+export function nextSpec({ spec, index, seed, outputDir, inputs }: RunView): Spec {
   const values = {
     index: index ?? 0,
     seed: seed ?? undefined,
     outputDir: outputDir ?? undefined,
     params: spec.params ?? {},
+    inputs,
   };
   const parties = Object.entries(spec.parties ?? {}).map(([name, party]) => [name, filledSpec(party, values)]);
   return { ...filledSpec(spec, values), ...(spec.parties && { parties: Object.fromEntries(parties) }) };

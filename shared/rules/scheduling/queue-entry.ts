@@ -62,7 +62,7 @@ export function queueEntryOf(run: Run): QueueEntry {
   const jobs = workers.filter(isHere).map(({ spec }): JobNeeds => {
     const { slots, gpus, gpuMemory, gpuType, nodes, env, params = {} } = spec;
     const devices = env?.CUDA_VISIBLE_DEVICES;
-    const values = { index: run.index ?? run.hosted?.whole?.index ?? 0, seed: run.seed, params };
+    const values = { index: run.index ?? run.hosted?.whole?.index ?? 0, seed: run.seed, params, inputs: run.inputs };
     return { slots, gpus, gpuMemory, gpuType, nodes, devices: devices && fill(devices, values) };
   });
   const isSweepMember = run.index !== undefined || undefined;

@@ -51,10 +51,11 @@ export function liftBars(run: Run, barrier: Barrier, rerun: Rerun, now: number):
 }
 
 export function isBarred(run: Run, barrier: Barrier): boolean {
+  if (run.given.always) return isCancelled(run, barrier);
   return isCancelled(run, barrier) || (barrier.failure !== undefined && barrier.failure.at >= (run.revivedAt ?? 0));
 }
 
-/** A cancel stops everything. A failed step only blocks new starts. */
+/** A cancel stops everything. A failed step only blocks new starts, and not those with `always`. */
 export function applyBarrier(run: Run, barrier: Barrier, now: number): void {
   if (isEnded(run.status)) return;
   // This write stops anyone who is about to end the run for the failure that was lifted.

@@ -2,6 +2,7 @@ import { DEFAULT_GROUP, type GroupDefaults } from "../../contract/schema/group.t
 import type { Spec } from "../../contract/schema/spec.ts";
 import type { Status } from "../../contract/schema/status.ts";
 import { SECOND } from "../../contract/units.ts";
+import { needsDecision } from "../decisions/reference.ts";
 import type { Entry } from "../runs/entry.ts";
 import type { Source } from "../runs/entry-base.ts";
 import { nothingSpent, type Run } from "../runs/run.ts";
@@ -35,6 +36,7 @@ interface Place {
   after: string[];
   setLimits: string[];
   index?: number;
+  needsDecision?: boolean;
 }
 
 /** The entry at a path of positions, as it is first stored: `[]` is the submission itself. */
@@ -48,19 +50,19 @@ export function plannedEntry(plan: Plan, path: number[]): Entry {
       const step = plan.steps[position] ?? "";
       spec = stepSpec(spec, step);
       const after = spec.after?.length ? spec.after.map((parent) => `${plan.id}.${parent}`) : place.after;
-      place = { ...within, id: `${plan.id}.${step}`, after };
+      place = { ...within, id: `${plan.id}.${step}`, after, needsDecision: needsDecision(spec) || undefined };
     } else {
       spec = sweepMember(spec, position, plan.seedBase);
-      place = { ...within, id: `${place.id}.${position}`, after: place.after, index: position };
+      place = { ...place, ...within, id: `${place.id}.${position}`, index: position };
     }
   }
   place.after = [...new Set(place.after)];
   return spec.steps || isSweep(spec) ? newSet(plan, spec, place) : newRun(plan, spec, place);
 }
 
-function firstStatus(spec: Spec, { after }: Place): Status {
+function firstStatus(spec: Spec, place: Place): Status {
   if (spec.hold) return "held";
-  return after.length > 0 || spec.delay ? "waiting" : "queued";
+  return place.after.length > 0 || place.needsDecision || spec.delay ? "waiting" : "queued";
 }
 
 function newRun(plan: Plan, spec: Spec, place: Place): Run {

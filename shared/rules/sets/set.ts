@@ -55,6 +55,7 @@ export function sweepStepIds(set: RunSet): string[] {
 
 export function reopen(set: RunSet): void {
   if (!isEnded(set.status)) return;
+  set.bypassed = undefined;
   Object.assign(set, { status: "waiting", reason: undefined, endedAt: undefined, generation: set.generation + 1 });
 }
 

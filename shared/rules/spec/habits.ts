@@ -1,5 +1,6 @@
 import type { Spec } from "../../contract/schema/spec.ts";
 import { bashHint, builtinHint } from "./shell-habits.ts";
+import { stepValueWarnings } from "./step-habits.ts";
 import { sweepWarning } from "./sweep-habits.ts";
 import { paramVariable, placeholdersIn } from "./templates.ts";
 
@@ -9,10 +10,15 @@ const MOST_WARNINGS = 20;
 /** What a spec takes literally, though it was likely meant as another tool would read it. Each gives the right form. */
 export function habitWarnings(spec: Spec): string[] {
   const warnings = new Set<string>();
-  for (const warning of warningsOf(spec, () => false)) {
+  for (const warning of allWarnings(spec)) {
     if (warning !== undefined && warnings.add(warning).size === MOST_WARNINGS) break;
   }
   return [...warnings];
+}
+
+function* allWarnings(spec: Spec): Generator<string | undefined> {
+  yield* warningsOf(spec, () => false);
+  yield* stepValueWarnings(spec);
 }
 
 type IsParam = (name: string) => boolean;

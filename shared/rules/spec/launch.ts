@@ -33,6 +33,7 @@ export interface Launch {
   index?: number;
   seed?: number;
   hosted?: Hosted;
+  inputs?: TemplateValues["inputs"];
 }
 
 export type Layers = [Layer | "default", Record<string, string | null>][];
@@ -56,10 +57,10 @@ export function logPrefix(logDir: string, runId: string, { party, rank }: Pick<W
 
 export function templateValues(
   settings: Settings,
-  { runId, hosted, index = 0, seed, slots, worker }: Launch,
+  { runId, hosted, index = 0, seed, slots, worker, inputs }: Launch,
 ): TemplateValues {
   const outputDir = outputDirOf(settings, folderIdOf({ id: runId, hosted }));
-  return { index, seed, slot: slots[0], outputDir, params: worker.spec.params ?? {} };
+  return { index, seed, slot: slots[0], outputDir, params: worker.spec.params ?? {}, inputs };
 }
 
 /** The job's variables by layer, lowest first. A null hides what lies below. */

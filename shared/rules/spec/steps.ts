@@ -16,6 +16,8 @@ const PER_STEP_FIELDS = [
   "prune",
   "pruneAfter",
   "pruneFactor",
+  "when",
+  "always",
 ] as const;
 
 /** A step's spec, over what the pipeline sets for all of its steps. Its `after` names steps. */

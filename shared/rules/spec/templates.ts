@@ -1,18 +1,25 @@
 import type { Party } from "../../contract/schema/spec.ts";
 
 export interface TemplateValues {
-  index: number;
+  index?: number;
   seed?: number;
   slot?: number;
   outputDir?: string;
   params: Record<string, string>;
+  /** A decided step's values from earlier steps, by their placeholders' names. */
+  inputs?: Record<string, string>;
 }
 
-const PLACEHOLDER = /\{\{(index|seed|slot|run\.outputDir|param\.[^{}\s]{1,200})\}\}/g;
+const PLACEHOLDER = /\{\{(index|seed|slot|run\.outputDir|param\.[^{}\s]{1,200}|steps\.[^{}]{0,300}[^{}\s])\}\}/g;
+
+function isOfStep(name: string): boolean {
+  return name.startsWith("steps.");
+}
 
 function lookUp(name: string, values: TemplateValues): string | undefined {
   if (name === "index" || name === "seed" || name === "slot") return values[name]?.toString();
   if (name === "run.outputDir") return values.outputDir;
+  if (isOfStep(name)) return values.inputs?.[name];
   const param = name.slice("param.".length);
   return Object.hasOwn(values.params, param) ? values.params[param] : undefined;
 }
@@ -42,13 +49,23 @@ export function filledLength(text: string, values: TemplateValues): number {
   return length;
 }
 
+/** `{{steps.…}}` does not count: outside a pipeline it is only text, and inside it has checks of its own. */
 export function firstUnfilled(text: string, values: TemplateValues): string | undefined {
-  return [...text.matchAll(PLACEHOLDER)].find(([, name = ""]) => lookUp(name, values) === undefined)?.[0];
+  return ownPlaceholdersIn(text).find(([, name = ""]) => lookUp(name, values) === undefined)?.[0];
 }
 
-/** Each placeholder in a text, with the variable that holds the same value. */
+function ownPlaceholdersIn(text: string): RegExpExecArray[] {
+  return [...text.matchAll(PLACEHOLDER)].filter(([, name = ""]) => !isOfStep(name));
+}
+
+/** The names of the `{{steps.…}}` in a text. */
+export function stepValuesIn(text: string): string[] {
+  return [...text.matchAll(PLACEHOLDER)].map(([, name = ""]) => name).filter(isOfStep);
+}
+
+/** Each placeholder for a value of the run's own, with the variable that holds the same value. */
 export function placeholdersIn(text: string): { placeholder: string; variable: string }[] {
-  return [...text.matchAll(PLACEHOLDER)].map(([placeholder, name = ""]) => ({
+  return ownPlaceholdersIn(text).map(([placeholder, name = ""]) => ({
     placeholder,
     variable: variableOf(name),
   }));

@@ -77,7 +77,12 @@ async function listOfRun(context: Context, run: Run, query: EnvironmentQuery): P
     const settings = await readSettings(context, [groupOf(run.given)]);
     const inherited = inheritedFrom(settings.all, settings.of(groupOf(run.given)));
     const jobs = workersOf(run.given, run.defaults).map(({ party, rank }) => ({ party, rank, slots: [] }));
-    const sources = sourcesOf(context, run, { number: nextAttemptNumber(run), inherited, jobs }, query);
+    const sources = sourcesOf(
+      context,
+      run,
+      { number: nextAttemptNumber(run), inherited, inputs: run.inputs, jobs },
+      query,
+    );
     return { variables: variablesOf(sources), group: groupOf(run.given) };
   }
   const attempts = await attemptsFrom(context, run, number);
@@ -93,7 +98,9 @@ async function listOfRun(context: Context, run: Run, query: EnvironmentQuery): P
 /** The layers that a run takes along to a peer. */
 const TRAVELLING = ["all", "group", "run", "secret"];
 
-type Started = Pick<Attempt, "number" | "inherited"> & { jobs: Pick<Job, "party" | "rank" | "slots" | "cards">[] };
+type Started = Pick<Attempt, "number" | "inherited" | "inputs"> & {
+  jobs: Pick<Job, "party" | "rank" | "slots" | "cards">[];
+};
 
 /** The layers of one job. If no party is named they are the first job's, with every party's own beside them. */
 function sourcesOf({ settings }: Context, run: Run, attempt: Started, { party, rank = 0 }: EnvironmentQuery): Source[] {

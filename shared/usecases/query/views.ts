@@ -105,7 +105,9 @@ export async function runView(context: Context, run: Run, wanted?: number): Prom
     status: run.status,
     // Before its attempt, no job can say what it waits for at a peer.
     reason:
-      run.reason ?? (run.gathering?.isReady === false ? remoteClauses(run, context.clock.now()).join("; ") : null),
+      run.reason ??
+      (run.nextLook && `it waits for ${run.nextLook.waitsFor}`) ??
+      (run.gathering?.isReady === false ? remoteClauses(run, context.clock.now()).join("; ") : null),
     exitCode: current?.exitCode ?? null,
     ...sourceView(run),
     startedAt: current?.startedAt ?? null,
@@ -117,6 +119,8 @@ export async function runView(context: Context, run: Run, wanted?: number): Prom
     spec,
     edited: editedFields(run),
     attempts,
+    inputs: run.inputs ?? {},
+    bypassed: run.bypassed ?? false,
     ...reportedView(run),
   };
 }

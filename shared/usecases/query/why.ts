@@ -7,13 +7,14 @@ import { pollJobs } from "../../engine/jobs/poll.ts";
 import { readUsers } from "../../engine/people/users.ts";
 import { blockerSearch, blockerText, cleanedParents } from "../../engine/runs/blockers.ts";
 import { findEntry } from "../../engine/runs/find.ts";
+import { hasEndedFor } from "../../engine/runs/review.ts";
 import { readEntries } from "../../engine/runs/store.ts";
 import { runsOf } from "../../engine/runs/traverse.ts";
 import { type Observation, observationOf, outcomeOf } from "../../rules/jobs/job.ts";
 import { isSameUser } from "../../rules/people/access.ts";
 import { failedJobOf } from "../../rules/runs/attempt.ts";
 import { userOf } from "../../rules/runs/owner.ts";
-import { type Attempt, openAttempt, type Run, specOf, startOf } from "../../rules/runs/run.ts";
+import { type Attempt, isUndecided, openAttempt, type Run, specOf, startOf } from "../../rules/runs/run.ts";
 import { graceOf } from "../../rules/scheduling/holders.ts";
 import type { RunSet } from "../../rules/sets/set.ts";
 import { cardsView, instantView, setView } from "./views.ts";
@@ -62,9 +63,10 @@ async function explainUnqueued(context: Context, run: Run, subject: string): Pro
   if (run.cleared < run.after.length) {
     const left = run.after.slice(run.cleared);
     const parents = (await readEntries(context, left)).map(({ value }) => value);
-    const first = left.find((id) => !parents.some((parent) => parent.id === id && isSuccess(parent.status))) ?? left[0];
+    const first = left.find((id) => !parents.some((parent) => parent.id === id && hasEndedFor(run, parent))) ?? left[0];
     return `waits for ${first}, which it comes after; \`slotwise why ${first}\` says more`;
   }
+  if (isUndecided(run)) return `waits for ${run.nextLook?.waitsFor ?? "its condition and values to be decided"}`;
   if (run.gathering) return "waits for its peers before it joins the queue here";
   const left = formatDuration(Math.max(0, (run.notBefore ?? 0) - context.clock.now()) / SECOND);
   const latest = run.attempts.at(-1);
@@ -117,6 +119,8 @@ async function explainEnded(context: Context, run: Run, subject: string): Promis
     const advice = blocker ? `\`slotwise rerun ${blocker.id}\` revives it` : `${rerun} runs it again`;
     return `was cancelled${run.endedBy === "fail-fast" ? `: ${run.reason}` : await byWhom(context, run)}; ${advice}`;
   }
+  if (run.status === "failed" && isUndecided(run))
+    return `failed without a job: ${run.reason}; ${rerun} decides it again, and so does a forced rerun of a step before it`;
   const attempt = run.attempts.at(-1);
   const verdict = attempt?.endedAt === run.endedAt ? attempt?.verdict : undefined;
   const edit = (flag: string): string => `raise the limit with \`slotwise edit ${subject} ${flag}\`, then ${rerun}`;

@@ -3,6 +3,7 @@ import type { Context } from "../../engine/context.ts";
 import { PARALLEL_WRITES, RUNS_PER_PAGE } from "../../engine/paging.ts";
 import { commitRun } from "../../engine/runs/commit.ts";
 import { ALARM_HORIZON, type Due, dueEntries, endOfSecond, setAlarms, wakeSoon } from "../../engine/runs/due.ts";
+import { reviewAgain } from "../../engine/runs/review.ts";
 import { isRun, readEntries } from "../../engine/runs/store.ts";
 import { dispatch } from "../../engine/scheduling/dispatch.ts";
 import { DUE, dueKey, pastDue } from "../../ports/keys.ts";
@@ -56,6 +57,8 @@ async function wakeRuns(context: Context, due: Due[], toDispatch: Set<PoolId>): 
     woken.flatMap((each) => (each && wasWritten(each) ? [each] : [])),
     toDispatch,
   );
+  const undecided = runs.filter(({ value }) => value.nextLook);
+  await pMap(undecided, ({ value }) => reviewAgain(context, value.id, toDispatch), { concurrency: PARALLEL_WRITES });
   // What is left is stale, or is a running job whose log could not be read, which the audit also looks at.
   await dueEntries.deleteMany(
     context,
