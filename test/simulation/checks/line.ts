@@ -12,8 +12,10 @@ export function takesTurns({ fairShare, users }: Policy): boolean {
   return fairShare && Object.keys(users).length > 0;
 }
 
-export function workersOf({ given: { parties } }: Run): number {
-  return parties ? Object.values(parties).reduce((sum, { replicas = 1 }) => sum + replicas, 0) : 1;
+/** Those at peers take nothing here. */
+export function workersOf({ given }: Run): number {
+  const here = (given.parties ? Object.values(given.parties) : [{ at: given.at, replicas: 1 }]).filter(({ at }) => !at);
+  return here.reduce((sum, { replicas = 1 }) => sum + replicas, 0);
 }
 
 export function gpusOf(run: Run): number {
