@@ -5,7 +5,12 @@ import { scalar, toggle } from "./fields.ts";
 const condition = scalar(
   `a condition of up to ${bounds.conditionCharacters} characters, such as steps.test.results.acc > 0.9`,
   z.string(),
-  (text) => (text.trim() !== "" && text.trim().length <= bounds.conditionCharacters ? text.trim() : undefined),
+  (typed) => {
+    const text = typed.trim();
+    // YAML also spells these with capitals.
+    if (/^(true|false)$/i.test(text)) return text.toLowerCase();
+    return text !== "" && text.length <= bounds.conditionCharacters ? text : undefined;
+  },
 );
 
 export const conditionFields = {

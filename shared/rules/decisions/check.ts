@@ -7,7 +7,7 @@ import { within } from "../spec/check.ts";
 import { NO_OUTPUTS } from "../spec/folders.ts";
 import { stepSpec } from "../spec/steps.ts";
 import { isSweep, largestMember } from "../spec/sweep.ts";
-import { checkCondition, type Path, pathsIn } from "./condition.ts";
+import { checkCondition, pathsIn } from "./condition.ts";
 import { inputNamesOf, nameOfReference, partsOf, type Reference, referenceOf } from "./reference.ts";
 
 /** What later steps may ask of a step. */
@@ -61,23 +61,18 @@ function checkWhen(scope: Scope): void {
   if (/["']\$?\{\{ *(steps|params?)\./.test(when))
     throw new Refusal("braces are not filled here. Name the value without them and without quotes.");
   const paths = pathsIn(when);
-  // Each check has the better message for some faults: an unknown variable comes first, and an unknown field next.
-  const check = (path: Path): void => checkPath(scope, path, when);
-  for (const path of paths.filter(([variable]) => variable === "steps")) check(path);
-  checkCondition(when);
-  for (const path of paths.filter(([variable]) => variable === "params")) check(path);
-}
-
-function checkPath(scope: Scope, [variable, ...rest]: Path, when: string): void {
-  if (variable === "steps") {
-    if (rest.length === 0) throw new Refusal('name the step, as in steps.NAME or steps["NAME"]');
-    within(nameOfReference(rest), () => checkReference(scope, rest, true));
-    return;
+  // Before the types, whose message for an unknown field would not list the known ones.
+  for (const [, ...reference] of paths.filter(([variable]) => variable === "steps")) {
+    if (reference.length === 0) throw new Refusal('name the step, as in steps.NAME or steps["NAME"]');
+    within(nameOfReference(reference), () => checkReference(scope, reference, true));
   }
-  const [param] = rest;
-  const isOptional = when.replace(/\s/g, "").includes(`has(params.${param})`) || /\bin\s+params\b/.test(when);
-  if (param !== undefined && !isOptional) checkParam(scope.own, param);
-  if (rest.length > 1) throw new Refusal(`write a name with dots in brackets: params[${quote(rest.join("."))}]`);
+  const own = paths.flatMap(([variable, ...name]) => (variable === "params" ? [name] : []));
+  const dotted = own.find((name) => name.length > 1);
+  if (dotted) throw new Refusal(`write a name with dots in brackets: params[${quote(dotted.join("."))}]`);
+  checkCondition(when);
+  // One that asks which parameters there are may name those that are not.
+  if (own.some((name) => name.length === 0) || /\bhas\s*\(\s*params\b/.test(when)) return;
+  for (const [param = ""] of own) checkParam(scope.own, param);
 }
 
 function checkParam({ params }: Outline, param: string): void {

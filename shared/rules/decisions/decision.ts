@@ -106,7 +106,8 @@ function reportsEnd(reference: Reference, { settings, earlier }: World): number 
 function withoutValue([variable, ...reference]: Path, world: World): Decision {
   if (variable !== "steps") return { fail: `params.${reference.join(".")} has no value: it has no such parameter` };
   const name = nameOfReference(reference);
-  if (world.now < reportsEnd(reference, world) + PATIENCE) return { waitsFor: `${name}, which may be reported late` };
+  const until = Math.min(world.now + SHORTEST_PAUSE, reportsEnd(reference, world) + PATIENCE);
+  if (world.now < until) return { waitsFor: `${name}, which may be reported late`, until };
   return { fail: `${name} has no value: ${whyMissing(reference, world.earlier)}` };
 }
 

@@ -36,6 +36,16 @@ export function inputNamesOf({ command, env, parties = {} }: Spec): string[] {
   return [...new Set(texts.flatMap((text) => stepValuesIn(text ?? "")))];
 }
 
+/** The parameters that a step's condition and values seem to name, its own or other steps'. */
+export function paramsNamedBy(step: Spec): string[] {
+  const inCondition = [...(step.when ?? "").matchAll(/\bparams(?:\.(\w+)|\[["']([\w./-]+)["']\])/g)];
+  const inValues = inputNamesOf(step).map((name) => partsOf(referenceOf(name)));
+  return [
+    ...inCondition.flatMap(([, plain, bracketed]) => plain ?? bracketed ?? []),
+    ...inValues.flatMap(({ field, key }) => (field === "params" && key ? [key] : [])),
+  ];
+}
+
 /** Whether a step has to be decided before it can start. */
 export function needsDecision(step: Spec): boolean {
   return step.when !== undefined || inputNamesOf(step).length > 0;

@@ -68,6 +68,7 @@ export function stop(run: Run, status: EndStatus, reason: string, now: number): 
 export function bypass(run: Run, reason: string, now: number): void {
   end(run, "skipped", reason, now);
   run.bypassed = true;
+  if (run.attempts.length > 0) voidResults(run);
 }
 
 export function cancel(run: Run, canceller: string | undefined, reason: string, now: number): void {

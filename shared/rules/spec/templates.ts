@@ -60,6 +60,7 @@ function ownPlaceholdersIn(text: string): RegExpExecArray[] {
 
 /** The names of the `{{steps.…}}` in a text. */
 export function stepValuesIn(text: string): string[] {
+  if (!text.includes("{{steps.")) return [];
   return [...text.matchAll(PLACEHOLDER)].map(([, name = ""]) => name).filter(isOfStep);
 }
 

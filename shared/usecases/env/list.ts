@@ -71,7 +71,7 @@ function slotSources(slotEnv: Record<string, Record<string, string>>): Source[] 
 
 /** Unless the query says which: what a run was given if it is active or has succeeded, or else what it would get next. */
 async function listOfRun(context: Context, run: Run, query: EnvironmentQuery): Promise<EnvironmentView> {
-  const isSettled = !query.next && (isActive(run.status) || isSuccess(run.status));
+  const isSettled = !query.next && (isActive(run.status) || (isSuccess(run.status) && !run.bypassed));
   const number = query.attempt ?? (isSettled ? run.attempts.at(-1)?.number : undefined);
   if (number === undefined) {
     const settings = await readSettings(context, [groupOf(run.given)]);

@@ -120,7 +120,7 @@ async function explainEnded(context: Context, run: Run, subject: string): Promis
     return `was cancelled${run.endedBy === "fail-fast" ? `: ${run.reason}` : await byWhom(context, run)}; ${advice}`;
   }
   if (run.status === "failed" && isUndecided(run))
-    return `failed without a job: ${run.reason}; ${rerun} decides it again, and so does a forced rerun of a step before it`;
+    return `failed without a job: ${run.reason}; mend that with \`edit\` and then ${rerun}, or rerun an earlier step with \`--force\``;
   const attempt = run.attempts.at(-1);
   const verdict = attempt?.endedAt === run.endedAt ? attempt?.verdict : undefined;
   const edit = (flag: string): string => `raise the limit with \`slotwise edit ${subject} ${flag}\`, then ${rerun}`;

@@ -309,3 +309,20 @@ describe("what a job at a peer reports", () => {
     expect([results, (await host.run(attempts[0].jobs[0].remoteId)).results]).toEqual([{}, { patients: 12 }]);
   });
 });
+
+it("gives steps at a peer the values of earlier steps, filled once", async () => {
+  const [home, host] = await Promise.all([site("1"), site("2")]);
+  await host.call("addTask", { body: { name: "part", command: ["echo", "{{param.from}}"], params: { from: "" } } });
+  await connect(home, "partner", host);
+  const value = "{{steps.a.results.model}}";
+  const id = await home.submit({
+    steps: {
+      a: { shell: report({ model: "{{index}}.pt" }) },
+      whole: { after: ["a"], at: "partner", when: true, always: true, command: ["echo", value, "{{index}}"] },
+      party: { after: ["a"], parties: { host: { ...REMOTE, params: { from: value } } } },
+    },
+  });
+  expect((await home.ended(id)).status).toBe("succeeded");
+  expect(await logsOf(home, `${id}.whole`)).toBe("{{index}}.pt 0\n");
+  expect(await logsOf(home, `${id}.party`, { party: "host" })).toBe("{{index}}.pt\n");
+});
