@@ -9,7 +9,7 @@ import { safeLines } from "./text.ts";
 
 /** Each verb is `commands/VERB.ts`. Help lists them in this order. */
 const SECTIONS = {
-  "Runs:": ["run", "status", "show", "why", "logs", "get", "wait", "ui"],
+  "Runs:": ["run", "status", "show", "results", "why", "logs", "get", "wait", "ui"],
   "Changing runs:": ["hold", "release", "cancel", "requeue", "rerun", "edit", "clean"],
   "Queues:": ["group", "limit", "gpus", "env"],
   "Schedules:": ["task", "schedule", "apply"],

@@ -6,6 +6,8 @@ export type Cell = string | number | null | undefined;
 
 export interface Column<Row> {
   title: string;
+  /** The title is a name that a user chose. */
+  keepsCase?: boolean;
   cell: (row: Row) => Cell;
   colour?: (row: Row) => Colour | undefined;
   /** May be cut short, down to this width, so that the table fits the terminal. */
@@ -18,13 +20,7 @@ const GAP = "  ";
 /** Rows under a heading. Cells are made safe, and a column that is empty in every row is left out. */
 export function table<Row>(rows: Row[], columns: Column<Row>[], room = lineWidth()): string {
   const paint = colours();
-  const used = columns
-    .map((column) => {
-      const cells = rows.map((row) => safe(String(column.cell(row) ?? "")));
-      const width = cells.reduce((widest, cell) => Math.max(widest, widthOf(cell)), 0);
-      return { ...column, cells, empty: width === 0, width: Math.max(width, column.title.length) };
-    })
-    .filter((column) => !column.empty);
+  const used = columns.map((column) => measured(rows, column)).filter((column) => !column.empty);
   shrink(used, room);
 
   const line = (text: (column: (typeof used)[number]) => [string, Colour | undefined]) =>
@@ -39,7 +35,26 @@ export function table<Row>(rows: Row[], columns: Column<Row>[], room = lineWidth
       .join(GAP)
       .trimEnd();
   const body = rows.map((row, index) => line((column) => [column.cells[index] ?? "", column.colour?.(row)]));
-  return rows.length === 0 ? "" : [line((column) => [column.title.toUpperCase(), "dim"]), ...body].join("\n");
+  return rows.length === 0 ? "" : [line((column) => [column.title, "dim"]), ...body].join("\n");
+}
+
+function measured<Row>(rows: Row[], column: Column<Row>) {
+  const title = column.keepsCase ? safe(column.title) : column.title.toUpperCase();
+  const cells = rows.map((row) => safe(String(column.cell(row) ?? "")));
+  const width = cells.reduce((widest, cell) => Math.max(widest, widthOf(cell)), 0);
+  return { ...column, title, cells, empty: width === 0, width: Math.max(width, widthOf(title)) };
+}
+
+/** How many of the columns, from the first, a table can fit into its room. */
+export function countThatFit<Row>(rows: Row[], columns: Column<Row>[], room: number): number {
+  if (room === Infinity) return columns.length;
+  let left = room + GAP.length;
+  const tooMany = columns.findIndex((column) => {
+    const { empty, width, shrinkTo = width } = measured(rows, column);
+    if (!empty) left -= Math.min(width, shrinkTo) + GAP.length;
+    return left < 0;
+  });
+  return tooMany < 0 ? columns.length : tooMany;
 }
 
 /** Names beside their values, one a line. Values are made safe, and empty ones are left out. */

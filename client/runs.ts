@@ -79,6 +79,8 @@ export function runMethods(call: Call, newPoller: NewPoller, finish: FinishChang
 
     logs: (id: string, options: LogOptions = {}) => readLogs(call, newPoller(options), id, options),
     why: (id: string) => call("explainRun", { params: { id } }),
+    /** A spec for `submit` that repeats it, with the same parameters, seeds and draws. */
+    spec: (id: string) => call("getRunSpec", { params: { id } }).then(({ spec }) => spec),
     edit: (id: string, edit: Input<"editRun">["body"]) => call("editRun", { params: { id }, body: edit }).then(finish),
     cancel: (selection: RunSelection) => change("cancel", selection),
     hold: (selection: RunSelection) => change("hold", selection),

@@ -10,6 +10,7 @@ import { logsOf, waitForAll, writeLogs } from "../follow.ts";
 import { examples } from "../help.ts";
 import { invocation } from "../invocation.ts";
 import { note, printJson, report, safe, wantsJson, warn } from "../output.ts";
+import { readId } from "../selection.ts";
 import { withCaller } from "../spec/caller.ts";
 import { commandWords } from "../spec/command-words.ts";
 import {
@@ -21,14 +22,17 @@ import {
 } from "../spec/concurrency.ts";
 import { addSpecFlags, namesWork, namingFlags, specFromFlags } from "../spec/flags.ts";
 import { Folders } from "../spec/folders.ts";
+import { earlierSpec, layOverEarlier } from "../spec/from.ts";
 import { gitStateOf } from "../spec/git.ts";
 import { warnOfDirectives } from "../spec/warnings.ts";
 import { countsText } from "../views/entries.ts";
+import { bestText } from "../views/reported.ts";
 
 interface Options extends ConcurrencyOptions {
   wait?: boolean;
   key?: string;
   dryRun?: boolean;
+  from?: string;
 }
 
 export function register(program: Command): void {
@@ -38,6 +42,7 @@ export function register(program: Command): void {
     .usage("[flags] -- command [args...]")
     .argument("[command...]", "The program and its arguments, passed on exactly")
     .passThroughOptions()
+    .option("--from <id>", "Start from the spec, parameters and seed of this run, sweep or pipeline", readId)
     .option("--wait", "Stream the logs, and exit 0 only if it succeeds")
     .option("--key <key>", "Submit once only, however often this key is given")
     .option("--dry-run", "Check and print the spec without submitting it")
@@ -47,6 +52,8 @@ export function register(program: Command): void {
         "run --gpus 1 --timeout 2h -- python train.py --epochs 3",
         "run --upload . --gpus 1 -- python train.py",
         "run --sweep lr=1e-3,1e-4 --seed -- python train.py --lr {{param.lr}}",
+        "run --count 40 --sample 'lr=log(1e-5,1e-1)' --goal max:acc --prune -- python train.py --lr {{param.lr}}",
+        "run --from 42.7 --param epochs=100",
         "run --wait --shell 'nvidia-smi | head'",
         "run --at cloud --upload . --gpus 8 -- python train.py",
         "run --file pipeline.yaml",
@@ -60,11 +67,14 @@ async function run(words: string[], options: Options, command: Command): Promise
   const host = await jobHostOf(client);
   const folders = new Folders(client, options);
   const typed = await specFromFlags(command, commandWords(command, words), { ...host, folders });
-  if (!namesWork(typed)) {
-    throw new Refusal("there is nothing to run. Give a command after --, or --shell, --task or a --file that has one.");
+  const earlier = options.from === undefined ? undefined : await earlierSpec(client, options.from, host);
+  if (!earlier && !namesWork(typed)) {
+    throw new Refusal(
+      "there is nothing to run. Give a command after --, or --shell, --task, --from or a --file that has one.",
+    );
   }
-  await folders.settle(typed);
-  const spec = withCaller(typed, host);
+  await folders.settle(typed, earlier && (async () => earlier));
+  const spec = earlier ? layOverEarlier(earlier, typed) : withCaller(typed, host);
   warnOfDirectives(spec, folders);
   if (options.dryRun) return showPreview(await namingFlags(command, preview(client, spec, options)));
 
@@ -107,8 +117,10 @@ async function attend(client: Client, id: string): Promise<void> {
   const logs = logsOf(client, entry, { follow: true, fromFirstAttempt: true, isBestEffort: true });
   await writeLogs(id, logs, wantsJson() ? stderr : stdout);
   for (const ended of await waitForAll(client, [entry], { afterLogs: true })) {
-    const detail = ended.kind === "run" ? isFailure(ended.status) && ended.reason : countsText(ended.counts);
+    const detail = ended.kind === "run" ? isFailure(ended.status) && ended.reason : countsText(ended);
     note(`${id} ${ended.status}${detail ? `: ${safe(detail)}` : "."}`);
+    const best = ended.kind === "sweep" && bestText(ended);
+    if (best) note(`The best is ${safe(best)}. \`slotwise results ${id}\` ranks them all.`);
     if (wantsJson()) printJson(ended);
   }
 }

@@ -31,11 +31,13 @@ export function register(program: Command): void {
     });
 }
 
-/** Of a large sweep, the runs that need a look come before the first ones. */
-async function runsToShow(client: Client, { id, kind, total, counts, runs = [] }: SetDetail): Promise<EntryView[]> {
+/** Of a large sweep, the best run and those that need a look come before the first ones. */
+async function runsToShow(client: Client, set: SetDetail): Promise<EntryView[]> {
+  const { id, kind, total, counts, best, runs = [] } = set;
   if (kind !== "sweep" || total <= MOST_RUNS_SHOWN) return runs;
   const status = NOTABLE.filter((status) => counts[status]);
   const notable = status.length > 0 ? await client.runs.list({ id, status, limit: MOST_RUNS_SHOWN }) : [];
-  const chosen = [...new Map([...notable, ...runs].map((run) => [run.id, run])).values()].slice(0, MOST_RUNS_SHOWN);
+  const all = [...(best ? [await client.runs.get(best.id)] : []), ...notable, ...runs];
+  const chosen = [...new Map(all.map((run) => [run.id, run])).values()].slice(0, MOST_RUNS_SHOWN);
   return chosen.sort((a, b) => a.id.localeCompare(b.id, "en", { numeric: true }));
 }

@@ -2,15 +2,17 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
 import type { Client, EntryView, RunFilter, Transport } from "../../client/index.ts";
 import { isBilled, mayPass } from "../../client/polling.ts";
+import { isEnded } from "../../shared/contract/schema/status.ts";
 import { connect } from "../connect.ts";
 import { examples } from "../help.ts";
 import { invocation } from "../invocation.ts";
-import { colours, isTerminal, print, safeLines, wantsJson } from "../output.ts";
+import { colours, isTerminal, print, safe, safeLines, wantsJson } from "../output.ts";
 import { ownersMatter } from "../owners.ts";
 import { type Reach, search } from "../search.ts";
 import { addFilters, type Filters, filtersIn, isFiltered, readId } from "../selection.ts";
 import { entryTable, oldestFirst } from "../views/entries.ts";
 import { slotTable } from "../views/queues.ts";
+import { bestText } from "../views/reported.ts";
 
 interface Query extends Filters {
   id?: string;
@@ -84,10 +86,11 @@ async function renderJson(client: Client, query: Query, indent: number): Promise
 }
 
 async function renderTables(client: Client, query: Query): Promise<string> {
-  const [{ entries, omitted, gaveUp }, groups, limits] = await Promise.all([
+  const [{ entries, omitted, gaveUp }, groups, limits, asked] = await Promise.all([
     list(client, query, A_SCREEN),
     client.groups.list(),
     client.limits.list(),
+    query.id ? client.runs.get(query.id, { fold: true }) : undefined,
   ]);
   const filtered = query.id || isFiltered(query);
   const noMatch = gaveUp ? "None of the newest runs match." : "No runs match.";
@@ -97,8 +100,10 @@ async function renderTables(client: Client, query: Query): Promise<string> {
     groups.filter(({ name }) => !query.id && name === (query.group ?? name)),
     limits,
   );
+  const best = asked?.kind === "sweep" && bestText(asked);
+  const leader = best ? `\nThe best${isEnded(asked.status) ? "" : " so far"} is ${safe(best)}.` : "";
   const hasOwners = !query.mine && !query.user && (await ownersMatter(client, entries));
-  return `${slots}\n\n${entryTable(oldestFirst(entries), hasOwners ? [] : ["user"]) || none}${hint}`.trimStart();
+  return `${slots}\n\n${entryTable(oldestFirst(entries), hasOwners ? [] : ["user"]) || none}${hint}${leader}`.trimStart();
 }
 
 /** Redraws a terminal; to a pipe, prints again only what has changed. It outlasts a restart of the scheduler. */

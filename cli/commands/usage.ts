@@ -4,10 +4,10 @@ import { Refusal } from "../../shared/contract/errors.ts";
 import { DIMENSIONS, type Dimension } from "../../shared/contract/schema/money.ts";
 import { formatInstant } from "../../shared/contract/units.ts";
 import { connect } from "../connect.ts";
+import { printCsv } from "../csv.ts";
 import { examples } from "../help.ts";
-import { invocation } from "../invocation.ts";
 import { readMoment } from "../moment.ts";
-import { note, print, printJson, safeLines, wantsJson } from "../output.ts";
+import { note, print, printJson, wantsJson } from "../output.ts";
 import { asTyped, checked, choiceOption, listParser } from "../values.ts";
 import { usageCaption, usageCsv, usageTable } from "../views/money.ts";
 
@@ -47,7 +47,7 @@ async function showUsage({ month, since, until, by = ["user"], csv }: Options): 
   const usage = await connect().usage({ month, since, until, by: dimensions });
   if (wantsJson()) return printJson(usage);
   const { rows } = usage;
-  if (csv) print((invocation().stdout.isTTY ? safeLines : String)(usageCsv(rows, dimensions)));
+  if (csv) printCsv(usageCsv(rows, dimensions));
   else print(usageTable(rows, dimensions) || "Nothing was used.");
   (csv ? note : print)(usageCaption(usage));
   if (rows.some(({ gpuHours }) => gpuHours > 0) && rows.every(({ usd }) => usd === 0)) {

@@ -3,6 +3,7 @@ import pMap from "p-map";
 import type { Client, EntryView } from "../../client/index.ts";
 import type { Selection } from "../../shared/contract/schema/change.ts";
 import { isFailure } from "../../shared/contract/schema/status.ts";
+import { setOf } from "../../shared/rules/runs/id.ts";
 import { connect } from "../connect.ts";
 import { REQUESTS_AT_ONCE, waitForAll } from "../follow.ts";
 import { examples } from "../help.ts";
@@ -37,6 +38,20 @@ async function select(client: Client, { ids, ...filters }: Selection): Promise<E
     const isChecked = !ids || !isFiltered({ ...filters, group: undefined });
     const isWholeSweep = entry.kind === "sweep" && isChecked && !status && entry.group === (group ?? entry.group);
     const whole = entry.kind === "run" ? !ids : isWholeSweep;
-    return whole ? entry : client.runs.list({ ...filters, id: entry.id });
+    if (whole) return entry;
+    return withSweepsFolded(client, await client.runs.list({ ...filters, id: entry.id }));
   });
+}
+
+/** A sweep with `minSucceeded` speaks for its runs if all of them are selected, since some may fail. */
+async function withSweepsFolded(client: Client, runs: EntryView[]): Promise<EntryView[]> {
+  const members = runs.filter((run) => run.kind === "run" && run.index !== null);
+  const ids = new Set(members.flatMap(({ id }) => setOf(id) ?? []));
+  const sweeps = await pMap(ids, (id) => client.runs.get(id, { fold: true }), { concurrency: REQUESTS_AT_ONCE });
+  const isWhole = (sweep: EntryView) =>
+    sweep.kind === "sweep" &&
+    sweep.minSucceeded &&
+    members.filter(({ id }) => setOf(id) === sweep.id).length === sweep.total;
+  const folded = new Map<string | undefined, EntryView>(sweeps.filter(isWhole).map((sweep) => [sweep.id, sweep]));
+  return [...new Set(runs.map((run) => folded.get(setOf(run.id)) ?? run))];
 }

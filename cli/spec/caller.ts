@@ -39,7 +39,7 @@ function namesFolder({ at, cwd, upload, steps, parties }: Spec, counts: (cwd: st
   return parts.length > 0 && parts.every((part) => namesFolder(part, counts));
 }
 
-function callerVariables(): Record<string, string> {
+export function callerVariables(): Record<string, string> {
   const { env } = invocation();
   const set = CALLER_VARIABLES.flatMap((name) => (env[name] === undefined ? [] : [[name, env[name]]]));
   for (const [name, value] of set) {

@@ -87,6 +87,7 @@ export const SPEC_FLAGS: Record<string, SpecFlag[]> = {
     flag("--priority <n>", "priority", "Higher starts first (default: 0)"),
     flag("--limit <name[:weight]>", "limits", "Take from a named limit (repeatable)", limit),
     flag("--after <id>", "after", "Start once this run has succeeded (repeatable)", list),
+    flag("--always", "always", "With --after: start once those have ended, however they did"),
     flag("--delay <duration>", "delay", "Start no sooner than this"),
     flag("--hold", "hold", "Start only after `slotwise release`"),
     flag("--max-wait <duration>", "maxWait", "Give up if it has not started by then"),

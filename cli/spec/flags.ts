@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { SlotwiseError } from "../../client/errors.ts";
 import { Refusal } from "../../shared/contract/errors.ts";
 import { type Spec, specSchema } from "../../shared/contract/schema/spec.ts";
-import { isMap } from "../../shared/rules/spec/merge.ts";
+import { isMap, yieldParams } from "../../shared/rules/spec/merge.ts";
 import { readDocument } from "../files/document.ts";
 import { readEnvFile } from "../files/env-file.ts";
 import { type Anchor, anchorField, type PathOptions } from "../files/paths.ts";
@@ -62,6 +62,8 @@ export async function specFromFlags(command: Command, words: string[], paths: Pa
   const file = path === undefined ? {} : await readDocument(path, specSchema, paths);
   if (flags.command) delete file.shell;
   if (flags.shell !== undefined) delete file.command;
+  yieldParams(file, flags);
+  for (const [name, step] of Object.entries(file.steps ?? {})) yieldParams(step, flags.steps?.[name] ?? {});
   let spec = overlay(file, flags);
   for (const text of texts("--executable-args")) {
     const more = splitWords(asTyped("--executable-args", text), text);

@@ -8,6 +8,7 @@ import { type Column, table } from "../table.ts";
 import { commandLine } from "../text.ts";
 import { interruptionText } from "./attempt.ts";
 import { peersOf, silencesOf } from "./remote.ts";
+import { bestText, resultsText, statusText } from "./reported.ts";
 
 export function statusColour(status: Status): Colour | undefined {
   if (status === "succeeded") return "green";
@@ -46,11 +47,18 @@ export function whatRuns({ command, shell }: Pick<Party, "command" | "shell">): 
 const TROUBLE_FIRST: Status[] = ["failed", "timed-out", "running"];
 
 /** `2 failed, 4 running, 30 queued`: what matters most comes first, in case the line is cut. */
-export function countsText(counts: SetView["counts"]): string {
-  return [...new Set([...TROUBLE_FIRST, ...STATUSES])]
-    .filter((status) => counts[status])
-    .map((status) => `${counts[status]?.toLocaleString("en-US")} ${status}`)
+export function countsText({ counts, pruned = 0 }: { counts: SetView["counts"]; pruned?: number }): string {
+  const all = { ...counts, skipped: (counts.skipped ?? 0) - pruned, pruned };
+  return [...new Set([...TROUBLE_FIRST, ...STATUSES, "pruned" as const])]
+    .filter((status) => all[status])
+    .map((status) => `${all[status]?.toLocaleString("en-US")} ${status}`)
     .join(", ");
+}
+
+/** Its counts, with a sweep's best run before them. */
+export function setDetail(set: SetView): string {
+  const best = bestText(set);
+  return `${best ? `best ${best}; ` : ""}${countsText(set)}`;
 }
 
 function runDetail(run: RunView): string | undefined {
@@ -58,7 +66,13 @@ function runDetail(run: RunView): string | undefined {
   const last = isEnded(run.status) ? undefined : run.attempts.at(-1);
   const spec = currentSpec(run);
   const silences = silencesOf(last, (since) => `for ${elapsed(since, null)}`);
-  const detail = [silences, pairs(spec.params), attempt, run.reason ?? (last && interruptionText(last))]
+  const detail = [
+    silences,
+    pairs(spec.params),
+    resultsText(run),
+    attempt,
+    run.reason ?? (last && interruptionText(last)),
+  ]
     .filter(Boolean)
     .join("; ");
   const command = whatRuns(spec);
@@ -83,7 +97,7 @@ function whereItIs(entry: EntryView): string | undefined {
 
 export const entryColumns = {
   id: { title: "id", cell: ({ id }) => id },
-  status: { title: "status", cell: ({ status }) => status, colour: ({ status }) => statusColour(status) },
+  status: { title: "status", cell: statusText, colour: ({ status }) => statusColour(status) },
   name: { title: "name", cell: ({ name }) => name, shrinkTo: 10 },
   user: { title: "user", cell: ({ user }) => user, shrinkTo: 8 },
   group: { title: "group", cell: ({ group }) => group, shrinkTo: 8 },
@@ -93,7 +107,7 @@ export const entryColumns = {
   time: { title: "time", cell: timeTaken },
   detail: {
     title: "detail",
-    cell: (entry) => (entry.kind === "run" ? runDetail(entry) : countsText(entry.counts)),
+    cell: (entry) => (entry.kind === "run" ? runDetail(entry) : setDetail(entry)),
     shrinkTo: 12,
   },
 } satisfies Record<string, Column<EntryView>>;

@@ -1,6 +1,8 @@
 import type { AttemptView, EntryView, JobView, RunView } from "../../shared/contract/api/views.ts";
 import type { Spec } from "../../shared/contract/schema/spec.ts";
-import { formatDuration } from "../../shared/contract/units.ts";
+import { counted, formatDuration } from "../../shared/contract/units.ts";
+import { MOST_MALFORMED_COUNTED } from "../../shared/rules/results/reported.ts";
+import type { Value } from "../../shared/rules/results/value.ts";
 import {
   currentAttempt,
   gitText,
@@ -13,6 +15,7 @@ import { type Column, details, table } from "../table.ts";
 import { interruptionOf } from "./attempt.ts";
 import { elapsed, pairs, slotList, statusColour, whatRuns } from "./entries.ts";
 import { placesOf, silencesOf } from "./remote.ts";
+import { statusText } from "./reported.ts";
 
 type Details = Parameters<typeof details>[0];
 
@@ -29,7 +32,7 @@ export function commonDetails(entry: EntryView, git = entry.git): Details {
   return [
     [entry.kind, entry.id, "bold"],
     ["name", entry.name],
-    ["status", entry.status, statusColour(entry.status)],
+    ["status", statusText(entry), statusColour(entry.status)],
     ["reason", entry.reason],
     ["user", entry.user],
     ["group", entry.group],
@@ -69,6 +72,8 @@ function specDetails({ seed, output, outputDir }: RunView, spec: Spec): Details 
               ["  needs", partyResourcesText(party)],
             ],
     ),
+    ["when", spec.when],
+    ["always", spec.always ? "yes" : undefined],
     ["at", spec.at],
     ["setup", spec.setup],
     ["mounts", spec.mounts?.join(", ")],
@@ -77,6 +82,7 @@ function specDetails({ seed, output, outputDir }: RunView, spec: Spec): Details 
     ["project", spec.project],
     ["tags", spec.tags?.join(", ")],
     ["params", pairs(spec.params)],
+    ["index", spec.index],
     ["seed", seed],
     ["variables", Object.keys({ ...spec.env, ...spec.secrets }).join(" ")],
     ["resources", resourcesText(spec)],
@@ -90,6 +96,23 @@ function specDetails({ seed, output, outputDir }: RunView, spec: Spec): Details 
     ["output", output],
     ["output folder", outputDir === output ? undefined : outputDir],
   ];
+}
+
+/** An older deployment's answer has none of these fields. */
+function reportDetails({ step, malformedReports, reportNotices = [] }: RunView): Details {
+  const more = malformedReports >= MOST_MALFORMED_COUNTED ? " or more" : "";
+  return [
+    ["step", step],
+    ["malformed", malformedReports ? counted(malformedReports, "report") + more : undefined, "yellow"],
+    ...reportNotices.map((notice): Details[number] => ["notice", notice, "yellow"]),
+  ];
+}
+
+function valueTable(title: string, values: Record<string, Value> = {}): string {
+  return table(Object.entries(values), [
+    { title, cell: ([name]) => name },
+    { title: "value", cell: ([, value]) => String(value) },
+  ]);
 }
 
 const isJob = (row: AttemptView | JobView): row is JobView => "rank" in row;
@@ -136,6 +159,8 @@ export function describeRun(run: RunView, number?: number): string {
     ["spec of", number === undefined ? undefined : `attempt ${number}`, "bold"],
     ...specDetails(run, spec),
     ...recordDetails(run, attempt),
+    ...reportDetails(run),
   ]);
-  return [summary, attempts, workers].filter(Boolean).join("\n\n");
+  const values = [valueTable("taken from", run.inputs), valueTable("result", run.results)];
+  return [summary, ...values, attempts, workers].filter(Boolean).join("\n\n");
 }

@@ -1,7 +1,11 @@
 import type { EntryView, SetDetail } from "../../shared/contract/api/views.ts";
+import type { Spec } from "../../shared/contract/schema/spec.ts";
+import { isEnded } from "../../shared/contract/schema/status.ts";
+import { ladderOf } from "../../shared/rules/results/rungs.ts";
 import { details, table } from "../table.ts";
 import { countsText, entryColumns, entryTable, whatRuns } from "./entries.ts";
 import { drawGraph } from "./graph.ts";
+import { bestText } from "./reported.ts";
 import { commonDetails, localTime } from "./run.ts";
 
 /** A pipeline with its steps, or a sweep with the `shown` ones of its runs. */
@@ -11,10 +15,22 @@ export function describeSet(set: SetDetail, shown: EntryView[]): string {
   const isEdited = first?.edited?.some((field) => field === "command" || field === "shell");
   const summary = details([
     ...commonDetails(set),
-    [isPipeline ? "steps" : "runs", countsText(set.counts)],
+    [isPipeline ? "steps" : "runs", countsText(set)],
+    ["needs", set.minSucceeded && `${set.minSucceeded.toLocaleString("en-US")} to succeed`],
+    ["goal", set.goal],
+    [isEnded(set.status) ? "best" : "best so far", bestText(set), "green"],
+    ["pruning", isPipeline ? undefined : pruningText(first?.spec ?? {})],
+    ["seed base", set.seedBase],
     [isEdited ? "a rerun runs" : "command", isPipeline ? undefined : whatRuns(first?.spec ?? {})],
   ]);
   return `${summary}\n\n${isPipeline ? stepTable(set.id, set.steps ?? []) : sweepTable(set, shown)}`.trimEnd();
+}
+
+function pruningText(spec: Spec): string | undefined {
+  const ladder = ladderOf(spec);
+  if (!ladder) return undefined;
+  const rungs = [0, 1, 2].map((rung) => ladder.first * ladder.factor ** rung);
+  return `1 in ${ladder.factor} goes on, at the steps ${rungs.join(", ")}, …`;
 }
 
 function sweepTable({ id, total }: SetDetail, shown: EntryView[]): string {

@@ -6,6 +6,7 @@ import { withMine } from "../../shared/rules/people/access.ts";
 import { showChange, startChange } from "../../shared/usecases/change.ts";
 import { listRuns } from "../../shared/usecases/query/list.ts";
 import { showRun } from "../../shared/usecases/query/show.ts";
+import { specToRepeat } from "../../shared/usecases/query/spec.ts";
 import { explain } from "../../shared/usecases/query/why.ts";
 import { assumingUploads, previewRun } from "../../shared/usecases/submit.ts";
 import type { Operations } from "./operation.ts";
@@ -26,6 +27,7 @@ export const runOperations: Operations<typeof runRoutes> = {
   editRun: (context, { principal, params, body }) =>
     applyChange(context, principal, { ids: [params.id] }, { kind: "edit", ...body }),
   explainRun: (context, { params }) => explain(context, params.id),
+  getRunSpec: (context, { principal, params }) => specToRepeat(context, principal, params.id),
   cancelRun: changeOne("cancel"),
   holdRun: changeOne("hold"),
   releaseRun: changeOne("release"),

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { bounds } from "../bounds.ts";
 import { FORMS, readDistribution } from "../distribution.ts";
-import { scalar, text } from "./fields.ts";
+import { integer, scalar, text } from "./fields.ts";
 
 export const paramKey = z
   .string()
@@ -29,6 +29,9 @@ export const searchFields = {
     .min(1, "expected at least one trial")
     .max(bounds.runsPerSubmission, `expected at most ${bounds.runsPerSubmission} trials`)
     .describe("A run for each of these maps of parameters."),
+  index: integer(0, bounds.runsPerSubmission).describe(
+    "A fixed `{{index}}`, as for one run of a sweep that is repeated.",
+  ),
   minSucceeded: scalar(
     `a number of runs from 1 to ${bounds.runsPerSubmission}, or a share such as 80%`,
     z.union([z.number(), z.string()]),

@@ -1,6 +1,6 @@
 import { Refusal } from "../../contract/errors.ts";
 import type { Settings } from "../../contract/settings.ts";
-import type { Attempt, Run } from "../runs/run.ts";
+import { type Attempt, indexOf, type Run } from "../runs/run.ts";
 import { type EffectiveSpec, workersOf } from "../spec/effective.ts";
 import { checkMounts } from "../spec/folders.ts";
 import type { Launch } from "../spec/launch.ts";
@@ -23,7 +23,7 @@ export function launchOf(
     inherited: attempt.inherited ?? { all: {}, group: {}, slots: {} },
     taskId: run.taskId ?? run.hosted?.whole?.taskId,
     scheduledTime: run.origin?.scheduledTime ?? run.hosted?.whole?.scheduledTime,
-    index: run.index ?? run.hosted?.whole?.index,
+    index: indexOf(run),
     seed: run.seed,
     hosted: run.hosted,
     inputs: attempt.inputs,

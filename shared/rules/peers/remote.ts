@@ -107,6 +107,7 @@ export function markStarted(run: Run, job: RemoteJob): void {
   Object.assign(job, { sent: 1, copies: [{ id: name }] });
   const others = run.lastStarted?.filter((each) => each.party !== party) ?? [];
   run.lastStarted = [...others, { name, party, peer: remote.peer, rerun: run.rerun?.number }];
+  if (run.hasOverflowed) run.overflowedTo = remote.peer;
   // Its checkpoints will be there, so it stays there.
   run.hasOverflowed = undefined;
 }

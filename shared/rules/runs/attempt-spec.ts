@@ -6,7 +6,7 @@ import { type EffectiveSpec, workersOf } from "../spec/effective.ts";
 import { outputDirOf } from "../spec/folders.ts";
 import { layersOf, templateValues, WITH_PLACEHOLDERS } from "../spec/launch.ts";
 import { filledSpec } from "../spec/templates.ts";
-import { type Attempt, type Run, specOf } from "./run.ts";
+import { type Attempt, indexOf, type Run, specOf } from "./run.ts";
 
 function resourcesOf({ cpus, gpus, slots, memory, gpuMemory, gpuType, disk, shm }: EffectiveSpec): Party {
   return { cpus, gpus, slots, memory, gpuMemory, gpuType, disk, shm };
@@ -56,7 +56,7 @@ export function attemptSpec(settings: Settings, run: Run, attempt: Attempt): Spe
       return [job.party, { ...spec.parties?.[job.party ?? ""], ...resourcesOf(own), command, shell, env, secrets }];
     });
   const values = {
-    index: run.index ?? 0,
+    index: indexOf(run) ?? 0,
     seed: run.seed,
     outputDir: outputDirOf(settings, run.id),
     params: spec.params ?? {},

@@ -116,6 +116,8 @@ export interface Run extends EntryBase {
   lastStarted?: { name: string; party?: string; peer: string; rerun?: number }[];
   /** Its `at` is from its group's overflow, and can be undone until it is started there. */
   hasOverflowed?: boolean;
+  /** The peer at which it was started as overflow. */
+  overflowedTo?: string;
   /** The peers that could not take it as overflow. */
   refusals?: { peer: string; ticket: number; at: number; reason: string }[];
   reported?: Reported;
@@ -128,6 +130,11 @@ export interface Run extends EntryBase {
 
 export function specOf(run: Run): EffectiveSpec {
   return effectiveSpec(run.given, run.defaults);
+}
+
+/** What its jobs are told that their index is. */
+export function indexOf(run: Run): number | undefined {
+  return run.given.index ?? run.index ?? run.hosted?.whole?.index;
 }
 
 export function openAttempt(run: Run): Attempt | undefined {

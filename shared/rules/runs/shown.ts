@@ -15,7 +15,7 @@ export function currentAttempt({ status, endedAt, attempts }: RunView): AttemptV
 /** What the run's next attempt would run. Not known yet are `{{slot}}`, and the `{{steps.…}}` of an undecided step. */
 export function nextSpec({ spec, index, seed, outputDir, inputs }: RunView): Spec {
   const values = {
-    index: index ?? 0,
+    index: spec.index ?? index ?? 0,
     seed: seed ?? undefined,
     outputDir: outputDir ?? undefined,
     params: spec.params ?? {},

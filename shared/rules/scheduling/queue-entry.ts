@@ -3,7 +3,7 @@ import { hashOf } from "../hash.ts";
 import { claimOf } from "../runs/attempt.ts";
 import { rootOf } from "../runs/id.ts";
 import { userOf } from "../runs/owner.ts";
-import { type Claim, type Run, specOf } from "../runs/run.ts";
+import { type Claim, indexOf, type Run, specOf } from "../runs/run.ts";
 import { sortable } from "../sortable.ts";
 import { isHere, workersOf } from "../spec/effective.ts";
 import { fill } from "../spec/templates.ts";
@@ -62,7 +62,7 @@ export function queueEntryOf(run: Run): QueueEntry {
   const jobs = workers.filter(isHere).map(({ spec }): JobNeeds => {
     const { slots, gpus, gpuMemory, gpuType, nodes, env, params = {} } = spec;
     const devices = env?.CUDA_VISIBLE_DEVICES;
-    const values = { index: run.index ?? run.hosted?.whole?.index ?? 0, seed: run.seed, params, inputs: run.inputs };
+    const values = { index: indexOf(run) ?? 0, seed: run.seed, params, inputs: run.inputs };
     return { slots, gpus, gpuMemory, gpuType, nodes, devices: devices && fill(devices, values) };
   });
   const isSweepMember = run.index !== undefined || undefined;

@@ -32,7 +32,7 @@ function layOver(under: Fields, over: Fields): Fields {
 }
 
 /** A parameter follows the last layer that names it. `params` lie under `sweep` and `trials` as they are. */
-function yieldParams(under: Fields, over: Spec): void {
+export function yieldParams(under: Fields, over: Spec): void {
   const { sweep, sample, trials, params } = under as Spec;
   if (params && over.sample) under.params = without(params, over.sample);
   if (!sweep && !sample && !trials) return;

@@ -53,7 +53,7 @@ export function sweepWarnings(spec: Spec): string[] {
     return isSingle ? ["`sample` draws once for each run, and this is one run; `--count N` makes more"] : [];
   }
   const usesIndex = JSON.stringify([command, env, spec.shell]).match(/\{\{index\}\}|SLOTWISE_INDEX/);
-  if (count < 2 || isSeeded(spec) || usesIndex) return [];
+  if (count < 2 || isSeeded(spec) || (usesIndex && spec.index === undefined)) return [];
   return [
     `${count} runs${name ? ` of ${quote(name)}` : ""} get the same arguments and no seed; \`--seed\` gives each its own`,
   ];

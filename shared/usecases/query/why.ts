@@ -12,11 +12,13 @@ import { readEntries } from "../../engine/runs/store.ts";
 import { runsOf } from "../../engine/runs/traverse.ts";
 import { type Observation, observationOf, outcomeOf } from "../../rules/jobs/job.ts";
 import { isSameUser } from "../../rules/people/access.ts";
+import { isPruned } from "../../rules/results/run-results.ts";
 import { failedJobOf } from "../../rules/runs/attempt.ts";
+import { setOf } from "../../rules/runs/id.ts";
 import { userOf } from "../../rules/runs/owner.ts";
 import { type Attempt, isUndecided, openAttempt, type Run, specOf, startOf } from "../../rules/runs/run.ts";
 import { graceOf } from "../../rules/scheduling/holders.ts";
-import type { RunSet } from "../../rules/sets/set.ts";
+import { type RunSet, sweepStepIds } from "../../rules/sets/set.ts";
 import { cardsView, instantView, setView } from "./views.ts";
 import { explainQueued, type Queued } from "./why-queued.ts";
 import { remoteClauses } from "./why-remote.ts";
@@ -30,21 +32,31 @@ export async function explain(context: Context, id: string): Promise<Explanation
 }
 
 async function explainSet(context: Context, set: RunSet): Promise<Explanation> {
-  const { status, counts } = await setView(context, set);
-  const summary = Object.entries(counts).map(([each, count]) => `${count} ${each}`);
-  const opening = `The ${set.kind} ${set.id} has ${summary.join(", ")}`;
+  const { status, counts, pruned, reason } = await setView(context, set);
+  const all = Object.entries({ ...counts, skipped: (counts.skipped ?? 0) - pruned, pruned });
+  const summary = all.filter(([, count]) => count > 0).map(([each, count]) => `${count} ${each}`);
+  const hadEnough = status === "succeeded" && reason !== null;
+  const need = set.minSucceeded === undefined || !reason ? "" : needClause(set.minSucceeded, hadEnough);
+  const opening = `The ${set.kind} ${set.id} has ${summary.join(", ")}${need}`;
+  // A step that had enough good runs is not why its pipeline failed.
+  const steps = await readEntries(context, isEnded(status) ? sweepStepIds(set) : []);
+  const fine = steps.filter(({ value }) => isSuccess(value.status)).map(({ value }) => value.id);
   // The run that tells most: a failure before what it caused, and what waits before what runs.
   const telling = isEnded(status)
     ? ([["failed", "timed-out"], ["cancelled"], ["upstream-failed"]] as const)
     : ([["queued"], ["starting", "stopping"], ["held"], ["running"], ["waiting"]] as const);
-  for (const statuses of isSuccess(status) ? [] : telling) {
+  for (const statuses of isSuccess(status) && !hadEnough ? [] : telling) {
     for await (const { run } of runsOf(context, set, { status: [...statuses] })) {
-      if (!statuses.some((each) => each === run.status)) continue;
+      if (!statuses.some((each) => each === run.status) || fine.includes(setOf(run.id) ?? "")) continue;
       const { why, startsBy } = await explainRun(context, run, set.id);
       return { id: set.id, status, why: `${opening}; run ${run.id} ${why}.`, startsBy: instantView(startsBy) };
     }
   }
   return { id: set.id, status, why: `${opening}.`, startsBy: null };
+}
+
+function needClause(needed: number, hadEnough: boolean): string {
+  return hadEnough ? `, which is enough, since ${needed} had to succeed` : `, and ${needed} had to succeed`;
 }
 
 async function explainRun(context: Context, run: Run, subject = run.id): Promise<Queued> {
@@ -112,6 +124,7 @@ async function explainActive(context: Context, run: Run, attempt: Attempt): Prom
 
 async function explainEnded(context: Context, run: Run, subject: string): Promise<string> {
   const rerun = `\`slotwise rerun ${subject}\``;
+  if (isPruned(run)) return `was stopped early: ${run.reason}; \`slotwise run --from ${run.id}\` runs it to its end`;
   if (!isFailure(run.status)) return run.status === "skipped" ? `was skipped (${run.reason})` : "succeeded";
   if (run.status === "upstream-failed") return explainBlocked(context, run, rerun);
   if (run.status === "cancelled") {
