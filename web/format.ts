@@ -113,3 +113,11 @@ export function pairs(map: Record<string, unknown> = {}): string {
     .map(([name, value]) => `${name}=${value}`)
     .join("  ");
 }
+
+/** A result. A fraction is cut to five significant digits, and never loses a whole one. */
+export function resultText(value: number | string | boolean): string {
+  if (typeof value !== "number") return String(value);
+  const size = Math.abs(value);
+  if (size !== 0 && (size < 1e-3 || size >= 1e15)) return Number(value.toPrecision(5)).toExponential();
+  return String(size >= 1e5 ? Math.round(value) : Number(value.toPrecision(5)));
+}

@@ -12,6 +12,7 @@ import "./styles/feedback.css";
 import "./styles/timeline.css";
 import "./styles/gpus.css";
 import "./styles/run.css";
+import "./styles/results.css";
 import "./styles/usage.css";
 
 ignoreRepeatedPresses();

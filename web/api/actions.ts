@@ -1,11 +1,14 @@
 import { useMutation } from "@tanstack/preact-query";
-import type { ChangeView, EntryView } from "../../shared/contract/api/views.ts";
+import type { ChangeView, RunView, SetView } from "../../shared/contract/api/views.ts";
 import { counted } from "../../shared/contract/units.ts";
 import { capitalised } from "../format.ts";
 import { announce } from "../parts/notices.tsx";
 import { ApiError, isRefused } from "./call.ts";
 import { isOutage } from "./connection.ts";
 import { queryClient } from "./queries.ts";
+
+/** What a change is aimed at. */
+export type Subject = SetView | Pick<RunView, "kind" | "id" | "name" | "status" | "group" | "user">;
 
 /** A change. It answers with a sentence for the user, and may offer a further change, such as "Undo". */
 type Work = () => Promise<string | { text: string; offer?: { title: string; work: Work } }>;
@@ -29,7 +32,7 @@ export function useAction(): { run(work: Work): void; busy: boolean } {
   return { run: (work) => isPending || mutate(work), busy: isPending };
 }
 
-function nameChanged(count: number, subject: EntryView | undefined): string {
+function nameChanged(count: number, subject: Subject | undefined): string {
   const runs = counted(count, "run");
   if (!subject || count === 0) return runs;
   const named = `${subject.kind} ${subject.id} (${subject.name})`;
@@ -37,7 +40,7 @@ function nameChanged(count: number, subject: EntryView | undefined): string {
 }
 
 /** `done` is the verb's past tense, such as "Cancelled", and `subject` is what the change was aimed at. */
-export function describeChange(done: string, change: ChangeView, subject?: EntryView): string {
+export function describeChange(done: string, change: ChangeView, subject?: Subject): string {
   const [note] = change.notes;
   return [
     `${done} ${nameChanged(change.changed, subject)}${change.done ? "." : " so far. The rest follow by themselves."}`,

@@ -4,6 +4,8 @@ import type { RouteName } from "../../shared/contract/api/routes.ts";
 import { MINUTE, SECOND } from "../../shared/contract/units.ts";
 import { ApiError, call, type Input, mayPass, type Output } from "./call.ts";
 
+const SOON = SECOND / 10;
+
 // The library pauses every interval while the tab is hidden, and asks again when it is shown.
 export const queryClient = new QueryClient({
   defaultOptions: {
@@ -27,7 +29,7 @@ export function useInfo(): UseQueryResult<Output<"getInfo">> {
   });
 }
 
-function useIsLocal(): boolean {
+export function useIsLocal(): boolean {
   return useInfo().data?.hostProcesses === true;
 }
 
@@ -111,6 +113,43 @@ export function useFeed<T extends { more: boolean; complete?: boolean }>(
     refetchInterval: ({ state: { data, error } }) => {
       if (error) return mayPass(error) && pace;
       return !data?.complete && (data?.more ? 20 : pace);
+    },
+  });
+}
+
+interface Followed<T> {
+  signal: string;
+  answer: T;
+}
+
+interface FollowOptions {
+  /** Comes from a cheaper question, and changes when the answer will have. */
+  signal: string;
+  /** The answer may change though the signal does not. */
+  isLive?: boolean;
+  enabled?: boolean;
+  /** How many paces must pass between two questions. */
+  rest?: number;
+}
+
+/** Keeps a costly answer, and asks again only when there is news. `ask` gets the answer before, to build on. */
+export function useFollowed<T>(
+  queryKey: unknown[],
+  ask: (before: T | undefined) => Promise<T>,
+  { signal, isLive = false, enabled, rest = 0 }: FollowOptions,
+): UseQueryResult<T> {
+  const pace = usePace();
+  return useQuery<Followed<T>, Error, T>({
+    queryKey,
+    queryFn: async () => ({ signal, answer: await ask(queryClient.getQueryData<Followed<T>>(queryKey)?.answer) }),
+    enabled,
+    select: ({ answer }) => answer,
+    structuralSharing: false,
+    staleTime: Number.POSITIVE_INFINITY,
+    refetchInterval: ({ state: { data, error, dataUpdatedAt, fetchStatus } }) => {
+      if (fetchStatus === "fetching") return false;
+      if (error) return pace * Math.max(rest, mayPass(error) ? 1 : 6);
+      return (isLive || data?.signal !== signal) && Math.max(SOON, dataUpdatedAt + rest * pace - Date.now());
     },
   });
 }

@@ -1,14 +1,14 @@
 import type { VNode } from "preact";
 import { Link } from "wouter-preact";
 import type { EntryView } from "../../shared/contract/api/views.ts";
-import { isEnded, isSuccess } from "../../shared/contract/schema/status.ts";
+import { isEnded } from "../../shared/contract/schema/status.ts";
 import { usePolled } from "../api/queries.ts";
 import { withLocalDelay } from "../format.ts";
 import { runPath, useTitle } from "../navigation.ts";
 import { RunActions } from "../parts/actions.tsx";
 import { reasonOf, StartsBy } from "../parts/explanation.tsx";
 import { Loaded, Sentence } from "../parts/states.tsx";
-import { Badge, progressOf, toneOf } from "../parts/status.tsx";
+import { Badge, progressOf, standingOf, toneOf } from "../parts/status.tsx";
 import { RunDetail } from "../run/run-detail.tsx";
 import { SetDetail } from "../run/set-detail.tsx";
 
@@ -24,7 +24,7 @@ export function RunPage({ id }: { id: string }): VNode {
       {(entry) => (
         <>
           <Heading entry={entry} />
-          {entry.status !== "running" && !isSuccess(entry.status) && <Explanation entry={entry} />}
+          {entry.status !== "running" && entry.status !== "succeeded" && <Explanation entry={entry} />}
           {entry.kind === "run" ? <RunDetail run={entry} /> : <SetDetail set={entry} />}
         </>
       )}
@@ -48,7 +48,7 @@ function Heading({ entry }: { entry: EntryView }): VNode {
         <bdi>{entry.name}</bdi>
       </h1>
       {entry.kind !== "run" && <span class="tag">{entry.kind}</span>}
-      <Badge status={entry.status} />
+      <Badge status={standingOf(entry)} />
       <RunActions entry={entry} canFreshen />
     </header>
   );

@@ -1,9 +1,8 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { EntryView } from "../../shared/contract/api/views.ts";
 import { isEnded, isFailure, isSuccess, STATUSES, type Status } from "../../shared/contract/schema/status.ts";
 import type { Owned } from "../../shared/rules/people/access.ts";
-import { describeChange, useAction } from "../api/actions.ts";
+import { describeChange, type Subject, useAction } from "../api/actions.ts";
 import { call } from "../api/call.ts";
 import { useInfo } from "../api/queries.ts";
 import { useMay, useMayUseGroup } from "../api/viewer.ts";
@@ -30,7 +29,7 @@ const START_OVER: Verb = {
   warning: "All of it runs again, and so does everything that comes after it. The old output folders are set aside.",
 };
 
-function verbsFor(entry: EntryView): Verb[] {
+function verbsFor(entry: Subject): Verb[] {
   const statuses = entry.kind === "run" ? [entry.status] : STATUSES.filter((status) => entry.counts[status]);
   const some = (...wanted: Status[]) => statuses.some((status) => wanted.includes(status));
   const isSet = entry.kind !== "run";
@@ -50,7 +49,7 @@ function verbsFor(entry: EntryView): Verb[] {
       title: "Rerun",
       ...RERUN,
       force: true,
-      warning: "It has already succeeded. Everything that comes after it runs again too.",
+      warning: `${entry.status === "skipped" ? "It was skipped or pruned, and may be again" : "It has already succeeded"}. Everything that comes after it runs again too.`,
     },
     some("starting", "running") && {
       title: "Requeue",
@@ -71,7 +70,7 @@ function verbsFor(entry: EntryView): Verb[] {
 }
 
 /** A list has no room for `canFreshen`'s button. */
-export function RunActions({ entry, canFreshen }: { entry: EntryView; canFreshen?: boolean }): VNode {
+export function RunActions({ entry, canFreshen }: { entry: Subject; canFreshen?: boolean }): VNode {
   const { run, busy } = useAction();
   const may = useMay();
   const mayRerun = useMayUseGroup(entry.group);

@@ -1,5 +1,4 @@
 import type { VNode } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
 import { Link } from "wouter-preact";
 import type { EntryView } from "../../shared/contract/api/views.ts";
 import { isActive, isEnded } from "../../shared/contract/schema/status.ts";
@@ -7,16 +6,17 @@ import { currentAttempt, currentSpec } from "../../shared/rules/runs/shown.ts";
 import type { Input } from "../api/call.ts";
 import { usePolled } from "../api/queries.ts";
 import { useHasUsers } from "../api/viewer.ts";
-import { cardList, dateTime, elapsed, pairs, relative, slotList, withLocalDelay } from "../format.ts";
+import { cardList, dateTime, elapsed, number, pairs, relative, slotList } from "../format.ts";
 import { runPath } from "../navigation.ts";
+import { Best } from "../results/best.tsx";
 import { RunActions } from "./actions.tsx";
-import { reasonOf, StartsBy } from "./explanation.tsx";
+import { Why } from "./explanation.tsx";
 import { Table } from "./layout.tsx";
 import { OwnerCell } from "./owners.tsx";
 import { usePages } from "./pager.tsx";
 import { atPeers, Silences } from "./peers.tsx";
-import { Empty, Loaded, Sentence } from "./states.tsx";
-import { Badge, Progress } from "./status.tsx";
+import { Empty, Loaded } from "./states.tsx";
+import { Badge, Progress, standingOf } from "./status.tsx";
 
 interface Props {
   filter: NonNullable<Input<"listRuns">["query"]>;
@@ -60,7 +60,7 @@ function RunTable({ entries, allWait }: { entries: EntryView[]; allWait: boolean
             <bdi>{entry.name}</bdi> {entry.kind !== "run" && <span class="tag">{entry.kind}</span>}
           </td>
           <td>
-            <Badge status={entry.status} />
+            <Badge status={standingOf(entry)} />
           </td>
           <td class="name" title={entry.group}>
             {entry.group}
@@ -94,6 +94,8 @@ function Detail({ entry, isWaiting }: { entry: EntryView; isWaiting: boolean }):
   return (
     <div class="detail">
       {entry.kind !== "run" && <Progress set={entry} />}
+      {entry.kind !== "run" && <Best set={entry} />}
+      {entry.kind !== "run" && entry.pruned > 0 && <span class="muted">{number(entry.pruned)} pruned</span>}
       {params && <span class="mono">{pairs(params)}</span>}
       {attempt && !waits && (
         <span class="muted">
@@ -106,34 +108,5 @@ function Detail({ entry, isWaiting }: { entry: EntryView; isWaiting: boolean }):
       {last?.preempted && <Badge status="preempted" />}
       {waits ? <Why entry={entry} /> : entry.reason && <span class="muted">{entry.reason}</span>}
     </div>
-  );
-}
-
-/** Each explanation is a request of its own, so only rows in view ask, and seldom. */
-function Why({ entry: { id, status } }: { entry: EntryView }): VNode {
-  const element = useRef<HTMLSpanElement>(null);
-  const [inView, setInView] = useState(false);
-  useEffect(() => {
-    const observer = new IntersectionObserver((changes) => setInView(changes.at(-1)?.isIntersecting ?? false));
-    const row = element.current?.closest("tr");
-    if (row) observer.observe(row);
-    return () => observer.disconnect();
-  }, []);
-  const { data, error } = usePolled(
-    "explainRun",
-    { params: { id } },
-    { enabled: inView, slowness: 6, perRow: true, version: status },
-  );
-  // The row already names the run, and its buttons stand for the advice.
-  const brief =
-    data &&
-    withLocalDelay(reasonOf(data))
-      .replace(`Run ${id} `, "")
-      .replace(/^The \w+ \S+ has [^;]*; /, "")
-      .replace(/; `slotwise .*$|\.$/s, "");
-  return (
-    <span ref={element} class="why muted" title={data && withLocalDelay(data.why)}>
-      <Sentence text={brief ?? error?.message ?? "…"} /> {data?.startsBy && <StartsBy at={data.startsBy} />}
-    </span>
   );
 }

@@ -5,7 +5,8 @@ import { END_STATUSES, isFailure, type Status } from "../../shared/contract/sche
 import { number } from "../format.ts";
 
 export type GpuState = "busy" | "free" | "reserved" | "avoided";
-type Word = Status | FiringView["status"] | GpuState | "paused" | "active" | "spent" | "preempted" | "requeued";
+type Word =
+  Status | FiringView["status"] | GpuState | "paused" | "active" | "spent" | "preempted" | "requeued" | "pruned";
 
 const TONES: Record<Word, "good" | "busy" | "bad" | "warn" | "kept" | "plain" | "idle"> = {
   succeeded: "good",
@@ -27,6 +28,7 @@ const TONES: Record<Word, "good" | "busy" | "bad" | "warn" | "kept" | "plain" | 
   paused: "warn",
   spent: "plain",
   skipped: "plain",
+  pruned: "plain",
   cancelled: "plain",
   waiting: "idle",
   queued: "idle",
@@ -46,14 +48,21 @@ export function outcomeOf(attempt: Pick<AttemptView, "status" | "preempted" | "r
   return attempt.requeued ? "requeued" : attempt.status;
 }
 
+/** A pruned run has the status `skipped`. A set's `pruned` is a count. */
+export function standingOf({ status, pruned }: { status: Status; pruned: boolean | number }): Word {
+  return pruned === true ? "pruned" : status;
+}
+
 export function Badge({ status }: { status: Word }): VNode {
   return <span class={`badge ${toneOf(status)}`}>{status}</span>;
 }
 
-const PROGRESS_ORDER: Status[] = [...END_STATUSES, "running", "held", "queued", "waiting"];
+const PROGRESS_ORDER = [...END_STATUSES, "pruned", "running", "held", "queued", "waiting"] as const;
 
-export function countsOf({ counts }: SetView): [Status, number][] {
-  return PROGRESS_ORDER.flatMap((status) => (counts[status] ? [[status, counts[status]] as [Status, number]] : []));
+/** An older deployment does not say how many were pruned. */
+export function countsOf({ counts, pruned = 0 }: SetView): [Status | "pruned", number][] {
+  const all = { ...counts, pruned, skipped: (counts.skipped ?? 0) - pruned };
+  return PROGRESS_ORDER.flatMap((status) => (all[status] ? [[status, all[status]] as [typeof status, number]] : []));
 }
 
 /** Changes whenever the entry moves on, so that what shows its parts can follow. */
@@ -64,7 +73,7 @@ export function progressOf(entry: EntryView): string {
 export function Progress({ set }: { set: SetView }): VNode {
   const ended = END_STATUSES.reduce((sum, status) => sum + (set.counts[status] ?? 0), 0);
   // "3/3" alone would read as a success.
-  const [mishap, mishaps = 0] = countsOf(set).find(([status]) => isFailure(status)) ?? [];
+  const [mishap, mishaps = 0] = countsOf(set).find(([status]) => status !== "pruned" && isFailure(status)) ?? [];
   const summary = countsOf(set)
     .map(([status, count]) => `${number(count)} ${status}`)
     .join(", ");

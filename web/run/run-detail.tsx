@@ -13,6 +13,7 @@ import { atPeers } from "../parts/peers.tsx";
 import { Empty } from "../parts/states.tsx";
 import { Badge, outcomeOf } from "../parts/status.tsx";
 import { GivenVariables, Variables } from "../parts/variables.tsx";
+import { RunResults } from "../results/run-results.tsx";
 import { RunFacts } from "./facts.tsx";
 import { Jobs } from "./jobs.tsx";
 import { Log, type LogSource } from "./log.tsx";
@@ -89,6 +90,7 @@ export function RunDetail({ run }: { run: RunView }): VNode {
   return (
     <>
       <RunFacts run={run} attempt={attempt} spec={attempt?.spec ?? nextSpec(run)} />
+      <RunResults run={run} />
       {run.attempts.length > 0 && <Attempts run={run} shown={shown} />}
       {logged && atPeers(logged) && <Jobs attempt={logged} />}
       <Card title={titleOf(tab, shown)} tools={tools}>

@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { useRef } from "preact/hooks";
 import type { SetView } from "../../shared/contract/api/views.ts";
 import { isEnded } from "../../shared/contract/schema/status.ts";
 import { usePolled } from "../api/queries.ts";
@@ -10,6 +11,11 @@ import { RunList } from "../parts/run-list.tsx";
 import { Empty, Loaded } from "../parts/states.tsx";
 import { countsOf, Progress, progressOf, toneOf } from "../parts/status.tsx";
 import { Variables } from "../parts/variables.tsx";
+import { Best } from "../results/best.tsx";
+import { useRanking } from "../results/queries.ts";
+import { SweepCharts } from "../results/sweep-charts.tsx";
+import { TrialTable } from "../results/trial-table.tsx";
+import { PRUNED_FILTER, RUNS_PER_PAGE } from "../results/trials.ts";
 import { useSourceFacts } from "./facts.tsx";
 import { Graph } from "./graph.tsx";
 import { Outputs } from "./outputs.tsx";
@@ -31,9 +37,13 @@ export function SetDetail({ set }: { set: SetView }): VNode {
   const slowness = isEnded(set.status) ? 10 : 1;
   const sourceFacts = useSourceFacts(set);
   const follows = progressOf(set);
+  const firstPage = { id: set.id, limit: RUNS_PER_PAGE };
+  const isRanked = useReports(set, firstPage, { slowness, follows });
+  const ranking = useRanking(set, isRanked);
+  const filters = set.pruned > 0 ? [...STATUS_FILTERS, PRUNED_FILTER] : STATUS_FILTERS;
   const tools = (
     <>
-      {!tab && <Segments label="Status" value={status} options={STATUS_FILTERS} onChange={setStatus} />}
+      {!tab && <Segments label="Status" value={status} options={filters} onChange={setStatus} />}
       <Segments label="View" value={tab} options={TABS} onChange={setTab} />
     </>
   );
@@ -50,17 +60,27 @@ export function SetDetail({ set }: { set: SetView }): VNode {
             ))}
           </div>
         </div>
-        <Facts facts={{ ...sourceFacts, Time: elapsed(set.createdAt, set.endedAt) }} />
+        <Facts
+          facts={{
+            Goal: set.goal && <bdi class="mono">{set.goal}</bdi>,
+            Result: set.best && <Best set={set} />,
+            ...sourceFacts,
+            Time: elapsed(set.createdAt, set.endedAt),
+          }}
+        />
       </div>
       {set.kind === "pipeline" && <Steps id={set.id} slowness={2 * slowness} follows={follows} />}
+      {isRanked && ranking.data && <SweepCharts id={set.id} trials={ranking.data} />}
       <Card title={titleOf(tab)} tools={tools}>
         {tab === "outputs" ? (
           <Outputs entry={set} />
         ) : tab ? (
           <Variables scope={{ run: set.id }} entry={set} />
+        ) : isRanked ? (
+          <TrialTable set={set} ranking={ranking} status={status} />
         ) : (
           <RunList
-            filter={{ id: set.id, status: status || undefined, limit: 25 }}
+            filter={{ ...firstPage, status: status || undefined }}
             empty={<Empty title="No runs match" />}
             slowness={slowness}
             follows={follows}
@@ -69,6 +89,19 @@ export function SetDetail({ set }: { set: SetView }): VNode {
       </Card>
     </>
   );
+}
+
+/** Whether a sweep has results to rank. Without a goal, the page of runs that would be listed anyway tells. */
+function useReports(
+  set: SetView,
+  query: { id: string; limit: number },
+  pace: { slowness: number; follows: string },
+): boolean {
+  const reports = useRef(false);
+  const enabled = set.kind === "sweep" && !set.goal && !reports.current;
+  const runs = usePolled("listRuns", { query }, { ...pace, enabled }).data?.runs ?? [];
+  reports.current ||= runs.some((run) => run.kind === "run" && Object.keys(run.results ?? {}).length > 0);
+  return set.kind === "sweep" && (Boolean(set.goal) || reports.current);
 }
 
 function Steps({ id, slowness, follows }: { id: string; slowness: number; follows: string }): VNode {

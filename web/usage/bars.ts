@@ -1,4 +1,5 @@
 import { BarController, BarElement, CategoryScale, Chart, LinearScale } from "chart.js";
+import { axisStyle, resolveColour } from "../charts/theme.ts";
 import { utcDay } from "../format.ts";
 import type { Breakdown, Unit } from "./series.ts";
 
@@ -31,21 +32,12 @@ export function createBars(canvas: HTMLCanvasElement): Bars {
 
 /** Draws a stacked bar for each day, in the colours of the present theme. */
 export function drawBars(bars: Bars, { days, series }: Breakdown, unit: Unit): void {
-  // A canvas knows neither var() nor light-dark(), so the browser works each colour out on the element.
-  const resolve = (colour: string) => {
-    bars.canvas.style.color = colour;
-    return getComputedStyle(bars.canvas).color;
-  };
-  const ticks = {
-    color: resolve("var(--muted)"),
-    font: { family: getComputedStyle(bars.canvas).fontFamily, size: 11 },
-  };
-  const line = { color: resolve("var(--line)") };
+  const { ticks, line } = axisStyle(bars.canvas);
   bars.data = {
     labels: days.map(utcDay),
     datasets: series.map(({ amounts }, place) => ({
       data: amounts,
-      backgroundColor: resolve(colourOf(place)),
+      backgroundColor: resolveColour(bars.canvas, colourOf(place)),
       maxBarThickness: 56,
     })),
   };
@@ -74,16 +66,4 @@ export function bandOf(
 ): Record<"top" | "height" | "left" | "width", number> {
   const width = chartArea.width / days;
   return { top: chartArea.top, height: chartArea.height, left: chartArea.left + place * width, width };
-}
-
-/** Calls back when the system's theme or the page's changes. The answer stops that. */
-export function watchTheme(onChange: () => void): () => void {
-  const system = matchMedia("(prefers-color-scheme: dark)");
-  const page = new MutationObserver(onChange);
-  system.addEventListener("change", onChange);
-  page.observe(document.documentElement, { attributeFilter: ["data-theme"] });
-  return () => {
-    system.removeEventListener("change", onChange);
-    page.disconnect();
-  };
 }

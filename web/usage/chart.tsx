@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { watchTheme } from "../charts/theme.ts";
 import { utcDay } from "../format.ts";
-import { type Bars, bandOf, colourOf, createBars, drawBars, watchTheme } from "./bars.ts";
+import { type Bars, bandOf, colourOf, createBars, drawBars } from "./bars.ts";
 import type { Breakdown, Unit } from "./series.ts";
 import { amountIn, figureIn, type Split, titleOf, UNIT_TITLES } from "./words.ts";
 
