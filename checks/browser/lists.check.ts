@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
 import { systemClock } from "../../local/clock.ts";
 import { cliText } from "../../test/support/cli.ts";
-import { open } from "./page.ts";
+import { OUT_OF_VIEW, open } from "./page.ts";
 
 it("keeps a sweep's page on Back, on a reload and in a link, and starts over with a filter", async () => {
   const { harness, ui, page, press, sees } = await open();
@@ -101,12 +101,6 @@ it("shows a schedule's rule, years and tasks, a spent one, a skip's run and a cl
   await page.getByRole("row", { name: /^once spent Once, at \w{3} \d+, 20\d\d, / }).waitFor();
   await page.getByRole("row", { name: /^yearly active .* latest tagged prod/ }).waitFor();
 });
-
-const OUT_OF_VIEW = `[...document.querySelectorAll("main :is(td, dd, h1, h3, button, select, input, textarea, .badge)")]
-  .filter((element) => !element.closest(".graph") && element.checkVisibility())
-  .filter((element) => element.getBoundingClientRect().right > innerWidth || element.getBoundingClientRect().left < 0)
-  .map((element) => element.outerHTML.slice(0, 120))
-  .concat(document.documentElement.scrollWidth > innerWidth ? ["the page"] : [])`;
 
 it("keeps statuses, buttons and values on a screen of 390 px, however long the names", async () => {
   const { harness, ui, page } = await open();

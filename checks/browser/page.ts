@@ -69,3 +69,10 @@ async function signIn(home: string, options: Parameters<typeof startUi>[1]) {
   const sees = (text: string | RegExp) => page.getByText(text).first().waitFor();
   return { ui, page, press, sees };
 }
+
+/** A script that lists what reaches past the sides of the window. */
+export const OUT_OF_VIEW = `[...document.querySelectorAll("main :is(td, dd, h1, h3, button, select, input, textarea, .badge)")]
+  .filter((element) => !element.closest(".graph") && element.checkVisibility())
+  .filter((element) => element.getBoundingClientRect().right > innerWidth || element.getBoundingClientRect().left < 0)
+  .map((element) => element.outerHTML.slice(0, 120))
+  .concat(document.documentElement.scrollWidth > innerWidth ? ["the page"] : [])`;

@@ -15,7 +15,7 @@ import { Table } from "./layout.tsx";
 import { OwnerCell } from "./owners.tsx";
 import { usePages } from "./pager.tsx";
 import { atPeers, Silences } from "./peers.tsx";
-import { Empty, Loaded } from "./states.tsx";
+import { Empty, Loaded, Sentence } from "./states.tsx";
 import { Badge, Progress, standingOf } from "./status.tsx";
 
 interface Props {
@@ -106,7 +106,15 @@ function Detail({ entry, isWaiting }: { entry: EntryView; isWaiting: boolean }):
       {attempt && !waits && <Silences jobs={attempt.jobs} />}
       {ended && atPeers(ended) && <span class="muted">{atPeers(ended)}</span>}
       {last?.preempted && <Badge status="preempted" />}
-      {waits ? <Why entry={entry} /> : entry.reason && <span class="muted">{entry.reason}</span>}
+      {waits ? (
+        <Why entry={entry} />
+      ) : (
+        entry.reason && (
+          <span class="muted">
+            <Sentence text={entry.reason} />
+          </span>
+        )
+      )}
     </div>
   );
 }

@@ -3,7 +3,7 @@ interface Step {
   after: string[];
 }
 
-export const NODE = { width: 184, height: 56 };
+export const NODE = { width: 184, height: 68 };
 const GAP = { across: 56, down: 16 };
 
 export interface GraphLayout<T> {

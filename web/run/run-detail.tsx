@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { Link, useSearchParams } from "wouter-preact";
 import type { AttemptView, RunView } from "../../shared/contract/api/views.ts";
 import type { Spec } from "../../shared/contract/schema/spec.ts";
-import { isActive } from "../../shared/contract/schema/status.ts";
+import { isActive, isEnded } from "../../shared/contract/schema/status.ts";
 import { counted } from "../../shared/contract/units.ts";
 import { currentAttempt, nextSpec, notRecordedText } from "../../shared/rules/runs/shown.ts";
 import { usePolled } from "../api/queries.ts";
@@ -14,6 +14,7 @@ import { Empty } from "../parts/states.tsx";
 import { Badge, outcomeOf } from "../parts/status.tsx";
 import { GivenVariables, Variables } from "../parts/variables.tsx";
 import { RunResults } from "../results/run-results.tsx";
+import { Decision } from "./decision.tsx";
 import { RunFacts } from "./facts.tsx";
 import { Jobs } from "./jobs.tsx";
 import { Log, type LogSource } from "./log.tsx";
@@ -90,6 +91,7 @@ export function RunDetail({ run }: { run: RunView }): VNode {
   return (
     <>
       <RunFacts run={run} attempt={attempt} spec={attempt?.spec ?? nextSpec(run)} />
+      <Decision run={run} />
       <RunResults run={run} />
       {run.attempts.length > 0 && <Attempts run={run} shown={shown} />}
       {logged && atPeers(logged) && <Jobs attempt={logged} />}
@@ -108,7 +110,10 @@ export function RunDetail({ run }: { run: RunView }): VNode {
         ) : source ? (
           <Log key={JSON.stringify(source)} source={source} />
         ) : (
-          <Empty title="It has not had an attempt" hint="Its output appears here as soon as it starts." />
+          <Empty
+            title="It has not had an attempt"
+            hint={isEnded(run.status) ? undefined : "Its output appears here as soon as it starts."}
+          />
         )}
       </Card>
     </>

@@ -64,6 +64,8 @@ export function SetDetail({ set }: { set: SetView }): VNode {
           facts={{
             Goal: set.goal && <bdi class="mono">{set.goal}</bdi>,
             Result: set.best && <Best set={set} />,
+            "Must succeed": set.minSucceeded && `${number(set.minSucceeded)} of ${number(set.total)}`,
+            "First seed": set.seedBase,
             ...sourceFacts,
             Time: elapsed(set.createdAt, set.endedAt),
           }}
