@@ -31,6 +31,7 @@ ROUTES = {
     "getInfo": Route("GET", "/v1/info"),
     "submitRun": Route("POST", "/v1/runs", ("commit", "dirty"), keyed=True),
     "getRun": Route("GET", "/v1/runs/{id}", ("fold",)),
+    "getRunSpec": Route("GET", "/v1/runs/{id}/spec"),
     "cancelRun": Route("POST", "/v1/runs/{id}/cancel", keyed=True),
     "getChange": Route("GET", "/v1/changes/{id}"),
     "getLogs": Route("GET", "/v1/runs/{id}/logs", ("attempt", "party", "rank", "cursor", "tail", "before")),
@@ -61,7 +62,9 @@ class Api:
         try:
             request = _encode(route, id, body, key, query)
         except UnicodeEncodeError as error:
-            raise Refused(f"{error.object!r} is not valid Unicode") from None
+            raise Refused(
+                f"the request has text that is not valid Unicode: {error.object[error.start : error.end]!r}"
+            ) from None
         return _decode(self._send_with_retries(request))
 
     def pages(self, name: str, id: str = "", /, **query: Any) -> Iterator[Any]:

@@ -35,7 +35,7 @@ def with_caller(api: Api, spec: Spec, under: Callable[[], Spec]) -> Spec:
         if not info["hostProcesses"]:
             return spec
         if info.get("hostname", socket.gethostname()) != socket.gethostname():
-            if not all(job.keys() & {"cwd", "upload", "task"} for job in jobs_of(spec)):
+            if not all(job.keys() & {"cwd", "upload", "task"} for job in jobs_of(spec)) and not under():
                 warn(f"jobs run on {info['hostname']}, so this one will not start in your folder. Give a cwd there.")
             return spec
     try:

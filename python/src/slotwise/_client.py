@@ -7,11 +7,13 @@ from typing import Any, Literal, cast, overload
 from ._api import Api
 from ._caller import with_caller
 from ._connect import connect
-from ._errors import SlotwiseError, WaitTimeout, warn
+from ._errors import Refused, SlotwiseError, WaitTimeout, warn
+from ._git import git_query
 from ._logs import LogReader
+from ._merge import lay_over
 from ._polling import Poller, has_ended
 from ._rows import points_of, rows_of, with_floats
-from ._spec import spec_of
+from ._spec import Spec, spec_of
 from ._tasks import Tasks
 from ._types import Change, Point, Row, Run, RunSet
 
@@ -32,24 +34,46 @@ class Client:
     def _api(self) -> Api:
         return Api(connect(*self._choice))
 
-    def submit(self, spec: Mapping[str, Any] | None = None, *, key: str | None = None, **fields: Any) -> str:
+    def submit(
+        self,
+        spec: Mapping[str, Any] | None = None,
+        *,
+        key: str | None = None,
+        from_run: str | None = None,
+        **fields: Any,
+    ) -> str:
         """Submits a run, a sweep or a pipeline, and returns its id. The same `key` never submits twice.
 
-        The fields are those of a spec file, in snake_case or camelCase: `submit(command=["python", "train.py"], gpus=1)`.
+        Fields are those of a spec file, in snake_case or camelCase: `submit(command=["python", "train.py"], gpus=1)`.
+        With `from_run`, they are laid over the spec, parameters and seed of that earlier one.
         """
         typed = spec_of(spec, fields)
-        body = with_caller(self._api, typed, lambda: self.tasks._spec_under(typed))
-        submission = self._api.call("submitRun", body=body, key=key)
+        if from_run is None:
+            body = with_caller(self._api, typed, lambda: self.tasks._spec_under(typed))
+        else:
+            body = self._over_earlier(from_run, typed)
+        submission = self._api.call("submitRun", body=body, key=key, **git_query(body))
         for warning in submission.get("warnings", []):
             warn(warning)
         return str(submission["id"])
+
+    def _over_earlier(self, id: str, typed: Spec) -> Spec:
+        """It keeps its folder, and another user's run gets the caller's own variables."""
+        if "task" in typed:
+            raise Refused("give either from_run or task, not both")
+        earlier: Spec = self._api.call("getRunSpec", id)["spec"]
+        changes = with_caller(self._api, typed, lambda: earlier)
+        own = changes.pop("caller", {})
+        if "caller" in earlier and "env" in own:
+            earlier["caller"].setdefault("env", own["env"])
+        return lay_over(earlier, changes)
 
     def get(self, id: str) -> Run | RunSet:
         """A run, or the summary of a sweep or pipeline."""
         return _entry(self._api.call("getRun", id, fold=True))
 
     def wait(self, id: str, *, timeout: float | None = None) -> Run | RunSet:
-        """Returns when it has ended, however it ended. After `timeout` seconds it raises WaitTimeout, and the runs go on."""
+        """Returns when it has ended, however it ended. After `timeout` seconds it raises WaitTimeout."""
         poller = Poller(self._api.transport, timeout)
         while True:
             try:
@@ -128,11 +152,14 @@ class Client:
         return rows_of([*runs.values()][:limit], best, numbers)
 
     def series(self, id: str, name: str | None = None, *, runs: Sequence[str] | None = None) -> list[Point]:
-        """A row for each point that was reported with a step. `name` picks a metric, and `runs` some runs of a sweep."""
-        ids, most = [runs] if isinstance(runs, str) else [*(() if runs is None else runs)], RUNS_PER_SERIES_REQUEST
-        picks = [None] if runs is None else [",".join(ids[at : at + most]) for at in range(0, len(ids), most)]
+        """A row for each point reported with a step. `name` picks a metric, and `runs` some runs of a sweep."""
+        picks = [None] if runs is None else _batches([runs] if isinstance(runs, str) else [*runs])
         pages = (page for pick in picks for page in self._api.pages("getSeries", id, name=name, runs=pick))
         return points_of(each for page in pages for each in page["series"])
+
+
+def _batches(ids: list[str]) -> Sequence[str | None]:
+    return [",".join(ids[at : at + RUNS_PER_SERIES_REQUEST]) for at in range(0, len(ids), RUNS_PER_SERIES_REQUEST)]
 
 
 def _entry(entry: dict[str, Any]) -> Run | RunSet:

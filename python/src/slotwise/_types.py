@@ -30,6 +30,11 @@ class Attempt(_Outcome):
     startedAt: str | None
 
 
+class Git(TypedDict):
+    commit: str
+    dirty: bool | None
+
+
 class _Entry(_Outcome):
     id: str
     name: str
@@ -37,6 +42,7 @@ class _Entry(_Outcome):
     taskId: str | None
     user: str | None
     project: str | None
+    git: Git | None
     createdAt: str
 
 
@@ -50,6 +56,7 @@ class Run(_Entry):
     outputDir: str | None
     spec: dict[str, Any]
     attempts: list[Attempt]
+    bypassed: bool
     results: dict[str, float | str | bool]
     step: float | None
     pruned: bool
