@@ -8,7 +8,7 @@ import { NO_OUTPUTS } from "../spec/folders.ts";
 import { stepSpec } from "../spec/steps.ts";
 import { isSweep, largestMember } from "../spec/sweep.ts";
 import { checkCondition, pathsIn } from "./condition.ts";
-import { inputNamesOf, nameOfReference, partsOf, type Reference, referenceOf } from "./reference.ts";
+import { inputNamesOf, nameOfReference, needsDecision, partsOf, type Reference, referenceOf } from "./reference.ts";
 
 /** What later steps may ask of a step. */
 interface Outline {
@@ -28,6 +28,7 @@ interface Scope {
 /** Refuses a `when` or a `{{steps.…}}` that could never have a value. `steps` are in order, parents first. */
 export function checkDecisions(settings: Settings, submission: Spec, steps: string[]): void {
   if (submission.when !== undefined) throw new Refusal("when: only a step of a pipeline has it. Give `steps`.");
+  if (![submission, ...Object.values(submission.steps ?? {})].some(needsDecision)) return;
   const outlines = new Map<string, Outline>();
   for (const [position, step] of steps.entries()) {
     const spec = stepSpec(submission, step);
