@@ -5,23 +5,14 @@ import definition from "#state-machine" with { type: "json" };
 import type { SpecInput } from "../shared/contract/schema/spec.ts";
 import { type Counts, withCounted } from "./counting.ts";
 import { medianOf, printTable } from "./measure.ts";
+import { INVOCATION, PRICES } from "./prices.ts";
 
 type Billed = Omit<Counts, "writeUnitsByPartition">;
 
-/** US dollars, us-east-1 list prices, without free tiers. */
-const PRICES = {
-  transition: 0.025 / 1_000,
-  writeUnit: 0.625 / 1e6,
-  readUnit: 0.125 / 1e6,
-  invocation: 0.2 / 1e6,
-  gigabyteSecond: 0.0000166667,
-  apiRequest: 1 / 1e6,
-};
-
-/** Assumed, since nothing here runs on Lambda: 1 GB for 200 ms an invocation. */
-const GIGABYTE_SECONDS = 0.2;
 /** Batch sends three more events than a local job, and on AWS a Lambda makes the output folder. */
 const MORE_INVOCATIONS = 3 + 1;
+/** On AWS a job's log stream is noted, so that its reports can be traced to it. */
+const MORE_WRITES = 1;
 const TICKS_A_MONTH = 30 * 24 * 60;
 
 const STATE_OF_STEP: Record<string, string> = {
@@ -48,7 +39,7 @@ function dollars(counts: Billed, transitions: number, moreInvocations: number): 
     transitions * PRICES.transition +
     counts.writeUnits * PRICES.writeUnit +
     (counts.readUnits + moreInvocations) * PRICES.readUnit +
-    invocations * (PRICES.invocation + GIGABYTE_SECONDS * PRICES.gigabyteSecond) +
+    invocations * INVOCATION +
     (counts.invocations.get("api") ?? 0) * PRICES.apiRequest
   );
 }
@@ -71,7 +62,7 @@ function countRun(spec: SpecInput, passes: number, fromConsole = false): Promise
     });
     parts.push(await count(() => client.groups.resume("default").then(() => done)));
     // The reconciler's own calls belong to the idle cost, but any state that it caused belongs to the run.
-    return parts.reduce((first, second) => ({
+    const counted = parts.reduce((first, second) => ({
       tableCalls: first.tableCalls + second.tableCalls,
       conflicts: first.conflicts + second.conflicts,
       readUnits: first.readUnits + second.readUnits,
@@ -81,6 +72,7 @@ function countRun(spec: SpecInput, passes: number, fromConsole = false): Promise
       ),
       steps: [...first.steps, ...waiting.steps, ...second.steps],
     }));
+    return { ...counted, tableCalls: counted.tableCalls + MORE_WRITES, writeUnits: counted.writeUnits + MORE_WRITES };
   });
 }
 

@@ -6,6 +6,10 @@ import { measureLogs } from "./logs.ts";
 import { inScratch } from "./measure.ts";
 import { measureMillion } from "./million.ts";
 import { measureNews } from "./news.ts";
+import { measureFlood } from "./results/flood.ts";
+import { measurePruning } from "./results/pruning.ts";
+import { measureRanking } from "./results/ranking.ts";
+import { measureReportCost } from "./results/report-cost.ts";
 import { measureContention, measurePipelines } from "./scaling.ts";
 import { measureShares } from "./shares.ts";
 import { comparePeers, measureLongQueues } from "./speed.ts";
@@ -17,6 +21,11 @@ const parts: Record<string, { measure(args: string[]): Promise<void>; takes?: st
   logs: { measure: measureLogs },
   news: { measure: () => inScratch(measureNews) },
   cost: { measure: measureCost },
+  results: {
+    async measure() {
+      for (const measure of [measurePruning, measureRanking, measureFlood, measureReportCost]) await measure();
+    },
+  },
   bundles: { measure: measureBundles },
   contention: { measure: measureContention },
   pipelines: { measure: measurePipelines },

@@ -3,6 +3,7 @@ import definition from "#state-machine" with { type: "json" };
 import { createHandler as api } from "../../functions/api/handler.ts";
 import { createHandler as jobEvents } from "../../functions/job-events/handler.ts";
 import { createHandler as reconciler } from "../../functions/reconciler/handler.ts";
+import { createHandler as reports } from "../../functions/reports/handler.ts";
 import { createHandler as runStep } from "../../functions/run-step/handler.ts";
 import type { Definition } from "../../local/executions/definition.ts";
 import { createStepFunctions } from "../../local/executions/step-functions.ts";
@@ -16,6 +17,7 @@ import { VirtualClock } from "../../test/simulation/clock.ts";
 import { arnOf } from "../../test/simulation/team.ts";
 import { type Counts, counting, emptyCounts } from "../counting.ts";
 import { PatientBatch } from "./batch.ts";
+import { ReportLogs } from "./logs.ts";
 import { LargeTables } from "./tables.ts";
 
 /** Assumed, in milliseconds. Without them, work that is bounded by time would never be cut short. */
@@ -37,6 +39,7 @@ const settings: Settings = {
 export class VirtualDeployment {
   readonly clock = new VirtualClock();
   readonly batch = new PatientBatch(this.clock, (event) => this.deliver(() => this.handlers.jobEvents(event)));
+  readonly logs = new ReportLogs(this.clock, (delivery) => this.deliver(() => this.handlers.reports(delivery)));
   private readonly chance = new Chance(1);
   private readonly handlers;
   private counts: Counts | undefined;
@@ -58,6 +61,7 @@ export class VirtualDeployment {
       api: lambda(api(services)),
       jobEvents: lambda(jobEvents(services)),
       reconciler: lambda(reconciler(services)),
+      reports: lambda(reports(services)),
       runStep: lambda(runStep(services)),
     };
   }
@@ -150,7 +154,7 @@ export class VirtualDeployment {
       },
       sns: { publish: async () => ({}) },
       scheduler: absent(),
-      logs: absent(),
+      logs: { ...absent<Services["logs"]>(), filterLogEvents: this.logs.filterLogEvents },
       s3: absent(),
       peers: absent(),
     };
