@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { basename, dirname, join } from "node:path";
+import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
@@ -23,6 +23,7 @@ export async function typeIn(blocks: string[]): Promise<Outcome[]> {
   const [bin, record] = [join(user, "bin"), join(user, "record")];
   for (const folder of [bin, record]) mkdirSync(folder);
   symlinkSync(CLI, join(bin, "slotwise"));
+  symlinkSync(process.execPath, join(bin, "node"));
   const script = [
     // Also after Ctrl-C, which a detached scheduler does not get.
     "trap 'slotwise stop >/dev/null 2>&1 || true' EXIT",
@@ -30,7 +31,7 @@ export async function typeIn(blocks: string[]): Promise<Outcome[]> {
     ...blocks.map((block, index) => `block=${index}; exec >"$RECORD/$block.printed" 2>&1\n${block}`),
   ].join("\n");
   const env = {
-    PATH: [bin, dirname(process.execPath), process.env.PATH].join(":"),
+    PATH: [bin, process.env.PATH].join(":"),
     HOME: user,
     RECORD: record,
     AWS_EC2_METADATA_DISABLED: "true",
