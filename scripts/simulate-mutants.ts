@@ -2,9 +2,10 @@ import { PEER_MUTANTS } from "../test/simulation/federation/mutants.ts";
 import { themeOf } from "../test/simulation/federation/theme.ts";
 import { loadSimulation } from "../test/simulation/load.ts";
 import { MUTANTS, type Mutant } from "../test/simulation/mutants.ts";
+import { RESULT_MUTANTS } from "../test/simulation/result-mutants.ts";
 import { isTeamSeed } from "../test/simulation/team.ts";
 import { TEAM_MUTANTS } from "../test/simulation/team-mutants.ts";
-import { CALM_EVERY } from "../test/simulation/world.ts";
+import { CALM_EVERY, isResultsSeed } from "../test/simulation/world.ts";
 
 const MOST_SEEDS = 1_000;
 /** A change to the scheduler moves a known seed's faults, but its work is still the likeliest to show the mutant. */
@@ -16,6 +17,7 @@ function* seedsFor(name: string, { seed: known, needsCalm }: Mutant): Generator<
   const step = needsCalm ? CALM_EVERY : 1;
   for (let seed = step, left = MOST_SEEDS; left > 0; seed += step) {
     if (name in TEAM_MUTANTS && !isTeamSeed(seed)) continue;
+    if (name in RESULT_MUTANTS && !isResultsSeed(seed)) continue;
     if (theme && themeOf(seed) !== theme) continue;
     left--;
     yield [seed, 0];
@@ -34,7 +36,7 @@ async function catchMutant(name: string, mutant: Mutant): Promise<string | undef
   return undefined;
 }
 
-const all = Object.entries({ ...MUTANTS, ...TEAM_MUTANTS, ...PEER_MUTANTS });
+const all = Object.entries({ ...MUTANTS, ...TEAM_MUTANTS, ...RESULT_MUTANTS, ...PEER_MUTANTS });
 const wanted = process.argv.slice(2);
 const unknown = wanted.find((name) => !all.some(([known]) => known === name));
 if (unknown !== undefined) {

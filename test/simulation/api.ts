@@ -13,6 +13,8 @@ export interface Answer {
   /** How many of the runs that a change selected were not its caller's to change. */
   othersLeft?: number;
   rows?: UsageRow[];
+  /** All of it. */
+  json: unknown;
 }
 
 /** A request that was answered. */
@@ -64,7 +66,8 @@ export class Api {
     // A request that is always refused would test nothing, and nobody would notice.
     if (isRefusal && /unknown field|expected /.test(reply.body))
       this.world.fail(`the simulation sent a malformed request: ${reply.body}`);
-    const answer: Answer = { ...JSON.parse(reply.body), isRefusal };
+    const json = JSON.parse(reply.body);
+    const answer: Answer = { ...json, isRefusal, json };
     this.onAnswer({ by: caller, method, path, body, sentAt, status: reply.statusCode, answer, changes });
     return answer;
   }

@@ -5,6 +5,7 @@ import type { Run } from "../../shared/rules/runs/run.ts";
 import { attemptOf, type SimulatedJob, workerOf } from "./job.ts";
 import { JobLives } from "./job-lives.ts";
 import type { Lambdas } from "./lambdas.ts";
+import type { SimulatedLogs } from "./logs.ts";
 import type { World } from "./world.ts";
 
 /** AWS Batch's API, with reads that lag behind and jobs that stay hidden. */
@@ -18,9 +19,10 @@ export class SimulatedBatch {
   constructor(
     private readonly world: World,
     lambdas: Lambdas,
+    logs: SimulatedLogs,
     private readonly onSubmit: (job: SimulatedJob) => void,
   ) {
-    this.lives = new JobLives(world, lambdas, this.live);
+    this.lives = new JobLives(world, lambdas, logs, this.live);
   }
 
   /** The jobs of a run's latest attempt. */
@@ -87,14 +89,6 @@ export class SimulatedBatch {
       .filter((job) => job.name === filters?.[0]?.values?.[0] && this.read(job).length > 0)
       .map(({ id, name, createdAt }) => ({ jobId: id, jobName: name, createdAt })),
   });
-
-  filterLogEvents = (): object => ({});
-
-  /** A job either never writes, or is always just writing. */
-  getLogEvents = ({ logStreamName = "" }: { logStreamName?: string }): object => {
-    const job = this.jobs.get(logStreamName);
-    return { events: job?.env.OUTPUT === "steady" ? [{ timestamp: this.world.clock.now(), message: "." }] : [] };
-  };
 
   /** A job and its nodes as they were at one instant, which may be a little while ago. */
   private read(job: SimulatedJob | undefined): Batch.JobDetail[] {

@@ -1,3 +1,4 @@
+import type { FilterLogEventsRequest } from "@aws-sdk/client-cloudwatch-logs";
 import type { InvokeCommandInput } from "@aws-sdk/client-lambda";
 import type { PublishInput } from "@aws-sdk/client-sns";
 import { localSettings } from "../../local/settings.ts";
@@ -8,9 +9,11 @@ import type { Ledger } from "../../shared/rules/scheduling/ledger.ts";
 import { Api, type Exchange } from "./api.ts";
 import { Asked } from "./asked.ts";
 import { SimulatedBatch } from "./batch.ts";
+import { Beginnings } from "./beginnings.ts";
 import type { Check, Scene } from "./checks/check.ts";
 import { SimulatedExecutions } from "./executions.ts";
 import { Lambdas } from "./lambdas.ts";
+import { SimulatedLogs } from "./logs.ts";
 import { Records } from "./records.ts";
 import { SimulatedScheduler } from "./scheduler.ts";
 import { type Grant, Spending } from "./spending.ts";
@@ -67,7 +70,10 @@ export class Deployment {
     const spending = new Spending(world, records);
     const outputs = world.hasOutputFolders ? settings.outputs : undefined;
     const lambdas = new Lambdas(world, { ...settings, outputs, retentionSeconds: world.retention / SECOND });
-    const batch = new SimulatedBatch(world, lambdas, (job) => {
+    const logs = new SimulatedLogs(world, lambdas, (lines) => this.tell((check) => check.linesHeard?.(lines)));
+    lambdas.onFailure = (name, input) =>
+      name === "filterLogEvents" && logs.searchFailed(input as FilterLogEventsRequest);
+    const batch = new SimulatedBatch(world, lambdas, logs, (job) => {
       spending.jobSubmitted(job);
       this.tell((check) => check.jobSubmitted?.(job));
     });
@@ -88,7 +94,7 @@ export class Deployment {
     );
     const lambda = { invoke: (request: InvokeCommandInput) => this.invoke(request) };
     const sns = { publish: (request: PublishInput) => this.publish(request) };
-    lambdas.backends = { dynamo, batch, sfn: executions, lambda, scheduler, logs: batch, sns };
+    lambdas.backends = { dynamo, batch, sfn: executions, lambda, scheduler, logs, sns };
     const api = new Api(world, lambdas, (exchange) => this.answered(exchange), caller);
     this.records = records;
     this.asked = asked;
@@ -98,7 +104,20 @@ export class Deployment {
     this.scheduler = scheduler;
     this.api = api;
     const writerBeganAt = () => lambdas.callerBeganAt;
-    this.scene = { world, settings, records, asked, spending, batch, executions, scheduler, writerBeganAt };
+    const beginnings = new Beginnings(records);
+    this.scene = {
+      world,
+      settings,
+      records,
+      asked,
+      beginnings,
+      spending,
+      batch,
+      logs,
+      executions,
+      scheduler,
+      writerBeganAt,
+    };
   }
 
   watch(families: ((scene: Scene) => Check)[]): void {
@@ -120,10 +139,13 @@ export class Deployment {
 
   private entryWritten(before: Entry | undefined, after: Entry | undefined): void {
     if (after) this.asked.widen(after);
-    if (after?.kind === "run") this.spending.runWritten(after);
+    const earlier = before?.kind === "run" ? before : undefined;
+    if (after?.kind === "run") {
+      this.spending.runWritten(after);
+      this.scene.beginnings.runWritten(earlier, after);
+    }
     this.tell((check) => check.entryWritten?.(before, after));
     if (after?.kind !== "run") return;
-    const earlier = before?.kind === "run" ? before : undefined;
     if (earlier && after.attempts.at(-1)?.number !== earlier.attempts.at(-1)?.number)
       this.tell((check) => check.granted?.(after));
     this.tell((check) => check.runWritten?.(earlier, after));

@@ -2,6 +2,7 @@ import type { JobDefinition, JobDetail, SubmitJobRequest } from "@aws-sdk/client
 import { MINUTE, SECOND } from "../../shared/contract/units.ts";
 import { runOf, type SimulatedJob, SKIP_EXIT_CODE } from "./job.ts";
 import type { Lambdas } from "./lambdas.ts";
+import type { SimulatedLogs } from "./logs.ts";
 import type { World } from "./world.ts";
 
 type News = Partial<JobDetail>;
@@ -29,6 +30,7 @@ export class JobLives {
   constructor(
     private readonly world: World,
     private readonly lambdas: Lambdas,
+    private readonly logs: SimulatedLogs,
     private readonly live: Set<SimulatedJob>,
   ) {
     this.failureRate = world.chance.pick([0.05, 0.2, 0.5]);
@@ -64,14 +66,17 @@ export class JobLives {
       return;
     }
     job.startedAt = clock.now();
-    for (const id of [...nodeIds(job), job.id])
-      this.record(job, id, { status: "RUNNING", startedAt: job.startedAt, container: { logStreamName: job.id } });
+    const running: News = { status: "RUNNING", startedAt: job.startedAt };
+    const containers = job.nodes > 0 ? nodeIds(job) : [job.id];
+    for (const id of containers) this.record(job, id, { ...running, container: { logStreamName: streamOf(id) } });
+    if (job.nodes > 0) this.record(job, job.id, running);
     const isLong = job.wasHidden || job.fate.happens(job.env.OUTPUT ? 0.3 : 0.02);
     const duration = world.onBeat(
       isLong
         ? job.fate.between(2, job.wasHidden ? 15 : 4) * MINUTE
         : Number(job.env.SECONDS ?? 0) * SECOND || job.fate.spread(100, 20 * SECOND),
     );
+    for (const id of containers) this.logs.open(job, streamOf(id), duration);
     let hangs = false;
     for (const child of nodeIds(job).slice(1)) {
       // The others run until Batch stops them.
@@ -127,11 +132,15 @@ export class JobLives {
   private record(job: SimulatedJob, jobId: string, news: News): void {
     const now = this.world.clock.now();
     const earlier = latest(job, jobId) ?? { ...job.records[0]?.detail, nodeProperties: undefined };
-    const detail = { ...earlier, jobId, ...news } as JobDetail;
+    const container = (earlier.container ?? news.container) && { ...earlier.container, ...news.container };
+    const detail = { ...earlier, jobId, ...news, container } as JobDetail;
     job.records.push({ at: now, detail });
     this.world.trace(() => `${jobId} of run ${runOf(job)} is ${detail.status}`);
     const event = { "detail-type": "Batch Job State Change", detail };
-    const onHandled = () => (job.wasAnnounced ||= detail.stoppedAt === undefined);
+    const onHandled = (): void => {
+      job.wasAnnounced ||= detail.stoppedAt === undefined;
+      if (container?.logStreamName === job.id) job.streamKnownAt ??= this.world.clock.now();
+    };
     const announce = () => this.lambdas.deliver("jobEvents", event, onHandled);
     if (job.wasHidden && now < job.visibleAt) this.lambdas.later(job.visibleAt - now, announce);
     else announce();
@@ -141,6 +150,11 @@ export class JobLives {
 /** A node has a record of its own once the job has started. */
 function nodeIds({ id, nodes }: SimulatedJob): string[] {
   return Array.from({ length: nodes }, (_, node) => `${id}#${node}`);
+}
+
+/** A job's, or its main node's, is named after the job. */
+function streamOf(id: string): string {
+  return id.replace(/#0$/, "");
 }
 
 function latest({ records }: SimulatedJob, id: string): JobDetail | undefined {

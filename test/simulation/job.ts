@@ -32,6 +32,8 @@ export interface SimulatedJob {
   wasHidden: boolean;
   /** Slotwise has handled an event that showed it alive. */
   wasAnnounced?: boolean;
+  /** When Slotwise had handled an event that named its log stream. */
+  streamKnownAt?: number;
   visibleAt: number;
   /** Batch's records of it and of its nodes, oldest first. */
   records: { at: number; detail: JobDetail }[];

@@ -1,6 +1,7 @@
 import { createHandler as api } from "../../functions/api/handler.ts";
 import { createHandler as jobEvents } from "../../functions/job-events/handler.ts";
 import { createHandler as reconciler } from "../../functions/reconciler/handler.ts";
+import { createHandler as reports } from "../../functions/reports/handler.ts";
 import { createHandler as resolver } from "../../functions/resolver/handler.ts";
 import { createHandler as runStep } from "../../functions/run-step/handler.ts";
 import { serviceError } from "../../local/service-error.ts";
@@ -11,7 +12,7 @@ import type { Attributes } from "../../shared/ports/dynamo-store.ts";
 import type { Services } from "../../shared/ports/services.ts";
 import type { World } from "./world.ts";
 
-type FunctionName = "api" | "runStep" | "jobEvents" | "resolver" | "reconciler";
+type FunctionName = "api" | "runStep" | "jobEvents" | "reports" | "resolver" | "reconciler";
 
 type Handler = (event: never, context: never) => Promise<unknown>;
 
@@ -20,6 +21,7 @@ const FUNCTIONS: Record<FunctionName, { create(services: Services): Handler; tim
   api: { create: api, timeout: MINUTE, retries: 0 },
   runStep: { create: runStep, timeout: MINUTE, retries: 0 },
   jobEvents: { create: jobEvents, timeout: MINUTE, retries: 2 },
+  reports: { create: reports, timeout: MINUTE, retries: 2 },
   resolver: { create: resolver, timeout: MINUTE, retries: 2 },
   reconciler: { create: reconciler, timeout: 5 * MINUTE, retries: 0 },
 };
@@ -43,7 +45,7 @@ const SENT_ONCE = new Set(["submitJob", "invoke"]);
 const EXPECTED_ERROR = /injected|too many writers|is throttling/;
 const ROUTINE_WARNING = /lost a host|^firing \S+ failed|is paused after|fault, which is in its log/;
 
-const ONLY_READS = /^(get|batchGet|query|describe|list)/;
+const ONLY_READS = /^(get|batchGet|query|describe|list|filter)/;
 
 interface Invocation {
   label: string;
@@ -61,6 +63,8 @@ export class Lambdas {
   pending = 0;
   /** When the invocation began whose call is being carried out. All that it knows, it has read since. */
   callerBeganAt = 0;
+  /** Called when a handler is told that its call has failed. */
+  onFailure?: (operation: string, input: unknown) => void;
   private invocations = 0;
 
   constructor(
@@ -158,7 +162,11 @@ export class Lambdas {
       if (!ONLY_READS.test(name)) invocation.changes.push(name);
       const weight = SENT_ONCE.has(name) ? 6 : 1;
       const note = (what: string): void => world.trace(() => `${invocation.label} ${name} ${what} ${describe(input)}`);
-      const fail = (error: unknown): unknown => invocation.isOver || reject(error);
+      const fail = (error: unknown): void => {
+        if (invocation.isOver) return;
+        this.onFailure?.(name, input);
+        reject(error);
+      };
       const answer = (reply: unknown): unknown => invocation.isOver || resolve(reply);
       /** Carries the request out, and gives what passes the reply on. */
       const apply = (isAnswered: boolean): (() => void) => {

@@ -1,4 +1,6 @@
+import { TTL_ATTRIBUTE } from "../../shared/contract/protocol.ts";
 import type { Trigger } from "../../shared/contract/schema/schedule.ts";
+import { SECOND } from "../../shared/contract/units.ts";
 import type { Firing } from "../../shared/engine/firings/firing.ts";
 import type { Task } from "../../shared/engine/tasks/task.ts";
 import type { Attributes } from "../../shared/ports/dynamo-store.ts";
@@ -35,6 +37,10 @@ export class Records {
   readonly unfinished = new Set<string>();
   /** Members that a stalled writer stored again after a clean. */
   readonly strays = new Set<string>();
+  /** The keys of series and rungs, with the submission that each belongs to. */
+  readonly results = new Map<string, string>();
+  /** When DynamoDB may delete the item that says whose a log stream is, by the stream. */
+  readonly streamExpiries = new Map<string, number | undefined>();
   private readonly tasks = new Map<string, Task>();
   private readonly ids = new Map<string, string>();
 
@@ -54,6 +60,11 @@ export class Records {
     } else if (pk.startsWith("firings#")) {
       const after = value<Firing>();
       this.watcher.firingWritten(replace(this.firings, `${pk.slice("firings#".length)}@${sk}`, after), after);
+    } else if (pk.startsWith("results#")) {
+      replace(this.results, key, item && pk.slice("results#".length));
+    } else if (pk.startsWith("stream#")) {
+      const seconds = item?.[TTL_ATTRIBUTE]?.N;
+      this.streamExpiries.set(pk.slice("stream#".length), seconds === undefined ? undefined : Number(seconds) * SECOND);
     } else if (pk === ALL_TASKS) {
       const after = value<Task>();
       if (after) this.watcher.taskWritten(replace(this.tasks, sk, after), after);

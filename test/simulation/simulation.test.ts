@@ -3,6 +3,7 @@ import { beforeAll, expect, it } from "vitest";
 import { PEER_MUTANTS } from "./federation/mutants.ts";
 import { loadSimulation } from "./load.ts";
 import { MUTANTS } from "./mutants.ts";
+import { RESULT_MUTANTS } from "./result-mutants.ts";
 import { TEAM_MUTANTS } from "./team-mutants.ts";
 
 const QUICK_SEEDS = 16;
@@ -52,7 +53,7 @@ it("replays a seed call for call", async () => {
 });
 
 it("has mutants that still fit the source, and refuses one that does not", async () => {
-  const mutants = Object.values({ ...MUTANTS, ...TEAM_MUTANTS, ...PEER_MUTANTS });
+  const mutants = Object.values({ ...MUTANTS, ...TEAM_MUTANTS, ...RESULT_MUTANTS, ...PEER_MUTANTS });
   for (const { file, from } of mutants.flatMap((mutant) => mutant.edits)) {
     expect(readFileSync(file, "utf8").split(from), `${file}: ${from}`).toHaveLength(2);
   }

@@ -48,6 +48,7 @@ class Simulation extends Deployment {
     world.endFaults();
     await this.settle();
     await users.readUsage();
+    await users.readResults();
     this.tell((check) => check.settled?.());
   }
 

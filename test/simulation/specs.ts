@@ -2,14 +2,18 @@ import type { RunEdit } from "../../shared/contract/schema/change.ts";
 import type { Spec, Step } from "../../shared/contract/schema/spec.ts";
 import type { Chance } from "./chance.ts";
 import { SKIP_EXIT_CODE } from "./job.ts";
+import { search, withDecisions } from "./searches.ts";
 import { PROJECTS } from "./team.ts";
-import { LARGE_CARD, type Size, type World } from "./world.ts";
+import { isResultsSeed, LARGE_CARD, type Size, type World } from "./world.ts";
 
 export const GROUPS = ["default", "big"];
 export const LIMITS = ["licence", "disk"];
 export const CAP = "team";
 /** The tag that triggers listen for. */
 export const WATCHED = "watched";
+
+const KINDS = ["run", "run", "run", "run", "sweep", "pipeline"] as const;
+const KINDS_WITH_RESULTS = ["run", "search", "search", "experiment", "experiment", "experiment"] as const;
 
 /** Random specs. A job's variables repeat what its run was promised, so that it can be checked without the tables. */
 export class Specs {
@@ -26,9 +30,11 @@ export class Specs {
   private readonly hasProjects: boolean;
   /** Seconds. Only a job that lasts over a minute is sure to meet an accrual. */
   private readonly lengths: number[];
+  private readonly hasResults: boolean;
   private edits = 0;
 
-  constructor({ chance, size, hasGpus, team }: World) {
+  constructor({ chance, size, hasGpus, team, seed }: World) {
+    this.hasResults = isResultsSeed(seed);
     this.hasProjects = team !== undefined;
     this.lengths = team ? [10, 25, 50, 150, 200] : [10, 25, 50];
     this.chance = chance;
@@ -43,7 +49,7 @@ export class Specs {
 
   submission(earlier: string[]): Spec {
     const { chance } = this;
-    const spec: Spec = this[chance.pick(["run", "run", "run", "run", "sweep", "pipeline"] as const)]();
+    const spec: Spec = this[chance.pick(this.hasResults ? KINDS_WITH_RESULTS : KINDS)]();
     if (earlier.length > 0 && chance.happens(this.chained)) spec.after = [chance.pick(earlier), chance.pick(earlier)];
     if (chance.happens(0.5)) spec.tags = [WATCHED];
     return spec;
@@ -110,10 +116,27 @@ export class Specs {
       [0.06, { hold: true, env: { HELD: "yes" } }],
       [0.1, { skipExitCode: SKIP_EXIT_CODE }],
       [0.1, { lostHostRetries: chance.between(0, 1) }],
+      [this.hasResults ? 0.95 : 0, { env: { EPOCHS: "2" } }],
     ]);
     return parts.reduce((run, part) => Object.assign(run, part, { env: { ...run.env, ...part.env } }), {
       command: ["work", "{{index}}", "{{slot}}"],
     });
+  }
+
+  private search(most = 7): Step {
+    return search(this.chance, this.run(), most);
+  }
+
+  /** A pipeline that decides. It is mostly a chain, and its steps seldom end without running, so that there are values to go by. */
+  private experiment(): Spec {
+    const { chance } = this;
+    const names = [..."abcd"].slice(0, chance.between(2, 4));
+    const steps = names.map((name, index): [string, Step] => {
+      const after = names.slice(0, index).filter((_, earlier) => chance.happens(earlier === index - 1 ? 0.85 : 0.3));
+      const { maxWait, ...step } = chance.happens(0.3) ? this.search(3) : this.run();
+      return [name, { ...step, after }];
+    });
+    return { steps: withDecisions(chance, Object.fromEntries(steps)), failFast: chance.happens(0.6) };
   }
 
   private wide(): Step {

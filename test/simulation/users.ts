@@ -12,7 +12,7 @@ import type { Records } from "./records.ts";
 import { ScheduleUsers } from "./schedule-users.ts";
 import { CAP, GROUPS, LIMITS, Specs } from "./specs.ts";
 import { ADMIN, isAdmin, MEMBERS, OPERATOR, PROJECTS, STRANGER, VIEWER } from "./team.ts";
-import type { World } from "./world.ts";
+import { isResultsSeed, type World } from "./world.ts";
 
 const SUBMITTERS = [OPERATOR, ADMIN, ...MEMBERS];
 
@@ -104,6 +104,17 @@ export class Users {
   async readUsage(): Promise<void> {
     const { rows } = await this.api.insist("GET", this.report(), {});
     if (!rows) this.world.fail("the usage report was refused");
+  }
+
+  async readResults(): Promise<void> {
+    for (const entry of isResultsSeed(this.world.seed) ? [...this.records.entries.values()] : []) {
+      const paths = [
+        ...(entry.path.length === 0 ? ["/series"] : []),
+        ...(entry.path.length === 0 || entry.kind === "sweep" ? ["/results"] : []),
+        ...(entry.kind === "sweep" ? [""] : []),
+      ];
+      for (const path of paths) await this.api.insist("GET", `/runs/${entry.id}${path}`, {});
+    }
   }
 
   releaseHeld(): void {

@@ -25,7 +25,8 @@ const FAULTS = {
   "vanished execution": 0.1,
   "redriven execution": 0.8,
 };
-export type Fault = keyof typeof FAULTS;
+const LOG_FAULTS = { "lagging log": 0.3, "empty page": 0.5 };
+export type Fault = keyof typeof FAULTS | keyof typeof LOG_FAULTS;
 
 /** Requests, job ends and ticks all fall near multiples of this, so that they race with each other. */
 export const BEAT = 4 * SECOND;
@@ -35,6 +36,11 @@ export const FOUR_CARDS = [24_576, 24_576, LARGE_CARD, LARGE_CARD];
 
 /** Every seed that this divides has no faults. */
 export const CALM_EVERY = 8;
+
+/** In these, jobs report, sweeps search and pipelines decide. */
+export function isResultsSeed(seed: number): boolean {
+  return [0, 4, 7].includes(seed % 11);
+}
 
 export interface Size {
   /** No group or limit is ever larger, and no ordinary sweep or pipeline. */
@@ -101,8 +107,13 @@ export class World {
     this.cards = this.hasGpus && this.chance.happens(0.75) ? FOUR_CARDS : [];
     this.retention = this.chance.happens(0.12) ? this.chance.pick([20 * SECOND, MINUTE, 20 * MINUTE]) : 0;
     // Each seed has its own mix, since some faults hide what others would show.
-    for (const [fault, most] of this.isFaultFree ? [] : Object.entries(FAULTS)) {
-      if (this.chance.happens(0.6)) this.rates[fault as Fault] = most * this.chance.pick([0.1, 0.4, 1]);
+    this.drawRates(FAULTS, this.chance);
+    this.drawRates(LOG_FAULTS, this.chanceOf("logs"));
+  }
+
+  private drawRates(faults: Partial<Record<Fault, number>>, chance: Chance): void {
+    for (const [fault, most] of this.isFaultFree ? [] : Object.entries(faults)) {
+      if (chance.happens(0.6)) this.rates[fault as Fault] = most * chance.pick([0.1, 0.4, 1]);
     }
   }
 

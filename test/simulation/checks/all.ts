@@ -6,6 +6,7 @@ import { cards } from "./cards.ts";
 import { charges } from "./charges.ts";
 import type { Check, Scene } from "./check.ts";
 import { deadlines } from "./deadlines.ts";
+import { decisions } from "./decisions.ts";
 import { delays } from "./delays.ts";
 import { dependencies } from "./dependencies.ts";
 import { fairShare } from "./fair-share.ts";
@@ -16,7 +17,10 @@ import { nothingLost } from "./nothing-lost.ts";
 import { once } from "./once.ts";
 import { outcomes } from "./outcomes.ts";
 import { outputFolders } from "./output-folders.ts";
+import { pruning } from "./pruning.ts";
+import { rankings } from "./rankings.ts";
 import { reruns } from "./reruns.ts";
+import { results } from "./results.ts";
 import { retention } from "./retention.ts";
 import { rights } from "./rights.ts";
 import { schedules } from "./schedules.ts";
@@ -43,9 +47,13 @@ export const FAMILIES: ((scene: Scene) => Check)[] = [
   fairShare,
   scheduling,
   nodes,
+  pruning,
   outcomes,
   outputFolders,
+  decisions,
   dependencies,
+  results,
+  rankings,
   retention,
   schedules,
   triggers,

@@ -9,8 +9,10 @@ import type { Ledger } from "../../../shared/rules/scheduling/ledger.ts";
 import type { Exchange } from "../api.ts";
 import type { Asked } from "../asked.ts";
 import type { SimulatedBatch } from "../batch.ts";
+import type { Beginnings } from "../beginnings.ts";
 import type { SimulatedExecutions } from "../executions.ts";
 import type { SimulatedJob } from "../job.ts";
+import type { Line, SimulatedLogs } from "../logs.ts";
 import type { Records } from "../records.ts";
 import type { SimulatedScheduler } from "../scheduler.ts";
 import type { Grant, Spending } from "../spending.ts";
@@ -22,8 +24,10 @@ export interface Scene {
   settings: Settings;
   records: Records;
   asked: Asked;
+  beginnings: Beginnings;
   spending: Spending;
   batch: SimulatedBatch;
+  logs: SimulatedLogs;
   executions: SimulatedExecutions;
   scheduler: SimulatedScheduler;
   /** During a write: when the invocation that makes it began. */
@@ -42,6 +46,8 @@ export interface Check {
   firingWritten?(before: Firing | undefined, after: Firing | undefined): void;
   taskWritten?(before: Task | undefined, after: Task): void;
   jobSubmitted?(job: SimulatedJob): void;
+  /** The `reports` handler is done with these lines of one job, for the first time. */
+  linesHeard?(lines: Line[]): void;
   folderPrepared?(event: { folder: string; setAsideAs?: string }): void;
   stepTaken?(event: StepEvent): void;
   resolverCalled?(input: ResolverInput): void;

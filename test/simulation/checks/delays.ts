@@ -1,6 +1,6 @@
 import { isActive, isEnded } from "../../../shared/contract/schema/status.ts";
 import { SECOND } from "../../../shared/contract/units.ts";
-import type { Run } from "../../../shared/rules/runs/run.ts";
+import { isUndecided, type Run } from "../../../shared/rules/runs/run.ts";
 import { isBefore, type Span } from "../asked.ts";
 import type { Check, Scene } from "./check.ts";
 import { checkNotLate } from "./lateness.ts";
@@ -41,7 +41,7 @@ export function delays({ world, records, asked }: Scene): Check {
         begin(run.attempts.at(-1)?.endedAt ?? now, backoff);
       }
       if (run.status === "queued") checkNotEarly(run, "is queued");
-      if (run.status !== "waiting" || run.cleared < run.after.length) readySince.delete(run.id);
+      if (run.status !== "waiting" || run.cleared < run.after.length || isUndecided(run)) readySince.delete(run.id);
       else if (!readySince.has(run.id)) readySince.set(run.id, now);
     },
     granted(run) {

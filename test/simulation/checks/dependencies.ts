@@ -1,4 +1,4 @@
-import { isSuccess } from "../../../shared/contract/schema/status.ts";
+import { isEnded, isSuccess } from "../../../shared/contract/schema/status.ts";
 import { rootOf, setsAround } from "../../../shared/rules/runs/id.ts";
 import type { Run } from "../../../shared/rules/runs/run.ts";
 import { barrierOf, isCancelled } from "../../../shared/rules/sets/barrier.ts";
@@ -12,8 +12,12 @@ function hasFailed({ status, endedBy }: Run): boolean {
 /** No run starts before its parents, succeeds on a result that was replaced, or stays blocked by a mended failure. */
 export function dependencies({ world, records, batch }: Scene): Check {
   const haveSucceeded = new Set<string>();
+  const haveEnded = new Set<string>();
   const endOf = (run: Run): number =>
-    Math.min(...batch.jobsOf(run).flatMap((job) => (didWell(job) && job.endedAt) || []));
+    Math.min(
+      run.endedAt ?? Infinity,
+      ...batch.jobsOf(run).flatMap((job) => (run.status === "succeeded" && didWell(job) && job.endedAt) || []),
+    );
 
   function* disagreements(run: Run): Generator<string> {
     const { id, status, after } = run;
@@ -31,21 +35,24 @@ export function dependencies({ world, records, batch }: Scene): Check {
     const hasSucceeded = (parent: string): boolean => isSuccess(records.entries.get(parent)?.status ?? "failed");
     if (status === "upstream-failed" && after.every(hasSucceeded)) yield `dependencies: run ${id} was never revived`;
     if (!isSuccess(status)) return;
-    const startedAt = Math.max(...batch.jobsOf(run).map((job) => job.createdAt));
-    for (const parent of after.flatMap((each) => records.runsOf(each))) {
+    // `outcomes` holds a set's status to its members'.
+    for (const parent of run.given.always ? [] : after.flatMap((each) => records.entries.get(each) ?? []))
       if (!isSuccess(parent.status)) yield `dependencies: run ${id} ${status} after ${parent.id}, now ${parent.status}`;
-      else if (startedAt < endOf(parent))
-        yield `dependencies: run ${id} last started before ${parent.id} last succeeded`;
-    }
+    const startedAt = run.bypassed ? Infinity : Math.max(...batch.jobsOf(run).map((job) => job.createdAt));
+    for (const parent of after.flatMap((each) => records.runsOf(each)))
+      if (startedAt < endOf(parent)) yield `dependencies: run ${id} last started before ${parent.id} last ended`;
   }
 
   return {
     entryWritten(_, after) {
       if (after && isSuccess(after.status)) haveSucceeded.add(after.id);
+      if (after && isEnded(after.status)) haveEnded.add(after.id);
     },
     granted(run) {
-      const early = run.after.find((parent) => !haveSucceeded.has(parent));
-      if (early) world.fail(`dependencies: run ${run.id} started although ${early} has never succeeded`);
+      const [done, verb] = run.given.always ? [haveEnded, "ended"] : [haveSucceeded, "succeeded"];
+      if (run.after.some((parent) => !haveSucceeded.has(parent))) world.count("starts after a failure");
+      const early = run.after.find((parent) => !done.has(parent));
+      if (early) world.fail(`dependencies: run ${run.id} started although ${early} has never ${verb}`);
     },
     settled() {
       for (const run of records.runs()) for (const violation of disagreements(run)) world.fail(violation);

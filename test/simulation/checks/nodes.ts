@@ -12,7 +12,8 @@ export function nodes({ world, records, batch }: Scene): Check {
       if (job.nodes !== wanted) world.fail(`nodes: ${job.id} has ${job.nodes} nodes, not ${wanted}`);
     },
     runWritten(_, run) {
-      if (!isSuccess(run.status) || run.given.nodes === undefined) return;
+      const isSpared = run.status === "skipped" && (run.bypassed || run.attempts.at(-1)?.pruned);
+      if (!isSuccess(run.status) || isSpared || run.given.nodes === undefined) return;
       if (batch.jobsOf(run).every((job) => job.childDiedAt !== undefined))
         world.fail(`nodes: run ${run.id} ${run.status}, although a child node died`);
     },

@@ -18,5 +18,13 @@ export function retention({ world, records, asked }: Scene): Check {
       if (world.retention === 0) return [];
       return [...records.entries.keys(), ...records.firings.keys()].map((id) => `${id} has outlived the retention`);
     },
+    settled() {
+      for (const [key, submission] of records.results)
+        if (!records.entries.has(submission)) world.fail(`retention: ${key} was left behind`);
+      for (const [stream, expiresAt] of records.streamExpiries) {
+        if (expiresAt === undefined) world.fail(`retention: the item of the stream ${stream} never expires`);
+        else if (expiresAt < world.clock.now()) world.fail(`retention: the item of the stream ${stream} expires early`);
+      }
+    },
   };
 }

@@ -1,0 +1,51 @@
+import type { Run } from "../../shared/rules/runs/run.ts";
+import { runOf, type SimulatedJob } from "./job.ts";
+import type { Records } from "./records.ts";
+
+interface Beginning {
+  /** The first attempt whose reports count. */
+  attempt: number;
+  /** The runs that one rerun began anew compete with each other. */
+  rerun: number;
+}
+
+const FIRST: Beginning = { attempt: 1, rerun: 0 };
+
+/**
+ * Where each run's results begin. They must begin anew at a forced or fresh rerun, and when a run goes again after it
+ * succeeded. They may also when a parent has gone again, since that takes a moment to spread. They never do otherwise.
+ */
+export class Beginnings {
+  private readonly byRun = new Map<string, Beginning[]>();
+
+  constructor(private readonly records: Records) {}
+
+  runWritten(before: Run | undefined, run: Run): void {
+    if (!before) return;
+    const isRevived = run.generation > before.generation;
+    const hadSucceeded = before.status === "succeeded" || before.status === "skipped";
+    const must =
+      (isRevived && (hadSucceeded || run.rerun?.force || run.rerun?.fresh)) ||
+      (before.afterStop === "restart" && run.afterStop === undefined);
+    const claims =
+      run.resultsSince?.attempt !== before.resultsSince?.attempt ||
+      run.resultsSince?.rerun !== before.resultsSince?.rerun;
+    if (!must && !(claims && this.may(run))) return;
+    const attempt = (run.attempts.at(-1)?.number ?? 0) + 1;
+    this.byRun.set(run.id, [...(this.byRun.get(run.id) ?? []), { attempt, rerun: run.rerun?.number ?? 0 }]);
+  }
+
+  /** Whether what the job reports is among its run's results now. */
+  counts(job: SimulatedJob): boolean {
+    return Number(job.env.SLOTWISE_ATTEMPT) >= (this.byRun.get(runOf(job))?.at(-1) ?? FIRST).attempt;
+  }
+
+  /** The one that the job came after. */
+  of(job: SimulatedJob): Beginning {
+    return this.byRun.get(runOf(job))?.findLast(({ attempt }) => attempt <= Number(job.env.SLOTWISE_ATTEMPT)) ?? FIRST;
+  }
+
+  private may({ after }: Run): boolean {
+    return after.some((id) => (this.records.entries.get(id)?.generation ?? 1) > 0);
+  }
+}
