@@ -32,6 +32,8 @@ def scheduler(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Scheduler]:
     try:
         running.cli("group", "set", "default", "--parallel", "4")
         yield running
+        # Jobs outlive their scheduler, and a test that failed may have left one waiting.
+        running.cli("cancel", "--group", "default")
     finally:
         running.stop()
 
