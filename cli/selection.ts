@@ -10,9 +10,11 @@ export type Filters = Omit<Selection, "ids">;
 export const readId = parser("", runId);
 
 export function addFilters(command: Command): Command {
-  const statuses = (text: string, earlier: Filters["status"] = []) => [
-    ...new Set([...earlier, ...checked(asTyped("--status", text), statusFilter, text)]),
-  ];
+  const statuses = (text: string, earlier: Filters["status"] = []) => {
+    const label = asTyped("--status", text);
+    if (/\bpruned\b/i.test(text)) throw new Refusal(`${label}: pruned runs are among those of --status skipped`);
+    return [...new Set([...earlier, ...checked(label, statusFilter, text)])];
+  };
   return command
     .option("--group <name>", "Only runs of this group", parser("--group", name))
     .option("--status <statuses>", "Only runs in these statuses, such as failed,timed-out or live", statuses)

@@ -122,16 +122,23 @@ async function whyNoBest(client: Client, id: string, ranked: Ranked, goal: strin
   const entry = await client.call("getRun", { params: { id } });
   const sweeps = (entry.kind === "run" ? [] : (entry.steps ?? [])).filter(hasGoal).map((step) => step.id);
   if (sweeps.length > 0) return `A pipeline has no best run. Name its sweep: ${sweeps.join(" or ")}.`;
-  const none = `${id} has no goal, so no run is best. Give --sort max:NAME or --sort min:NAME.`;
-  return hasResults(ranked) || ranked.total > ranked.runs.length ? none : `${none} ${nothingReported(id, "acc")}`;
+  const hasNone = !hasResults(ranked) && ranked.total === ranked.runs.length;
+  const advice = hasNone
+    ? `Nothing has been reported. ${howToReport("acc")}`
+    : "Give --sort max:NAME or --sort min:NAME.";
+  return `${id} has no goal, so no run is best. ${advice}`;
 }
 
 function hasGoal(step: EntryView): boolean {
   return step.kind === "sweep" && step.goal !== null;
 }
 
+function howToReport(name: string): string {
+  return `A job reports by printing a line such as: @slotwise {"step": 1, ${JSON.stringify(name)}: 0.5}`;
+}
+
 function nothingReported(id: string, name: string): string {
-  return `No run of ${id} has reported ${quote(name)}. A job does so by printing a line such as: @slotwise {${JSON.stringify(name)}: 0.5}`;
+  return `No run of ${id} has reported ${quote(name)}. ${howToReport(name)}`;
 }
 
 async function showSeries(client: Client, id: string, name: string, asCsv = false): Promise<void> {

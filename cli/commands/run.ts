@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { Client, Spec } from "../../client/index.ts";
-import type { Preview, Submission } from "../../shared/contract/api/views.ts";
+import type { Preview, SetView, Submission } from "../../shared/contract/api/views.ts";
 import { Refusal } from "../../shared/contract/errors.ts";
 import type { GitState } from "../../shared/contract/schema/git.ts";
 import { isFailure } from "../../shared/contract/schema/status.ts";
@@ -109,6 +109,10 @@ async function showPreview(checked: Preview): Promise<void> {
   if (!wantsJson()) note(`This would submit ${counted(checked.runs, "run")}.`);
 }
 
+function needText({ minSucceeded, reason, status }: SetView): string {
+  return minSucceeded && reason && status !== "cancelled" ? `; ${minSucceeded} had to succeed` : "";
+}
+
 /** stdout gets only the logs, or under `--json` only the result. */
 async function attend(client: Client, id: string): Promise<void> {
   const { stdout, stderr } = invocation();
@@ -117,7 +121,7 @@ async function attend(client: Client, id: string): Promise<void> {
   const logs = logsOf(client, entry, { follow: true, fromFirstAttempt: true, isBestEffort: true });
   await writeLogs(id, logs, wantsJson() ? stderr : stdout);
   for (const ended of await waitForAll(client, [entry], { afterLogs: true })) {
-    const detail = ended.kind === "run" ? isFailure(ended.status) && ended.reason : countsText(ended);
+    const detail = ended.kind === "run" ? isFailure(ended.status) && ended.reason : countsText(ended) + needText(ended);
     note(`${id} ${ended.status}${detail ? `: ${safe(detail)}` : "."}`);
     const best = ended.kind === "sweep" && bestText(ended);
     if (best) note(`The best is ${safe(best)}. \`slotwise results ${id}\` ranks them all.`);

@@ -39,6 +39,11 @@ function sweep(text: string, flag: string): unknown {
   return { [name]: list(values) };
 }
 
+function sample(text: string, flag: string): unknown {
+  const [name, distribution] = splitPair(flag, text, "NAME=DISTRIBUTION, such as 'lr=log(1e-5,1e-1)'");
+  return { [name.trim()]: distribution };
+}
+
 /** The spec flags, under their headings in the help. */
 export const SPEC_FLAGS: Record<string, SpecFlag[]> = {
   "What to run:": [
@@ -100,7 +105,7 @@ export const SPEC_FLAGS: Record<string, SpecFlag[]> = {
       "--sample <name=dist>",
       "sample",
       "Draw {{param.NAME}} from log(a,b), uniform(a,b), int(a,b) or choice(x,y) (repeatable)",
-      (text, flag) => entry(splitPair(flag, text, "NAME=DISTRIBUTION, such as 'lr=log(1e-5,1e-1)'")),
+      sample,
     ),
     flag("--param <name=value>", "params", "A value for {{param.NAME}} (repeatable)", (text, flag) =>
       entry(splitPair(flag, text)),

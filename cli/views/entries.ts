@@ -66,13 +66,9 @@ function runDetail(run: RunView): string | undefined {
   const last = isEnded(run.status) ? undefined : run.attempts.at(-1);
   const spec = currentSpec(run);
   const silences = silencesOf(last, (since) => `for ${elapsed(since, null)}`);
-  const detail = [
-    silences,
-    pairs(spec.params),
-    resultsText(run),
-    attempt,
-    run.reason ?? (last && interruptionText(last)),
-  ]
+  // The reason for pruning has the result in it.
+  const results = run.pruned ? undefined : resultsText(run);
+  const detail = [silences, pairs(spec.params), results, attempt, run.reason ?? (last && interruptionText(last))]
     .filter(Boolean)
     .join("; ");
   const command = whatRuns(spec);

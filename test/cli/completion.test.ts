@@ -64,7 +64,7 @@ describe("completion", () => {
       tab re; tab run --name '$(touch ran)' --gpu-; ls`;
     const env = { PATH: `${folder}:${process.env.PATH}` };
     expect(execFileSync("bash", ["--norc", "-c", script], { cwd: folder, env, encoding: "utf8" })).toBe(
-      "release requeue rerun restore\n--gpu-memory --gpu-type\nslotwise\n",
+      "results release requeue rerun restore\n--gpu-memory --gpu-type\nslotwise\n",
     );
   });
 });

@@ -68,5 +68,8 @@ min-succeeded: 80%
   expect(
     (await json("run --dry-run --file -", { stdin: await text("run --dry-run --file -", { stdin }) })).spec,
   ).toEqual(spec);
+  expect((await json(["run", "--dry-run", "--sample", "n = INT( 1, 2 )", "--", "true"])).spec.sample).toEqual({
+    n: "INT( 1, 2 )",
+  });
   expect(await json("run --dry-run --file - --param lr=1 --param n=3", { stdin })).toMatchObject({ runs: 2 });
 });

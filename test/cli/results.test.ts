@@ -33,12 +33,13 @@ echo "@slotwise {\\"step\\": 1, \\"acc\\": $1, \\"lr\\": -1e-12, \\"model\\": \\
 
 it("names the best run and the pruned ones wherever it tells of a sweep", async () => {
   const [best, counts] = [`${id}.1 with acc=0.912346`, "1 failed, 2 succeeded, 1 pruned"];
-  expect(attended).toContain(`${id} succeeded: ${counts}\nThe best is ${best}.`);
+  expect(attended).toContain(`${id} succeeded: ${counts}; 3 had to succeed\nThe best is ${best}.`);
   expect(await shell.text("status")).toContain(`best ${best}; ${counts}`);
   expect(await shell.text(`status ${id}`)).toContain(`The best is ${best}.`);
+  expect((await shell.attempt("status --status pruned")).stderr).toContain("--status skipped");
   const shown = await shell.text(`show ${id}`);
   expect(lines(shown)).toEqual(expect.arrayContaining([`best ${best}`, `runs ${counts}`, "needs 3 to succeed"]));
-  expect(shown).toMatch(/\.2 +pruned .*acc=0.1 at step 1/);
+  expect(shown).toMatch(/\.2 +pruned .*pruned at step 1/);
   expect(await shell.text(`why ${id}`)).toMatch(/1 pruned, which is enough, since 3 had to succeed; run \S+3 failed/);
 });
 

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { bounds } from "../../contract/bounds.ts";
 import { type Distribution, readDistribution } from "../../contract/distribution.ts";
 import { Refusal } from "../../contract/errors.ts";
 
@@ -8,9 +9,17 @@ const DIGITS = 6;
 const MOST_DIGITS = 17;
 const LONGEST_NUMBER = "-0.0000012345678901234567";
 
+/** Each of 10,000 runs would otherwise read a long list of choices again. */
+const known = { distributions: new Map<string, Distribution>(), characters: 0 };
+
 function distributionOf(text: string): Distribution {
+  const earlier = known.distributions.get(text);
+  if (earlier) return earlier;
   const read = readDistribution(text);
   if ("expected" in read) throw new Refusal(`sample: expected ${read.expected}`);
+  if (known.characters > bounds.specBytes) Object.assign(known, { distributions: new Map(), characters: 0 });
+  known.distributions.set(text, read);
+  known.characters += text.length;
   return read;
 }
 

@@ -1,3 +1,4 @@
+import { readDistribution } from "../../contract/distribution.ts";
 import { quote } from "../../contract/errors.ts";
 
 const NUMBER = String.raw`\s*(-?\d{1,9})\s*`;
@@ -12,6 +13,10 @@ const MOST_SPELT_OUT = 12;
 export function sweepWarning(name: string, values: string[]): string | undefined {
   const whole = rejoined(values);
   const taken = `sweep.${name}: `;
+  const drawn = whole.find(isRangeToDraw);
+  if (drawn !== undefined) {
+    return `${taken}${quote(drawn)} is not expanded, and is taken as text. To draw from it: --count N --sample '${name}=${drawn}'`;
+  }
   const range = whole.find((value) => rangeOf(value) !== undefined || OTHER_RANGE.test(value));
   if (range !== undefined) {
     return `${taken}${quote(range)} is not expanded, and is taken as text. List the values: --sweep ${name}=${rangeOf(range) ?? "A,B,C"}`;
@@ -23,6 +28,10 @@ export function sweepWarning(name: string, values: string[]): string | undefined
   const meant = JSON.stringify(whole.map((value) => value.replace(/^(["'])(.*)\1$/, "$2")));
   const shown = meant.length < 200 && !meant.includes("'") ? meant : '["A,B","C,D"]';
   return `${split} To keep commas in values: --set 'sweep.${name}=${shown}'`;
+}
+
+function isRangeToDraw(value: string): boolean {
+  return value.length < 200 && "low" in readDistribution(value);
 }
 
 /** Joins the values that lie within one pair of brackets or quotes. */

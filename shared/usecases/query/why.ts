@@ -124,7 +124,7 @@ async function explainActive(context: Context, run: Run, attempt: Attempt): Prom
 
 async function explainEnded(context: Context, run: Run, subject: string): Promise<string> {
   const rerun = `\`slotwise rerun ${subject}\``;
-  if (isPruned(run)) return `was stopped early: ${run.reason}; \`slotwise run --from ${run.id}\` runs it to its end`;
+  if (isPruned(run)) return `was skipped (${run.reason}); \`slotwise rerun ${run.id} --force\` lets it run to its end`;
   if (!isFailure(run.status)) return run.status === "skipped" ? `was skipped (${run.reason})` : "succeeded";
   if (run.status === "upstream-failed") return explainBlocked(context, run, rerun);
   if (run.status === "cancelled") {

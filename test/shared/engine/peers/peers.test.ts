@@ -241,6 +241,7 @@ describe("a whole run at a peer", () => {
     expect((await home.ended(sweep)).status).toBe("succeeded");
     expect(readFileSync(marks, "utf8").split("\n").sort()).toEqual(["", "0", "1", "2"]);
     expect(await cloud.client.runs.list({ status: ["succeeded"] })).toHaveLength(3);
+    expect(await home.client.runs.spec(`${sweep}.1`)).toEqual({ upload, shell, index: 1 });
     const copy = join(home.scratch, "copy");
     await home.client.outputs.get(sweep, copy);
     expect(readdirSync(copy).map((index) => readFileSync(join(copy, index, "note"), "utf8"))).toEqual(

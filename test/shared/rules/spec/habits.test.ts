@@ -12,6 +12,7 @@ it.each<[Spec, string]>([
   [sweep("range(0,999999999,2)"), "--sweep x=$(seq -s, 0 2 999999998)"],
   [sweep("np.linspace(0,1,5)"), "--sweep x=A,B,C"],
   [sweep("0.1..0.5"), "--sweep x=A,B,C"],
+  [sweep("loguniform(1e-5,1)"), "--sample 'x=loguniform(1e-5,1)'"],
   [sweep("[1,2,3]"), "Leave out the brackets: --sweep x=1,2,3"],
   [sweep("choice(a,b)"), "Leave out the brackets: --sweep x=a,b"],
   [sweep("(1,2),(3,4)"), `--set 'sweep.x=["(1,2)","(3,4)"]'`],
