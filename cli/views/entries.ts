@@ -56,7 +56,7 @@ export function countsText({ counts, pruned = 0 }: { counts: SetView["counts"]; 
 }
 
 /** Its counts, with a sweep's best run before them. */
-export function setDetail(set: SetView): string {
+function setDetail(set: SetView): string {
   const best = bestText(set);
   return `${best ? `best ${best}; ` : ""}${countsText(set)}`;
 }

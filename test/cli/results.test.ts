@@ -1,6 +1,8 @@
+import { once } from "node:events";
 import { writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
-import { beforeAll, expect, it } from "vitest";
+import { beforeAll, expect, it, onTestFinished } from "vitest";
 import { invoke } from "../../cli/invocation.ts";
 import { describeRun } from "../../cli/views/run.ts";
 import { describeSet } from "../../cli/views/set.ts";
@@ -139,3 +141,15 @@ it("shows the answers of a deployment from before results", async () => {
   expect(shown).toContain("1 failed, 2 succeeded, 1 skipped");
   expect(shown).not.toMatch(/undefined|NaN|best +\d/);
 });
+
+it.each([{ message: "Not Found" }, { detail: 'there is no route GET "/v1/runs/1/results".' }])(
+  "says that a scheduler which answers %j needs an update",
+  async (answer) => {
+    const older = createServer((_, response) => response.writeHead(404).end(JSON.stringify(answer)));
+    await once(older.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => void older.close());
+    const env = { SLOTWISE_URL: `http://127.0.0.1:${(older.address() as any).port}`, SLOTWISE_TOKEN: "made-up" };
+    const stderr = expect.stringContaining("from a release without results");
+    expect(await shell.attempt("results 1", { env })).toMatchObject({ status: 2, stderr });
+  },
+);

@@ -1,6 +1,7 @@
 import { expect, it } from "vitest";
 import { useLocal } from "../../../support/local.ts";
 import { logsOf, setGroup, statusesOf } from "../../../support/runs.ts";
+import { useSchedules } from "../../../support/schedules.ts";
 
 const paramsOf = async (h, id) => (await h.client.runs.list({ id })).map((run) => run.spec.params);
 /** Exits with each of the codes in turn. */
@@ -96,4 +97,17 @@ it("does not take a search that another step's failure cut short for done, and f
   await h.client.runs.release({ ids: [id] });
   expect((await h.ended(id)).status).toBe("succeeded");
   expect((await h.run(`${id}.search`)).counts).toEqual({ succeeded: 2 });
+});
+
+it("tells triggers and notifications that a sweep with enough good runs succeeded", async () => {
+  const { h, world, schedules } = await useSchedules();
+  world.pick = () => null;
+  for (const end of ["succeeded", "failed"]) await schedules.set(end, { on: `run.${end}`, resolver: "pick" });
+  const sweep = { ...exiting(0, 1), minSucceeded: 1, name: "search" };
+  const [quiet, told] = [await h.submit({ ...sweep, notify: "error" }), await h.submit({ ...sweep, notify: "end" })];
+  await Promise.all([quiet, told].map(h.ended));
+  await h.until(async () => world.calls.length === 2 && world.notifications.length > 0);
+  await h.local.idle();
+  expect(world.calls.map(({ schedule }) => schedule)).toEqual(["succeeded", "succeeded"]);
+  expect(world.notifications).toEqual([`Slotwise sweep ${told} succeeded: search`]);
 });
