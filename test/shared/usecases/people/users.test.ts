@@ -23,7 +23,7 @@ const FOR_MEMBERS = `submitRun previewRun editRun cancelRun holdRun releaseRun r
   backfillSchedule postEvent apply startUpload`.split(/\s+/);
 
 const FOR_PEERS = `greet reserveHosted startHosted stopHosted pullHosted readHostedLog listHostedOutputs
-  readHostedOutput tellNews`.split(/\s+/);
+  readHostedOutput readHostedReports tellNews`.split(/\s+/);
 const ALLOWED = {
   anyone: ["viewer", "peer", "member", "admin"],
   viewer: ["viewer", "member", "admin"],
