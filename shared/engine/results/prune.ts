@@ -1,7 +1,8 @@
 import { rungKey } from "../../ports/keys.ts";
 import { Table, type TablePorts } from "../../ports/table.ts";
 import { goalOf } from "../../rules/results/goal.ts";
-import { arrivalsIn, ladderOf, lossAt, type Rung } from "../../rules/results/rungs.ts";
+import { firstCountedAttempt } from "../../rules/results/run-results.ts";
+import { arrivalsIn, ladderOf, lossAt, type Rung, withArrival } from "../../rules/results/rungs.ts";
 import type { PlacedPoint } from "../../rules/results/series.ts";
 import { setOf } from "../../rules/runs/id.ts";
 import type { Run } from "../../rules/runs/run.ts";
@@ -30,7 +31,7 @@ export async function judgeTrial(
   for (const { rung, step, value } of arrivalsIn(points.get(goal.name) ?? [], ladder, run.reported?.rung)) {
     const key = rungKey(sweep, run.resultsSince?.rerun ?? 0, rung);
     const { after } = await rungs.update(ports, key, (listed = []) =>
-      listed.some(([each]) => each === index) ? undefined : [...listed, [index, value]],
+      withArrival(listed, index, value, firstCountedAttempt(run)),
     );
     const loss = lossAt(after?.value ?? [], index, goal, ladder);
     judgement = { rung, loss: loss && `it was pruned at step ${step}: ${loss}` };

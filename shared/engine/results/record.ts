@@ -3,14 +3,14 @@ import { isEnded } from "../../contract/schema/status.ts";
 import { goalOf } from "../../rules/results/goal.ts";
 import type { Report } from "../../rules/results/report-line.ts";
 import { seriesNamesOf, withReports } from "../../rules/results/reported.ts";
-import { firstCountedAttempt } from "../../rules/results/run-results.ts";
+import { firstCountedAttempt, scoreOf } from "../../rules/results/run-results.ts";
 import { pointsByName } from "../../rules/results/series.ts";
 import { openAttempt, type Run } from "../../rules/runs/run.ts";
 import { wasWritten } from "../../rules/runs/transition.ts";
 import type { Context } from "../context.ts";
 import { commitRun } from "../runs/commit.ts";
 import { readRun } from "../runs/store.ts";
-import { updateSets } from "../sets/expand.ts";
+import { markQuietly } from "../runs/unfinished.ts";
 import { judgeTrial } from "./prune.ts";
 import { extendSeries } from "./series.ts";
 
@@ -48,9 +48,13 @@ export async function recordReports(
   );
   const judgement = await judgeTrial(context, run, points);
 
-  const committed = await commitRun(context, stored, (draft: Run, { now }) => {
+  const marks: string[] = [];
+  const committed = await commitRun(context, stored, async (draft: Run, { now }) => {
     if (firstCountedAttempt(draft) !== since) return;
+    const score = scoreOf(draft);
     draft.reported = withReports(draft.reported, reports, goalName);
+    // No later write of an ended run would make up for a crash before its sweep's tally.
+    if (isEnded(draft.status) && scoreOf(draft) !== score) marks.push(await markQuietly(context, draft));
     if (!judgement) return;
     draft.reported.rung = Math.max(draft.reported.rung ?? 0, judgement.rung);
     const attempt = openAttempt(draft);
@@ -67,7 +71,7 @@ export async function recordReports(
       { runId: id },
     );
   }
+  // A write that seemed to lose may have gone through, so with a mark nothing is taken to have been done.
+  if (marks.length > 0) await context.afterCommit([{ after: committed.after, marks, isQuiet: true }]);
   if (wasWritten(committed)) await context.afterCommit([committed]);
-  // This may repeat a delivery that died before the tally, and no later write of an ended run would make up for that.
-  else if (goalName && isEnded(committed.after.status)) await updateSets(context, [{ after: committed.after }]);
 }

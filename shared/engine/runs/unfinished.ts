@@ -25,9 +25,20 @@ const MARKS_KEPT = 4;
 /** Marks a draft, whose version is already the new one. The caller stores the result before the draft. */
 export function newMark(ports: TablePorts, draft: Entry): { key: Key; value: Unfinished } {
   const { id, version } = draft;
-  const mark = randomToken(ports).slice(0, 10);
+  const mark = drawMark(ports);
   draft.marks = [...(draft.marks ?? []), mark].slice(-MARKS_KEPT);
   return { key: unfinishedKey(id, mark), value: { id, mark, version, markedAt: ports.clock.now() } };
+}
+
+/** Marks the next write to an ended entry. The entry does not list this mark, so its end is not announced again. */
+export async function markQuietly(ports: TablePorts, { id, version }: Entry): Promise<string> {
+  const mark = drawMark(ports);
+  await unfinished.put(ports, unfinishedKey(id, mark), { id, mark, version: version + 1, markedAt: ports.clock.now() });
+  return mark;
+}
+
+function drawMark(ports: TablePorts): string {
+  return randomToken(ports).slice(0, 10);
 }
 
 /** A write that seemed to lose may have gone through, if its reply was lost. The entry shows when it surely did not. */

@@ -11,7 +11,14 @@ export interface Ladder {
 }
 
 /** The trials that have reached a rung, in the order that they did. A value of null was not finite. */
-export type Rung = [index: number, value: number | null][];
+export type Rung = [index: number, value: number | null, firstAttempt?: number][];
+
+/** The rung with a trial's first value, or undefined if it has that. One rerun can begin a trial anew twice, through two parents. */
+export function withArrival(rung: Rung, index: number, value: number | null, firstAttempt: number): Rung | undefined {
+  if (rung.some(([each, , since = 1]) => each === index && since >= firstAttempt)) return undefined;
+  const others = rung.filter(([each]) => each !== index);
+  return [...others, firstAttempt > 1 ? [index, value, firstAttempt] : [index, value]];
+}
 
 export function ladderOf({ prune, pruneAfter, pruneFactor }: Spec): Ladder | undefined {
   const isOn = prune ?? (pruneAfter !== undefined || pruneFactor !== undefined);

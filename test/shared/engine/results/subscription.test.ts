@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { awsError, intercepting } from "../../../support/faults.ts";
 import { useLocal } from "../../../support/local.ts";
 import { delivery, logEvent } from "../../../support/reports.ts";
 import { holding, setGroup } from "../../../support/runs.ts";
@@ -6,13 +7,15 @@ import { holding, setGroup } from "../../../support/runs.ts";
 const line = (fields: object) => `@slotwise ${JSON.stringify(fields)}`;
 
 /** Jobs that print nothing themselves, and whose logs are CloudWatch's: `filtered` is what reading one gives. */
-async function onAws(options = {}) {
+async function onAws(options = {}, intercepts = {}) {
   const filtered = { read: async (_request): Promise<object> => ({}) };
+  const time = { ahead: 0 };
   const h = await useLocal({
     store: "dynamodb",
     ...options,
     wrap: (services) => ({
-      ...services,
+      ...intercepting(intercepts)(services),
+      clock: { ...services.clock, now: () => services.clock.now() + time.ahead },
       settings: { ...services.settings, hostProcesses: false },
       logs: { ...services.logs, filterLogEvents: (request) => filtered.read(request) },
     }),
@@ -20,7 +23,7 @@ async function onAws(options = {}) {
   const streamOf = async (id: string, job = 0) => `${(await h.run(id)).attempts.at(-1)?.jobs[job]?.jobId}/0`;
   const began = Date.now();
   const events = (...messages: string[]) => messages.map((message, at) => logEvent(began + (at >> 1), at, message));
-  return { h, filtered, streamOf, events, send: (stream, some) => h.handlers.reports(delivery(stream, some)) };
+  return { h, time, filtered, streamOf, events, send: (stream, some) => h.handlers.reports(delivery(stream, some)) };
 }
 
 describe("CloudWatch's deliveries", () => {
@@ -56,6 +59,27 @@ describe("CloudWatch's deliveries", () => {
     await send(await streamOf(`${id}.0`), events(line({ loss: 2 })));
     await send(await streamOf(`${id}.1`), events(line({ loss: 1 })));
     expect(await h.run(id)).toMatchObject({ status: "succeeded", best: { id: `${id}.1`, value: 1 } });
+  });
+
+  it("change it although the write to the tally fails and the delivery never comes again", async () => {
+    const tally = { isDown: false };
+    const failTally = (input, call) =>
+      tally.isDown && input.Item.pk.S.startsWith("tally#") ? Promise.reject(awsError("AccessDenied")) : call(input);
+    const dropHandOver = (input, call) => (tally.isDown ? Promise.resolve({}) : call(input));
+    const { h, time, streamOf, events, send } = await onAws(
+      {},
+      { "dynamo.putItem": failTally, "lambda.invoke": dropHandOver },
+    );
+    const id = await h.submit({ command: ["true"], count: 2, goal: "min:loss" });
+    await h.ended(id);
+    await h.local.idle();
+    tally.isDown = true;
+    await send(await streamOf(`${id}.1`), events(line({ loss: 1 })));
+    expect(await h.run(id)).toMatchObject({ best: null });
+    tally.isDown = false;
+    time.ahead = 60_000;
+    await h.local.reconcile();
+    expect(await h.run(id)).toMatchObject({ best: { id: `${id}.1`, value: 1 } });
   });
 
   it("count for nothing from before a forced rerun, from another rank, from a stranger, or as a probe", async () => {

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { reportsIn } from "../../../../shared/rules/results/report-line.ts";
 import { resultsOf, withReports } from "../../../../shared/rules/results/reported.ts";
-import { arrivalsIn, lossAt } from "../../../../shared/rules/results/rungs.ts";
+import { arrivalsIn, lossAt, withArrival } from "../../../../shared/rules/results/rungs.ts";
 import { pointsByName, withPoints } from "../../../../shared/rules/results/series.ts";
 
 const read = (texts: string[], attempt = 1) =>
@@ -106,6 +106,12 @@ describe("a rung", () => {
       [3, 100],
       [4, 200],
     ]);
+  });
+
+  it("keeps a trial's first value, unless its results have begun anew since", () => {
+    const rung = withArrival(withArrival([], 0, 9, 2) ?? [], 1, 5, 2) ?? [];
+    expect([withArrival(rung, 0, 1, 2), withArrival(rung, 0, 1, 1)]).toEqual([undefined, undefined]);
+    expect(withArrival(rung, 0, 1, 3)?.map(([, value]) => value)).toEqual([5, 1]);
   });
 
   it("passes the best third of those that have come so far, ties too", () => {
