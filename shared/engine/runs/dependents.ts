@@ -1,6 +1,7 @@
 import pMap from "p-map";
 import { isEnded } from "../../contract/schema/status.ts";
 import type { Stored } from "../../ports/table.ts";
+import { distantSourcesOf } from "../../rules/decisions/decision.ts";
 import { voidResults } from "../../rules/results/run-results.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import { setsAround } from "../../rules/runs/id.ts";
@@ -80,7 +81,11 @@ async function observeGeneration(
   if (hasObserved(child, parent)) return;
   child.observed = { ...child.observed, [parent.id]: parent.generation };
   const rerun = parent.rerun ?? { number: 0, force: false };
-  const reliedOnIt = child.after.slice(0, child.cleared).includes(parent.id);
+  const isDistant = distantSourcesOf(child).includes(parent.id);
+  const reliedOnIt = isDistant
+    ? child.cleared === child.after.length && !child.bypassedParent
+    : child.after.slice(0, child.cleared).includes(parent.id);
+  if (isDistant && !reliedOnIt) return;
   if (isEnded(child.status)) {
     const wasKeptBack = rerun.force || child.status === "upstream-failed" || child.endedBy !== undefined;
     // A result that came from the parent's last generation is void, even if the child cannot run again.

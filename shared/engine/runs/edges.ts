@@ -1,7 +1,9 @@
 import { edgeKey, edgesOf, partOf } from "../../ports/keys.ts";
 import { Table, type TablePorts } from "../../ports/table.ts";
+import { distantSourcesOf } from "../../rules/decisions/decision.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import { rootOf } from "../../rules/runs/id.ts";
+import type { Run } from "../../rules/runs/run.ts";
 
 /** "This child waits for that parent", stored under the parent for as long as the parent is. */
 const edges = new Table<{ child: string }>();
@@ -11,9 +13,11 @@ const EDGE_PAGE = 50;
 export function putEdges(ports: TablePorts, children: Entry[]): Promise<void> {
   // A sweep or pipeline waits through its runs.
   const runs = children.filter((child) => child.kind === "run");
+  // A rerun stops at a step that stays failed, and an `always` step behind that may still hold older values.
+  const parentsOf = (run: Run): string[] => [...run.after, ...distantSourcesOf(run)];
   return edges.putMany(
     ports,
-    runs.flatMap(({ id, after }) => after.map((parent) => ({ key: edgeKey(parent, id), value: { child: id } }))),
+    runs.flatMap((run) => parentsOf(run).map((parent) => ({ key: edgeKey(parent, run.id), value: { child: run.id } }))),
   );
 }
 

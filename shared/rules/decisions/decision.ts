@@ -7,6 +7,7 @@ import { goalOf } from "../results/goal.ts";
 import { resultsOf } from "../results/reported.ts";
 import { isNotFinite } from "../results/value.ts";
 import { bypass, stop } from "../runs/decide.ts";
+import { rootOf } from "../runs/id.ts";
 import type { Run } from "../runs/run.ts";
 import { evaluateCondition, type Path, pathsIn } from "./condition.ts";
 import { type Earlier, factsOf, hasRun, isFinal, valueAt } from "./facts.ts";
@@ -38,6 +39,13 @@ export function referencesOf(step: Spec): Reference[] {
   const paths = step.when === undefined ? [] : pathsIn(step.when);
   const inCondition = paths.flatMap(([variable, ...reference]) => (variable === "steps" ? [reference] : []));
   return [...inCondition, ...inputNamesOf(step).map(referenceOf)];
+}
+
+/** The ids of the steps whose values a run takes, and that are not its parents. */
+export function distantSourcesOf(run: Run): string[] {
+  if (!run.needsDecision) return [];
+  const ids = referencesOf(run.given).map((reference) => `${rootOf(run.id)}.${partsOf(reference).step}`);
+  return [...new Set(ids)].filter((id) => !run.after.includes(id));
 }
 
 /** Decides a step whose parents are cleared: freezes its values, ends it without a job, or notes when to look again. */

@@ -178,6 +178,23 @@ describe("when", () => {
 });
 
 describe("always", () => {
+  it("is decided again by a rerun of a step that it reads, although the step between stays failed", async () => {
+    const h = await useLocal();
+    const id = await h.submit({
+      failFast: false,
+      steps: {
+        broken: { command: ["false"] },
+        train: { shell: 'echo "@slotwise {\\"round\\": $SLOTWISE_ATTEMPT}"' },
+        test: { after: ["broken", "train"], ...TRUE },
+        tell: { after: ["test"], always: true, ...printing("{{steps.train.results.round}}") },
+      },
+    });
+    await h.ended(id);
+    await h.client.runs.rerun(`${id}.train`, { force: true });
+    await h.ended(id);
+    expect((await h.run(`${id}.tell`)).attempts.map(({ spec }) => spec?.command?.at(-1))).toEqual(["1", "2"]);
+  });
+
   it("runs past a failure and failFast, leaves the pipeline failed, and runs again with its parents", async () => {
     const h = await useLocal();
     const mended = join(h.scratch, "mended");
