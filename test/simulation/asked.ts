@@ -14,7 +14,7 @@ export interface Span {
 }
 
 /** `delay` is an edit of the delay, and `edit` any other. */
-export type RunWish = Pick<ChangeRequest, "ids" | "group" | "status" | "force" | "user" | "project"> & {
+export type RunWish = Pick<ChangeRequest, "ids" | "group" | "status" | "force" | "fresh" | "user" | "project"> & {
   action: ChangeRequest["action"] | "edit" | "delay";
   seconds?: number;
   /** Who asked, unless it was an admin. It selects only their own. */

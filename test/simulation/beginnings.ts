@@ -1,6 +1,9 @@
+import { rootOf } from "../../shared/rules/runs/id.ts";
 import type { Run } from "../../shared/rules/runs/run.ts";
+import type { Asked } from "./asked.ts";
 import { runOf, type SimulatedJob } from "./job.ts";
 import type { Records } from "./records.ts";
+import { sourcesOf } from "./step-names.ts";
 
 interface Beginning {
   /** The first attempt whose reports count. */
@@ -13,19 +16,23 @@ const FIRST: Beginning = { attempt: 1, rerun: 0 };
 
 /**
  * Where each run's results begin. They must begin anew at a forced or fresh rerun, and when a run goes again after it
- * succeeded. They may also when a parent has gone again, since that takes a moment to spread. They never do otherwise.
+ * succeeded. They may also while such a rerun, or a parent's, is spreading. They never do otherwise.
  */
 export class Beginnings {
   private readonly byRun = new Map<string, Beginning[]>();
 
-  constructor(private readonly records: Records) {}
+  constructor(
+    private readonly records: Records,
+    private readonly asked: Asked,
+  ) {}
 
   runWritten(before: Run | undefined, run: Run): void {
     if (!before) return;
     const isRevived = run.generation > before.generation;
     const hadSucceeded = before.status === "succeeded" || before.status === "skipped";
+    const rerun = run.rerun?.number === before.rerun?.number ? undefined : run.rerun;
     const must =
-      (isRevived && (hadSucceeded || run.rerun?.force || run.rerun?.fresh)) ||
+      (isRevived && (hadSucceeded || rerun?.force || rerun?.fresh)) ||
       (before.afterStop === "restart" && run.afterStop === undefined);
     const claims =
       run.resultsSince?.attempt !== before.resultsSince?.attempt ||
@@ -45,7 +52,13 @@ export class Beginnings {
     return this.byRun.get(runOf(job))?.findLast(({ attempt }) => attempt <= Number(job.env.SLOTWISE_ATTEMPT)) ?? FIRST;
   }
 
-  private may({ after }: Run): boolean {
-    return after.some((id) => (this.records.entries.get(id)?.generation ?? 1) > 0);
+  private may(run: Run): boolean {
+    const isAsked = this.asked.ofRuns.some(
+      ({ action, force, fresh, selected }) =>
+        action === "rerun" && (force || fresh) && [...selected].some((id) => rootOf(id) === rootOf(run.id)),
+    );
+    return (
+      isAsked || [...run.after, ...sourcesOf(run)].some((id) => (this.records.entries.get(id)?.generation ?? 1) > 0)
+    );
   }
 }

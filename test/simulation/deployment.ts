@@ -104,7 +104,7 @@ export class Deployment {
     this.scheduler = scheduler;
     this.api = api;
     const writerBeganAt = () => lambdas.callerBeganAt;
-    const beginnings = new Beginnings(records);
+    const beginnings = new Beginnings(records, asked);
     this.scene = {
       world,
       settings,

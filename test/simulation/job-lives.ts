@@ -139,7 +139,9 @@ export class JobLives {
     const event = { "detail-type": "Batch Job State Change", detail };
     const onHandled = (): void => {
       job.wasAnnounced ||= detail.stoppedAt === undefined;
-      if (container?.logStreamName === job.id) job.streamKnownAt ??= this.world.clock.now();
+      // The end of a node only makes Slotwise ask Batch, whose answer may be stale.
+      const namesStream = container?.logStreamName === job.id && (job.nodes === 0 || detail.stoppedAt === undefined);
+      if (namesStream) job.streamKnownAt ??= this.world.clock.now();
     };
     const announce = () => this.lambdas.deliver("jobEvents", event, onHandled);
     if (job.wasHidden && now < job.visibleAt) this.lambdas.later(job.visibleAt - now, announce);

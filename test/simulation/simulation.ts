@@ -8,7 +8,7 @@ import { play, type Result } from "./play.ts";
 import type { Grant, Meter } from "./spending.ts";
 import { OPERATOR } from "./team.ts";
 import { Users } from "./users.ts";
-import { BEAT, World } from "./world.ts";
+import { BEAT, isResultsSeed, World } from "./world.ts";
 
 /** Far longer than the longest queue of the slowest jobs takes. */
 const SETTLES_WITHIN = 4 * HOUR;
@@ -38,7 +38,9 @@ class Simulation extends Deployment {
     // A reconciler that comes more often than on AWS meets more work half done.
     const beatsPerTick = chance.pick([3, 15, 15]);
     const busyness = chance.pick([0.2, 0.4, 0.6]);
-    for (let beat = chance.between(8, 30); beat > -10; beat--) {
+    // A step is decided up to a minute after its parents' end, and requests should still come then.
+    const beats = chance.between(8, 30) * (isResultsSeed(world.seed) ? 2 : 1);
+    for (let beat = beats; beat > -10; beat--) {
       await clock.sleep(world.onBeat(BEAT / 2));
       if (clock.now() % MINUTE < BEAT) this.scheduler.ring(clock.now());
       if (beat % beatsPerTick === 0 && !world.lacksReconciler) this.tick();

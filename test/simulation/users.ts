@@ -1,6 +1,7 @@
 import type { ChangeRequest, Selection } from "../../shared/contract/schema/change.ts";
 import type { LimitEdit } from "../../shared/contract/schema/group.ts";
 import type { Spec } from "../../shared/contract/schema/spec.ts";
+import { isEnded } from "../../shared/contract/schema/status.ts";
 import { DAY } from "../../shared/contract/units.ts";
 import { rootOf } from "../../shared/rules/runs/id.ts";
 import { Administrator } from "./administrator.ts";
@@ -64,7 +65,8 @@ export class Users {
     ];
     // Gaps and preemption come of runs that arrive while others are running.
     const submits = Array<() => unknown>(world.hasGpus ? 5 : 1).fill(() => this.submit());
-    this.habits = [...submits, ...habits.filter(() => chance.happens(0.5))];
+    const reruns = Array<() => unknown>(isResultsSeed(world.seed) ? chance.between(0, 3) : 0).fill(() => this.redo());
+    this.habits = [...submits, ...reruns, ...habits.filter(() => chance.happens(0.5))];
   }
 
   async setUp(): Promise<void> {
@@ -191,6 +193,15 @@ export class Users {
       ...(action === "rerun" && this.world.hasOutputFolders && { fresh: chance.happens(0.7) }),
       ...(chance.happens(this.world.team ? 0.3 : 0.15) ? broad : { ids: [action === "clean" ? rootOf(id) : id] }),
     });
+  }
+
+  /** Reruns an ended step or two, or a trial, on whose results others may have been decided. */
+  private redo(): void {
+    const { chance } = this.world;
+    const ended = [...this.records.entries.values()].filter(({ path, status }) => path.length > 0 && isEnded(status));
+    if (ended.length === 0) return;
+    const ids = new Set([chance.pick(ended).id, ...(chance.happens(0.3) ? [chance.pick(ended).id] : [])]);
+    void this.send(this.api, { action: "rerun", force: chance.happens(0.6), ids: [...ids] });
   }
 
   private async send(api: Api, change: ChangeRequest): Promise<void> {

@@ -3,18 +3,11 @@ import { SECOND } from "../../../shared/contract/units.ts";
 import { rootOf } from "../../../shared/rules/runs/id.ts";
 import type { Run } from "../../../shared/rules/runs/run.ts";
 import { attemptOf, type SimulatedJob } from "../job.ts";
+import { inputOf, namesOf } from "../step-names.ts";
 import { isResultsSeed } from "../world.ts";
 import type { Check, Scene } from "./check.ts";
 import { checkNotLate } from "./lateness.ts";
 import { PATIENCE, SETTLING, StepValues } from "./step-values.ts";
-
-function inputOf({ given }: Run): string | undefined {
-  return given.env?.INPUT?.slice("{{".length, -"}}".length);
-}
-
-function namesOf(run: Run): string[] {
-  return [run.given.when?.split(" ")[0], inputOf(run)].filter((name) => name !== undefined);
-}
 
 function lacksValue({ status, reason }: Run): boolean {
   return status === "failed" && (reason ?? "").includes("has no value");

@@ -5,6 +5,7 @@ import { runOf } from "../job.ts";
 import type { Line } from "../logs.ts";
 import { costOf } from "../standings.ts";
 import type { Check, Scene } from "./check.ts";
+import { checkNotLate } from "./lateness.ts";
 
 /** From 0, or -1 below the first. */
 function rungOf({ given: { pruneAfter = 1, pruneFactor = 3 } }: Run, { step = 0 }: Line): number {
@@ -20,7 +21,7 @@ function placesAmong(trials: number, { given: { pruneFactor = 3 } }: Run): numbe
  * Only a trial that was behind at a rung is pruned, and one that was clearly behind is stopped. Reports race, so each is
  * judged by the order of arrivals that is kindest to the scheduler, between those that were sure and those that could be.
  */
-export function pruning({ world, records, logs, beginnings }: Scene): Check {
+export function pruning({ world, records, logs, batch, beginnings }: Scene): Check {
   /** The lines that were surely their trial's first at a rung. */
   const sure = new Set<Line>();
   const wasPruned = new Set<string>();
@@ -51,12 +52,12 @@ export function pruning({ world, records, logs, beginnings }: Scene): Check {
   }
 
   /** All earlier points were in before it came, and were below its rung. No later one has overtaken it. */
-  function isSure(run: Run, line: Line, batch: Line[]): boolean {
+  function isSure(run: Run, line: Line, delivery: Line[]): boolean {
     const points = pointsOf(run.id).filter(({ job }) => beginnings.counts(job));
     const isBelow = (other: Line): boolean =>
       rungOf(run, other) < 0 ||
       (rungOf(run, other) < rungOf(run, line) && (other.heardAt ?? Infinity) < (line.offeredAt ?? 0));
-    const isBehind = (other: Line): boolean => other.offeredAt === undefined || batch.includes(other);
+    const isBehind = (other: Line): boolean => other.offeredAt === undefined || delivery.includes(other);
     const isInTurn = points.every((other) => (other.number < line.number ? isBelow(other) : isBehind(other)));
     return isInTurn && points.includes(line) && rungOf(run, line) >= 0 && line.job.endedAt === undefined;
   }
@@ -91,8 +92,15 @@ export function pruning({ world, records, logs, beginnings }: Scene): Check {
       if (!wasPruned.has(run.id)) sure.add(line);
       if (!standing(run, line).mustLose) return;
       world.count("clear losers");
-      const isStopped = world.isFaultFree ? line.job.isTerminated : run.attempts.at(-1)?.verdict !== undefined;
-      if (!isStopped) world.fail(`pruning: run ${run.id} goes on, although it was behind at step ${line.step}`);
+      if (!run.attempts.at(-1)?.verdict)
+        world.fail(`pruning: run ${run.id} goes on, although it was behind at step ${line.step}`);
+    },
+    everySecond() {
+      for (const job of wasPruned.size > 0 ? batch.live : []) {
+        const run = job.isTerminated ? undefined : records.run(runOf(job));
+        const pruned = run?.attempts.at(-1)?.pruned;
+        if (run && pruned) checkNotLate(world, run, "the pruning", pruned.at);
+      }
     },
   };
 }

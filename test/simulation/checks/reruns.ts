@@ -1,9 +1,10 @@
 import { isFailure } from "../../../shared/contract/schema/status.ts";
 import { rootOf, setsAround } from "../../../shared/rules/runs/id.ts";
 import type { RunRequest } from "../asked.ts";
+import { sourcesOf } from "../step-names.ts";
 import type { Check, Scene } from "./check.ts";
 
-/** A run goes again at most once for each rerun that selects it, and once for each new generation of a parent. */
+/** A run goes again at most once for each rerun that selects it, and once for each new generation of a parent or source. */
 export function reruns({ world, asked }: Scene): Check {
   const generations = new Map<string, number>();
   /** The runs that have gone again, and the sets around them. */
@@ -31,7 +32,7 @@ export function reruns({ world, asked }: Scene): Check {
         if (request.answeredAt === undefined && (request.force || isFailure(before.status)))
           account.requests.add(request);
       }
-      for (const parent of before.after)
+      for (const parent of [...before.after, ...sourcesOf(before)])
         if (revived.has(parent) || isTouched(rootOf(parent))) account.parents.add(parent);
       const fromParents = [...account.parents].reduce((sum, parent) => sum + (generations.get(parent) ?? 0), 0);
       if (!isResumed && ++account.times > account.requests.size + fromParents)

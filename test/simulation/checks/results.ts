@@ -75,7 +75,7 @@ export function results({ world, records, logs, batch, beginnings }: Scene): Che
     },
     runWritten(_, run) {
       const lines = logs.linesOf(run.id);
-      if (lines.length === 0 && !run.reported) return;
+      if ((lines.length === 0 && !run.reported) || records.strays.has(run.id)) return;
       if (run.attempts.at(-1)?.endedAt !== undefined) for (const job of batch.jobsOf(run)) ended.add(job);
       compare(run.id, storedResults(run));
       const malformed = run.reported?.malformed?.lines.length ?? 0;
@@ -87,7 +87,8 @@ export function results({ world, records, logs, batch, beginnings }: Scene): Che
     },
     linesHeard([line]) {
       const run = line && records.run(runOf(line.job));
-      if (run && !records.entries.get(rootOf(run.id))?.removing) compare(run.id, storedResults(run));
+      if (run && !records.strays.has(run.id) && !records.entries.get(rootOf(run.id))?.removing)
+        compare(run.id, storedResults(run));
     },
     /** People ask for results only once all is at rest. */
     answered({ path, answer }) {

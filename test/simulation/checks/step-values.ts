@@ -2,9 +2,9 @@ import { isEnded } from "../../../shared/contract/schema/status.ts";
 import { MINUTE, SECOND } from "../../../shared/contract/units.ts";
 import type { Value } from "../../../shared/rules/results/value.ts";
 import type { Entry } from "../../../shared/rules/runs/entry.ts";
-import { rootOf } from "../../../shared/rules/runs/id.ts";
 import type { Run } from "../../../shared/rules/runs/run.ts";
 import { costOf } from "../standings.ts";
+import { sourceIdOf } from "../step-names.ts";
 import type { Scene } from "./check.ts";
 
 /** The stated waits after a step's end: for its last reports, and for a value that is missing. */
@@ -27,8 +27,8 @@ export class StepValues {
     this.histories.set(run.id, isEnded(run.status) ? [...earlier, { at: this.scene.world.clock.now(), run }] : []);
   }
 
-  sourceOf({ id }: Run, name: string): Entry | undefined {
-    return this.scene.records.entries.get(`${rootOf(id)}.${name.split(".")[1]}`);
+  sourceOf(reader: Run, name: string): Entry | undefined {
+    return this.scene.records.entries.get(sourceIdOf(reader, name));
   }
 
   /** For a reader who waited this long after the end. Nothing, while the step is live. */
