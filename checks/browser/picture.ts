@@ -1,4 +1,4 @@
-// Remakes docs/images/dashboard.png. A real scheduler runs six made-up hours of `sleep` jobs while its clock is sped up.
+// Remakes the pictures in docs/images. A real scheduler runs six made-up hours of `sleep` jobs while its clock is sped up.
 // With a folder as its argument, it also saves each page there, in both themes and at two widths.
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -7,18 +7,19 @@ import type { SpecInput } from "../../shared/contract/schema/spec.ts";
 import { HOUR, MINUTE, SECOND } from "../../shared/contract/units.ts";
 import { startHarness } from "../../test/support/local.ts";
 import { endNow } from "./job-ends.ts";
+import { PRUNED_SEARCH } from "./made-up-search.ts";
 import { launchBrowser, startUi } from "./session.ts";
 
 const SPEED = 360;
 const LENGTH = 6 * HOUR - 4 * MINUTE;
-const PICTURE = fileURLToPath(new URL("../../docs/images/dashboard.png", import.meta.url));
+const IMAGES = fileURLToPath(new URL("../../docs/images", import.meta.url));
 
 const realNow = Date.now;
 const start = realNow();
 const passed = () => (realNow() - start) * SPEED;
 Date.now = () => start + Math.min(passed(), LENGTH) + Math.floor(Math.max(0, passed() - LENGTH) / SPEED);
 
-const cards = Array.from({ length: 16 }, (_, index) => `${index}:80GB`);
+const cards = Array.from({ length: 15 }, (_, index) => `${index}:80GB`);
 const harness = await startHarness({ gpus: cards.join(), takeTurns: true, passEvent: endNow });
 const { client, submit } = harness;
 const at = (minutes: number) => sleep(Math.max(0, minutes * MINUTE - passed()) / SPEED);
@@ -31,8 +32,9 @@ function job(name: string, group: string, minutes: number, exitCode = 0): SpecIn
 }
 function sweep(name: string, group: string, minutes: number[], fails?: number): SpecInput {
   const lengths = minutes.map((each) => (each > 300 ? 600 : seconds(each))).join(" ");
-  const shell = `${LOG}; set -- ${lengths}; shift $SLOTWISE_INDEX; sleep $1; [ $SLOTWISE_INDEX != ${fails ?? -1} ]`;
-  return { name, group, shell, sweep: { lr: minutes.map((_, index) => `${index + 1}e-4`) } };
+  const reports = `echo "@slotwise {\\"acc\\": 0.$((812 + SLOTWISE_INDEX * 37 % 97))}"`;
+  const shell = `${LOG}; set -- ${lengths}; shift $SLOTWISE_INDEX; sleep $1; ${reports}; [ $SLOTWISE_INDEX != ${fails ?? -1} ]`;
+  return { name, group, shell, goal: "max:acc", sweep: { lr: minutes.map((_, index) => `${index + 1}e-4`) } };
 }
 
 async function work(): Promise<void> {
@@ -66,6 +68,14 @@ async function work(): Promise<void> {
   await at(LENGTH / MINUTE);
 }
 
+/** It runs once the clock is back to its real speed, and is not in the timeline's picture. */
+async function search(): Promise<string> {
+  await client.groups.set("search", { parallel: 7 });
+  const id = await submit({ ...PRUNED_SEARCH, group: "search" });
+  await harness.ended(id);
+  return id;
+}
+
 const PAGES = [
   "",
   "queue",
@@ -85,7 +95,7 @@ async function photograph(folder: string | undefined): Promise<void> {
   const [ui, browser] = await Promise.all([startUi(harness.home), launchBrowser()]);
   try {
     const page = await browser.newPage({
-      viewport: { width: 1360, height: 900 },
+      viewport: { width: 1360, height: 1250 },
       deviceScaleFactor: 1.2,
       locale: "en-GB",
     });
@@ -100,7 +110,10 @@ async function photograph(folder: string | undefined): Promise<void> {
       if (trouble) throw new Error(`The page for ${path} shows an error: ${trouble}`);
       await page.screenshot({ path });
     };
-    await save(ui.link, PICTURE);
+    await save(ui.link, join(IMAGES, "dashboard.png"));
+    const searched = `runs/${await search()}`;
+    await page.setViewportSize({ width: 1100, height: 1080 });
+    await save(`${ui.url}/${searched}`, join(IMAGES, "sweep.png"));
     if (!folder) return;
     for (const [colorScheme, width] of [
       ["light", 1360],
@@ -109,7 +122,7 @@ async function photograph(folder: string | undefined): Promise<void> {
     ] as const) {
       await page.emulateMedia({ colorScheme });
       await page.setViewportSize({ width, height: 900 });
-      for (const path of PAGES) {
+      for (const path of [...PAGES, searched]) {
         await save(
           `${ui.url}/${path}`,
           join(folder, `${path.replace(/\W/g, "-") || "timeline"}-${colorScheme}-${width}.png`),

@@ -127,6 +127,7 @@ it("says why steps were skipped, shows what a step took, and needs none of it fr
   await harness.client.groups.set("default", { parallel: 4 });
   const steps = {
     test: { shell: report({ acc: 0.5, model: MARKUP }) },
+    measure: { count: 2, shell: report({ step: 1, speed: 3 }) },
     fetch: { shell: "exit 7", skipExitCode: 7 },
     publish: { after: ["test"], when: "steps.test.results.acc > 0.9", command: ["true"] },
     spread: { after: ["publish"], count: 2, command: ["true"] },
@@ -144,6 +145,10 @@ it("says why steps were skipped, shows what a step took, and needs none of it fr
   await decision.getByText("steps.test.results.acc > 0.9").waitFor();
   await page.goto(`${ui.url}/runs/1.tidy`);
   await decision.getByRole("row", { name: `steps.test.results.model ${MARKUP}` }).waitFor();
+  // A sweep that has no goal is known by what its runs report.
+  await page.goto(`${ui.url}/runs/1.measure`);
+  await page.getByRole("img", { name: "speed by step: 2 curves, from 3 to 3" }).waitFor();
+  await page.getByRole("columnheader", { name: "speed" }).waitFor();
 
   const added =
     /^(results|step|pruned|malformedReports|reportNotices|inputs|bypassed|goal|best|minSucceeded|seedBase)$/;
@@ -152,7 +157,7 @@ it("says why steps were skipped, shows what a step took, and needs none of it fr
     await route.fulfill({ json: JSON.parse(text, (key, value) => (added.test(key) ? undefined : value)) });
   });
   const newRoutes = countRequests(page, /\/(results|series)/);
-  for (const path of ["runs", "runs/1", "runs/1.spread", "runs/1.test"]) {
+  for (const path of ["runs", "runs/1", "runs/1.measure", "runs/1.test"]) {
     await page.goto(`${ui.url}/${path}`);
     await page.getByRole("table").waitFor();
   }

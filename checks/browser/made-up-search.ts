@@ -1,7 +1,7 @@
 import type { SpecInput } from "../../shared/contract/schema/spec.ts";
 
 /** Made-up learning curves, which level off highest near lr=0.003. It waits `pause` seconds between steps. */
-export function learningCurves(steps: number, pause: number): string {
+function learningCurves(steps: number, pause: number): string {
   const program = `BEGIN {
     srand(seed + 1); miss = log(lr / 0.003) / log(10)
     top = 0.93 - 0.055 * miss * miss - (opt == "sgd" ? 0.04 : 0) - 0.03 * rand(); pace = ${steps} / (4 + 2 * rand())
