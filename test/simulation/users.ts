@@ -12,6 +12,7 @@ import type { Lambdas } from "./lambdas.ts";
 import type { Records } from "./records.ts";
 import { ScheduleUsers } from "./schedule-users.ts";
 import { CAP, GROUPS, LIMITS, Specs } from "./specs.ts";
+import { sourcesOf } from "./step-names.ts";
 import { ADMIN, isAdmin, MEMBERS, OPERATOR, PROJECTS, STRANGER, VIEWER } from "./team.ts";
 import { isResultsSeed, type World } from "./world.ts";
 
@@ -195,12 +196,14 @@ export class Users {
     });
   }
 
-  /** Reruns an ended step or two, or a trial, on whose results others may have been decided. */
+  /** Reruns an ended step or two, or a trial: mostly one on whose results another has been decided. */
   private redo(): void {
     const { chance } = this.world;
     const ended = [...this.records.entries.values()].filter(({ path, status }) => path.length > 0 && isEnded(status));
     if (ended.length === 0) return;
-    const ids = new Set([chance.pick(ended).id, ...(chance.happens(0.3) ? [chance.pick(ended).id] : [])]);
+    const read = this.records.runs().flatMap((run) => (run.inputs || run.bypassed ? sourcesOf(run) : []));
+    const first = read.length > 0 && chance.happens(0.8) ? chance.pick(read) : chance.pick(ended).id;
+    const ids = new Set([first, ...(chance.happens(0.3) ? [chance.pick(ended).id] : [])]);
     void this.send(this.api, { action: "rerun", force: chance.happens(0.6), ids: [...ids] });
   }
 
