@@ -130,7 +130,12 @@ export const runPage = z.object({ runs: z.array(entryView), cursor: z.string().n
 export const setDetail = setView.extend({
   runs: z.array(runView).optional().describe("The first page of its runs; `GET /v1/runs?id=` gives the rest."),
   cursor: z.string().nullable().optional(),
-  steps: z.array(entryView).optional().describe("A pipeline's steps, parents first, with sweeps folded."),
+  steps: z
+    .array(entryView)
+    .optional()
+    .describe(
+      "A pipeline's steps, parents first, with sweeps folded. Past 3 MB they lose their specs, and then their results and inputs.",
+    ),
 });
 
 export const submission = z.object({ id: z.string(), warnings: z.array(z.string()).optional() });

@@ -66,7 +66,7 @@ export async function listRuns(context: Context, request: ListRequest): Promise<
     const view = isMiss ? undefined : await viewIfMatching(context, entry, request);
     if (view) {
       runs.push(view);
-      bytes += JSON.stringify(view).length;
+      bytes += Buffer.byteLength(JSON.stringify(view));
     } else read += cost;
   }
   return { runs, cursor: null };

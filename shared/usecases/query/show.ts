@@ -1,5 +1,5 @@
 import pMap from "p-map";
-import type { AttemptView, RunView, SetDetail } from "../../contract/api/views.ts";
+import type { AttemptView, EntryView, RunView, SetDetail } from "../../contract/api/views.ts";
 import { Refusal } from "../../contract/errors.ts";
 import type { Context } from "../../engine/context.ts";
 import { findEntry } from "../../engine/runs/find.ts";
@@ -36,11 +36,17 @@ async function stepViews(context: Context, pipeline: RunSet): Promise<NonNullabl
   const views = await pMap(members, (member) => entryView(context, entryOf(member)), {
     concurrency: 8,
   });
-  if (JSON.stringify(views).length <= MOST_STEP_BYTES) return views;
+  if (bytesOf(views) <= MOST_STEP_BYTES) return views;
   // A Lambda's reply is limited. The whole of each step is still to be had by its id.
-  return views.map((view) =>
+  const shorter = views.map((view) =>
     view.kind === "run" ? { ...view, spec: {}, attempts: view.attempts.slice(-1).map(withoutSpecs) } : view,
   );
+  if (bytesOf(shorter) <= MOST_STEP_BYTES) return shorter;
+  return shorter.map((view) => (view.kind === "run" ? { ...view, results: {}, inputs: {}, reportNotices: [] } : view));
+}
+
+function bytesOf(views: EntryView[]): number {
+  return Buffer.byteLength(JSON.stringify(views));
 }
 
 function withoutSpecs({ spec, jobs, ...attempt }: AttemptView): AttemptView {

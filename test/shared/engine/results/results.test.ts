@@ -1,4 +1,7 @@
 import { describe, expect, it } from "vitest";
+import { recordReports } from "../../../../shared/engine/results/record.ts";
+import { reportsIn } from "../../../../shared/rules/results/report-line.ts";
+import { foreground } from "../../../../shared/usecases/wiring.ts";
 import { useLocal } from "../../../support/local.ts";
 import { report } from "../../../support/reports.ts";
 import { setGroup } from "../../../support/runs.ts";
@@ -87,6 +90,26 @@ describe("a run's reports", () => {
     expect(series?.thinned).toBe(true);
     expect(series?.points).toHaveLength(313);
     expect(series?.points.at(-1)).toEqual([5000, 5000]);
+  });
+
+  it("are left out of a pipeline's steps before they outgrow a Lambda's reply", async () => {
+    const h = await useLocal();
+    const names = Array.from({ length: 200 }, (_, at) => `s${at}`);
+    const id = await h.submit({
+      hold: true,
+      steps: Object.fromEntries(names.map((name) => [name, { shell: "true" }])),
+    });
+    const fields = Array.from({ length: 64 }, (_, at) => [String(at).padEnd(128, "n"), "x".repeat(120)]);
+    const lines = fields.map((field, at) => ({
+      id: String(at),
+      text: `@slotwise ${JSON.stringify(Object.fromEntries([field]))}`,
+    }));
+    await h.local.idle();
+    const reports = reportsIn(lines, 1, 0);
+    for (const name of names) await recordReports(foreground(h.services), `${id}.${name}`, reports);
+    const { steps } = await h.call("getRun", { params: { id } });
+    expect(steps.map(({ results }) => results)).toEqual(names.map(() => ({})));
+    expect(Object.keys((await h.run(`${id}.s199`)).results)).toHaveLength(64);
   });
 
   it("go when it is cleaned", async () => {
