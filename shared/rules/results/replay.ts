@@ -23,5 +23,11 @@ export function replayOf(reported: Reported, series: { name: string; series: Ser
     ...Object.entries(reported.values).map(([name, { value }]) => ({ [name]: value })),
     ...(reported.step ? [{ step: reported.step.value }] : []),
   ];
-  return reports.map((report) => `${REPORT_MARKER} ${JSON.stringify(report)}`);
+  return reports.map((report) => `${REPORT_MARKER} {${Object.entries(report).map(fieldText).join(",")}}`);
+}
+
+/** Without an exponent, a huge number would be read as an id, which is text. */
+function fieldText([name, value]: [string, unknown]): string {
+  const isHuge = typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
+  return `${JSON.stringify(name)}:${isHuge ? value.toExponential() : JSON.stringify(value)}`;
 }

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { replayOf } from "../../../../shared/rules/results/replay.ts";
 import { reportsIn } from "../../../../shared/rules/results/report-line.ts";
 import { resultsOf, withReports } from "../../../../shared/rules/results/reported.ts";
 import { arrivalsIn, lossAt, withArrival } from "../../../../shared/rules/results/rungs.ts";
@@ -118,5 +119,14 @@ describe("a rung", () => {
     const rung = [5, 6, 4, 4, null, 4.5, 4, 1].map((value, index) => [index, value]) as any;
     const passes = rung.map(([index]) => !lossAt(rung, index, { name: "loss", sign: 1 }, ladder));
     expect(passes).toEqual([true, false, true, true, false, false, true, true]);
+  });
+});
+
+it("gives another scheduler the same results, also the loss of a run that diverged", () => {
+  const reported = taken('@slotwise {"step": 2, "loss": 3.5e17, "id": 12345678901234567890, "a\\"b": NaN, "no": null}');
+  expect(resultsOf(taken(...replayOf(reported, [])))).toEqual({
+    loss: 3.5e17,
+    id: "12345678901234567890",
+    'a"b': "NaN",
   });
 });
