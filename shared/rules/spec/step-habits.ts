@@ -26,9 +26,11 @@ export function* stepValueWarnings(pipeline: Spec): Generator<string> {
     for (const name of stepValuesIn(scriptOf(command)))
       yield `${command[0]} would run the value of {{${name}}} as code; ${byVariable(`{{${name}}}`)}`;
   }
-  for (const { params = {} } of [pipeline, ...Object.values(steps)]) {
-    for (const [typed] of Object.values(params).flatMap(named))
-      yield `${typed} is not filled in \`params\`, only in arguments and variables`;
+  for (const { params = {}, sweep = {}, sample = {}, trials = [] } of [pipeline, ...Object.values(steps)]) {
+    for (const [field, maps] of Object.entries({ params: [params], sweep: [sweep], sample: [sample], trials })) {
+      for (const [typed] of maps.flatMap((map) => Object.values<string | string[]>(map).flat()).flatMap(named))
+        yield `${typed} is not filled in \`${field}\`, only in arguments and variables`;
+    }
   }
 }
 

@@ -134,6 +134,8 @@ describe("a placeholder", () => {
     [{ shell: "echo {{steps.a.id}}" }, 'not filled in a shell line; set `env: { VALUE: "{{steps.a.id}}" }`'],
     [{ command: ["bash", "-ec", "echo {{steps.a.id}}"] }, "as code"],
     [{ params: { from: "{{steps.a.id}}" } }, "not filled in `params`"],
+    [{ sweep: { from: ["x", "{{steps.a.id}}"] } }, "not filled in `sweep`"],
+    [{ trials: [{ from: "{{steps.a.id}}" }] }, "not filled in `trials`"],
   ])("in %j gets a warning", (last, warning) => {
     expect(habitWarnings(checked(last))).toEqual([expect.stringContaining(warning)]);
   });
