@@ -33,13 +33,14 @@ export class Beginnings {
     const rerun = run.rerun?.number === before.rerun?.number ? undefined : run.rerun;
     const must =
       (isRevived && (hadSucceeded || rerun?.force || rerun?.fresh)) ||
-      (before.afterStop === "restart" && run.afterStop === undefined);
+      (before.afterStop !== "restart" && run.afterStop === "restart");
     const claims =
       run.resultsSince?.attempt !== before.resultsSince?.attempt ||
       run.resultsSince?.rerun !== before.resultsSince?.rerun;
-    if (!must && !(claims && this.may(run))) return;
     const attempt = (run.attempts.at(-1)?.number ?? 0) + 1;
-    this.byRun.set(run.id, [...(this.byRun.get(run.id) ?? []), { attempt, rerun: run.rerun?.number ?? 0 }]);
+    if (!must && !(claims && this.may(run))) return;
+    const number = Math.max(must ? (run.rerun?.number ?? 0) : 0, run.resultsSince?.rerun ?? 0);
+    this.byRun.set(run.id, [...(this.byRun.get(run.id) ?? []), { attempt, rerun: number }]);
   }
 
   /** Whether what the job reports is among its run's results now. */

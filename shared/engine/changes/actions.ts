@@ -1,10 +1,12 @@
 import { Refusal } from "../../contract/errors.ts";
 import { isEnded, isFailure, isSuccess } from "../../contract/schema/status.ts";
 import type { Principal } from "../../rules/people/principal.ts";
+import { hasCountedAttempt, voidResults } from "../../rules/results/run-results.ts";
+import { ladderOf } from "../../rules/results/rungs.ts";
 import { requeue } from "../../rules/runs/attempt.ts";
 import { cancel } from "../../rules/runs/decide.ts";
 import type { Rerun } from "../../rules/runs/entry-base.ts";
-import { rootOf } from "../../rules/runs/id.ts";
+import { rootOf, setOf } from "../../rules/runs/id.ts";
 import { openAttempt, type Run } from "../../rules/runs/run.ts";
 import { liftBars } from "../../rules/sets/barrier.ts";
 import { resume } from "../../rules/sets/set.ts";
@@ -12,7 +14,7 @@ import type { Context } from "../context.ts";
 import { blockerSearch, blockerText, cleanedParents } from "../runs/blockers.ts";
 import { commitSet } from "../runs/commit.ts";
 import { revive } from "../runs/review.ts";
-import { readBarrier } from "../runs/store.ts";
+import { readBarrier, statusOf } from "../runs/store.ts";
 import type { Change } from "./change.ts";
 import { dropVariables, editorFor, editTimeout } from "./edit.ts";
 
@@ -55,7 +57,10 @@ export function actFor(context: Context, principal: Principal, { action, number,
       // A run whose parent never succeeded starts only when somebody means that very run.
       const dropsCleaned = action.force || selection.ids !== undefined;
       const request = { number, force: action.force, fresh: action.fresh };
+      const toleratorOf = toleratorSearch(context, action.force ? undefined : selection.ids);
       return async (run, now) => {
+        const sweep = await toleratorOf(run);
+        if (sweep) return `${sweep} had enough good runs without it; rerun that one to try it again`;
         const isCandidate = isFailure(run.status) || (action.force && isSuccess(run.status));
         const refusal = isCandidate ? await refusalOf(check(structuredClone(run), now)) : undefined;
         return refusal ?? rerun(context, run, request, now, { findBlocker, dropsCleaned });
@@ -80,6 +85,16 @@ export function actFor(context: Context, principal: Principal, { action, number,
   }
 }
 
+/** Finds the sweep that succeeded although this run did not, if only its pipeline is named: all after it would be done again. */
+function toleratorSearch(context: Context, ids: string[] = []): (run: Run) => Promise<string | undefined> {
+  const named = new Set(ids);
+  return async ({ id, status }) => {
+    const sweep = setOf(id) ?? "";
+    if (!isFailure(status) || !named.has(rootOf(id)) || named.has(sweep) || named.has(id)) return undefined;
+    return (await statusOf(context, sweep)) === "succeeded" ? sweep : undefined;
+  };
+}
+
 export function refusalOf(work: Promise<void>): Promise<string | undefined> {
   return work.then(
     () => undefined,
@@ -99,8 +114,12 @@ async function rerun(
     await resumePipeline(context, run, request);
     liftBars(run, await readBarrier(context, run.id), request, now);
     run.afterStop = "restart";
+    voidResults(run);
     return undefined;
   }
+  // A trial that has yet to start is to compete with those that begin anew, and not with what they reported before.
+  if (request.force && !isEnded(run.status) && ladderOf(run.given) && !hasCountedAttempt(run))
+    voidResults(run, request.number);
   if (!isEnded(run.status))
     return `it is ${run.status}${openAttempt(run) ? "; `--force` stops it and runs it again" : ""}`;
   if (isSuccess(run.status) && !request.force)
@@ -118,7 +137,8 @@ async function rerun(
     return blocker ? `${blockerText(blocker)}; rerun that one` : obstacle;
   }
   Object.assign(run, revived);
-  await resumePipeline(context, run, request);
+  // It may have failed again at once, for another value that is missing.
+  if (!isFailure(run.status)) await resumePipeline(context, run, request);
   return undefined;
 }
 

@@ -92,12 +92,12 @@ async function observeGeneration(
     if (child.status !== "cancelled" && reliedOnIt)
       Object.assign(child, await nextGeneration(context, child, rerun, barrier, now));
     else if (wasKeptBack) await revive(context, child, rerun, barrier, now);
-    if (reliedOnIt && child.invalidating) voidResults(child);
+    if (reliedOnIt) voidResults(child, rerun.number);
     return;
   }
   if (rerun.force && rerun.number > (child.rerun?.number ?? 0)) child.rerun = rerun;
   if (!reliedOnIt) return;
   if (openAttempt(child)) child.afterStop ??= "restart";
-  else voidResults(child);
+  voidResults(child, rerun.number);
   await waitAgain(context, child);
 }

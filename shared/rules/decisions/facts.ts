@@ -1,7 +1,7 @@
 import { isEnded, type Status } from "../../contract/schema/status.ts";
 import type { Settings } from "../../contract/settings.ts";
 import { resultsOf } from "../results/reported.ts";
-import { firstCountedAttempt } from "../results/run-results.ts";
+import { asItRan, firstCountedAttempt } from "../results/run-results.ts";
 import type { Value } from "../results/value.ts";
 import type { Entry } from "../runs/entry.ts";
 import { type Run, startOf } from "../runs/run.ts";
@@ -29,7 +29,7 @@ export interface Facts extends RunFacts {
 }
 
 function runFacts(settings: Settings, entry: Entry | undefined): RunFacts {
-  const run = entry?.kind === "run" ? entry : undefined;
+  const run = entry?.kind === "run" ? asItRan(entry) : undefined;
   return {
     id: entry?.id,
     outputDir: entry && run?.given.at === undefined ? outputDirOf(settings, entry.id) : undefined,

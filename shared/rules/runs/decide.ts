@@ -104,7 +104,6 @@ function afterAttempt(run: Run, attempt: Attempt, verdict: Outcome, now: number)
   }
   if (afterStop === "restart") {
     run.spent = nothingSpent();
-    voidResults(run);
   } else if (afterStop) {
     end(run, afterStop.status, afterStop.reason, now);
   } else if (run.hosted?.party) {

@@ -9,7 +9,7 @@ import { entryOf, membersAt, runsOf } from "../../engine/runs/traverse.ts";
 import { readPlan } from "../../engine/sets/plans.ts";
 import { bestOf, byGoal, goalForSort, goalOf } from "../../rules/results/goal.ts";
 import { resultsOf, seriesNamesOf } from "../../rules/results/reported.ts";
-import { isPruned } from "../../rules/results/run-results.ts";
+import { asItRan, isPruned } from "../../rules/results/run-results.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import { setsAround } from "../../rules/runs/id.ts";
 import type { Run } from "../../rules/runs/run.ts";
@@ -74,7 +74,7 @@ function rowOf(run: Run): ResultRow {
     status: run.status,
     pruned: isPruned(run),
     step: run.reported?.step?.value ?? null,
-    params: run.given.params ?? {},
+    params: asItRan(run).given.params ?? {},
     results: resultsOf(run.reported),
   };
 }

@@ -1,5 +1,6 @@
 import { Refusal } from "../../contract/errors.ts";
 import type { Spec } from "../../contract/schema/spec.ts";
+import { isSuccess } from "../../contract/schema/status.ts";
 import type { Context } from "../../engine/context.ts";
 import { findEntry } from "../../engine/runs/find.ts";
 import { runsOf } from "../../engine/runs/traverse.ts";
@@ -7,6 +8,7 @@ import { readPlan } from "../../engine/sets/plans.ts";
 import { inputNamesOf } from "../../rules/decisions/reference.ts";
 import { isSameUser } from "../../rules/people/access.ts";
 import type { Principal } from "../../rules/people/principal.ts";
+import { asItRan } from "../../rules/results/run-results.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
 import { isStep, setsAround } from "../../rules/runs/id.ts";
 import { userOf } from "../../rules/runs/owner.ts";
@@ -30,8 +32,9 @@ export async function specToRepeat(context: Context, principal: Principal, id: s
   return { spec: takesValues ? withInputsAsParams(spec, await inputsOf(context, entry)) : spec };
 }
 
+/** An edit of a run that failed is meant for its next try. */
 function specOfRun(run: Run): Spec {
-  const { prune, pruneAfter, pruneFactor, at, ...spec } = run.given;
+  const { prune, pruneAfter, pruneFactor, at, ...spec } = (isSuccess(run.status) ? asItRan(run) : run).given;
   const wasMoved = run.hasOverflowed || run.overflowedTo === at;
   return { ...spec, at: wasMoved ? undefined : at, index: indexOf(run), seedBase: run.seed };
 }
