@@ -6,7 +6,7 @@ import { invocation } from "../invocation.ts";
 import { warn } from "../output.ts";
 import { isGarbled } from "../process-text.ts";
 
-/** All that is kept of the submitter's environment. `docs/cli.md` lists them for users. */
+/** All that is kept of the submitter's environment. `docs/environment.md` lists them for users. */
 const CALLER_VARIABLES = [
   "PATH",
   "HOME",
