@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import type { Client, Spec } from "../../client/index.ts";
 import { Refusal } from "../../shared/contract/errors.ts";
+import { FIXED_FIELDS } from "../../shared/contract/schema/change.ts";
 import { connect, runsOnThisMachine } from "../connect.ts";
 import { collect, examples } from "../help.ts";
 import { invocation } from "../invocation.ts";
@@ -30,7 +31,7 @@ export function register(program: Command): void {
         "edit 42 -- python train.py --resume",
       ),
     );
-  addSpecFlags(command).action(edit);
+  addSpecFlags(command, { refused: FIXED_FIELDS }).action(edit);
 }
 
 async function edit(id: string, words: string[], options: { unset?: string[] }, command: Command): Promise<void> {

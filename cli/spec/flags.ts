@@ -22,18 +22,18 @@ const typedFlags = new WeakMap<Command, TypedFlag[]>();
 
 /**
  * Gives a command the spec flags, or `only` those named. It leaves out those in `except` and those that the command
- * already has, so call it after adding the command's own.
+ * already has, so call it after adding the command's own. Those for `refused` fields stay out of its help.
  */
 export function addSpecFlags(
   command: Command,
-  { except = [], only }: { except?: string[]; only?: string[] } = {},
+  { except = [], only, refused = [] }: { except?: string[]; only?: string[]; refused?: string[] } = {},
 ): Command {
   const typed: TypedFlag[] = [];
   typedFlags.set(command, typed);
   const taken = [...except, ...command.options.map(({ long }) => long)];
   for (const [heading, flags] of Object.entries(SPEC_FLAGS)) {
     for (const flag of flags) {
-      const option = new Option(flag.usage, flag.help);
+      const option = new Option(flag.usage, flag.help).hideHelp(refused.includes(flag.field ?? ""));
       const long = `--${option.name()}`;
       if (taken.includes(long) || only?.includes(long) === false) continue;
       command.addOption(only ? option : option.helpGroup(heading));

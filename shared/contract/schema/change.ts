@@ -1,9 +1,28 @@
 import * as z from "zod";
 import { bounds } from "../bounds.ts";
+import { conditionFields } from "./condition.ts";
 import { duration, listOf, name, oneOf, runId, someOf, text, toggle } from "./fields.ts";
+import { goalFields } from "./goal.ts";
+import { searchFields } from "./search.ts";
 import { specSchema } from "./spec.ts";
 import { STATUSES } from "./status.ts";
 import { ownerFilters } from "./user.ts";
+
+/** These decided which runs there are, and what they wait for. */
+export const FIXED_FIELDS = [
+  "task",
+  "steps",
+  "failFast",
+  "after",
+  ...Object.keys(conditionFields),
+  "count",
+  "sweep",
+  "seed",
+  "seedBase",
+  "maxConcurrent",
+  ...Object.keys(searchFields),
+  ...Object.keys(goalFields),
+];
 
 /** `live` and `ended` each stand for all of their kind. */
 export const statusFilter = someOf([...STATUSES, "live", "ended"]);

@@ -1,9 +1,6 @@
 import { bounds } from "../../contract/bounds.ts";
 import { quote, Refusal, suggestion } from "../../contract/errors.ts";
-import type { RunEdit } from "../../contract/schema/change.ts";
-import { conditionFields } from "../../contract/schema/condition.ts";
-import { goalFields } from "../../contract/schema/goal.ts";
-import { searchFields } from "../../contract/schema/search.ts";
+import { FIXED_FIELDS, type RunEdit } from "../../contract/schema/change.ts";
 import { type Spec, specSchema } from "../../contract/schema/spec.ts";
 import { isEnded } from "../../contract/schema/status.ts";
 import { formatDuration, SECOND } from "../../contract/units.ts";
@@ -27,22 +24,6 @@ import { readAdmissionContexts } from "../groups/admission-context.ts";
 import { allotmentOf } from "../people/users.ts";
 import { checkBytes } from "../runs/admit.ts";
 import type { SpecEdit } from "./change.ts";
-
-/** These decided which runs there are, and what they wait for. */
-const FIXED_FIELDS = [
-  "task",
-  "steps",
-  "failFast",
-  "after",
-  ...Object.keys(conditionFields),
-  "count",
-  "sweep",
-  "seed",
-  "seedBase",
-  "maxConcurrent",
-  ...Object.keys(searchFields),
-  ...Object.keys(goalFields),
-];
 
 export function checkEditedFields({ set = {}, unset = [] }: RunEdit): void {
   const fields = [...Object.keys(set), ...unset.map((path) => path.split(".", 1)[0] ?? "")];
