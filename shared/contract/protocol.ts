@@ -120,4 +120,6 @@ export interface Notification {
   status: string;
   reason: string | null;
   counts?: Record<string, number>;
+  /** Of a sweep with a goal. */
+  best?: { id: string; value: number };
 }

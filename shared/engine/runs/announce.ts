@@ -5,7 +5,7 @@ import { specOf } from "../../rules/runs/run.ts";
 import { countStatuses } from "../../rules/sets/status.ts";
 import { plainNameOf } from "../../rules/spec/effective.ts";
 import type { Context } from "../context.ts";
-import { readStatuses } from "../sets/tally.ts";
+import { readTally } from "../sets/tally.ts";
 import { saveLogs } from "./log-dir.ts";
 
 /** Tells whoever asked that an entry has ended. False means that the reconciler has to do it. */
@@ -18,11 +18,14 @@ export async function announceEnd(context: Context, entry: Entry): Promise<boole
     await context.onEnded({ id, generation, status, name: plainName, project, tags, origin });
   }
 
-  const counts = entry.kind !== "run" && wish ? countStatuses(await readStatuses(context, entry)) : undefined;
+  const tally = entry.kind !== "run" && wish ? await readTally(context, entry) : undefined;
+  const counts = tally && countStatuses(tally.statuses);
+  const best = tally?.best && { id: `${id}.${tally.best.position}`, value: tally.best.value };
   if (wish === "end" || (wish === "error" && isFailure(status) && status !== "cancelled")) {
     const lines = [
       `The ${entry.kind} ${id} (${name}) ended as ${status}${entry.reason ? `: ${entry.reason}` : ""}.`,
       ...Object.entries(counts ?? {}).map(([each, count]) => `  ${count} ${each}`),
+      ...(best && entry.kind !== "run" ? [`The best at ${entry.goal} is ${best.id}, with ${best.value}.`] : []),
       "",
       `For more: slotwise ${isFailure(status) ? "why" : "show"} ${id}`,
     ];
@@ -36,6 +39,7 @@ export async function announceEnd(context: Context, entry: Entry): Promise<boole
       status,
       reason: entry.reason ?? null,
       counts,
+      best,
     });
   }
   return true;

@@ -166,6 +166,16 @@ describe("a sweep with a goal", () => {
     expect(await h.run(`${id}.1`)).toMatchObject({ status: "succeeded", pruned: false });
   });
 
+  it("names its best run in its notification", async () => {
+    const sent: any[] = [];
+    const publish = async ({ Message }) => ({ sent: sent.push(JSON.parse(JSON.parse(Message).default)) });
+    const h = await useLocal({ wrap: (services) => ({ ...services, sns: { publish } }) });
+    await h.ended(await h.submit({ shell: scored, sweep: { acc: ["0.1", "0.5"] }, goal: "max:acc", notify: "end" }));
+    await h.local.idle();
+    const text = expect.stringContaining("The best at max:acc is 1.1, with 0.5.");
+    expect(sent).toMatchObject([{ best: { id: "1.1", value: 0.5 }, text }]);
+  });
+
   it("does not call a run pruned that had finished by itself", async () => {
     const h = await useLocal();
     const id = await h.submit({ shell: scored, sweep: { acc: ["0.5", "0.1"] }, goal: "max:acc", prune: true });
