@@ -4,7 +4,9 @@ import { integer, scalar, toggle } from "./fields.ts";
 
 /** What can name a result. */
 export function isResultName(name: string): boolean {
-  const isShort = new TextEncoder().encode(name).length <= bounds.resultNameBytes;
+  // No character takes more than three bytes for each of its code units.
+  const isShort =
+    name.length * 3 <= bounds.resultNameBytes || new TextEncoder().encode(name).length <= bounds.resultNameBytes;
   return isShort && name !== "" && name === name.trim() && name !== "__proto__" && !/[\p{Cc}\p{Cs}]/u.test(name);
 }
 

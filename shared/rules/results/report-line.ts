@@ -30,30 +30,34 @@ type Content = Omit<Report, "place" | "attempt">;
 /** The reports in one job's lines. `position` is the job's in its attempt. */
 export function reportsIn(lines: LogLine[], attempt: number, position: number): Report[] {
   const job = `${attempt.toString(36).padStart(4, "0")}${position.toString(36).padStart(2, "0")}`;
-  return lines.flatMap(({ id, text }) =>
-    contentsOf(text).map((content, index) => ({
-      ...content,
-      attempt,
-      place: `${job}${id}${index === 0 ? "" : `.${String(index).padStart(5, "0")}`}`,
-    })),
-  );
+  const reports: Report[] = [];
+  // Plain loops and no spreads, since a job may print a million of these and the scheduler has one thread.
+  for (const { id, text } of lines) {
+    const first = reports.length;
+    for (const line of text.split("\n")) {
+      for (const [index, draft] of line.split("\r").entries()) {
+        const content = contentIn(draft, index > 0);
+        if (!content) continue;
+        const nth = reports.length - first;
+        const place = `${job}${id}${nth === 0 ? "" : `.${String(nth).padStart(5, "0")}`}`;
+        const { step, values, malformed, notices } = content;
+        reports.push({ place, attempt, step, values, malformed, notices });
+      }
+    }
+  }
+  return reports;
 }
 
-function contentsOf(text: string): Content[] {
-  return text.split("\n").flatMap((line) =>
-    line.split("\r").flatMap((draft, index) => {
-      const at = draft.indexOf(REPORT_MARKER);
-      if (at < 0) return [];
-      const rest = draft.slice(at + REPORT_MARKER.length);
-      // Such as a package of that scope.
-      if (/^[^\s{]/.test(rest)) return [];
-      const isFirst = visible(draft.slice(0, at)) === "";
-      if (isFirst) return [contentOf(rest)];
-      if (!/^\s*\{/.test(rest)) return [];
-      // A progress bar leaves its line open, so what is printed next follows it.
-      return [index > 0 ? contentOf(rest) : malformed(`${REPORT_MARKER} does not begin its line`)];
-    }),
-  );
+function contentIn(draft: string, followsBar: boolean): Content | undefined {
+  const at = draft.indexOf(REPORT_MARKER);
+  if (at < 0) return undefined;
+  const rest = draft.slice(at + REPORT_MARKER.length);
+  // Such as a package of that scope.
+  if (/^[^\s{]/.test(rest)) return undefined;
+  if (visible(draft.slice(0, at)) === "") return contentOf(rest);
+  if (!/^\s*\{/.test(rest)) return undefined;
+  // A progress bar leaves its line open, so what is printed next follows it.
+  return followsBar ? contentOf(rest) : malformed(`${REPORT_MARKER} does not begin its line`);
 }
 
 function visible(text: string): string {
@@ -68,12 +72,13 @@ function contentOf(text: string): Content {
   if (Buffer.byteLength(text) > bounds.reportBytes) return malformed(`it is over ${bounds.reportBytes / 1024} KB`);
   const fields = parse(visible(text));
   if (!isMap(fields)) return malformed(`${quote(text.trim())} is not a JSON object`);
-  const { step = null, ...named } = fields;
+  const { step = null } = fields;
   if (step !== null && !(typeof step === "number" && step >= 0 && step <= Number.MAX_SAFE_INTEGER)) {
     return malformed(`its step${typeof step === "object" ? "" : `, ${quote(step)},`} is not a number from 0`);
   }
   const content: Content = { step: step ?? undefined, values: [], notices: [] };
-  for (const [name, value] of Object.entries(named)) {
+  for (const [name, value] of Object.entries(fields)) {
+    if (name === "step") continue;
     if (!isResultName(name)) {
       content.notices.push(`${quote(name)} was dropped: a name is 1 to ${bounds.resultNameBytes} bytes of plain text`);
       continue;
@@ -107,14 +112,17 @@ const PYTHON_WORDS: Record<string, string> = {
   none: "null",
 };
 const TOKEN = /"(?:[^"\\]|\\.)*"?|[-+.\w]+/g;
+const MAY_NEED_REWRITING = /[:,[]\s*-?(?:[A-Za-z]|\d{16})/;
 
 function parse(text: string): unknown {
-  const json = text.replace(TOKEN, (token) => {
-    // As a number it would lose digits.
-    if (/^-?\d{16,}$/.test(token) && !Number.isSafeInteger(Number(token))) return `"${token}"`;
-    const word = token.toLowerCase();
-    return Object.hasOwn(PYTHON_WORDS, word) ? (PYTHON_WORDS[word] ?? token) : token;
-  });
+  const json = !MAY_NEED_REWRITING.test(text)
+    ? text
+    : text.replace(TOKEN, (token) => {
+        // As a number it would lose digits.
+        if (/^-?\d{16,}$/.test(token) && !Number.isSafeInteger(Number(token))) return `"${token}"`;
+        const word = token.toLowerCase();
+        return Object.hasOwn(PYTHON_WORDS, word) ? (PYTHON_WORDS[word] ?? token) : token;
+      });
   try {
     return JSON.parse(json);
   } catch {

@@ -48,7 +48,8 @@ export function withReports(before: Reported | undefined, reports: Report[], goa
         continue;
       }
       const hasSeries = known?.hasSeries || (step !== undefined && isMetric(value)) || undefined;
-      values.set(name, { ...(known && known.place >= place ? known : { value, place }), hasSeries });
+      if (known && known.place >= place) known.hasSeries = hasSeries;
+      else values.set(name, { value, place, hasSeries });
     }
   }
   let textBytes = 0;

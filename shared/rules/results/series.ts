@@ -26,7 +26,8 @@ export function pointsByName(reports: Report[]): Map<string, PlacedPoint[]> {
   const byName = new Map<string, PlacedPoint[]>();
   for (const { step, values, place, attempt } of reports) {
     if (step === undefined) continue;
-    for (const [name, value] of values.filter(([, each]) => isMetric(each))) {
+    for (const [name, value] of values) {
+      if (!isMetric(value)) continue;
       const points = byName.get(name) ?? [];
       points.push({ place, point: [step, typeof value === "number" ? value : null, attempt] });
       byName.set(name, points);
