@@ -50,7 +50,7 @@ export const MUTANTS: Record<string, Mutant> = {
   // A cancel also hits the next id.
   "cancel's aim": {
     breaks: /^cancel: .* unasked/,
-    seed: 22,
+    seed: 4,
     edits: [
       {
         file: "shared/usecases/change.ts",
@@ -140,7 +140,7 @@ export const MUTANTS: Record<string, Mutant> = {
   // A schedule keeps the timers that it was created with.
   "timer update": {
     breaks: /^schedule: .* timers/,
-    seed: 180,
+    seed: 204,
     edits: [{ file: "shared/engine/schedules/write.ts", from: "hashOf([schedule?.rule, ", to: "hashOf([!schedule, " }],
   },
   // Saving a task raises no event.

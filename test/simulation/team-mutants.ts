@@ -178,7 +178,7 @@ export const TEAM_MUTANTS: Record<string, Mutant> = {
   // A member's selection reaches everybody's runs.
   "selection's owner": {
     breaks: /^(cancel|hold|rerun): .* unasked/,
-    seed: 40,
+    seed: 85,
     edits: [{ file: "shared/engine/changes/work.ts", from: "if (!mayChange(principal, run))", to: "if (false)" }],
   },
   // A requeue reaches every run.
@@ -196,7 +196,7 @@ export const TEAM_MUTANTS: Record<string, Mutant> = {
   // Any user may call any route.
   permission: {
     breaks: /^role/,
-    seed: 51,
+    seed: 56,
     edits: [{ file: "functions/api/request.ts", from: "requireRole(principal, route.permission);", to: "" }],
   },
   // A change draws its number before its caller's rights are checked.
