@@ -57,7 +57,14 @@ export function slots({ world, records, batch }: Scene): Check {
         !(after?.gpusOf && records.run(holder.id)?.attempts.some(({ ticket }) => ticket === holder.ticket));
       // The cards and users' caps have no size here, and families of their own.
       if (!after?.holders.some(isGrant) || !/^(group|limit)#/.test(name)) return;
-      const used = after.holders.reduce((sum, { weight }) => sum + weight, 0);
+      // A cap may still list half a grant in a group that it has just ceased to cover.
+      const isUncovered = ({ id, ticket }: Holder): boolean => {
+        const run = records.run(id);
+        const isQueued = run?.status === "queued" && run.ticket === ticket;
+        return isQueued && after.gpusOf?.includes(run.given.group ?? "default") === false;
+      };
+      const counted = after.holders.filter((holder) => !isUncovered(holder));
+      const used = counted.reduce((sum, { weight }) => sum + weight, 0);
       if (used > (after.size ?? 0)) world.fail(`one owner: a grant took ${name} to ${used}, past ${after.size}`);
       if (after.paused) world.fail(`${name} granted a slot while it was paused`);
     },
