@@ -10,7 +10,7 @@ function isCancelled({ status, afterStop }: Run): boolean {
 }
 
 /** A run is cancelled only for a reason of its own, and one whose cancel is done does not start. */
-export function cancels({ world, records, asked }: Scene): Check {
+export function cancels({ world, records, asked }: Scene, isAskedByPeer = (_: Run): boolean => false): Check {
   const revivedAt = new Map<string, number>();
   const haveFailed = new Set<string>();
 
@@ -40,7 +40,7 @@ export function cancels({ world, records, asked }: Scene): Check {
     runWritten(before, run) {
       if (before && run.generation > before.generation) revivedAt.set(run.id, world.clock.now());
       const isNews = isCancelled(run) && !(before && isCancelled(before) && before.generation === run.generation);
-      if (isNews) {
+      if (isNews && !isAskedByPeer(run)) {
         world.count("cancels traced");
         const hasReason =
           wasAsked(run) || wasStopped(before, run) || failsFast(run) || isReplaced(run) || records.strays.has(run.id);

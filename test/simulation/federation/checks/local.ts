@@ -94,7 +94,7 @@ export function localFamilies({ site, placements }: Stage): Family[] {
     slots,
     cards,
     nothingLost,
-    sparing(cancels, mayBeCancelledByPeer),
+    (scene) => cancels(scene, mayBeCancelledByPeer),
     reruns,
     // The variable that tells this family of a hold at submit travels with its run.
     sparing(holds, ({ hosted, given }) => hosted !== undefined && given.env?.HELD !== undefined),
