@@ -45,6 +45,8 @@ export class Placements {
   /** By the initiator's name and its key. */
   private readonly byKey = new Map<string, Placement>();
   /** Where the host has revoked a partner or withdrawn a task, by `home>host`. */
+  /** A stop can be sent before the first reservation, and arrive after it. */
+  private readonly stoppedEarly = new Set<string>();
   private readonly disowned = new Set<string>();
 
   all(): Placement[] {
@@ -85,10 +87,14 @@ export class Placements {
     const known = this.named(home, key);
     if (known && action === "start") known.wasToldToStart = true;
     if (known && action === "stop") known.wasToldToStop = true;
+    if (!known && action === "stop") this.stoppedEarly.add(`${home.name}/${key}`);
     if (known || method !== "PUT") return;
     const { run, party }: HostedReservation = JSON.parse(body);
     const placement = { home, host, key, run, party: party?.name, lease: { least: 0, most: 0 }, jobs: [] };
-    this.byKey.set(`${home.name}/${key}`, placement);
+    this.byKey.set(`${home.name}/${key}`, {
+      ...placement,
+      wasToldToStop: this.stoppedEarly.has(`${home.name}/${key}`),
+    });
     const stored = home.records.run(run);
     if (stored) this.noteAttempt(home, stored);
   }
