@@ -44,9 +44,9 @@ export function liveJobsOf({ jobs }: Placement): SimulatedJob[] {
 export class Placements {
   /** By the initiator's name and its key. */
   private readonly byKey = new Map<string, Placement>();
-  /** Where the host has revoked a partner or withdrawn a task, by `home>host`. */
   /** A stop can be sent before the first reservation, and arrive after it. */
   private readonly stoppedEarly = new Set<string>();
+  /** Where the host has revoked a partner or withdrawn a task, by `home>host`. */
   private readonly disowned = new Set<string>();
 
   all(): Placement[] {
