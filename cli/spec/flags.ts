@@ -20,9 +20,11 @@ interface TypedFlag extends SpecFlag {
 
 const typedFlags = new WeakMap<Command, TypedFlag[]>();
 
+const REFUSED_HEADING = "Fixed at submit, and refused here:";
+
 /**
  * Gives a command the spec flags, or `only` those named. It leaves out those in `except` and those that the command
- * already has, so call it after adding the command's own. Those for `refused` fields stay out of its help.
+ * already has, so call it after adding the command's own. Its help lists those for `refused` fields apart.
  */
 export function addSpecFlags(
   command: Command,
@@ -33,10 +35,12 @@ export function addSpecFlags(
   const taken = [...except, ...command.options.map(({ long }) => long)];
   for (const [heading, flags] of Object.entries(SPEC_FLAGS)) {
     for (const flag of flags) {
-      const option = new Option(flag.usage, flag.help).hideHelp(refused.includes(flag.field ?? ""));
+      const option = new Option(flag.usage, flag.help);
       const long = `--${option.name()}`;
       if (taken.includes(long) || only?.includes(long) === false) continue;
-      command.addOption(only ? option : option.helpGroup(heading));
+      command.addOption(
+        only ? option : option.helpGroup(refused.includes(flag.field ?? "") ? REFUSED_HEADING : heading),
+      );
       command.on(`option:${option.name()}`, (text?: string) => typed.push({ ...flag, long, text }));
     }
   }
