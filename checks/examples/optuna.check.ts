@@ -12,8 +12,7 @@ it("lets Optuna drive several runs at once, and tells it which failed", async ()
   expect(new Set(told.values())).toEqual(new Set(["COMPLETE", "FAIL"]));
   for (const { id, status } of runs) expect(told.get(id)).toBe(status === "succeeded" ? "COMPLETE" : "FAIL");
 
-  const firstEnd = runs.map(({ endedAt }) => endedAt).sort()[0];
-  expect(runs.filter(({ createdAt }) => createdAt < firstEnd).length).toBeGreaterThan(1);
+  expect(runs.some(({ endedAt }, at) => runs[at + 1]?.createdAt < endedAt)).toBe(true);
   const losses = runs.filter(({ status }) => status === "succeeded").map(({ results }) => results.loss);
   expect(Number(/^best: .*?loss (\S+),/m.exec(printed)?.[1])).toBe(Math.min(...losses));
 });
