@@ -1,18 +1,25 @@
 import { defineConfig } from "vitest/config";
 
-/** Each gets a process of its own, and they start first. */
-const ISOLATED = [
-  // These replace modules.
+/** `npm run test:slow` runs these, which keeps `npm test` under three minutes. Each gets a process of its own. */
+const SLOW = [
+  // These start whole schedulers by the dozen, or synthesise stacks.
+  "test/local/serve.test.ts",
+  "test/shared/engine/peers/peers.test.ts",
+  "test/cli/peers.test.ts",
   "test/aws-path/stack.test.ts",
-  "test/shared/rules/spec/overrides.test.ts",
-  // These replace the process's timers and `Math.random`, and take long.
-  "test/simulation/simulation.test.ts",
+  "test/examples/schedules.test.ts",
   "test/bench/shares.test.ts",
+  // `npm run simulate` runs the same seeds, and more.
+  "test/simulation/simulation.test.ts",
 ];
+
+/** It replaces a module, so it gets a process of its own. */
+const ISOLATED = ["test/shared/rules/spec/overrides.test.ts"];
 
 export default defineConfig({
   test: {
     projects: [
+      { extends: true, test: { name: "slow", include: SLOW } },
       { extends: true, test: { name: "isolated", include: ISOLATED } },
       // Importing the product costs as much as testing it, so a worker does that once for all of its files.
       {
@@ -20,7 +27,7 @@ export default defineConfig({
         test: {
           name: "shared",
           include: ["test/**/*.test.ts"],
-          exclude: ISOLATED,
+          exclude: [...SLOW, ...ISOLATED],
           isolate: false,
           setupFiles: ["test/support/shared-worker.ts"],
         },
