@@ -7,6 +7,9 @@ import { SFN } from "@aws-sdk/client-sfn";
 import { SNS } from "@aws-sdk/client-sns";
 import type { Deployment } from "../../test/aws-path/deployment.ts";
 
+/** The one report in every log stream, between two ordinary lines. */
+export const REPORT = '@slotwise {"acc": 0.9}';
+
 export const CREDENTIALS = { accessKeyId: "dummy", secretAccessKey: "dummy" };
 
 /** moto cannot deploy the stack, so this makes the template's resources one by one. The topic has no subscribers. */
@@ -35,7 +38,7 @@ export async function provision(aws: Deployment, endpoint: string, logStreams: s
   await logs.createLogGroup({ logGroupName });
   for (const logStreamName of logStreams) {
     await logs.createLogStream({ logGroupName, logStreamName });
-    const logEvents = ["first", "second"].map((message) => ({ message, timestamp: Date.now() }));
+    const logEvents = ["first", REPORT, "second"].map((message) => ({ message, timestamp: Date.now() }));
     await logs.putLogEvents({ logGroupName, logStreamName, logEvents });
   }
 

@@ -8,7 +8,7 @@ import { synthesise } from "../../test/aws-path/deployment.ts";
 import type { Call } from "../../test/aws-path/permissions.ts";
 import { rehearse } from "../../test/aws-path/rehearsal.ts";
 import { playScenarios } from "../../test/aws-path/scenarios.ts";
-import { CREDENTIALS, provision } from "./provision.ts";
+import { CREDENTIALS, provision, REPORT } from "./provision.ts";
 import { startMoto } from "./server.ts";
 
 // The requests that the handlers made in the scenarios, sent again in order through the Lambdas' own clients.
@@ -21,7 +21,7 @@ beforeAll(async () => {
   await playScenarios(rehearsal).finally(rehearsal.harness.close);
   calls = rehearsal.calls;
   const { endpoint, stop } = await startMoto();
-  const streams = new Set(callsTo("logs.").map(({ input }) => input.logStreamName));
+  const streams = new Set(callsTo("logs.").flatMap(({ input }) => input.logStreamNames ?? input.logStreamName));
   await provision(aws, endpoint, [...streams]).catch((error) => {
     stop();
     throw error;
@@ -131,16 +131,27 @@ it("has Scheduler answer every request as the local timers did", async () => {
 });
 
 it("reads a log from CloudWatch to its end, and takes a missing one as empty", async () => {
-  for (const call of callsTo("logs.")) {
+  for (const call of callsTo("logs.getLogEvents")) {
     expect((await send(call, { nextToken: undefined })).events.at(-1).message).toBe("second");
   }
   const context = foreground(services);
-  const stream = callsTo("logs.")[0].input.logStreamName;
+  const stream = callsTo("logs.getLogEvents")[0].input.logStreamName;
   const page = await context.executor.readLog(stream, undefined);
-  expect(page).toMatchObject({ text: "first\nsecond\n", more: true });
+  expect(page).toMatchObject({ text: `first\n${REPORT}\nsecond\n`, more: true });
   expect(await context.executor.readLog(stream, page.token)).toMatchObject({ text: "", more: false });
   expect(await context.executor.readLog("missing", undefined)).toMatchObject({ text: "", more: false });
   await expect(context.executor.readLog(stream, "nonsense")).rejects.toThrow("not a cursor");
+});
+
+it("has CloudWatch find a log's reports, and no other line", async () => {
+  const searches = callsTo("logs.filterLogEvents");
+  for (const call of searches) {
+    expect((await send(call, { startTime: 0, nextToken: undefined })).events).toMatchObject([{ message: REPORT }]);
+  }
+  const { executor } = foreground(services);
+  const [stream] = searches[0].input.logStreamNames;
+  expect(await executor.readReports(stream, {})).toEqual({ lines: [{ id: expect.stringMatching(/./), text: REPORT }] });
+  expect(await executor.readReports(stream, { from: Date.now() + 60_000 })).toEqual({ lines: [] });
 });
 
 it("has SNS take every notification, and S3 every saved log", async () => {
