@@ -149,7 +149,7 @@ describe.each(Object.keys(SOURCES))("installed in an empty folder from %s", (sou
       const lambdas = Object.values<{ Type: string; Properties }>(Resources).filter(
         (each) => /^Slotwise /.test(each.Properties?.Description) && each.Type === "AWS::Lambda::Function",
       );
-      expect(lambdas).toHaveLength(7);
+      expect(lambdas).toHaveLength(8);
       for (const { Properties } of lambdas) {
         expect(readdirSync(join(folder, "cdk.out", `asset.${basename(Properties.Code.S3Key, ".zip")}`))).toEqual([
           "index.mjs",
