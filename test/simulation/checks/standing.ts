@@ -1,7 +1,7 @@
 import { isActive } from "../../../shared/contract/schema/status.ts";
 import { SECOND } from "../../../shared/contract/units.ts";
 import type { Run } from "../../../shared/rules/runs/run.ts";
-import { ticketText } from "../../../shared/rules/scheduling/ledger.ts";
+import { isSameTicket, ticketText } from "../../../shared/rules/scheduling/ledger.ts";
 import type { Occupant, Snapshot, Waiter } from "../../../shared/rules/scheduling/snapshot.ts";
 import { inOrder, levelOf, needsOf, type Places } from "../reference.ts";
 import { turnOf } from "../team.ts";
@@ -61,11 +61,10 @@ export function standingOf({ world, records }: Scene): Snapshot {
     for (const [cap, { gpusOf, holders }] of ledgers) {
       for (const { id, weight } of gpusOf ? holders : []) if (id === run.id) units[cap] = weight;
     }
-    const {
-      grantedAt = 0,
-      endsBy = 0,
-      passed,
-    } = records.ledgers.get(group)?.holders.find(({ id }) => id === run.id) ?? {};
+    const { grantedAt = 0, passed } = records.ledgers.get(group)?.holders.find(({ id }) => id === run.id) ?? {};
+    // A cap that was set after the start has a copy of its own, and the latest one counts.
+    const copies = ledgers.flatMap(([, { holders }]) => holders.filter((holder) => isSameTicket(holder, run)));
+    const endsBy = Math.max(0, ...copies.map((holder) => holder.endsBy ?? 0));
     const cards = run.attempts.at(-1)?.jobs.map((job) => job.cards ?? []);
     return {
       id: run.id,
