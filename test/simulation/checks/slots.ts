@@ -33,6 +33,10 @@ export function slots({ world, records, batch }: Scene): Check {
     world.fail(`no leaks: ${job.id} of ${workerOf(job)} is live without its ${lacking?.ledger ?? "slots"}`);
   };
 
+  /** Its ledger counts for nothing, and is brought up to date when the cap is set again. */
+  const isLiftedCap = (ledger: string): boolean =>
+    ledger.startsWith("user#") && records.policies.current.users[ledger.slice("user#".length)]?.maxGpus === undefined;
+
   return {
     jobSubmitted(job) {
       const others = [...batch.live].filter((other) => !other.wasHidden && workerOf(other) !== workerOf(job));
@@ -69,6 +73,8 @@ export function slots({ world, records, batch }: Scene): Check {
       if (after.paused) world.fail(`${name} granted a slot while it was paused`);
     },
     leftovers: () =>
-      [...records.ledgers].flatMap(([name, { holders }]) => holders.map(({ id }) => `${name} is held by ${id}`)),
+      [...records.ledgers]
+        .filter(([name]) => !isLiftedCap(name))
+        .flatMap(([name, { holders }]) => holders.map(({ id }) => `${name} is held by ${id}`)),
   };
 }

@@ -2,7 +2,8 @@ import { userInfo } from "node:os";
 import { expect, it } from "vitest";
 import { createClient } from "../../../../client/index.ts";
 import { bookkeeping } from "../../../../shared/engine/money/bill.ts";
-import { BOOKS, rosterOf } from "../../../../shared/ports/keys.ts";
+import { ledgers, readLedger } from "../../../../shared/engine/scheduling/ledger.ts";
+import { BOOKS, ledgerKey, rosterOf } from "../../../../shared/ports/keys.ts";
 import { EMPTY_BOOKS } from "../../../../shared/rules/money/books.ts";
 import { foreground } from "../../../../shared/usecases/wiring.ts";
 import { cliText } from "../../../support/cli.ts";
@@ -96,6 +97,17 @@ it("holds a user to max-gpus across groups, counts what already runs, and lets o
   expect((await h.run(rest)).counts).toEqual({ queued: 20 });
   first.open();
   expect((await h.ended(rest)).status).toBe("succeeded");
+});
+
+it("clears what a crash left in a lifted cap, when the cap is set again", async () => {
+  const h = await useLocal({ gpus: FOUR_CARDS });
+  const ann = await userOf(h, "ann");
+  const { id } = await h.ended(await ann.submit(BRIEF));
+  const [ports, key] = [foreground(h.services), ledgerKey("user", "ann")];
+  await ledgers.put(ports, key, { holders: [{ id, ticket: 1, slots: [], weight: 1 }], groups: ["default"] });
+  await h.call("setUser", { params: { name: "ann" }, body: { maxGpus: 1 } });
+  expect((await readLedger(ports, "user", "ann")).holders).toEqual([]);
+  expect((await h.ended(await ann.submit(BRIEF))).status).toBe("succeeded");
 });
 
 it.each([0, 20])("keeps the room for a run that preempted, though the scores flip, behind %i more", async (count) => {
