@@ -2,6 +2,7 @@ import { backOff } from "../../ports/random.ts";
 import { halfHeld } from "../../rules/scheduling/holders.ts";
 import { type PoolId, poolId, ticketText } from "../../rules/scheduling/ledger.ts";
 import type { QueueEntry } from "../../rules/scheduling/queue-entry.ts";
+import { opensGap } from "../../rules/scheduling/schedule.ts";
 import type { Decision } from "../../rules/scheduling/snapshot.ts";
 import type { Context } from "../context.ts";
 import { continueLater } from "../continue-later.ts";
@@ -95,18 +96,14 @@ class Dispatcher {
       this.begun.set(ticketText(entry), entry);
     if (!(await writeDecisions(context, survey, affordable))) return "conflict";
     await tellRuns(context, survey, affordable, runs, freed);
-    const unseated = new Set(
-      survey
-        .snapshot()
-        .occupants.filter(({ group }) => !group)
-        .map(ticketText),
-    );
+    const snapshot = survey.snapshot();
+    const unseated = new Set(snapshot.occupants.filter(({ group }) => !group).map(ticketText));
     const told = new Set(affordable.filter(({ kind }) => kind === "start").map(({ waiter }) => ticketText(waiter)));
     for (const key of this.begun.keys()) if (told.has(key) || !unseated.has(key)) this.begun.delete(key);
     const stopsAnother = affordable.some(
       (each) => each.kind === "preempt" && each.victims.some(({ yields }) => !yields?.leavesBy),
     );
-    const hasMore = unread !== undefined || affordable.length < storable.length;
+    const hasMore = unread !== undefined || affordable.length < storable.length || opensGap(snapshot, affordable);
     return hasMore && (told.size > 0 || stopsAnother) ? "again" : "settled";
   }
 

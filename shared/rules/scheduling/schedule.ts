@@ -1,6 +1,6 @@
 import { CARDS } from "../../contract/protocol.ts";
 import { countGrant, inTurn } from "./fair-share.ts";
-import { isSameTicket, type PoolId } from "./ledger.ts";
+import { isSameTicket, type PoolId, type Ticket, ticketText } from "./ledger.ts";
 import { priorityIn } from "./queue-entry.ts";
 import { inTheWay, isKept, reserve } from "./reservation.ts";
 import { cardsOf, findSeat, holds, occupantOf, poolsOf, shortOf, wishesOf } from "./room.ts";
@@ -23,6 +23,17 @@ export function schedule(snapshot: Snapshot): Decisions {
     else if (decision.kind !== "wait" || decision.reservation) return { decisions, unread: waiter };
   }
   return { decisions };
+}
+
+/** Whether more can start once these starts are made: a gap's filler can pass a reservation from one waiter to another. */
+export function opensGap(snapshot: Snapshot, decisions: Decision[]): boolean {
+  const started = decisions.flatMap((each) => (each.kind === "start" ? [each.occupant] : []));
+  if (started.length === 0 || !decisions.some((each) => each.kind === "wait" && each.behind)) return false;
+  const tickets = new Set(started.map(ticketText));
+  const isOther = (each: Ticket): boolean => !tickets.has(ticketText(each));
+  const occupants = [...snapshot.occupants.filter(isOther), ...started];
+  const next = schedule({ ...snapshot, occupants, waiters: snapshot.waiters.filter(isOther) });
+  return next.decisions.some(({ kind }) => kind === "start");
 }
 
 class Pass {

@@ -94,3 +94,22 @@ it("finds a short run behind sweeps, and a member of one whose timeout was cut",
   await h.client.runs.edit("3.30", { set: { timeout: "1h" } });
   expect((await h.ended("3.30")).status).toBe("succeeded");
 });
+
+it("starts the run that a gap's filler sets free, by passing a reservation to another", async () => {
+  const h = await useLocal({ gpus: FOUR_CARDS });
+  await Promise.all([setGroup(h, "default", { parallel: 2 }), setGroup(h, "other", { parallel: 4 })]);
+  await h.call("setLimit", { params: { name: "licence" }, body: { size: 2 } });
+  await holding(h, { gpus: 1, timeout: "1d" });
+  const first = await holding(h, { gpus: 3, timeout: "1h", limits: { licence: 2 } });
+  const { command } = h.gate();
+  await h.submit({ command, gpus: 4, group: "other" });
+  // Once the filler has started, the first of these is short of room, and has the reservation in place of the last.
+  await h.submit({ command, gpus: 1 });
+  const filler = await h.submit({ command, gpus: 3, timeout: "1h" });
+  await h.submit({ command, gpus: 3, limits: { licence: 2 } });
+  const freed = await h.submit({ command, group: "other", limits: { licence: 1 } });
+  first.open();
+  await h.untilStatus(filler, "running");
+  await h.local.idle();
+  expect(await statusOf(h, freed)).not.toBe("queued");
+});
