@@ -21,7 +21,7 @@ export function dependencies({ world, records, batch }: Scene): Check {
 
   function* disagreements(run: Run): Generator<string> {
     const { id, status, after } = run;
-    // A cancel of the pipeline may overtake the resync that would have revived it.
+    // A cancel of its sweep or pipeline may overtake the rerun that would have revived it.
     const sets = setsAround(id).flatMap((set) => records.entries.get(set) ?? []);
     const isUnwanted = isCancelled(
       run,
@@ -33,7 +33,8 @@ export function dependencies({ world, records, batch }: Scene): Check {
     if (run.endedBy === "fail-fast" && !isUnwanted && !records.runsOf(rootOf(id)).some(hasFailed))
       yield `fail fast: run ${id} is still blocked, although no step has failed`;
     const hasSucceeded = (parent: string): boolean => isSuccess(records.entries.get(parent)?.status ?? "failed");
-    if (status === "upstream-failed" && after.every(hasSucceeded)) yield `dependencies: run ${id} was never revived`;
+    if (status === "upstream-failed" && !isUnwanted && after.every(hasSucceeded))
+      yield `dependencies: run ${id} was never revived`;
     if (!isSuccess(status)) return;
     // `outcomes` holds a set's status to its members'.
     for (const parent of run.given.always ? [] : after.flatMap((each) => records.entries.get(each) ?? []))
