@@ -13,11 +13,18 @@ function hasFailed({ status, endedBy }: Run): boolean {
 export function dependencies({ world, records, batch }: Scene): Check {
   const haveSucceeded = new Set<string>();
   const haveEnded = new Set<string>();
+  const hasSucceeded = (parent: string): boolean => isSuccess(records.entries.get(parent)?.status ?? "failed");
   const endOf = (run: Run): number =>
     Math.min(
       run.endedAt ?? Infinity,
       ...batch.jobsOf(run).flatMap((job) => (run.status === "succeeded" && didWell(job) && job.endedAt) || []),
     );
+
+  /** A rerun leaves a step blocked that would only end again, as it does after a failure outside its pipeline. */
+  const isObstacle = (run: Run): boolean =>
+    hasFailed(run) ||
+    (run.endedBy === "fail-fast" &&
+      run.after.some((parent) => rootOf(parent) !== rootOf(run.id) && !hasSucceeded(parent)));
 
   function* disagreements(run: Run): Generator<string> {
     const { id, status, after } = run;
@@ -30,9 +37,8 @@ export function dependencies({ world, records, batch }: Scene): Check {
         sets.map((value) => ({ value })),
       ),
     );
-    if (run.endedBy === "fail-fast" && !isUnwanted && !records.runsOf(rootOf(id)).some(hasFailed))
+    if (run.endedBy === "fail-fast" && !isUnwanted && !records.runsOf(rootOf(id)).some(isObstacle))
       yield `fail fast: run ${id} is still blocked, although no step has failed`;
-    const hasSucceeded = (parent: string): boolean => isSuccess(records.entries.get(parent)?.status ?? "failed");
     if (status === "upstream-failed" && !isUnwanted && after.every(hasSucceeded))
       yield `dependencies: run ${id} was never revived`;
     if (!isSuccess(status)) return;
