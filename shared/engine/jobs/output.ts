@@ -1,6 +1,7 @@
 import { askOutputs } from "../../ports/outputs.ts";
 import type { Attempt, Run } from "../../rules/runs/run.ts";
-import { folderIdOf, outputPath, setAsidePath } from "../../rules/spec/folders.ts";
+import { hasSentHere, setAsidePath } from "../../rules/runs/set-aside.ts";
+import { folderIdOf, outputPath } from "../../rules/spec/folders.ts";
 import type { Context } from "../context.ts";
 
 /**
@@ -10,9 +11,9 @@ import type { Context } from "../context.ts";
  */
 export async function prepareOutput(context: Context, run: Run, attempt: Attempt): Promise<number | undefined> {
   const { outputs, hostProcesses } = context.settings;
-  if (!outputs || attempt.jobs.some((job) => job.sent > 0 && !job.remote)) return undefined;
+  if (!outputs || hasSentHere(attempt)) return undefined;
   const fresh = run.rerun?.fresh && run.rerun.number !== run.freshened ? run.rerun.number : undefined;
-  const setAsideAs = fresh !== undefined && attempt.number > 1 ? setAsidePath(run.id, attempt.number) : undefined;
+  const setAsideAs = fresh !== undefined && attempt.number > 1 ? setAsidePath(run, attempt.number) : undefined;
   // A host makes the folder itself.
   if (setAsideAs || !hostProcesses)
     await askOutputs(context, { call: "prepare", folder: outputPath(folderIdOf(run)), setAsideAs });

@@ -17,11 +17,6 @@ export function folderIdOf({ id, hosted }: { id: string; hosted?: Hosted }): str
   return hosted?.folderOf ?? id;
 }
 
-/** Where a fresh rerun puts the old folder. It is outside the submission's, where a later step's `*` would find it. */
-export function setAsidePath(runId: string, beforeAttempt: number): string {
-  return `set-aside/${runId}/before-attempt-${beforeAttempt}`;
-}
-
 export function outputDirOf({ outputs }: Settings, runId: string): string | undefined {
   return outputs && `${outputs.path}/${outputPath(runId)}`;
 }

@@ -8,7 +8,8 @@ import { readEntry } from "../../engine/runs/store.ts";
 import { askOutputs } from "../../ports/outputs.ts";
 import { hasHadPeers } from "../../ports/peers/directory.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
-import { folderIdOf, outputPath, setAsidePath } from "../../rules/spec/folders.ts";
+import { setAsidePath } from "../../rules/runs/set-aside.ts";
+import { folderIdOf, outputPath } from "../../rules/spec/folders.ts";
 import {
   AT_PEERS,
   listAtPeer,
@@ -55,6 +56,6 @@ export async function readOutput(context: Context, id: string, query: Query<"rea
   return askOutputs(context, { call: "read", folder: folderOf(entry ?? { id }, beforeAttempt), path, offset });
 }
 
-function folderOf(entry: Pick<Entry, "id" | "hosted">, beforeAttempt: number | undefined): string {
-  return beforeAttempt === undefined ? outputPath(folderIdOf(entry)) : setAsidePath(entry.id, beforeAttempt);
+function folderOf(entry: Entry | Pick<Entry, "id">, beforeAttempt: number | undefined): string {
+  return beforeAttempt === undefined ? outputPath(folderIdOf(entry)) : setAsidePath(entry, beforeAttempt);
 }

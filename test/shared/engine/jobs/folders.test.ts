@@ -4,7 +4,7 @@ import { expect, it } from "vitest";
 import { addMount } from "../../../../cli/mounts.ts";
 import { createHandler } from "../../../../functions/outputs/handler.ts";
 import { cli, cliJson } from "../../../support/cli.ts";
-import { first, intercepting } from "../../../support/faults.ts";
+import { first, intercepting, signal } from "../../../support/faults.ts";
 import { temporaryFolder, useLocal } from "../../../support/local.ts";
 
 const logOf = async (h, id) => (await h.call("getLogs", { params: { id } })).text;
@@ -43,6 +43,29 @@ it("sets aside what a live run saves as it is stopped", async () => {
   await h.untilStatus(id, "succeeded");
   expect(await logOf(h, id)).toBe("");
   expect(await h.client.outputs.list(id, { beforeAttempt: 2 })).toMatchObject([{ path: "saved" }]);
+});
+
+it("leaves a fresh rerun's files alone when the call of an attempt that sent no job comes late", async () => {
+  const [asked, answered] = [signal(), signal()];
+  let comeLate: () => Promise<unknown>;
+  const stallFirst = async (input, call) => {
+    if (comeLate || !String(input.Payload).includes("setAsideAs")) return call(input);
+    comeLate = () => call(input);
+    asked.fire();
+    await answered.fired;
+    return call(input);
+  };
+  const h = await useLocal({ wrap: intercepting({ "lambda.invoke": stallFirst }) });
+  const { id } = await h.ended(await h.submit({ shell: NOTE }));
+  await h.client.runs.rerun(id, { force: true, fresh: true });
+  await asked.fired;
+  await h.client.runs.requeue(id);
+  await h.untilStatus(id, "succeeded");
+  await comeLate();
+  answered.fire();
+  expect(readFileSync(join(h.home, "output", id, "seen"), "utf8")).toBe("3\n");
+  for (const beforeAttempt of [2, 3])
+    expect(await h.client.outputs.list(id, { beforeAttempt })).toMatchObject([{ path: "seen" }]);
 });
 
 it.each([[[]], [["old"]]])("takes nothing from the new folder when setting %j aside is repeated", async (files) => {
