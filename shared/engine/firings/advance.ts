@@ -7,6 +7,7 @@ import { unmark } from "../markers.ts";
 import { closeFiring } from "./close.ts";
 import { noteCall } from "./depth.ts";
 import { type Firing, firings, hasEnded, type Progress } from "./firing.ts";
+import { cancelRunOf } from "./overlap.ts";
 import { nextStep } from "./steps.ts";
 import { callResolver } from "./user-resolver.ts";
 
@@ -66,6 +67,9 @@ async function advanceOne(
     const latest = written ?? (await firings.get(context, stored.key));
     // A worker that stalled may find it over and expired.
     if (!latest) return { firing, next };
+    // Another worker found the spec refused by then, just before this one made the run.
+    if (step.progress?.stage === "started" && latest.value.progress.stage === "failed")
+      await cancelRunOf(context, firing, step.progress.runId);
     stored = latest;
   }
   if (!stored.value.closed) next = await closeFiring(context, stored);

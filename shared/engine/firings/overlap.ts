@@ -89,11 +89,10 @@ export async function cancelReplaced(context: Context, state: OverlapState): Pro
     const run = await liveRunOf(context, firing);
     if (!run || run.status === "stopping") continue;
     context.log.info(`firing ${successor.id} cancels run ${run.id}`, { firing: successor.id, runId: run.id });
-    await applyChange(
-      context,
-      { ...SYSTEM, caller: `schedule ${firing.schedule}` },
-      { ids: [run.id] },
-      { kind: "cancel" },
-    );
+    await cancelRunOf(context, firing, run.id);
   }
+}
+
+export async function cancelRunOf(context: Context, { schedule }: Firing, runId: string): Promise<void> {
+  await applyChange(context, { ...SYSTEM, caller: `schedule ${schedule}` }, { ids: [runId] }, { kind: "cancel" });
 }

@@ -32,6 +32,8 @@ export function cancels({ world, records, asked }: Scene, isAskedByPeer = (_: Ru
     origin !== undefined &&
     asked.definitionsOf(origin.schedule).some(({ definition }) => definition.overlap === "cancel-other") &&
     [...records.firings.values()].some(({ id, schedule }) => schedule === origin.schedule && id !== origin.firing);
+  const isOfFailedFiring = ({ origin }: Run): boolean =>
+    [...records.firings.values()].some(({ id, progress }) => id === origin?.firing && progress.stage === "failed");
 
   const isUndone = ({ id }: Run, cancel: RunRequest): boolean =>
     (revivedAt.get(id) ?? 0) >= cancel.sentAt || asked.forRun(id, "rerun").some((rerun) => !isBefore(rerun, cancel));
@@ -43,7 +45,12 @@ export function cancels({ world, records, asked }: Scene, isAskedByPeer = (_: Ru
       if (isNews && !isAskedByPeer(run)) {
         world.count("cancels traced");
         const hasReason =
-          wasAsked(run) || wasStopped(before, run) || failsFast(run) || isReplaced(run) || records.strays.has(run.id);
+          wasAsked(run) ||
+          wasStopped(before, run) ||
+          failsFast(run) ||
+          isReplaced(run) ||
+          isOfFailedFiring(run) ||
+          records.strays.has(run.id);
         if (!hasReason) world.fail(`cancel: run ${run.id} was cancelled unasked`);
       }
       if (isFailure(run.status) && run.endedBy !== "fail-fast") haveFailed.add(rootOf(run.id));

@@ -2,6 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it } from "vitest";
 import { expireFirings } from "../../../../shared/engine/firings/expire.ts";
 import { background } from "../../../../shared/usecases/wiring.ts";
+import { first, intercepting, signal } from "../../../support/faults.ts";
+import { useLocal } from "../../../support/local.ts";
 import { minutesAgo, RARELY, useSchedules } from "../../../support/schedules.ts";
 
 it("calls a slow resolver once and makes one run for twelve racing deliveries", async () => {
@@ -18,6 +20,29 @@ it("calls a slow resolver once and makes one run for twelve racing deliveries", 
   expect(await firings()).toHaveLength(1);
   expect((await schedules.get("s")).counts).toEqual({ started: 1, skipped: 0, failed: 0 });
   expect(await h.ended(runId)).toMatchObject({ status: "succeeded", schedule: "s", scheduledTime: time });
+});
+
+it("cancels the run that one worker makes just after another has failed its firing", async () => {
+  const [making, failed] = [signal(), signal()];
+  const stall = first(1, async (input, call) => {
+    making.fire();
+    await failed.fired;
+    return call(input);
+  });
+  const stallRun = (input, call) => (input.Item.pk.S.startsWith("runs@") ? stall(input, call) : call(input));
+  const h = await useLocal({ wrap: intercepting({ "dynamo.putItem": stallRun }) });
+  const resize = (size) => h.call("setLimit", { params: { name: "licence" }, body: { size } });
+  await resize(2);
+  await h.client.tasks.add("job", { command: ["true"], limits: { licence: 2 } });
+  await h.client.schedules.set("s", { ...RARELY, task: "job" });
+  const deliver = () => h.handlers.resolver({ schedule: "s", scheduledTime: minutesAgo(1) });
+  const stalled = deliver();
+  await making.fired;
+  await resize(1);
+  expect(await deliver()).toMatchObject({ status: "failed" });
+  failed.fire();
+  await stalled;
+  expect(await h.run("1")).toMatchObject({ status: "cancelled", schedule: "s" });
 });
 
 it("lays the schedule over the task, and the resolver's answer over both", async () => {
