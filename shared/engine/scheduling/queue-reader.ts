@@ -2,7 +2,14 @@ import { cohortOf, laneIn, lanesOf, PAST_USERS, past, queueOf, type Slice, slice
 import type { Stored, TablePorts } from "../../ports/table.ts";
 import type { Rank } from "../../rules/scheduling/fair-share.ts";
 import { isSameTicket, type PoolId, poolOf, setBehind, ticketText } from "../../rules/scheduling/ledger.ts";
-import { laneNeedsOf, laneOf, priorityIn, type QueueEntry, withPriority } from "../../rules/scheduling/queue-entry.ts";
+import {
+  laneNeedsOf,
+  laneOf,
+  priorityIn,
+  type QueueEntry,
+  sweepOrderOf,
+  withPriority,
+} from "../../rules/scheduling/queue-entry.ts";
 import type { Decision } from "../../rules/scheduling/snapshot.ts";
 import { queueEntries } from "./queue.ts";
 import { type Listing, Roster } from "./roster.ts";
@@ -63,6 +70,13 @@ export class QueueReader {
 
   get hasUnread(): boolean {
     return this.cursors.length > 0 || this.listed.length > 0;
+  }
+
+  /** A sweep's runs lie together by their needs, so a page of others may come before one that was edited. */
+  isPageBehindItsSweep(entry: QueueEntry): boolean {
+    const [sweep, cohort] = [sweepOrderOf(entry), cohortOf(entry)];
+    const before = [...this.entries.values()].filter((read) => sweepOrderOf(read) === sweep && cohortOf(read) < cohort);
+    return before.length >= FIRST_PAGE;
   }
 
   /**

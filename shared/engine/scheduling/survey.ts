@@ -73,6 +73,11 @@ export class Survey {
     return hasUnread && ![...(entries?.values() ?? [])].some((read) => sweepOrderOf(read) === sweepOrderOf(entry));
   }
 
+  /** Whether a dispatcher may give its room to a later run of its sweep without having read it. */
+  mayBePassedOver(entry: QueueEntry): boolean {
+    return this.readers.get(entry.group)?.isPageBehindItsSweep(entry) ?? false;
+  }
+
   /** The runs that have been read, and stand-ins for those of named users that have not. */
   queued(): (QueueEntry | Listing["value"])[] {
     return [...this.entries.values(), ...[...this.readers.values()].flatMap(({ listed }) => listed)];

@@ -48,7 +48,7 @@ export async function explainQueued(context: Context, run: Run): Promise<Queued>
       why: `${opening}, and ${isBeyondSearch ? "is too far back to be tried for a gap yet" : "is about to start"}`,
     };
   }
-  const { startsBy } = decision;
+  const startsBy = survey.mayBePassedOver(entry) ? undefined : decision.startsBy;
   const promise = startsBy === undefined ? "" : `; it starts by ${formatInstant(startsBy)}`;
   if (decision.kind === "preempt") {
     const victims = decision.victims.length > 0 ? runsNamed(decision.victims) : "the runs that were preempted";

@@ -1,5 +1,7 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Budget } from "../../../shared/contract/schema/money.ts";
 import { isActive } from "../../../shared/contract/schema/status.ts";
+import { setOf } from "../../../shared/rules/runs/id.ts";
 import { type Run, specOf } from "../../../shared/rules/runs/run.ts";
 import type { Holder, Ledger } from "../../../shared/rules/scheduling/ledger.ts";
 import { schedule } from "../../../shared/rules/scheduling/schedule.ts";
@@ -18,6 +20,15 @@ const QUIET_AFTER = 1_500;
 interface Hope {
   waiter: Waiter;
   since: number;
+}
+
+/** Dispatchers read 16 runs at first, and a sweep's runs lie together by their needs. `why` promises nothing beyond them. */
+function mayBeUnread({ waiters }: Snapshot, waiter: Waiter): boolean {
+  const isUnlike = ({ id, units, duration }: Waiter): boolean =>
+    setOf(id) !== undefined &&
+    setOf(id) === setOf(waiter.id) &&
+    !isDeepStrictEqual([units, duration], [waiter.units, waiter.duration]);
+  return waiters.filter(isUnlike).length >= 16;
 }
 
 /** Nothing idles, no reservation slips, and nobody is preempted in vain. These are promised only without faults. */
@@ -99,6 +110,7 @@ export function scheduling(scene: Scene): Check {
     for (const decision of schedule(standing).decisions) {
       if (decision.kind !== "wait" || decision.startsBy === undefined) continue;
       const { waiter } = decision;
+      if (mayBeUnread(standing, waiter)) continue;
       world.count("reservations checked");
       promises.set(waiter.id, { waiter, since: standing.now, at: earliest(standing, standing.occupants, waiter) });
     }

@@ -95,6 +95,21 @@ it("finds a short run behind sweeps, and a member of one whose timeout was cut",
   expect((await h.ended("3.30")).status).toBe("succeeded");
 });
 
+// The edited member lies before the others or behind them, by a hash of its needs.
+it.each([
+  ["2h", true],
+  ["7h", false],
+])("promises a long sweep's member, edited to %s, a start only if it is next", async (timeout, isNext) => {
+  const h = await useLocal({ gpus: "0:24GB" });
+  const first = await holding(h, { gpus: 1, timeout: "1h" });
+  const sweep = await h.submit({ command: h.gate().command, gpus: 1, count: 40 });
+  await h.client.runs.edit(`${sweep}.0`, { set: { timeout } });
+  const { startsBy } = await h.client.runs.why(`${sweep}.0`);
+  first.open();
+  await h.until(async () => (await h.run(sweep)).counts.running);
+  expect([startsBy !== null, await statusOf(h, `${sweep}.0`)]).toEqual([isNext, isNext ? "running" : "queued"]);
+});
+
 it("starts the run that a gap's filler sets free, by passing a reservation to another", async () => {
   const h = await useLocal({ gpus: FOUR_CARDS });
   await Promise.all([setGroup(h, "default", { parallel: 2 }), setGroup(h, "other", { parallel: 4 })]);
