@@ -69,7 +69,7 @@ function poolsToKeep(snapshot: Snapshot, running: Running[], waiter: Waiter, sho
   const earlier = running.filter(({ passed }) => !passed?.includes(waiter.id));
   if (all.some(isGpus) && lacking(snapshot, earlier, waiter).every(isGpus)) return all;
   if (short.some(isGpus) && earliest(snapshot, running, waiter, all.filter(isGpus)) === at) return all;
-  const limits = all.filter((pool) => pool.startsWith("limit#") && !isGpus(pool));
+  const limits = all.filter((pool) => pool !== waiter.group && !isGpus(pool));
   return lacking(snapshot, earlier, waiter, limits).length > 0 ? limits : [waiter.group, ...limits];
 }
 

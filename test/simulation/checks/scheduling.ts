@@ -61,8 +61,8 @@ export function scheduling(scene: Scene): Check {
     return { ...standing, waiters: standing.waiters.filter(({ id }) => !isBarred(records.run(id))) };
   };
 
-  const checkCaps = ({ caps, occupants }: Snapshot): void => {
-    for (const cap of caps) {
+  const checkCaps = ({ caps, capacities, occupants }: Snapshot): void => {
+    for (const cap of [...capacities.keys()].filter((pool) => caps.has(pool) || pool.startsWith("user#"))) {
       const uncounted = occupants.find(
         ({ id, units }) => units[cap] && !records.ledgers.get(cap)?.holders.some((holder) => holder.id === id),
       );

@@ -86,7 +86,8 @@ export function standingOf({ world, records }: Scene): Snapshot {
       ...ledgers.map(([name, { size = 0, paused }]) => [name, paused ? 0 : size] as const),
       ...userCaps,
     ]),
-    caps: new Set([...ledgers.flatMap(([name, { gpusOf }]) => (gpusOf ? [name] : [])), ...userCaps.keys()]),
+    // A user's cap is gathered first, as a limit is, so that no card idles for a run that it holds back.
+    caps: new Set(ledgers.flatMap(([name, { gpusOf }]) => (gpusOf ? [name] : []))),
     cards: [...world.cards.keys()],
     occupants: runs.filter(({ status }) => isActive(status)).map(occupantOf),
     waiters: runs.filter(({ status }) => status === "queued").map(waiterOf),
