@@ -1,5 +1,6 @@
 import { SECOND } from "../../../shared/contract/units.ts";
 import { type Run, specOf } from "../../../shared/rules/runs/run.ts";
+import { ticketText } from "../../../shared/rules/scheduling/ledger.ts";
 import { type Grant, stretchOf } from "../spending.ts";
 import { turnOf } from "../team.ts";
 import type { Check, Scene } from "./check.ts";
@@ -69,7 +70,7 @@ export function fairShare(scene: Scene): Check {
 
   const mostUse = ({ decidedAt }: Grant, waiting: Run): Use => {
     const now = world.clock.now();
-    const use = { past: 0, held: grantedElsewhere(waiting) };
+    const use = { past: 0, held: grantedElsewhere(waiting) + halfGranted(waiting) };
     for (const { holder, meters, releasedAt = Infinity } of grantsOf(turnOfRun(waiting))) {
       const isCharged = meters.every(({ endSeenAt }) => endSeenAt !== undefined);
       if (isCharged)
@@ -95,6 +96,14 @@ export function fairShare(scene: Scene): Check {
     const { size = 0, holders = [] } = (other && records.ledgers.get(`group#${specOf(other).group}`)) ?? {};
     const wanted = others.map((run) => gpusOf(run) || LEAST_GPUS).sort((a, b) => b - a);
     return sum(wanted.slice(0, Math.max(0, size - holders.length)));
+  };
+
+  /** The GPUs of this run's turn that were decided on together with the other's, and have no slot yet. */
+  const halfGranted = (waiting: Run): number => {
+    const listed = new Set([...records.ledgers.values()].flatMap(({ holders }) => holders.map(ticketText)));
+    const isHalfGranted = (run: Run): boolean => listed.has(ticketText(run)) && !spending.grants.has(ticketText(run));
+    const own = records.runs().filter((run) => turnOfRun(run) === turnOfRun(waiting) && isHalfGranted(run));
+    return sum(own.map((run) => gpusOf(run) || LEAST_GPUS));
   };
 
   /** It depends on the order in which jobs were billed, and is at its extremes with the longest first and last. */
