@@ -10,8 +10,8 @@ import { OPERATOR } from "./team.ts";
 import { Users } from "./users.ts";
 import { BEAT, isResultsSeed, World } from "./world.ts";
 
-/** Far longer than the longest queue of the slowest jobs takes. */
-const SETTLES_WITHIN = 4 * HOUR;
+/** Far longer than the longest queue of the slowest jobs takes. A long sweep may have to run one at a time. */
+const SETTLES_WITHIN = { usually: 4 * HOUR, longSweep: 16 * HOUR };
 
 /** One seed: a few minutes of requests and faults, then calm until everything has settled. */
 export function simulate(seed: number, print?: (line: string) => void, variant?: number): Promise<Result> {
@@ -64,7 +64,7 @@ class Simulation extends Deployment {
 
   private async settle(): Promise<void> {
     const { world, lambdas } = this;
-    const deadline = world.clock.now() + SETTLES_WITHIN;
+    const deadline = world.clock.now() + SETTLES_WITHIN[world.size.longSweep ? "longSweep" : "usually"];
     // Budgets stay for a while, so that passes find them spent and periods turn.
     const liftsAt = world.team ? world.chance.between(2, 4) : 0;
     for (let minute = 0; ; minute++) {
