@@ -12,7 +12,7 @@ export async function cancelSet(
   canceller?: string,
 ): Promise<Stored<RunSet> | undefined> {
   const cancelled = await commitSet(context, set, (draft) => {
-    if (isEnded(draft.status) || Math.max(draft.cancelledBy ?? 0, draft.rerun?.number ?? 0) >= change) return;
+    if (isEnded(draft.status) || (draft.cancelledBy ?? 0) >= change) return;
     draft.cancels++;
     draft.cancelledBy = change;
     draft.canceller = canceller;

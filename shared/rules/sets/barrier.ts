@@ -36,7 +36,12 @@ export function barrierOf(id: string, known: { value: Entry }[]): Barrier {
 }
 
 export function isCancelled(run: Run, barrier: Barrier): boolean {
-  return barrier.removing || barrier.cancels > run.cancelsSeen;
+  return barrier.removing || (barrier.cancels > run.cancelsSeen && !hasOvertaken(run, barrier));
+}
+
+/** A cancel may take effect late too. It then spares the runs of a later rerun, and only those. */
+function hasOvertaken({ rerun }: Run, { cancelledBy }: Barrier): boolean {
+  return cancelledBy > 0 && (rerun?.number ?? 0) > cancelledBy;
 }
 
 /** A rerun lifts the cancels and the failure that came before it. It may take effect late, after another cancel. */
@@ -58,6 +63,7 @@ export function isBarred(run: Run, barrier: Barrier): boolean {
 /** A cancel stops everything. A failed step only blocks new starts, and not those with `always`. */
 export function applyBarrier(run: Run, barrier: Barrier, now: number): void {
   if (isEnded(run.status)) return;
+  if (hasOvertaken(run, barrier)) run.cancelsSeen = Math.max(run.cancelsSeen, barrier.cancels);
   // This write stops anyone who is about to end the run for the failure that was lifted.
   if (barrier.resumed && !barrier.failure) run.revivedAt = Math.max(run.revivedAt ?? 0, barrier.resumed.at);
   if (!isBarred(run, barrier)) return;

@@ -13,7 +13,7 @@ import { changeKey, ledgerKey } from "../../../../shared/ports/keys.ts";
 import { setLimitName } from "../../../../shared/rules/scheduling/ledger.ts";
 import { plannedEntry } from "../../../../shared/rules/sets/plan.ts";
 import { foreground } from "../../../../shared/usecases/wiring.ts";
-import { intercepting, signal } from "../../../support/faults.ts";
+import { first, intercepting, signal } from "../../../support/faults.ts";
 import { type Harness, useLocal } from "../../../support/local.ts";
 import { setGroup, statusesOf } from "../../../support/runs.ts";
 
@@ -139,6 +139,27 @@ it("does not hold a released run again when a stalled worker repeats the hold", 
   const stored: any = await changes.get(foreground(h.services), changeKey(hold.id.slice(2)));
   await workOff(foreground(h.services), { ...stored, revision: "older", value: { ...stored.value, done: false } });
   expect((await h.run(id)).status).toBe("waiting");
+});
+
+it("cancels the rest of a sweep when the rerun of one member overtakes the cancel", async () => {
+  const [stalled, overtaken] = [signal(), signal()];
+  let stall = (input, call) => call(input);
+  const putItem = (input, call) => (input.Item.pk.S === "changes" ? stall(input, call) : call(input));
+  const h = await useLocal({ wrap: intercepting({ "dynamo.putItem": putItem }) });
+  const id = await h.submit({ command, count: 3, hold: true });
+  await h.client.runs.cancel(`${id}.0`);
+  stall = first(1, async (input, call) => {
+    stalled.fire();
+    await overtaken.fired;
+    return call(input);
+  });
+  const cancel = h.client.runs.cancel(id);
+  await stalled.fired;
+  await h.client.runs.rerun(`${id}.0`);
+  overtaken.fire();
+  await cancel;
+  await finish(h, `${id}.0`);
+  expect(Object.values(await statusesOf(h, id))).toEqual(["succeeded", "cancelled", "cancelled"]);
 });
 
 it("frees a half-made grant of maxConcurrent when its sweep ends", async () => {
