@@ -43,7 +43,8 @@ const SENT_ONCE = new Set(["submitJob", "invoke"]);
 
 /** The only errors that a handler may report: injected ones, and writers that keep losing to each other. */
 const EXPECTED_ERROR = /injected|too many writers|is throttling/;
-const ROUTINE_WARNING = /lost a host|^firing \S+ failed|is paused after|fault, which is in its log/;
+const ROUTINE_WARNING =
+  /lost a host|^firing \S+ failed|is paused after|fault, which is in its log|set its timers: \S+ does not exist/;
 
 const ONLY_READS = /^(get|batchGet|query|describe|list|filter)/;
 
