@@ -1,6 +1,6 @@
 import { askOutputs } from "../../ports/outputs.ts";
-import type { Attempt, Run } from "../../rules/runs/run.ts";
-import { hasSentHere, setAsidePath } from "../../rules/runs/set-aside.ts";
+import { type Attempt, hasSentHere, type Run } from "../../rules/runs/run.ts";
+import { setAsidePath } from "../../rules/runs/set-aside.ts";
 import { folderIdOf, outputPath } from "../../rules/spec/folders.ts";
 import type { Context } from "../context.ts";
 

@@ -137,6 +137,11 @@ export function indexOf(run: Run): number | undefined {
   return run.given.index ?? run.index ?? run.hosted?.whole?.index;
 }
 
+/** Whether it may have written to this deployment's output folder. */
+export function hasSentHere({ jobs }: Attempt): boolean {
+  return jobs.some((job) => job.sent > 0 && !job.remote);
+}
+
 export function openAttempt(run: Run): Attempt | undefined {
   const latest = run.attempts.at(-1);
   return latest?.endedAt === undefined ? latest : undefined;

@@ -1,9 +1,4 @@
-import type { Attempt } from "./run.ts";
-
-/** Whether it may have written to this deployment's output folder. */
-export function hasSentHere({ jobs }: Attempt): boolean {
-  return jobs.some((job) => job.sent > 0 && !job.remote);
-}
+import { type Attempt, hasSentHere } from "./run.ts";
 
 /**
  * Where a fresh rerun puts the old folder. It is outside the submission's, where a later step's `*` would find it.

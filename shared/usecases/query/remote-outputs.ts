@@ -8,6 +8,7 @@ import { runsOf } from "../../engine/runs/traverse.ts";
 import { callPeer, PeerTrouble } from "../../ports/peers/call.ts";
 import { PeerExecutor } from "../../ports/peers/executor.ts";
 import type { Entry } from "../../rules/runs/entry.ts";
+import { hasSentHere } from "../../rules/runs/run.ts";
 import type { RunSet } from "../../rules/sets/set.ts";
 import { outputPath } from "../../rules/spec/folders.ts";
 
@@ -28,8 +29,8 @@ export function remoteFolderOf(entry: Entry | undefined, party?: string): Remote
       `party: no party ${party} has been started at a peer. Those here share the run's folder.`,
       "not-found",
     );
-  const ranHereSince =
-    party === undefined && run?.attempts.at(-1)?.jobs.some(({ remote, sent }) => !remote && sent > 0);
+  const latest = run?.attempts.at(-1);
+  const ranHereSince = party === undefined && latest && hasSentHere(latest);
   return ranHereSince ? undefined : last;
 }
 
