@@ -32,6 +32,17 @@ export function first(times: number, intercept: Intercept): Intercept {
   return (input, call) => (calls++ < times ? intercept(input, call) : call(input));
 }
 
+/** An intercept that holds its first call back from `reached` until `resume`. */
+export function stalling() {
+  const [reached, resumed] = [signal(), signal()];
+  const intercept = first(1, async (input, call) => {
+    reached.fire();
+    await resumed.fired;
+    return call(input);
+  });
+  return { intercept, reached: reached.fired, resume: resumed.fire };
+}
+
 export function signal() {
   let fire = () => {};
   const fired = new Promise<void>((resolve) => {

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it } from "vitest";
 import { expireFirings } from "../../../../shared/engine/firings/expire.ts";
 import { background } from "../../../../shared/usecases/wiring.ts";
-import { first, intercepting, signal } from "../../../support/faults.ts";
+import { intercepting, stalling } from "../../../support/faults.ts";
 import { useLocal } from "../../../support/local.ts";
 import { minutesAgo, RARELY, useSchedules } from "../../../support/schedules.ts";
 
@@ -23,13 +23,8 @@ it("calls a slow resolver once and makes one run for twelve racing deliveries", 
 });
 
 it("cancels the run that one worker makes just after another has failed its firing", async () => {
-  const [making, failed] = [signal(), signal()];
-  const stall = first(1, async (input, call) => {
-    making.fire();
-    await failed.fired;
-    return call(input);
-  });
-  const stallRun = (input, call) => (input.Item.pk.S.startsWith("runs@") ? stall(input, call) : call(input));
+  const stall = stalling();
+  const stallRun = (input, call) => (input.Item.pk.S.startsWith("runs@") ? stall.intercept(input, call) : call(input));
   const h = await useLocal({ wrap: intercepting({ "dynamo.putItem": stallRun }) });
   const resize = (size) => h.call("setLimit", { params: { name: "licence" }, body: { size } });
   await resize(2);
@@ -37,10 +32,10 @@ it("cancels the run that one worker makes just after another has failed its firi
   await h.client.schedules.set("s", { ...RARELY, task: "job" });
   const deliver = () => h.handlers.resolver({ schedule: "s", scheduledTime: minutesAgo(1) });
   const stalled = deliver();
-  await making.fired;
+  await stall.reached;
   await resize(1);
   expect(await deliver()).toMatchObject({ status: "failed" });
-  failed.fire();
+  stall.resume();
   await stalled;
   expect(await h.run("1")).toMatchObject({ status: "cancelled", schedule: "s" });
 });

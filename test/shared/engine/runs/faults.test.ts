@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it } from "vitest";
-import { awsError, first, intercepting, signal, withoutCards } from "../../../support/faults.ts";
+import { awsError, first, intercepting, stalling, withoutCards } from "../../../support/faults.ts";
 import { useLocal } from "../../../support/local.ts";
 import { logsOf, slotsFree } from "../../../support/runs.ts";
 
@@ -50,18 +50,13 @@ it("terminates a twin, and lets the first job decide", async () => {
 });
 
 it("stops a job whose cancel arrived during its launch", async () => {
-  const [launching, cancelled] = [signal(), signal()];
-  const stall = first(1, async (input, call) => {
-    launching.fire();
-    await cancelled.fired;
-    return call(input);
-  });
-  const h = await useLocal({ wrap: intercepting({ "batch.submitJob": stall }) });
+  const stall = stalling();
+  const h = await useLocal({ wrap: intercepting({ "batch.submitJob": stall.intercept }) });
   const id = await h.submit({ command: h.gate().command });
-  await launching.fired;
+  await stall.reached;
   await h.client.runs.cancel(id);
   expect((await h.run(id)).status).toBe("stopping");
-  cancelled.fire();
+  stall.resume();
   expect((await h.ended(id)).status).toBe("cancelled");
   expect(h.local.runner.liveJobs()).toEqual([]);
   await slotsFree(h);

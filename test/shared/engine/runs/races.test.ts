@@ -13,7 +13,7 @@ import { changeKey, ledgerKey } from "../../../../shared/ports/keys.ts";
 import { setLimitName } from "../../../../shared/rules/scheduling/ledger.ts";
 import { plannedEntry } from "../../../../shared/rules/sets/plan.ts";
 import { foreground } from "../../../../shared/usecases/wiring.ts";
-import { first, intercepting, signal } from "../../../support/faults.ts";
+import { intercepting, signal, stalling } from "../../../support/faults.ts";
 import { type Harness, useLocal } from "../../../support/local.ts";
 import { setGroup, statusesOf } from "../../../support/runs.ts";
 
@@ -142,21 +142,17 @@ it("does not hold a released run again when a stalled worker repeats the hold", 
 });
 
 it("cancels the rest of a sweep when the rerun of one member overtakes the cancel", async () => {
-  const [stalled, overtaken] = [signal(), signal()];
-  let stall = (input, call) => call(input);
-  const putItem = (input, call) => (input.Item.pk.S === "changes" ? stall(input, call) : call(input));
+  const stall = stalling();
+  let putChange = (input, call) => call(input);
+  const putItem = (input, call) => (input.Item.pk.S === "changes" ? putChange(input, call) : call(input));
   const h = await useLocal({ wrap: intercepting({ "dynamo.putItem": putItem }) });
   const id = await h.submit({ command, count: 3, hold: true });
   await h.client.runs.cancel(`${id}.0`);
-  stall = first(1, async (input, call) => {
-    stalled.fire();
-    await overtaken.fired;
-    return call(input);
-  });
+  putChange = stall.intercept;
   const cancel = h.client.runs.cancel(id);
-  await stalled.fired;
+  await stall.reached;
   await h.client.runs.rerun(`${id}.0`);
-  overtaken.fire();
+  stall.resume();
   await cancel;
   await finish(h, `${id}.0`);
   expect(Object.values(await statusesOf(h, id))).toEqual(["succeeded", "cancelled", "cancelled"]);
