@@ -93,7 +93,6 @@ async function propagate(
   const ended = transitions.filter((one) => hasJustEnded(one) && !one.after.invalidating);
   await each(ended, ({ after }) => clearSetLimit(context, after));
   await each(ended, ({ after }) => unlistHosted(context, after));
-  // A run that was stopped for a parent's rerun took no notice of that parent's end meanwhile.
   await each(transitions.filter(returnsToParents), ({ after }) => reviewAgain(context, after.id, pools));
   // Children join the queue before the slot is given away, since they may be older than what waits there.
   for (const parent of await mayHaveChildren(context, entriesOf(ended))) {
@@ -117,8 +116,10 @@ async function propagate(
   for (const pipeline of blocked) if (pipeline) await expandOrContinueLater(context, pipeline);
 }
 
+/** Until this write the run was stopping or had ended, so word of a parent's end may have passed it by. */
 function returnsToParents({ before, after }: Transition): boolean {
-  return before !== undefined && isActive(before.status) && after.kind === "run" && waitsForParents(after);
+  if (!before || after.kind !== "run" || !waitsForParents(after)) return false;
+  return isActive(before.status) || before.generation !== after.generation;
 }
 
 function failsPipeline(transition: Transition): boolean {

@@ -9,7 +9,7 @@ import { readBarrier } from "../../../../shared/engine/runs/store.ts";
 import { ledgers, readLedger } from "../../../../shared/engine/scheduling/ledger.ts";
 import { blockPipeline } from "../../../../shared/engine/sets/fail-fast.ts";
 import { readPlan } from "../../../../shared/engine/sets/plans.ts";
-import { changeKey, ledgerKey } from "../../../../shared/ports/keys.ts";
+import { changeKey, ledgerKey, markerKey } from "../../../../shared/ports/keys.ts";
 import { setLimitName } from "../../../../shared/rules/scheduling/ledger.ts";
 import { plannedEntry } from "../../../../shared/rules/sets/plan.ts";
 import { foreground } from "../../../../shared/usecases/wiring.ts";
@@ -156,6 +156,38 @@ it("cancels the rest of a sweep when the rerun of one member overtakes the cance
   await cancel;
   await finish(h, `${id}.0`);
   expect(Object.values(await statusesOf(h, id))).toEqual(["succeeded", "cancelled", "cancelled"]);
+});
+
+it.each([
+  [0, "succeeded"],
+  [1, "upstream-failed"],
+])("lets a run learn of a parent's exit with %i that came while it was being rerun", async (exitCode, status) => {
+  const stall = stalling();
+  const isRevival = ({ Item }) => Item.pk.S.startsWith("runs@") && JSON.parse(Item.data.S).invalidating;
+  const putItem = (input, call) => (isRevival(input) ? stall.intercept(input, call) : call(input));
+  const toldChildren = signal();
+  // The parent's marker goes once all that follows from its end is done.
+  const { sk } = markerKey({ kind: "run", id: "1" }, 0);
+  const batchWriteItem = (input, call) => {
+    const requests: any[] = Object.values(input.RequestItems).flat();
+    if (requests.some(({ DeleteRequest }) => DeleteRequest?.Key.sk.S === sk)) toldChildren.fire();
+    return call(input);
+  };
+  const h = await useLocal({
+    wrap: intercepting({ "dynamo.putItem": putItem, "dynamo.batchWriteItem": batchWriteItem }),
+  });
+  const gate = h.gate();
+  const parent = await h.submit({ command: gate.command });
+  const child = await h.submit({ command, after: [parent] });
+  await h.client.runs.cancel(child);
+  const rerun = h.client.runs.rerun(child);
+  await stall.reached;
+  gate.open(exitCode);
+  await toldChildren.fired;
+  stall.resume();
+  await rerun;
+  expect((await h.run(child)).status).not.toBe("waiting");
+  expect((await h.ended(child)).status).toBe(status);
 });
 
 it("frees a half-made grant of maxConcurrent when its sweep ends", async () => {
