@@ -2,6 +2,7 @@ import { backOff } from "../../ports/random.ts";
 import { halfHeld } from "../../rules/scheduling/holders.ts";
 import { type PoolId, poolId, ticketText } from "../../rules/scheduling/ledger.ts";
 import type { QueueEntry } from "../../rules/scheduling/queue-entry.ts";
+import { poolsOf } from "../../rules/scheduling/room.ts";
 import { opensGap } from "../../rules/scheduling/schedule.ts";
 import type { Decision } from "../../rules/scheduling/snapshot.ts";
 import type { Context } from "../context.ts";
@@ -92,13 +93,17 @@ class Dispatcher {
 
     const storable = withinItemSize(survey, decisions);
     const affordable = this.affordable(storable);
-    for (const entry of affordable.filter(({ kind }) => kind === "start").flatMap(entryOf))
-      this.begun.set(ticketText(entry), entry);
-    if (!(await writeDecisions(context, survey, affordable))) return "conflict";
+    const starts = affordable.filter(({ kind }) => kind === "start");
+    for (const entry of starts.flatMap(entryOf)) this.begun.set(ticketText(entry), entry);
+    if (!(await writeDecisions(context, survey, affordable))) {
+      // The next round has to see what was half granted, even if it no longer reads as far as those runs.
+      for (const pool of starts.flatMap(({ waiter }) => poolsOf(waiter))) this.seeds.add(pool);
+      return "conflict";
+    }
     await tellRuns(context, survey, affordable, runs, freed);
     const snapshot = survey.snapshot();
     const unseated = new Set(snapshot.occupants.filter(({ group }) => !group).map(ticketText));
-    const told = new Set(affordable.filter(({ kind }) => kind === "start").map(({ waiter }) => ticketText(waiter)));
+    const told = new Set(starts.map(({ waiter }) => ticketText(waiter)));
     for (const key of this.begun.keys()) if (told.has(key) || !unseated.has(key)) this.begun.delete(key);
     const stopsAnother = affordable.some(
       (each) => each.kind === "preempt" && each.victims.some(({ yields }) => !yields?.leavesBy),

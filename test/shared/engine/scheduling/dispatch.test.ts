@@ -2,6 +2,7 @@ import { expect, it } from "vitest";
 import { ledgers } from "../../../../shared/engine/scheduling/ledger.ts";
 import { ledgerKey } from "../../../../shared/ports/keys.ts";
 import { foreground } from "../../../../shared/usecases/wiring.ts";
+import { intercepting, stalling } from "../../../support/faults.ts";
 import { useLocal } from "../../../support/local.ts";
 import { logsOf, setGroup, slotsFree, startOrder } from "../../../support/runs.ts";
 
@@ -102,4 +103,22 @@ it("undoes a half-made grant, so that a run of higher priority is not stalled by
   await h.local.reconcile();
   expect(await startOrder(h, [low, high])).toEqual([high, low]);
   await slotsFree(h);
+});
+
+it("gives back half a grant although its next look at the queue does not come to that run", async () => {
+  const stall = stalling();
+  const isSeating = ({ Item }) => Item.pk.S === "group#default" && JSON.parse(Item.data.S).holders.length > 0;
+  const putItem = (input, call) => (isSeating(input) ? stall.intercept(input, call) : call(input));
+  const h = await useLocal({ wrap: intercepting({ "dynamo.putItem": putItem }) });
+  await h.client.limits.set("licence", 1);
+  await setGroup(h, "default", { paused: true });
+  const id = await h.submit({ command: ["true"], limits: { licence: 1 } });
+  const resumed = h.client.groups.resume("default");
+  await stall.reached;
+  expect(await h.client.limits.list()).toMatchObject([{ used: 1 }]);
+  await setGroup(h, "default", { paused: true });
+  stall.resume();
+  await resumed;
+  expect(await h.client.limits.list()).toMatchObject([{ used: 0 }]);
+  expect((await h.run(id)).status).toBe("queued");
 });
