@@ -8,11 +8,12 @@ import { ALL_TASKS, POLICY, SCHEDULES, SUBMISSIONS, TRIGGERS } from "../../share
 import type { Clock } from "../../shared/ports/services.ts";
 import { logicalPartition } from "../../shared/ports/sharded-store.ts";
 import type { Entry } from "../../shared/rules/runs/entry.ts";
-import { rootOf } from "../../shared/rules/runs/id.ts";
+import { rootOf, setsAround } from "../../shared/rules/runs/id.ts";
 import type { Run } from "../../shared/rules/runs/run.ts";
 import type { Schedule } from "../../shared/rules/schedules/schedule.ts";
 import { type Ledger, ticketText } from "../../shared/rules/scheduling/ledger.ts";
 import type { QueueEntry } from "../../shared/rules/scheduling/queue-entry.ts";
+import { type Barrier, barrierOf } from "../../shared/rules/sets/barrier.ts";
 import { Policies } from "./policies.ts";
 
 export interface Watcher {
@@ -94,6 +95,15 @@ export class Records {
   /** The runs that an id stands for. */
   runsOf(id: string): Run[] {
     return this.runs().filter((run) => isWithin(run.id, id));
+  }
+
+  /** What the sets around a run say about it. */
+  barrier(id: string): Barrier {
+    const sets = setsAround(id).flatMap((set) => this.entries.get(set) ?? []);
+    return barrierOf(
+      id,
+      sets.map((value) => ({ value })),
+    );
   }
 
   private writeEntry(key: string, stored: Entry | undefined): void {

@@ -1,7 +1,7 @@
 import { isEnded, isSuccess } from "../../../shared/contract/schema/status.ts";
-import { rootOf, setsAround } from "../../../shared/rules/runs/id.ts";
+import { rootOf } from "../../../shared/rules/runs/id.ts";
 import type { Run } from "../../../shared/rules/runs/run.ts";
-import { barrierOf, isCancelled } from "../../../shared/rules/sets/barrier.ts";
+import { isCancelled } from "../../../shared/rules/sets/barrier.ts";
 import { didWell } from "../job.ts";
 import type { Check, Scene } from "./check.ts";
 
@@ -29,14 +29,7 @@ export function dependencies({ world, records, batch }: Scene): Check {
   function* disagreements(run: Run): Generator<string> {
     const { id, status, after } = run;
     // A cancel of its sweep or pipeline may overtake the rerun that would have revived it.
-    const sets = setsAround(id).flatMap((set) => records.entries.get(set) ?? []);
-    const isUnwanted = isCancelled(
-      run,
-      barrierOf(
-        id,
-        sets.map((value) => ({ value })),
-      ),
-    );
+    const isUnwanted = isCancelled(run, records.barrier(id));
     if (run.endedBy === "fail-fast" && !isUnwanted && !records.runsOf(rootOf(id)).some(isObstacle))
       yield `fail fast: run ${id} is still blocked, although no step has failed`;
     if (status === "upstream-failed" && !isUnwanted && after.every(hasSucceeded))

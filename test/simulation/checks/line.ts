@@ -2,6 +2,7 @@ import { SECOND } from "../../../shared/contract/units.ts";
 import type { Policy } from "../../../shared/rules/money/policy.ts";
 import { type Run, specOf } from "../../../shared/rules/runs/run.ts";
 import { isSameTicket, ticketText } from "../../../shared/rules/scheduling/ledger.ts";
+import { isBarred } from "../../../shared/rules/sets/barrier.ts";
 import { mayBeBarred } from "./balances.ts";
 import type { Scene } from "./check.ts";
 
@@ -66,6 +67,8 @@ export class Line {
     return records.runs().filter((other) => {
       if (isPromised && specOf(other).priority === specOf(run).priority) return false;
       if (other.status !== "queued" || (this.queuedSince.get(other.id) ?? known) >= known) return false;
+      // A cancel or `failFast` bars a set's runs before they are told.
+      if (isBarred(other, records.barrier(other.id))) return false;
       // The runs of one batch are told in any order.
       const isGranted = records.ledgers
         .get(`group#${other.given.group ?? "default"}`)
