@@ -53,11 +53,13 @@ export function reserve(
     (heldBackBy.length === 0 ||
       (freedAt(snapshot, occupants, waiter, gpus) === at && short.some((pool) => gpus.includes(pool))))
   ) {
-    // It stays firm if no GPU can come free without ending what else holds it back.
+    // It stays firm if its GPUs cannot come free without ending what else holds it back.
     const withGpus = earlier.filter((occupant) => gpus.some((pool) => holds(occupant, pool)));
-    const isFirm = heldBackBy.every(
-      (pool) => deficit(snapshot, earlier, waiter, pool) === 1 && withGpus.every((occupant) => holds(occupant, pool)),
-    );
+    const freesWithGpus = (pool: PoolId): boolean =>
+      deficit(snapshot, earlier, waiter, pool) === 1 && withGpus.every((occupant) => holds(occupant, pool));
+    const isFirm =
+      heldBackBy.length === 0 ||
+      (shortOf(snapshot, earlier, waiter, gpus).length > 0 && heldBackBy.every(freesWithGpus));
     return { waiter, at, pools: all, isFirm };
   }
   const limits = others.filter((pool) => pool !== waiter.group);

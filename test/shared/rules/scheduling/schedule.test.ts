@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, it } from "vitest";
 import { withPriority } from "../../../../shared/rules/scheduling/queue-entry.ts";
 import { schedule } from "../../../../shared/rules/scheduling/schedule.ts";
-import { givesWay, lacking, referenceSchedule } from "../../../simulation/reference.ts";
+import { earliest, givesWay, lacking, referenceSchedule } from "../../../simulation/reference.ts";
 
 const NOW = 1_000;
 const KINDS = { any: [0, 1, 2, 3, 4], large: [3, 4], small: [0, 1, 2], pinned: [1] };
@@ -82,6 +82,30 @@ it("starts and reserves exactly as the slow reference does", () => {
   });
   fc.assert(property, { seed: 1, numRuns: 1_500 });
   expect(Math.min(seen.gaps, seen.reservations)).toBeGreaterThan(100);
+});
+
+it("keeps a startsBy in whatever order the running jobs end, also those that filled a gap", () => {
+  let promises = 0;
+  const fates = fc.array(fc.record({ hasPassed: fc.boolean(), endsAs: fc.nat() }), { minLength: 6, maxLength: 6 });
+  const property = fc.property(sizes, runs(6), runs(6), fates, (capacities, earlier, queued, fate) => {
+    const plain = (each) => ({ ...each, preemptible: false, priority: 0 });
+    const snapshot = snapshotOf(capacities, earlier.map(plain), queued.map(plain));
+    const [first] = snapshot.waiters;
+    for (const each of snapshot.occupants) if (fate[each.id].hasPassed) each.passed = [first.id];
+    const { startsBy }: any = schedule(snapshot).decisions[0];
+    if (startsBy === undefined) return;
+    promises++;
+    for (const ended of snapshot.occupants.toSorted((a, b) => fate[a.id].endsAs - fate[b.id].endsAs)) {
+      snapshot.occupants = snapshot.occupants.filter((each) => each !== ended);
+      const decisions: any[] = schedule(snapshot).decisions;
+      if (decisions[0].kind === "start") return;
+      snapshot.occupants.push(...decisions.flatMap(({ occupant }) => occupant ?? []));
+      snapshot.waiters = decisions.flatMap(({ kind, waiter }) => (kind === "wait" ? [waiter] : []));
+      expect(earliest(snapshot, snapshot.occupants, first)).toBeLessThanOrEqual(startsBy);
+    }
+  });
+  fc.assert(property, { seed: 1, numRuns: 1_500 });
+  expect(promises).toBeGreaterThan(100);
 });
 
 it("stops only runs that give way, none needlessly, and starts the waiter once they have gone", () => {
