@@ -24,7 +24,7 @@ const GRANTED_WITHIN = 30 * SECOND;
 /**
  * Brings these tickets in these ledgers into line with their runs. It removes those that are over, undoes grants that
  * were left half made, copies a started run's facts, and lists it in caps that were set after it had started.
- * Says whether it wrote anything.
+ * Says whether the given ledgers are out of date: it has written, or they list a ticket that is over, whoever removed it.
  */
 export async function syncHolders(
   context: Context,
@@ -103,7 +103,7 @@ export async function syncHolders(
     const left = pool.holders.filter((holder) => over.has(ticketText(holder)));
     for (const id of [pool.id, ...left.flatMap((holder) => holder.pools ?? [])]) toDispatch.add(id);
   }
-  return wrote;
+  return wrote || over.size > 0;
 }
 
 /** Tells the ledgers of a started run that it will end at another time. */

@@ -1,4 +1,5 @@
 import { expect, it } from "vitest";
+import { intercepting, stalling } from "../../../support/faults.ts";
 import { useLocal } from "../../../support/local.ts";
 import { FOUR_CARDS, holding, logsOf, setGroup, startOrder } from "../../../support/runs.ts";
 
@@ -38,6 +39,31 @@ it("gives a freed card to the highest priority of any group", async () => {
   const high = await h.submit({ ...TRUE, group: "b", gpus: 1, priority: 1_000 });
   first.open();
   expect(await startOrder(h, [low, high])).toEqual([high, low]);
+});
+
+it("keeps a reservation although the run in its way ends between a dispatcher's reads", async () => {
+  const [reader, releaser] = [stalling(), stalling()];
+  let isArmed = false;
+  // The limit's dispatcher reads the cards last and alone. The one after the release reads them with its other pools.
+  const readCards = (stall) => (input, call) =>
+    isArmed && JSON.stringify(input).includes('"cards"') ? stall.intercept(input, call) : call(input);
+  const wrap = intercepting({ "dynamo.getItem": readCards(reader), "dynamo.batchGetItem": readCards(releaser) });
+  const h = await useLocal({ gpus: FOUR_CARDS, wrap });
+  await setGroup(h, "default", { parallel: 4 });
+  await h.client.limits.set("disk", 1);
+  const first = await holding(h, { gpus: 1, limits: { disk: 1 } });
+  const wide = await h.submit({ ...TRUE, gpus: 4, limits: { disk: 1 } });
+  const later = await h.submit({ ...TRUE, gpus: 1, timeout: "30d" });
+  await h.local.idle();
+  isArmed = true;
+  const dispatched = h.client.limits.set("disk", 1);
+  await reader.reached;
+  first.open();
+  await releaser.reached;
+  reader.resume();
+  await dispatched;
+  releaser.resume();
+  expect(await startOrder(h, [wide, later])).toEqual([wide, later]);
 });
 
 it("fills the gap before a reservation, says when that is due, and follows an edited timeout", async () => {
