@@ -32,14 +32,15 @@ export function first(times: number, intercept: Intercept): Intercept {
   return (input, call) => (calls++ < times ? intercept(input, call) : call(input));
 }
 
-/** An intercept that holds its first call back from `reached` until `resume`. */
-export function stalling() {
+/** An intercept that holds the first call that fits back from `reached` until `resume`. */
+export function stalling(fits: (input: any) => boolean = () => true) {
   const [reached, resumed] = [signal(), signal()];
-  const intercept = first(1, async (input, call) => {
+  const stall = first(1, async (input, call) => {
     reached.fire();
     await resumed.fired;
     return call(input);
   });
+  const intercept: Intercept = (input, call) => (fits(input) ? stall(input, call) : call(input));
   return { intercept, reached: reached.fired, resume: resumed.fire };
 }
 

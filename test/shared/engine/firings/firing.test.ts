@@ -23,9 +23,8 @@ it("calls a slow resolver once and makes one run for twelve racing deliveries", 
 });
 
 it("cancels the run that one worker makes just after another has failed its firing", async () => {
-  const stall = stalling();
-  const stallRun = (input, call) => (input.Item.pk.S.startsWith("runs@") ? stall.intercept(input, call) : call(input));
-  const h = await useLocal({ wrap: intercepting({ "dynamo.putItem": stallRun }) });
+  const stall = stalling(({ Item }) => Item.pk.S.startsWith("runs@"));
+  const h = await useLocal({ wrap: intercepting({ "dynamo.putItem": stall.intercept }) });
   const resize = (size) => h.call("setLimit", { params: { name: "licence" }, body: { size } });
   await resize(2);
   await h.client.tasks.add("job", { command: ["true"], limits: { licence: 2 } });

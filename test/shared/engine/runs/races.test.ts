@@ -142,13 +142,12 @@ it("does not hold a released run again when a stalled worker repeats the hold", 
 });
 
 it("cancels the rest of a sweep when the rerun of one member overtakes the cancel", async () => {
-  const stall = stalling();
-  let putChange = (input, call) => call(input);
-  const putItem = (input, call) => (input.Item.pk.S === "changes" ? putChange(input, call) : call(input));
-  const h = await useLocal({ wrap: intercepting({ "dynamo.putItem": putItem }) });
+  let isArmed = false;
+  const stall = stalling(({ Item }) => isArmed && Item.pk.S === "changes");
+  const h = await useLocal({ wrap: intercepting({ "dynamo.putItem": stall.intercept }) });
   const id = await h.submit({ command, count: 3, hold: true });
   await h.client.runs.cancel(`${id}.0`);
-  putChange = stall.intercept;
+  isArmed = true;
   const cancel = h.client.runs.cancel(id);
   await stall.reached;
   await h.client.runs.rerun(`${id}.0`);
@@ -162,9 +161,8 @@ it.each([
   [0, "succeeded"],
   [1, "upstream-failed"],
 ])("lets a run learn of a parent's exit with %i that came while it was being rerun", async (exitCode, status) => {
-  const stall = stalling();
   const isRevival = ({ Item }) => Item.pk.S.startsWith("runs@") && JSON.parse(Item.data.S).invalidating;
-  const putItem = (input, call) => (isRevival(input) ? stall.intercept(input, call) : call(input));
+  const stall = stalling(isRevival);
   const toldChildren = signal();
   // The parent's marker goes once all that follows from its end is done.
   const { sk } = markerKey({ kind: "run", id: "1" }, 0);
@@ -174,7 +172,7 @@ it.each([
     return call(input);
   };
   const h = await useLocal({
-    wrap: intercepting({ "dynamo.putItem": putItem, "dynamo.batchWriteItem": batchWriteItem }),
+    wrap: intercepting({ "dynamo.putItem": stall.intercept, "dynamo.batchWriteItem": batchWriteItem }),
   });
   const gate = h.gate();
   const parent = await h.submit({ command: gate.command });

@@ -42,12 +42,11 @@ it("gives a freed card to the highest priority of any group", async () => {
 });
 
 it("keeps a reservation although the run in its way ends between a dispatcher's reads", async () => {
-  const [reader, releaser] = [stalling(), stalling()];
   let isArmed = false;
+  const readsCards = (input) => isArmed && JSON.stringify(input).includes('"cards"');
+  const [reader, releaser] = [stalling(readsCards), stalling(readsCards)];
   // The limit's dispatcher reads the cards last and alone. The one after the release reads them with its other pools.
-  const readCards = (stall) => (input, call) =>
-    isArmed && JSON.stringify(input).includes('"cards"') ? stall.intercept(input, call) : call(input);
-  const wrap = intercepting({ "dynamo.getItem": readCards(reader), "dynamo.batchGetItem": readCards(releaser) });
+  const wrap = intercepting({ "dynamo.getItem": reader.intercept, "dynamo.batchGetItem": releaser.intercept });
   const h = await useLocal({ gpus: FOUR_CARDS, wrap });
   await setGroup(h, "default", { parallel: 4 });
   await h.client.limits.set("disk", 1);

@@ -106,10 +106,9 @@ it("undoes a half-made grant, so that a run of higher priority is not stalled by
 });
 
 it("gives back half a grant although its next look at the queue does not come to that run", async () => {
-  const stall = stalling();
   const isSeating = ({ Item }) => Item.pk.S === "group#default" && JSON.parse(Item.data.S).holders.length > 0;
-  const putItem = (input, call) => (isSeating(input) ? stall.intercept(input, call) : call(input));
-  const h = await useLocal({ wrap: intercepting({ "dynamo.putItem": putItem }) });
+  const stall = stalling(isSeating);
+  const h = await useLocal({ wrap: intercepting({ "dynamo.putItem": stall.intercept }) });
   await h.client.limits.set("licence", 1);
   await setGroup(h, "default", { paused: true });
   const id = await h.submit({ command: ["true"], limits: { licence: 1 } });
