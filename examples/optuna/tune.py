@@ -56,6 +56,6 @@ def search(study: optuna.Study) -> None:
 
 if __name__ == "__main__":
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    study = optuna.create_study(direction="minimize", sampler=optuna.samplers.TPESampler(seed=1))
+    study = optuna.create_study(direction="minimize", sampler=optuna.samplers.TPESampler(seed=0))
     search(study)
     print(f"best: trial {study.best_trial.number}, loss {study.best_value}, {study.best_params}")
