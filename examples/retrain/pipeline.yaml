@@ -5,7 +5,7 @@ timeout: 10m
 steps:
   search:
     count: 12
-    seed: 1
+    seedBase: 1
     sample: { rate: "log(0.001,0.3)", width: "int(4,24)" }
     goal: max:acc
     prune: true

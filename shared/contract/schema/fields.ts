@@ -51,10 +51,15 @@ export const price = scalar("US dollars an hour, such as 2.50", z.number(), (tex
   /^\$?(\d+\.?\d*|\.\d+)$/.test(text.trim()) ? Number(text.trim().replace("$", "")) : undefined,
 );
 
-export const toggle = scalar("true or false", z.boolean(), (text) => {
+function readToggle(text: string): boolean | undefined {
   if (/^(true|yes|on|1)$/i.test(text.trim())) return true;
   return /^(false|no|off|0)$/i.test(text.trim()) ? false : undefined;
-});
+}
+
+export const toggle = scalar("true or false", z.boolean(), readToggle);
+
+/** Elsewhere in ML a field of this name takes the seed itself. */
+export const seedToggle = scalar("true or false (a fixed seed goes in seedBase)", z.boolean(), readToggle);
 
 /** Any text that a process can be given. */
 export const text = scalar("text without NUL characters", z.string(), (value) =>

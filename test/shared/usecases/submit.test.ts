@@ -25,6 +25,7 @@ describe("bad input", () => {
       { command, timeout: "soon" },
       'timeout: expected a duration such as 90, 90s, 1h30m or 7d, from 0.001s to 365d, not "soon"',
     ],
+    [{ command, seed: 42 }, "seed: expected true or false (a fixed seed goes in seedBase), not 42"],
     [{ command, gpuMemory: "200GB" }, "gpuMemory: no GPU class has 200 GB. The largest is"],
     [{ command, gpuMemory: "40GB", gpus: 2 }, "gpus: no host has 2 such GPUs. The most is 1."],
     [{ command, gpuMemory: "8GB", gpus: 0 }, "gpus: 0 cannot go with `gpuMemory`"],
