@@ -33,7 +33,7 @@ export default defineConfig({
         },
       },
     ],
-    setupFiles: ["test/support/after-file.ts"],
+    setupFiles: ["test/support/after-file.ts", "test/support/midnight.ts"],
     // Most tests wait for processes and timers, so even two cores keep three workers busy.
     maxWorkers: 3,
     testTimeout: 30_000,

@@ -158,7 +158,7 @@ function checksOf(client: Client, gpu: boolean): Record<string, Check> {
     },
     async "a timer fires, its firing makes one run, and the firing's id works in a path"() {
       await client.tasks.add(name, { ...base, command: ["true"] });
-      const lead = (await client.info()).hostProcesses ? 3 * SECOND : 90 * SECOND;
+      const lead = (await client.info()).hostProcesses ? 10 * SECOND : 90 * SECOND;
       const at = new Date(Date.now() + lead).toISOString().replace(/\.\d+/, "");
       await schedules.set(name, { at, task: name });
       const { id, runId } = await until("the firing", async () => {

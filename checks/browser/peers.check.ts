@@ -62,7 +62,7 @@ it("says where each job is, what overflows, and since when a peer has been silen
     await harness.local.reconcile();
     return (await harness.run("1")).attempts[0].jobs.some(({ silentSince }) => silentSince);
   });
-  const silence = /^lab has been silent since \w+ \d+, \d\d:\d\d:\d\d$/;
+  const silence = /^lab has been silent since \w+ \d+, (\d{4}, )?\d\d:\d\d:\d\d$/;
   await row("host").getByText(silence).waitFor();
   await sees("1 job, in all 1 CPU, 1 slot; 1 job elsewhere");
   await page.getByLabel("Job", { exact: true }).selectOption("host 0");

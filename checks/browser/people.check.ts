@@ -28,7 +28,7 @@ async function openTeam() {
   await bob.submit({ name: "grid", count: 2, command, env: { OWN: "2" } });
   for (const [name, { call }] of Object.entries({ early: alice, late: bob })) {
     await call("addTask", { body: { name, command: ["true"] } });
-    await call("setSchedule", { params: { name }, body: { cron: "0 2 1 1 *", task: name } });
+    await call("setSchedule", { params: { name }, body: { cron: "0 0 1 7 ? 2199", task: name } });
   }
   return { ...admin, alice, bob };
 }
@@ -41,7 +41,7 @@ it("says nothing of people to one person, also on a deployment that has never he
     for (const path of ["/", "/queue", "/runs", "/runs/1"]) {
       await visit(admin, path, "alone");
       expect(await page.locator("body").innerText()).not.toMatch(/Signed in|admin|Owner|Mine/);
-      expect(await offers(page)).toContain("Cancel 1");
+      await expect.poll(() => offers(page), PATIENCE).toContain("Cancel 1");
     }
   };
   await isPlain();
@@ -99,8 +99,10 @@ it("offers each role only what it may do, on every page", async () => {
     for (const [role, viewer] of viewers.entries()) {
       await visit(viewer, path, text);
       // Slotwise gives every run some defaults, each of which can be overridden.
-      const offered = (await offers(viewer.page)).filter((name) => role === 2 || !/ (?!OWN|SHARED)[A-Z_]+$/.test(name));
-      expect(offered, `${path} to viewer ${role}`).toEqual((expected[role] ?? []).toSorted());
+      const offered = async () =>
+        (await offers(viewer.page)).filter((name) => role === 2 || !/ (?!OWN|SHARED)[A-Z_]+$/.test(name));
+      const message = `${path} to viewer ${role}`;
+      await expect.poll(offered, { ...PATIENCE, message }).toEqual((expected[role] ?? []).toSorted());
     }
   }
 

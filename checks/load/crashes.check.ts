@@ -41,8 +41,13 @@ it("loses no job, repeats none and shares no slot, however often kill -9 falls i
     await kill();
     progress.push(linesOf(journal).length);
     // Every fifth scheduler is killed about when it opens its home and recovers.
-    if (round % 5 === 3) launch();
-    else await serve();
+    if (round % 5 === 3) {
+      launch();
+      continue;
+    }
+    await serve();
+    // On a slow machine recovery outlasts most pauses, and the kills would all fall at one point of the drain.
+    await until(() => linesOf(journal).length > progress[round] || progress[round] >= 2 * SWEEP);
   }
   isKilling = false;
   await submitting;

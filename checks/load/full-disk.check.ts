@@ -1,5 +1,5 @@
 import { execFileSync, spawnSync } from "node:child_process";
-import { rmSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished, type TestContext } from "vitest";
 import { createGate, temporaryFolder } from "../../test/support/jobs.ts";
@@ -63,10 +63,15 @@ it("loses and repeats nothing when the disk fills in the middle of a drain", asy
   const journal = join(cwd, "journal");
   await serve();
   await client.groups.set("default", { parallel: 4 });
-  const { id } = await client.runs.submit({ shell: `echo $SLOTWISE_INDEX >>'${journal}'`, count: 120 });
-  for (const progress of [10, 40, 70]) {
-    await until(() => linesOf(journal).length >= progress);
+  // Each 30 jobs wait for the disk to fill once more, so that there is always something left to write.
+  const letThrough = (round) => writeFileSync(join(cwd, `round-${round}`), "");
+  const wait = `until [ -e '${cwd}'/round-$((SLOTWISE_INDEX / 30)) ]; do sleep 0.05; done`;
+  letThrough(0);
+  const { id } = await client.runs.submit({ shell: `${wait}; echo $SLOTWISE_INDEX >>'${journal}'`, count: 120 });
+  for (const round of [1, 2, 3]) {
+    await until(() => linesOf(journal).length >= 30 * round - 20);
     disk.fill();
+    letThrough(round);
     await until(() => /the disk is full|no space/i.test(printed()));
     await kill();
     disk.free();

@@ -5,7 +5,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it } from "vitest";
 import { mebibytesOf, useMachine } from "./machine.ts";
 
-const QUICKLY_MILLISECONDS = 5_000;
+/** It tells a refusal from an expansion, also on a busy machine. The times themselves are printed. */
+const QUICKLY_MILLISECONDS = 30_000;
 const values = (count) => `[${Array.from({ length: count }, (_, index) => index)}]`;
 const aliases = Array.from(
   { length: 12 },

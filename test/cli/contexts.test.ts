@@ -3,6 +3,7 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { chmodSync, mkdtempSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
+import { connect } from "node:net";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
 import { BUILT_CLI, type CliOptions } from "../support/cli.ts";
@@ -214,10 +215,11 @@ describe("through ssh", () => {
     expect(stderr).not.toContain("\x1b");
     expect((await attempt("--context lab why 1", { PATH: "/nonexistent" })).stderr).toContain("no `ssh` on the PATH");
 
-    const closed = createServer().listen(0, "127.0.0.1");
-    await once(closed, "listening");
-    const { port } = closed.address() as any;
-    closed.close();
+    // Nothing listens at a connection's own port, and no other test's server can take it.
+    const holder = connect(Number(new URL(lab.local.url).port), "127.0.0.1");
+    onTestFinished(() => void holder.destroy());
+    await once(holder, "connect");
+    const port = holder.localPort;
     await text(`context add lab --url http://127.0.0.1:${port} --ssh gpubox --token-file lab.token`);
     expect((await attempt("--context lab doctor")).stdout).toMatch(/nothing listens.*\n.*slotwise serve --port \d+/);
   });

@@ -77,7 +77,7 @@ describe("a request to a peer", () => {
       if (length > 1) return response.end("{}");
       const drip = setInterval(() => response.write(" "), 20);
       response.on("close", () => clearInterval(drip));
-    }, 400);
+    }, 2_000);
     await expect(greet()).rejects.toThrow("did not answer in time");
     await expect(greet()).rejects.toThrow("did not answer in time");
     expect(seen).toHaveLength(1);

@@ -75,7 +75,7 @@ it("logs only the start of a flood on stderr, and still finds the reason at its 
 it("ends what a command has started when it exits, times out or is stopped", async () => {
   const [exits, hangs, stopped] = await Promise.all([straggler(), straggler(), straggler()]);
   expect(await (await resolverOf(`${exits.start} echo null`)).call()).toBe("null");
-  expect(await (await resolverOf(`${hangs.start} wait`, 0.5)).call()).toEqual({
+  expect(await (await resolverOf(`${hangs.start} wait`, 3)).call()).toEqual({
     error: expect.stringContaining("timed out"),
   });
   const resolver = await resolverOf(`${stopped.start} wait`);

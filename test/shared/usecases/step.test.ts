@@ -38,7 +38,7 @@ it("runs a task", async () => {
 it("fires a schedule", async () => {
   const h = await useLocal();
   const task = await saveTask(h);
-  await h.client.apply({ schedules: { nightly: { cron: "0 3 1 1 *", task } } });
+  await h.client.apply({ schedules: { nightly: { cron: "0 3 1 1 ? 2199", task } } });
   const { output } = await (await start(h, { schedule: "nightly" })).finished();
   expect(await h.run(output.id)).toMatchObject({ status: "succeeded", schedule: "nightly", taskId: task });
 });

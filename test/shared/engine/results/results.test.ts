@@ -1,4 +1,4 @@
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { recordReports } from "../../../../shared/engine/results/record.ts";
 import { reportsIn } from "../../../../shared/rules/results/report-line.ts";
 import { foreground } from "../../../../shared/usecases/wiring.ts";
@@ -177,6 +177,9 @@ describe("a sweep with a goal", () => {
   });
 
   it("does not call a run pruned that had finished by itself", async () => {
+    // No log is looked at while its job runs, so a report comes with the job's end.
+    vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
+    onTestFinished(() => void vi.useRealTimers());
     const h = await useLocal();
     const id = await h.submit({ shell: scored, sweep: { acc: ["0.5", "0.1"] }, goal: "max:acc", prune: true });
     expect(await h.ended(id)).toMatchObject({ pruned: 0, counts: { succeeded: 2 } });

@@ -102,7 +102,9 @@ it("reports the real exit code of a job that ended in time while the scheduler w
   const gate = h.gate();
   const id = await h.submit({ command: gate.command, timeout: "1h" });
   await h.untilStatus(id, "running");
-  const [pid] = await gate.reached();
+  await gate.reached();
+  // The job's wrapper writes down the exit code after the command has gone.
+  const { pid } = h.local.runner.hosts()[0].leader;
   await h.restart({}, async () => {
     gate.open(7);
     await h.until(() => !existsSync(`/proc/${pid}`));

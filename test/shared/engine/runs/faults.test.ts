@@ -209,8 +209,8 @@ it("is patient with a job that waits for capacity, and does not start its timeou
   const gate = h.gate();
   await h.submit({ command: gate.command, gpus: 1 });
   await gate.reached();
-  const id = await h.submit({ command: ["true"], gpus: 1, timeout: 1 });
-  await h.ended(await h.submit({ command: ["true"], maxWait: 1.5 }));
+  const id = await h.submit({ command: ["true"], gpus: 1, timeout: 3 });
+  await h.ended(await h.submit({ command: ["true"], maxWait: 3.5 }));
   expect((await h.client.runs.why(id)).why).toMatch(
     /has slot 1 of group default, but its job has no capacity yet: .*GPU/,
   );

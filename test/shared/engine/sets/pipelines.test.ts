@@ -143,7 +143,7 @@ it("runs a pipeline that was saved as a task from a schedule", async () => {
         params: { day: "any" },
       },
     },
-    schedules: { night: { cron: "0 3 1 1 *", task: "nightly", params: { day: "monday" } } },
+    schedules: { night: { cron: "0 3 1 1 ? 2199", task: "nightly", params: { day: "monday" } } },
   } as any);
   const { runId } = await h.client.schedules.fire("night");
   expect(await h.ended(runId ?? "")).toMatchObject({ kind: "pipeline", status: "succeeded", schedule: "night" });

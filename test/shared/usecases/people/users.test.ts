@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { systemClock } from "../../../../local/clock.ts";
 import { gatewayEvent } from "../../../../local/gateway.ts";
 import { STOP_PATH } from "../../../../local/stop-path.ts";
 import { routes } from "../../../../shared/contract/api/routes.ts";
@@ -277,7 +278,9 @@ describe("the audit trail", () => {
     entries.map(({ user, action, target, detail }) => `${user} ${action} ${target} ${detail}`.trim());
 
   it("says who did what, without values, dry runs or refusals", async () => {
-    const { h, audit, alice, bob } = await useTeam();
+    // Entries of one millisecond have no order, so no two readings of this clock are alike.
+    let readings = 0;
+    const { h, audit, alice, bob } = await useTeam({ clock: { ...systemClock, now: () => Date.now() + readings++ } });
     const secret = { group: "hunter2", PIN: 12345 };
     const id = await alice.submit({ shell: "echo hunter2", hold: true, project: "a b", env: secret, params: secret });
     await alice.call("editRun", { params: { id }, body: { set: { priority: 3, metadata: { a: secret } } } });

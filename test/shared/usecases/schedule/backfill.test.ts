@@ -2,12 +2,14 @@ import { expect, it } from "vitest";
 import { useSchedules } from "../../../support/schedules.ts";
 
 const day = (number) => `2024-01-0${number}T00:00:00Z`;
+/** Daily in the past alone, so that no timer fires when a test moves the clock. */
+const DAILY = { cron: "0 0 * * ? 2024,2199" };
 const RANGE = { from: "2024-01-01", to: "2024-01-04" };
 
 it("runs each past time once and in order, and revives a time that was skipped", async () => {
   const { h, tasks, schedules, deliver, json, cli, untilFirings, runIds } = await useSchedules();
   await tasks.add("job", { shell: 'echo "$SLOTWISE_SCHEDULED_TIME"' });
-  await schedules.set("s", { cron: "@daily", task: "job", overlap: "skip" });
+  await schedules.set("s", { ...DAILY, task: "job", overlap: "skip" });
   await schedules.pause("s");
   expect(await deliver(day(2))).toMatchObject({ status: "skipped" });
   const backfill = () => json("schedule", "backfill", "s", "--from", RANGE.from, "--to", RANGE.to);
@@ -22,7 +24,7 @@ it("runs each past time once and in order, and revives a time that was skipped",
 it("goes on from where it was cut off", async () => {
   const { h, world, tasks, schedules, untilFirings } = await useSchedules();
   await tasks.add("job", { command: ["true"], hold: true });
-  await schedules.set("s", { cron: "@daily", resolver: "pick" });
+  await schedules.set("s", { ...DAILY, resolver: "pick" });
   world.fails = (_, input) => input.Item?.pk.S === "backfills" && world.calls.length === 2;
   const { id } = await schedules.backfill("s", RANGE);
   await untilFirings(2, "started");
@@ -36,7 +38,7 @@ it("goes on from where it was cut off", async () => {
 it("ends a chain of invocations before Lambda would, and goes on at the reconciler's next pass", async () => {
   const { h, world, tasks, schedules, untilFirings } = await useSchedules({ settings: { hostProcesses: false } });
   await tasks.add("job", { command: ["true"], hold: true });
-  await schedules.set("s", { cron: "@daily", resolver: "pick" });
+  await schedules.set("s", { ...DAILY, resolver: "pick" });
   await schedules.backfill("s", { from: "2024-01-01", to: "2024-01-20", overlap: "buffer-all" });
   await untilFirings(19, "buffered");
   await h.local.idle();

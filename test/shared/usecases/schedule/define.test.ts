@@ -117,7 +117,8 @@ it("refuses a bad schedule with its cause, and stores nothing", async () => {
 
 it("adds, fires, shows, lists and removes a schedule from the command line", async () => {
   const { cli, json, h } = await withJob();
-  const added = await cli("schedule", "add", "s", "--cron", "0 2 1 1 *", "--timezone", "asia/tokyo", "--task", "job");
+  const cron = "0 2 1 1 ? 2199";
+  const added = await cli("schedule", "add", "s", "--cron", cron, "--timezone", "asia/tokyo", "--task", "job");
   expect(added.stdout).toMatch(/^Created s\. At 02:00.*\(Asia\/Tokyo\)\. Next: \d{4}-12-31T17:00:00Z/);
   const fired = await json("schedule", "fire", "s");
   await h.ended(fired.runId);
