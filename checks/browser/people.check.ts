@@ -129,9 +129,13 @@ it("says what a change left alone, and offers no rerun or edit in a group that h
   await sees(/^Held 1 run of sweep 2 \(grid\)\. Left 1 run alone \(2\.0: /);
 
   // The scheduler counts these when the author of a change loses the right to it on the way.
-  await page.route("**/v1/changes", async (route) =>
-    route.fulfill({ json: { ...(await (await route.fetch()).json()), othersLeft: 3 } }),
-  );
+  // Firefox's driver gives `page.route` no request body to pass on, so the reply is changed in the page.
+  await page.evaluate(`{ const send = fetch;
+    window.fetch = async (url, request) => {
+      const reply = await send(url, request);
+      return url.endsWith("/v1/changes") ? Response.json({ ...(await reply.json()), othersLeft: 3 }) : reply;
+    };
+    undefined }`);
   await press("Release 2");
   await sees(/^Released 1 run .* Left 3 runs alone that you may not change\.$/);
 
