@@ -1,5 +1,6 @@
 import type { Page } from "playwright-core";
 import { expect, it } from "vitest";
+import { RARELY } from "../../test/support/schedules.ts";
 import { stopClock } from "./clock.ts";
 import { open, PATIENCE } from "./page.ts";
 
@@ -28,7 +29,7 @@ async function openTeam() {
   await bob.submit({ name: "grid", count: 2, command, env: { OWN: "2" } });
   for (const [name, { call }] of Object.entries({ early: alice, late: bob })) {
     await call("addTask", { body: { name, command: ["true"] } });
-    await call("setSchedule", { params: { name }, body: { cron: "0 0 1 7 ? 2199", task: name } });
+    await call("setSchedule", { params: { name }, body: { ...RARELY, task: name } });
   }
   return { ...admin, alice, bob };
 }

@@ -1,5 +1,5 @@
 import { execFileSync, spawnSync } from "node:child_process";
-import { rmSync, writeFileSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished, type TestContext } from "vitest";
 import { createGate, temporaryFolder } from "../../test/support/jobs.ts";
@@ -64,14 +64,18 @@ it("loses and repeats nothing when the disk fills in the middle of a drain", asy
   await serve();
   await client.groups.set("default", { parallel: 4 });
   // Each 30 jobs wait for the disk to fill once more, so that there is always something left to write.
-  const letThrough = (round) => writeFileSync(join(cwd, `round-${round}`), "");
-  const wait = `until [ -e '${cwd}'/round-$((SLOTWISE_INDEX / 30)) ]; do sleep 0.05; done`;
-  letThrough(0);
-  const { id } = await client.runs.submit({ shell: `${wait}; echo $SLOTWISE_INDEX >>'${journal}'`, count: 120 });
+  const gate = createGate(temporaryFolder());
+  onTestFinished(gate.close);
+  const letThrough = () => {
+    for (let job = 0; job < 30; job++) gate.open();
+  };
+  letThrough();
+  const shell = `(${gate.shell}); echo $SLOTWISE_INDEX >>'${journal}'`;
+  const { id } = await client.runs.submit({ shell, count: 120 });
   for (const round of [1, 2, 3]) {
     await until(() => linesOf(journal).length >= 30 * round - 20);
     disk.fill();
-    letThrough(round);
+    letThrough();
     await until(() => /the disk is full|no space/i.test(printed()));
     await kill();
     disk.free();

@@ -1,6 +1,6 @@
 import { beforeEach, vi } from "vitest";
+import { DAY } from "../../shared/contract/units.ts";
 
-const DAY = 86_400_000;
 /** As long as a test may take. */
 const MARGIN = 30_000;
 const realSetTimeout = setTimeout;

@@ -1,6 +1,7 @@
 import { expect, it } from "vitest";
 import { type Harness, useLocal } from "../../support/local.ts";
 import { logsOf, slotsFree } from "../../support/runs.ts";
+import { RARELY } from "../../support/schedules.ts";
 
 let executions = 0;
 
@@ -38,7 +39,7 @@ it("runs a task", async () => {
 it("fires a schedule", async () => {
   const h = await useLocal();
   const task = await saveTask(h);
-  await h.client.apply({ schedules: { nightly: { cron: "0 3 1 1 ? 2199", task } } });
+  await h.client.apply({ schedules: { nightly: { ...RARELY, task } } });
   const { output } = await (await start(h, { schedule: "nightly" })).finished();
   expect(await h.run(output.id)).toMatchObject({ status: "succeeded", schedule: "nightly", taskId: task });
 });

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, it } from "vitest";
 import { type Harness, useLocal } from "../../../support/local.ts";
 import { logsOf, setGroup, slotsFree, statusesOf } from "../../../support/runs.ts";
+import { RARELY } from "../../../support/schedules.ts";
 
 const command = ["true"];
 
@@ -143,7 +144,7 @@ it("runs a pipeline that was saved as a task from a schedule", async () => {
         params: { day: "any" },
       },
     },
-    schedules: { night: { cron: "0 3 1 1 ? 2199", task: "nightly", params: { day: "monday" } } },
+    schedules: { night: { ...RARELY, task: "nightly", params: { day: "monday" } } },
   } as any);
   const { runId } = await h.client.schedules.fire("night");
   expect(await h.ended(runId ?? "")).toMatchObject({ kind: "pipeline", status: "succeeded", schedule: "night" });
