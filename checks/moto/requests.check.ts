@@ -115,7 +115,13 @@ it("has Batch take every definition and job, and find them again", async () => {
 
 it("has Step Functions take every start and token, and know each execution by the ARN that is built for it", async () => {
   const starts = callsTo("sfn.startExecution");
-  for (const call of [...starts, ...callsTo("sfn.sendTaskSuccess")]) await send(call);
+  for (const call of starts) {
+    // Alarms for two instants of one second share a name, and the later start is meant to be refused.
+    const first = starts.find(({ input }) => input.name === call.input.name);
+    const refusal = first.input.input === call.input.input ? undefined : "ExecutionAlreadyExists";
+    expect(await errorOf(send(call)), JSON.stringify(call.input)).toBe(refusal);
+  }
+  for (const call of callsTo("sfn.sendTaskSuccess")) await send(call);
   const isOurs = ({ input }) => starts.some((start) => input.executionArn.endsWith(`:${start.input.name}`));
   const looks = callsTo("sfn.describeExecution").filter(isOurs);
   for (const call of looks) expect((await send(call)).status).toBe("RUNNING");
