@@ -132,7 +132,8 @@ it("has Step Functions take every start and token, and know each execution by th
 });
 
 it("has Scheduler answer every request as the local timers did", async () => {
-  for (const call of callsTo("scheduler.")) expect(await errorOf(send(call)), JSON.stringify(call)).toBe(call.error);
+  const asAnswered = callsTo("scheduler.").toSorted((a, b) => a.answered - b.answered);
+  for (const call of asAnswered) expect(await errorOf(send(call)), JSON.stringify(call)).toBe(call.error);
   expect(await errorOf(send(callsTo("scheduler.createSchedule")[0]))).toBe("ConflictException");
 });
 

@@ -8,6 +8,8 @@ export interface Call {
   output?: any;
   /** The name of the error that it failed with. */
   error?: string;
+  /** Its place among the answers. Calls that overlap may take effect in another order than they were made in. */
+  answered?: number;
 }
 
 export type Need = [action: string, resource: string, keys?: Record<string, string>];

@@ -43,6 +43,7 @@ export async function rehearse(aws: Deployment) {
   const { settings } = aws;
   const calls: Call[] = [];
   const events: any[] = [];
+  let answers = 0;
 
   stage.servicesOf = (lambda, services) => {
     const names = ["stateTable", "slotsTable", "stateMachineArn", "reconcilerFunction", "resolverArn"];
@@ -59,6 +60,8 @@ export async function rehearse(aws: Deployment) {
         } catch (error) {
           call.error = error.name;
           throw error;
+        } finally {
+          call.answered = answers++;
         }
         if (input.tags?.["slotwise:group"] === UNLUCKY_GROUP) throw new Error("socket hang up");
         return call.output;
